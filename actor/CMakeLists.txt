@@ -1,0 +1,7 @@
+greenroom_library(greenroom_acting PCH base
+  SOURCES actor.cc evaluate.cc inbox.cc
+  PUBLIC greenroom_envs greenroom_policy)
+
+greenroom_library(greenroom_actor_role PCH grpc
+  SOURCES role.cc
+  PUBLIC greenroom_acting greenroom_replay)

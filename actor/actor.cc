@@ -1,0 +1,162 @@
+#include "actor/actor.h"
+
+#include "common/core/random.h"
+#include "envs/env_config.h"
+#include "policy/actions.h"
+#include "policy/chunk_schema.h"
+#include "policy/local_policy.h"
+
+namespace greenroom {
+namespace {
+
+template <typename T>
+std::span<T> Row(Chunk& chunk, const char* name, int64_t row) {
+  Column& column = chunk.columns.find(name)->second;
+  return column.As<T>().subspan(row * column.shape()[1], column.shape()[1]);
+}
+
+}  // namespace
+
+Actor::Actor(ActorSetup setup, Environment& environment, PolicySource& policies, ReplayWriter& replay)
+    : setup_(std::move(setup)),
+      environment_(environment),
+      policies_(policies),
+      replay_(replay),
+      actions_(Allocate(Batched(SchemaOf(environment.spec().actions), {environment.size()}))),
+      result_(environment.spec(), environment.size(), setup_.info_count),
+      moves_(environment.size(), Move::kReset),
+      episode_starts_(environment.size()),
+      episode_steps_(environment.size()),
+      episode_rewards_(environment.size()),
+      running_returns_(environment.size()) {
+  auto policy = std::make_unique<LocalPolicy>(environment.size(), LocalPolicy::Mode::kSample);
+  for (uint64_t i = 0; i < moves_.size(); ++i) {
+    environment.Seed(static_cast<int64_t>(i), DeriveSeed({setup_.seed, i, kSeedEnvironment}));
+    policy->Seed(static_cast<int64_t>(i), DeriveSeed({setup_.seed, i, kSeedActions}));
+  }
+  policy_ = std::move(policy);
+}
+
+absl::Status Actor::Serve(const Grant& grant, const std::stop_token& stop) {
+  if (!started_) {
+    GR_RETURN_IF_ERROR(Step());
+    for (size_t i = 0; i < moves_.size(); ++i) StartEpisode(i);
+    started_ = true;
+  }
+  GR_RETURN_IF_ERROR(TakeNewestPolicy(grant.oldest_policy));
+  Chunk chunk = {.actor_boot = setup_.boot,
+                 .sequence = ++sequence_,
+                 .policy = policy_file_->version,
+                 .work = {.grant = grant.id},
+                 .columns = Allocate(chunk_schema_)};
+  std::ranges::copy(running_returns_, Row<float>(chunk, kRunningReturn, 0).begin());
+  for (int64_t row = 0;; ++row) {
+    for (const auto& [name, column] : result_.observations) {
+      chunk.columns.at(name).SetRow(row, column.bytes());
+    }
+    if (row == setup_.plan.rows) return replay_.Write(std::move(chunk));
+    if (stop.stop_requested()) return absl::CancelledError("stopped");
+    GR_RETURN_IF_ERROR(AddRow(row, chunk));
+  }
+}
+
+absl::Status Actor::TakeNewestPolicy(PolicyVersion oldest) {
+  GR_ASSIGN_OR_RETURN(std::shared_ptr<const PolicyFile> file, policies_.Newest(oldest));
+  if (file == policy_file_) return absl::OkStatus();
+  if (policy_file_ == nullptr) {
+    GR_ASSIGN_OR_RETURN(chunk_schema_, ChunkSchema(file->description, setup_.plan, environment_.size()));
+  }
+  policy_file_ = std::move(file);
+  return policy_->Load(policy_file_);
+}
+
+absl::Status Actor::Step() {
+  GR_RETURN_IF_ERROR(environment_.Step(moves_, actions_, result_));
+  for (size_t i = 0; i < moves_.size(); ++i) {
+    const bool stepped = moves_[i] == Move::kStep && result_.interrupted[i] == 0;
+    episode_steps_[i] = stepped ? episode_steps_[i] + 1 : 0;
+  }
+  return CheckFinite(result_, episode_steps_);
+}
+
+absl::Status Actor::AddRow(int64_t row, Chunk& chunk) {
+  GR_ASSIGN_OR_RETURN(const Columns* outputs, policy_->Act(result_.observations, episode_starts_));
+  const auto record = [&](const std::string& name) {
+    chunk.columns.at(name).SetRow(row, outputs->at(name).bytes());
+  };
+  for (const Space& space : environment_.spec().actions) record(space.name);
+  for (const std::string& name : setup_.plan.recorded) record(name);
+  ToEnvironmentActions(environment_.spec().actions, *outputs, actions_);
+  GR_RETURN_IF_ERROR(Step());
+  RecordOutcomes(row, chunk);
+  return absl::OkStatus();
+}
+
+void Actor::RecordOutcomes(int64_t row, Chunk& chunk) {
+  std::ranges::copy(result_.rewards, Row<float>(chunk, kReward, row).begin());
+  std::ranges::copy(result_.terminated, Row<uint8_t>(chunk, kTerminated, row).begin());
+  std::ranges::copy(result_.truncated, Row<uint8_t>(chunk, kTruncated, row).begin());
+  const std::span<uint8_t> valid = Row<uint8_t>(chunk, kValid, row);
+  const auto gamma = static_cast<float>(setup_.plan.gamma);
+  for (size_t i = 0; i < moves_.size(); ++i) {
+    if (episode_steps_[i] == 0) {
+      // A crash cuts an episode as a time limit would: this row holds its final observation.
+      if (moves_[i] == Move::kStep && row > 0) {
+        Row<uint8_t>(chunk, kTruncated, row - 1)[i] = Row<uint8_t>(chunk, kValid, row - 1)[i];
+      }
+      StartEpisode(i);
+      continue;
+    }
+    valid[i] = 1;
+    ++chunk.work.steps;
+    episode_starts_[i] = 0;
+    episode_rewards_[i] += result_.rewards[i];
+    running_returns_[i] = result_.rewards[i] + gamma * running_returns_[i];
+    if (result_.terminated[i] != 0 || result_.truncated[i] != 0) {
+      const auto info = std::span(result_.info).subspan(i * setup_.info_count, setup_.info_count);
+      chunk.work.episodes.push_back({episode_rewards_[i], episode_steps_[i], {info.begin(), info.end()}});
+      moves_[i] = Move::kReset;
+    }
+  }
+}
+
+void Actor::StartEpisode(size_t index) {
+  moves_[index] = Move::kStep;
+  episode_starts_[index] = 1;
+  episode_rewards_[index] = 0;
+  running_returns_[index] = 0;
+}
+
+absl::StatusOr<Columns> Actor::Save() const {
+  std::vector<uint8_t> moves(moves_.size());
+  std::ranges::transform(moves_, moves.begin(), [](Move move) { return static_cast<uint8_t>(move); });
+  Columns state = {{"started", Column::Of(std::array<uint8_t, 1>{started_})},
+                   {"moves", Column::Of(moves)},
+                   {"episode_starts", Column::Of(episode_starts_)},
+                   {"episode_steps", Column::Of(episode_steps_)},
+                   {"episode_rewards", Column::Of(episode_rewards_)},
+                   {"running_returns", Column::Of(running_returns_)}};
+  GR_ASSIGN_OR_RETURN(Columns environment, environment_.Save());
+  Nest("environment", std::move(environment), state);
+  Nest("observations", result_.observations, state);
+  Nest("policy", policy_->Save(), state);
+  return state;
+}
+
+absl::Status Actor::Restore(const Columns& state) {
+  GR_ASSIGN_OR_RETURN(const Columns present, Save());
+  GR_RETURN_IF_ERROR(CheckColumns(state, SchemaOf(present)));
+  GR_RETURN_IF_ERROR(environment_.Restore(Part("environment", state)));
+  GR_RETURN_IF_ERROR(policy_->Restore(Part("policy", state)));
+  result_.observations = Part("observations", state);
+  started_ = state.at("started").As<uint8_t>()[0] != 0;
+  std::ranges::transform(state.at("moves").As<uint8_t>(), moves_.begin(),
+                         [](uint8_t move) { return static_cast<Move>(move); });
+  std::ranges::copy(state.at("episode_starts").As<uint8_t>(), episode_starts_.begin());
+  std::ranges::copy(state.at("episode_steps").As<int64_t>(), episode_steps_.begin());
+  std::ranges::copy(state.at("episode_rewards").As<double>(), episode_rewards_.begin());
+  std::ranges::copy(state.at("running_returns").As<float>(), running_returns_.begin());
+  return absl::OkStatus();
+}
+
+}  // namespace greenroom

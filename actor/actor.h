@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <stop_token>
+#include <vector>
+
+#include "common/core/chunk.h"
+#include "envs/environment.h"
+#include "policy/policy.h"
+#include "replay/replay.h"
+
+namespace greenroom {
+
+struct ActorSetup {
+  ChunkPlan plan;
+  uint64_t seed = 0;       // The learner's choice, unlike any other actor's.
+  uint64_t boot = 0;       // Names this actor's chunks.
+  int64_t info_count = 0;  // Names in log_info.
+};
+
+// Steps environments with the published policy, a chunk for each grant. It knows no algorithm and no
+// socket. Not thread-safe.
+class Actor {
+ public:
+  // Seeds the environments, and abandons the episodes that they were in. All three must outlive it.
+  Actor(ActorSetup setup, Environment& environment, PolicySource& policies, ReplayWriter& replay);
+
+  // Makes one chunk and writes it. Fails with kCancelled soon after `stop` is requested.
+  absl::Status Serve(const Grant& grant, const std::stop_token& stop = {});
+
+  // Fails with kUnimplemented where the environment does.
+  absl::StatusOr<Columns> Save() const;
+  absl::Status Restore(const Columns& state);
+
+ private:
+  absl::Status TakeNewestPolicy(PolicyVersion oldest);
+  absl::Status Step();
+  absl::Status AddRow(int64_t row, Chunk& chunk);
+  void RecordOutcomes(int64_t row, Chunk& chunk);
+  void StartEpisode(size_t index);
+
+  const ActorSetup setup_;
+  Environment& environment_;
+  PolicySource& policies_;
+  ReplayWriter& replay_;
+
+  std::unique_ptr<Policy> policy_;
+  std::shared_ptr<const PolicyFile> policy_file_;
+  Schema chunk_schema_;
+  uint64_t sequence_ = 0;
+  bool started_ = false;
+
+  // For each environment:
+  Columns actions_;
+  StepResult result_;
+  std::vector<Move> moves_;  // The next one.
+  std::vector<uint8_t> episode_starts_;
+  std::vector<int64_t> episode_steps_;
+  std::vector<double> episode_rewards_;
+  std::vector<float> running_returns_;
+};
+
+}  // namespace greenroom

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <stop_token>
+#include <vector>
+
+#include "envs/environment.h"
+#include "policy/policy_file.h"
+
+namespace greenroom {
+
+struct Evaluation {
+  int64_t episodes = 0;
+  uint64_t seed = 0;
+  bool deterministic = true;
+  int64_t info_count = 0;  // Names in log_info.
+};
+
+// Plays whole episodes, and learns nothing. Each episode has its own seed, so the result does not
+// depend on the size of the batch, and short episodes are not favoured.
+absl::StatusOr<std::vector<Episode>> Evaluate(std::shared_ptr<const PolicyFile> file,
+                                              Environment& environment, const Evaluation& evaluation,
+                                              const std::stop_token& stop = {});
+
+}  // namespace greenroom

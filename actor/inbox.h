@@ -1,0 +1,41 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "policy/policy.h"
+
+namespace greenroom {
+
+// What the learner has pushed to an actor. One thread fills it while the actor's takes from it.
+// Every wait fails with kCancelled once `stop` is requested.
+class Inbox final : public PolicySource {
+ public:
+  explicit Inbox(std::stop_token stop) : stop_(std::move(stop)) {}
+
+  void Put(ChunkPlan plan);
+  void Put(Grant grant);
+  // Only the newest whole policy is kept, and only one that is asked for is decoded.
+  void PutPolicyPiece(std::string_view piece, bool last);
+
+  absl::StatusOr<ChunkPlan> AwaitPlan();
+  absl::StatusOr<Grant> AwaitGrant();
+  absl::StatusOr<std::shared_ptr<const PolicyFile>> Newest(PolicyVersion oldest) override;
+
+ private:
+  const std::stop_token stop_;
+  std::string arriving_;                      // The filling thread's own.
+  std::shared_ptr<const PolicyFile> policy_;  // The actor's own.
+
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::optional<ChunkPlan> plan_;
+  std::deque<Grant> grants_;
+  std::optional<std::string> policy_bytes_;
+};
+
+}  // namespace greenroom

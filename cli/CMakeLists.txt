@@ -1,0 +1,33 @@
+greenroom_library(greenroom_program PCH base
+  SOURCES arguments.cc program.cc
+  PUBLIC greenroom_core
+  PRIVATE CLI11::CLI11 absl::log_initialize)
+set_property(SOURCE arguments.cc PROPERTY COMPILE_DEFINITIONS GREENROOM_VERSION="${PROJECT_VERSION}")
+
+greenroom_library(greenroom_local PCH base
+  SOURCES child.cc console.cc inline_cluster.cc preflight.cc
+  PUBLIC greenroom_acting greenroom_learning)
+set_property(SOURCE preflight.cc PROPERTY COMPILE_DEFINITIONS GREENROOM_HAS_CUDA=$<TARGET_EXISTS:torch_cuda>)
+
+greenroom_library(greenroom_learner_command PCH grpc
+  SOURCES learner_command.cc
+  PUBLIC greenroom_learner_role greenroom_local greenroom_program greenroom_torch)
+
+greenroom_executable(greenroom PCH grpc
+  SOURCES check.cc eval.cc learner_client.cc main.cc status.cc supervisor.cc train.cc
+  PRIVATE greenroom_local greenroom_program greenroom_rpc)
+greenroom_executable(greenroom-actor PCH grpc
+  SOURCES actor_main.cc
+  PRIVATE greenroom_actor_role greenroom_program)
+greenroom_executable(greenroom-replay PCH grpc
+  SOURCES replay_main.cc
+  PRIVATE greenroom_program greenroom_replay)
+greenroom_executable(greenroom-learner PCH base
+  SOURCES learner_main.cc
+  PRIVATE greenroom_learner_command)
+greenroom_executable(greenroom-inline PCH base
+  SOURCES inline_main.cc
+  PRIVATE greenroom_learner_command)
+
+add_custom_target(programs)
+add_dependencies(programs greenroom greenroom-actor greenroom-inline greenroom-learner greenroom-replay)

@@ -1,0 +1,31 @@
+#include <unistd.h>
+
+#include "actor/role.h"
+#include "cli/program.h"
+#include "cli/role_flags.h"
+#include "common/core/descriptor.h"
+
+namespace greenroom {
+namespace {
+
+absl::Status Main(const Arguments& arguments, const std::stop_token& stop) {
+  MemberFlags member = MemberFlagsOf(arguments);
+  std::string python = arguments.python;
+  if (!arguments.workdir.empty()) {
+    // Paths on the command line mean what they meant where it was typed.
+    if (NamesFolder(member.learner)) {
+      member.learner = std::filesystem::absolute(member.learner);
+    } else {
+      GR_ASSIGN_OR_RETURN(const Address address, Address::Parse(member.learner));
+      member.learner = address.ToString();
+    }
+    if (Path(python).has_parent_path()) python = std::filesystem::absolute(python);
+    if (chdir(arguments.workdir.c_str()) != 0) return SystemError("cannot enter " + arguments.workdir);
+  }
+  return RunActor(member, ListenFlagsOf(arguments), python, stop);
+}
+
+}  // namespace
+}  // namespace greenroom
+
+int main(int argc, char** argv) { return greenroom::RunProgram("actor", argc, argv, greenroom::Main); }

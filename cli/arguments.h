@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace greenroom {
+
+// The command line of any of Greenroom's programs.
+struct Arguments {
+  std::string command;
+  std::string target;  // CONFIG, RUN_DIR, POLICY_FILE or ADDR.
+  std::vector<std::string> overrides;
+
+  bool resume = false;
+  bool run_inline = false;
+  bool json = false;
+
+  // Roles
+  std::string learner;
+  std::string listen = "127.0.0.1:0";
+  std::string metrics = "127.0.0.1:0";
+  bool insecure = false;
+  bool stay = false;
+  double patience_seconds = 600;
+  std::string python;
+  std::string workdir;
+
+  // eval
+  int64_t episodes = 10;
+  uint64_t seed = 0;
+  std::string checkpoint = "latest";
+};
+
+// `words` starts with the command. If there is nothing left to do, as after --help or a mistake,
+// returns the exit status.
+std::variant<Arguments, int> ParseArguments(std::vector<std::string> words);
+
+}  // namespace greenroom

@@ -1,0 +1,17 @@
+// The commands that `greenroom` carries out itself.
+#pragma once
+
+#include <stop_token>
+
+#include "cli/arguments.h"
+#include "common/core/status.h"
+
+namespace greenroom {
+
+absl::Status Train(const Arguments& arguments, const std::stop_token& stop);
+absl::Status Check(const Arguments& arguments, const std::stop_token& stop);
+absl::Status Eval(const Arguments& arguments, const std::stop_token& stop);
+absl::Status ShowStatus(const Arguments& arguments);
+absl::Status Stop(const Arguments& arguments, const std::stop_token& stop);
+
+}  // namespace greenroom

@@ -1,0 +1,117 @@
+#include <cmath>
+#include <iostream>
+#include <numeric>
+
+#include "absl/strings/str_format.h"
+#include "actor/evaluate.h"
+#include "cli/commands.h"
+#include "learner/checkpoints.h"
+#include "learner/config.h"
+
+namespace greenroom {
+namespace {
+
+struct Subject {
+  PolicyFile policy;
+  EnvConfig env;
+  int64_t batch = 1;
+  bool deterministic = true;
+};
+
+// A policy file may come from anyone, and these names would have it run code of its choosing.
+bool ImportsCode(const EnvConfig& env) { return env.name.starts_with("python:") || std::ranges::count(env.name, ':') > 1; }
+
+absl::StatusOr<Subject> LoadRun(const RunFolder& folder, const Arguments& arguments) {
+  GR_RETURN_IF_ERROR(folder.Check());
+  GR_ASSIGN_OR_RETURN(const Config config, Config::Load(folder.config(), {}));
+  GR_ASSIGN_OR_RETURN(PolicyFile policy, CheckpointStore(folder).LoadPolicy(arguments.checkpoint));
+  return Subject{std::move(policy), config.env, config.envs_per_actor};
+}
+
+absl::StatusOr<Subject> LoadFile(const Arguments& arguments) {
+  if (arguments.checkpoint != "latest") return Invalid("--checkpoint needs a run folder, not a policy file");
+  absl::StatusOr<PolicyFile> policy = ReadPolicyFile(arguments.target);
+  if (!policy.ok()) return Invalid(policy.status().message());
+  GR_ASSIGN_OR_RETURN(EnvConfig env, EnvConfig::FromYaml(policy->environment));
+  env.python = EnvConfig().python;
+  const auto names_env = [](const std::string& assignment) { return assignment.starts_with("env="); };
+  if (ImportsCode(env) && std::ranges::none_of(arguments.overrides, names_env)) {
+    return Invalid("this policy was trained on ", env.name, " with env_args ", ToInlineYaml(env.arguments),
+                   ", which runs Python code; to allow that, add env=", env.name);
+  }
+  return Subject{*std::move(policy), env};
+}
+
+absl::Status Override(const std::vector<std::string>& overrides, Subject& subject) {
+  Options options;
+  subject.env.Declare(options);
+  options.Add("envs_per_actor", subject.batch, "").Between(1, 65'536);
+  options.Section("eval").Add("deterministic", subject.deterministic, "");
+  for (const std::string& assignment : overrides) {
+    GR_ASSIGN_OR_RETURN(const Setting setting, ParseOverride(assignment));
+    GR_RETURN_IF_ERROR(options.Read(setting));
+  }
+  if (!subject.env.IsPython()) subject.env.log_info.clear();
+  return absl::OkStatus();
+}
+
+double Mean(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+Json Summarize(const std::vector<Episode>& episodes, const EnvConfig& env) {
+  std::vector<double> returns;
+  std::vector<int64_t> lengths;
+  std::vector<std::vector<double>> info(env.log_info.size());
+  for (const Episode& episode : episodes) {
+    returns.push_back(episode.total_reward);
+    lengths.push_back(episode.length);
+    for (size_t i = 0; i < info.size(); ++i) {
+      if (!std::isnan(episode.info[i])) info[i].push_back(episode.info[i]);
+    }
+  }
+  const double mean = Mean(returns);
+  std::vector<double> squares = returns;
+  for (double& value : squares) value = (value - mean) * (value - mean);
+  Json json = {{"env", env.name},
+               {"episodes", episodes.size()},
+               {"mean_return", mean},
+               {"std_return", std::sqrt(Mean(squares))},
+               {"mean_length", Mean({lengths.begin(), lengths.end()})}};
+  for (size_t i = 0; i < info.size(); ++i) {
+    if (!info[i].empty()) json["info/" + env.log_info[i]] = Mean(info[i]);
+  }
+  json["returns"] = returns;
+  json["lengths"] = lengths;
+  return json;
+}
+
+}  // namespace
+
+absl::Status Eval(const Arguments& arguments, const std::stop_token& stop) {
+  std::error_code ignored;
+  const bool is_run = std::filesystem::is_directory(arguments.target, ignored);
+  GR_ASSIGN_OR_RETURN(Subject subject, is_run ? LoadRun(RunFolder(arguments.target), arguments) : LoadFile(arguments));
+  GR_RETURN_IF_ERROR(Override(arguments.overrides, subject));
+  GR_ASSIGN_OR_RETURN(const auto environment,
+                      MakeEnvironment(subject.env, std::min(subject.batch, arguments.episodes), stop));
+  const Evaluation evaluation = {arguments.episodes, arguments.seed, subject.deterministic,
+                                 std::ssize(subject.env.log_info)};
+  GR_ASSIGN_OR_RETURN(const std::vector<Episode> episodes,
+                      Evaluate(std::make_shared<PolicyFile>(std::move(subject.policy)), *environment, evaluation, stop));
+
+  const Json summary = Summarize(episodes, subject.env);
+  if (arguments.json) {
+    std::cout << DumpJson(summary) << "\n";
+    return absl::OkStatus();
+  }
+  std::cout << absl::StrFormat("Return %.1f ± %.1f over %d episodes of %s, with a mean length of %.1f\n",
+                               summary["mean_return"].get<double>(), summary["std_return"].get<double>(),
+                               episodes.size(), subject.env.name, summary["mean_length"].get<double>());
+  for (const auto& [name, value] : summary.items()) {
+    if (name.starts_with("info/")) std::cout << name << " " << value.get<double>() << "\n";
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace greenroom

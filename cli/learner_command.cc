@@ -1,0 +1,36 @@
+#include "cli/learner_command.h"
+
+#include "cli/inline_cluster.h"
+#include "cli/preflight.h"
+#include "cli/role_flags.h"
+#include "common/core/machine.h"
+#include "learner/algorithms/torch_trainer.h"
+#include "learner/role.h"
+
+namespace greenroom {
+
+absl::Status LearnerCommand(Actors actors, const Arguments& arguments, const std::stop_token& stop) {
+  GR_ASSIGN_OR_RETURN(const Config config, Config::Load(arguments.target, arguments.overrides));
+  LearnerRole role = {.listen = ListenFlagsOf(arguments), .stay = arguments.stay};
+  GR_RETURN_IF_ERROR(role.listen.Check());
+  GR_RETURN_IF_ERROR(CheckDeviceExists(config.device));
+  // A learner's host needs no simulator, so only a built-in environment can be checked here.
+  if (!config.env.IsPython()) GR_RETURN_IF_ERROR(MakeEnvironment(config.env, 1).status());
+
+  const RunFolder folder = ChooseRunFolder(config);
+  if (folder.HoldsRun()) {
+    GR_RETURN_IF_ERROR(CheckCanResume(config, folder));
+  } else {
+    GR_RETURN_IF_ERROR(folder.Create(config.ToYaml()));
+  }
+
+  const int64_t spare_cores = actors == Actors::kInline ? 1 : AvailableCores() - config.actors;
+  const auto threads = static_cast<int>(config.learner.threads.value_or(std::max<int64_t>(1, spare_cores)));
+  role.make_trainer = [threads](const Config& own, const Plan& plan) { return MakeTorchTrainer(own, plan, threads); };
+  if (actors == Actors::kInline) {
+    role.make_cluster = [&](int64_t incarnation) { return InlineCluster::Make(config, incarnation, stop); };
+  }
+  return RunLearner(config, folder, role, stop);
+}
+
+}  // namespace greenroom

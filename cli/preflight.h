@@ -1,0 +1,26 @@
+// What is checked and chosen before a run starts.
+#pragma once
+
+#include <stop_token>
+
+#include "common/core/run_folder.h"
+#include "learner/sizing.h"
+
+namespace greenroom {
+
+struct Preflight {
+  EnvSpec spec;
+  MemoryNeeds memory;
+  double total_memory = 0;  // With every role on one machine.
+};
+
+// Makes the environment and the plan, and refuses a run that this machine cannot hold.
+absl::StatusOr<Preflight> RunPreflight(const Config& config, const std::stop_token& stop);
+
+// config.run_dir, or a new name under runs/.
+RunFolder ChooseRunFolder(const Config& config);
+
+// Succeeds if `folder` holds a run that may go on with `config`.
+absl::Status CheckCanResume(const Config& config, const RunFolder& folder);
+
+}  // namespace greenroom

@@ -1,0 +1,66 @@
+#include "cli/program.h"
+
+#include <pthread.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <iostream>
+#include <thread>
+
+#include "absl/log/globals.h"
+#include "absl/log/initialize.h"
+#include "common/core/clock.h"
+
+namespace greenroom {
+namespace {
+
+// Comes before any other thread starts, so that all inherit the mask.
+std::stop_token WatchSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) {  // Under nohup it stays ignored.
+    std::signal(SIGHUP, SIG_DFL);
+    sigaddset(&signals, SIGHUP);
+  }
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+
+  std::stop_source source;
+  std::thread([signals, source]() mutable {
+    int number = 0;
+    sigwait(&signals, &number);
+    source.request_stop();
+    // Ctrl-C again, from someone who has waited, gives up the final save.
+    const double first = Now();
+    while (sigwait(&signals, &number) != 0 || number != SIGINT || Now() - first < 1) {
+    }
+    std::_Exit(1);
+  }).detach();
+  return source.get_token();
+}
+
+}  // namespace
+
+int RunProgram(std::string_view command, int argc, char** argv, const ProgramBody& body) {
+  std::vector<std::string> words(argv + 1, argv + argc);
+  if (!command.empty()) words.emplace(words.begin(), command);
+  const std::variant<Arguments, int> parsed = ParseArguments(std::move(words));
+  if (const int* exit_status = std::get_if<int>(&parsed)) return *exit_status;
+
+  const std::stop_token stop = WatchSignals();
+  absl::InitializeLog();
+  absl::SetStderrThreshold(command.empty() ? absl::LogSeverityAtLeast::kWarning : absl::LogSeverityAtLeast::kInfo);
+  const absl::Status status = body(std::get<Arguments>(parsed), stop);
+  if (status.ok() || (absl::IsCancelled(status) && stop.stop_requested())) return 0;
+  std::cerr << "error: " << status.message() << "\n";
+  return absl::IsInvalidArgument(status) ? 2 : 1;
+}
+
+Path RoleProgram(std::string_view role) {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() / absl::StrCat("greenroom-", role);
+}
+
+}  // namespace greenroom

@@ -1,0 +1,81 @@
+#include <iostream>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "cli/commands.h"
+#include "cli/learner_client.h"
+#include "cli/preflight.h"
+#include "cli/supervisor.h"
+#include "common/core/text.h"
+#include "learner/checkpoints.h"
+
+namespace greenroom {
+namespace {
+
+struct PreparedRun {
+  Config config;
+  RunFolder folder;
+};
+
+absl::StatusOr<PreparedRun> PrepareNew(const Arguments& arguments, const std::stop_token& stop) {
+  if (RunFolder(arguments.target).HoldsRun()) {
+    return Invalid(arguments.target, " is a run folder; to continue its run, add --resume");
+  }
+  GR_ASSIGN_OR_RETURN(const Config config, Config::Load(arguments.target, arguments.overrides));
+  GR_RETURN_IF_ERROR(RunPreflight(config, stop).status());
+  const RunFolder folder = ChooseRunFolder(config);
+  GR_RETURN_IF_ERROR(folder.Create(config.ToYaml()));
+  return PreparedRun{config, folder};
+}
+
+absl::StatusOr<PreparedRun> PrepareResumed(const Arguments& arguments, const std::stop_token& stop) {
+  const RunFolder folder(arguments.target);
+  GR_RETURN_IF_ERROR(folder.Check());
+  GR_ASSIGN_OR_RETURN(const auto lock, folder.Lock());
+  GR_ASSIGN_OR_RETURN(const Config config, Config::Load(folder.config(), arguments.overrides));
+  if (!config.run_dir.empty()) return Invalid("run_dir: a resumed run stays in its folder");
+  GR_RETURN_IF_ERROR(CheckCanResume(config, folder));
+  GR_ASSIGN_OR_RETURN(const Preflight preflight, RunPreflight(config, stop));
+  if (const auto policy = CheckpointStore(folder).LoadPolicy("latest"); policy.ok()) {
+    GR_RETURN_IF_ERROR(CheckCompatible(policy->description.spec, preflight.spec));
+  }
+  GR_RETURN_IF_ERROR(folder.files().WriteDurably(folder.config(), config.ToYaml()));
+  GR_RETURN_IF_ERROR(folder.files().Remove(folder.finished()));
+  return PreparedRun{config, folder};
+}
+
+// As a shell would need it typed.
+std::string Quoted(const std::string& word) {
+  const auto plain = [](char c) { return absl::ascii_isalnum(c) || std::string_view("/._-").find(c) != std::string_view::npos; };
+  return std::ranges::all_of(word, plain) ? word : "'" + absl::StrReplaceAll(word, {{"'", "'\\''"}}) + "'";
+}
+
+absl::Status SayHowItEnded(const RunFolder& folder, int64_t steps_before) {
+  GR_ASSIGN_OR_RETURN(const StoredStatus stored, ReadStoredStatus(folder));
+  const std::string& reason = stored.stop_reason;
+  const bool at_limit = folder.IsFinished() && reason != "requested";
+  std::cout << (at_limit ? "Reached stop." + reason : "Stopped") << " after "
+            << FormatDuration(stored.status.train_seconds()) << ": " << Describe(stored.status) << "\n";
+  if (at_limit && stored.status.env_steps() == steps_before) {
+    std::cout << "To train further, resume with a higher stop." << reason << "\n";
+  }
+  std::cout << (at_limit ? "Try it with: greenroom eval " : "Continue with: greenroom train --resume ")
+            << Quoted(folder.path()) << "\n";
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status Train(const Arguments& arguments, const std::stop_token& stop) {
+  GR_ASSIGN_OR_RETURN(const PreparedRun run, (arguments.resume ? PrepareResumed : PrepareNew)(arguments, stop));
+  const Config& config = run.config;
+  GR_ASSIGN_OR_RETURN(const StoredStatus before, ReadStoredStatus(run.folder));
+  std::cout << (arguments.resume ? "Resuming " : "Training ") << config.algorithm_name << " on " << config.env.name
+            << " with " << config.actors << (arguments.run_inline ? " inline" : "")
+            << (config.actors == 1 ? " actor" : " actors") << ", in " << run.folder.path().string() << "\n"
+            << std::flush;
+  GR_RETURN_IF_ERROR(Supervise(run.folder, arguments.run_inline ? 0 : config.actors, stop));
+  return SayHowItEnded(run.folder, before.status.env_steps());
+}
+
+}  // namespace greenroom

@@ -1,0 +1,65 @@
+# How Greenroom's own targets are declared.
+
+# Settings for all of our code.
+add_library(greenroom_settings INTERFACE)
+target_include_directories(greenroom_settings INTERFACE
+  ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
+target_compile_options(greenroom_settings INTERFACE
+  -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+target_link_libraries(greenroom_settings INTERFACE
+  absl::check absl::flat_hash_map absl::log absl::statusor absl::str_format absl::strings
+  nlohmann_json::nlohmann_json Threads::Threads)
+
+# greenroom_precompile(NAME LIBRARY...) precompiles cmake/pch/NAME.h, for targets with `PCH NAME`.
+function(greenroom_precompile name)
+  add_library(pch_${name} OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/cmake/pch/empty.cc)
+  target_link_libraries(pch_${name} PUBLIC greenroom_settings ${ARGN})
+  target_precompile_headers(pch_${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/pch/${name}.h)
+  set_property(GLOBAL PROPERTY pch_${name}_libraries ${ARGN})
+  if(GREENROOM_CCACHE)
+    # A precompiled header holds its clone's path, so ccache is told to hash this in its place.
+    file(GLOB headers ${PROJECT_SOURCE_DIR}/cmake/pch/*.h)
+    set(sum ${name} ${CMAKE_PREFIX_PATH})
+    foreach(header ${headers})
+      file(SHA256 ${header} header_sum)
+      list(APPEND sum ${header_sum})
+    endforeach()
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+      ${headers})
+    file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/pch_${name}.dir/cmake_pch.hxx.pch.sum
+      CONTENT "${sum}\n")
+  endif()
+endfunction()
+
+function(greenroom_configure target pch)
+  target_link_libraries(${target} PUBLIC greenroom_settings)
+  if(pch)
+    get_property(libraries GLOBAL PROPERTY pch_${pch}_libraries)
+    target_link_libraries(${target} PRIVATE ${libraries})
+    target_precompile_headers(${target} REUSE_FROM pch_${pch})
+  endif()
+endfunction()
+
+# greenroom_library(NAME [SELF_REGISTERING] [PCH name] SOURCES ... [PUBLIC ...] [PRIVATE ...])
+#
+# Nothing refers to a file that only registers itself, so a linker would drop it from an archive. A
+# SELF_REGISTERING library is an object library whose objects reach every program that depends on it.
+function(greenroom_library name)
+  cmake_parse_arguments(arg "SELF_REGISTERING" "PCH" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  if(arg_SELF_REGISTERING)
+    add_library(${name} OBJECT ${arg_SOURCES})
+    target_link_libraries(${name} INTERFACE $<TARGET_OBJECTS:${name}>)
+  else()
+    add_library(${name} STATIC ${arg_SOURCES})
+  endif()
+  target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  greenroom_configure(${name} "${arg_PCH}")
+endfunction()
+
+# greenroom_executable(NAME [PCH name] SOURCES ... PRIVATE ...)
+function(greenroom_executable name)
+  cmake_parse_arguments(arg "" "PCH" "SOURCES;PRIVATE" ${ARGN})
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_PRIVATE})
+  greenroom_configure(${name} "${arg_PCH}")
+endfunction()

@@ -1,0 +1,125 @@
+#include "common/core/file_system.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "common/core/descriptor.h"
+#include "common/core/text.h"
+
+namespace greenroom {
+namespace {
+
+absl::Status Error(std::string_view verb, const Path& path, int number = errno) {
+  return SystemError(absl::StrCat("cannot ", verb, " ", path.string()), number);
+}
+
+absl::StatusOr<Descriptor> Open(const Path& path, int flags) {
+  Descriptor file(open(path.c_str(), flags | O_CLOEXEC, 0666));
+  if (file.get() < 0) return Error("open", path);
+  return file;
+}
+
+absl::Status Put(const Path& path, int flags, std::string_view bytes) {
+  GR_ASSIGN_OR_RETURN(const Descriptor file, Open(path, O_WRONLY | O_CREAT | flags));
+  return file.WriteAll(bytes) ? absl::OkStatus() : Error("write", path);
+}
+
+class PosixLock final : public FileSystem::Lock {
+ public:
+  explicit PosixLock(Descriptor file) : file_(std::move(file)) {}
+
+ private:
+  Descriptor file_;
+};
+
+class PosixFileSystem final : public FileSystem {
+ public:
+  bool Exists(const Path& path) override { return access(path.c_str(), F_OK) == 0; }
+
+  absl::StatusOr<std::vector<std::string>> List(const Path& folder) override {
+    std::vector<std::string> names;
+    std::error_code error;
+    for (std::filesystem::directory_iterator it(folder, error), end; !error && it != end;
+         it.increment(error)) {
+      names.push_back(it->path().filename());
+    }
+    if (error) return Error("list", folder, error.value());
+    std::ranges::sort(names);
+    return names;
+  }
+
+  absl::StatusOr<std::string> Read(const Path& path, size_t max_bytes) override {
+    GR_ASSIGN_OR_RETURN(const Descriptor file, Open(path, O_RDONLY));
+    std::string bytes;
+    std::array<char, 1 << 16> block;
+    while (const ssize_t count = read(file.get(), block.data(), block.size())) {
+      if (count < 0 && errno == EINTR) continue;
+      if (count < 0) return Error("read", path);
+      bytes.append(block.data(), count);
+      if (bytes.size() > max_bytes) {
+        return absl::OutOfRangeError(absl::StrCat(path.string(), " is larger than ",
+                                                  FormatBytes(static_cast<double>(max_bytes))));
+      }
+    }
+    return bytes;
+  }
+
+  absl::Status Write(const Path& file, std::string_view bytes) override {
+    return Put(file, O_TRUNC, bytes);
+  }
+
+  absl::Status Append(const Path& file, std::string_view bytes) override {
+    return Put(file, O_APPEND, bytes);
+  }
+
+  absl::Status Sync(const Path& path) override {
+    GR_ASSIGN_OR_RETURN(const Descriptor file, Open(path, O_RDONLY));
+    // Some network file systems cannot sync a folder, and say EINVAL.
+    return fsync(file.get()) == 0 || errno == EINVAL ? absl::OkStatus() : Error("sync", path);
+  }
+
+  absl::Status Rename(const Path& from, const Path& to) override {
+    return rename(from.c_str(), to.c_str()) == 0 ? absl::OkStatus() : Error("rename", from);
+  }
+
+  absl::Status Remove(const Path& file) override {
+    return unlink(file.c_str()) == 0 || errno == ENOENT ? absl::OkStatus() : Error("remove", file);
+  }
+
+  absl::Status MakeFolders(const Path& folder) override {
+    std::error_code error;
+    std::filesystem::create_directories(folder, error);
+    return error ? Error("create", folder, error.value()) : absl::OkStatus();
+  }
+
+  absl::StatusOr<std::unique_ptr<Lock>> TryLock(const Path& path) override {
+    GR_ASSIGN_OR_RETURN(Descriptor file, Open(path, O_RDWR | O_CREAT));
+    if (flock(file.get(), LOCK_EX | LOCK_NB) == 0) return std::make_unique<PosixLock>(std::move(file));
+    if (errno == EWOULDBLOCK) return absl::AlreadyExistsError(path.string() + " is locked");
+    return Error("lock", path);
+  }
+};
+
+}  // namespace
+
+absl::Status FileSystem::WriteDurably(const Path& file, std::string_view bytes) {
+  const Path partial = file.string() + ".partial";
+  absl::Status status = Write(partial, bytes);
+  if (status.ok()) status = Sync(partial);
+  if (status.ok()) status = Rename(partial, file);
+  if (status.ok()) return Sync(file.has_parent_path() ? file.parent_path() : ".");
+  Remove(partial).IgnoreError();
+  return status;
+}
+
+FileSystem& Disk() {
+  static auto* disk = new PosixFileSystem;
+  return *disk;
+}
+
+}  // namespace greenroom

@@ -1,0 +1,47 @@
+// All stored state goes through this interface, so that tests can stand in for the disk.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/core/status.h"
+
+namespace greenroom {
+
+using Path = std::filesystem::path;
+
+// Thread-safe. Errors name the path; a missing file is kNotFound.
+class FileSystem {
+ public:
+  // Held until it is destroyed or its process ends.
+  class Lock {
+   public:
+    virtual ~Lock() = default;
+  };
+
+  virtual ~FileSystem() = default;
+
+  virtual bool Exists(const Path& path) = 0;
+  virtual absl::StatusOr<std::vector<std::string>> List(const Path& folder) = 0;  // Sorted names.
+  virtual absl::StatusOr<std::string> Read(const Path& file, size_t max_bytes) = 0;
+  virtual absl::Status Write(const Path& file, std::string_view bytes) = 0;
+  virtual absl::Status Append(const Path& file, std::string_view bytes) = 0;
+  // Makes a file's bytes, or a folder's entries, survive a power cut.
+  virtual absl::Status Sync(const Path& path) = 0;
+  virtual absl::Status Rename(const Path& from, const Path& to) = 0;
+  virtual absl::Status Remove(const Path& file) = 0;         // A missing file is no error.
+  virtual absl::Status MakeFolders(const Path& folder) = 0;  // Nor is an existing folder.
+  // Fails with kAlreadyExists if someone holds the lock.
+  virtual absl::StatusOr<std::unique_ptr<Lock>> TryLock(const Path& file) = 0;
+
+  // After a crash at any point, `file` holds either its old bytes or all of the new ones.
+  absl::Status WriteDurably(const Path& file, std::string_view bytes);
+};
+
+// The machine's own.
+FileSystem& Disk();
+
+}  // namespace greenroom

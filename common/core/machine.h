@@ -1,0 +1,18 @@
+// What this process may use of its machine.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "common/core/file_system.h"
+
+namespace greenroom {
+
+// Both respect the limits of the process's control group, as `files` shows them.
+int AvailableCores(FileSystem& files = Disk());
+int64_t AvailableMemory(FileSystem& files = Disk());
+
+int64_t ResidentBytes();  // 0 where the system does not tell.
+std::string HostName();
+
+}  // namespace greenroom

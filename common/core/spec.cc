@@ -1,0 +1,165 @@
+#include "common/core/spec.h"
+
+#include <cmath>
+#include <limits>
+
+#include "absl/strings/str_join.h"
+
+namespace greenroom {
+namespace {
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+constexpr int64_t kMaxElements = int64_t{1} << 26;
+
+// JSON has no infinity, so an open bound is null.
+Json BoundsToJson(const std::vector<float>& bounds) {
+  Json json = Json::array();
+  for (const float bound : bounds) json.push_back(std::isfinite(bound) ? Json(bound) : Json());
+  return json;
+}
+
+std::vector<float> BoundsFromJson(const Json& json, float open) {
+  std::vector<float> bounds;
+  for (const Json& bound : json) bounds.push_back(bound.is_null() ? open : bound.get<float>());
+  return bounds;
+}
+
+Json ToJson(const std::vector<Space>& spaces) {
+  Json json = Json::array();
+  for (const Space& space : spaces) {
+    if (space.discrete()) {
+      json.push_back({{"name", space.name},
+                      {"kind", "discrete"},
+                      {"count", space.count},
+                      {"start", space.start}});
+    } else {
+      json.push_back({{"name", space.name},
+                      {"kind", "box"},
+                      {"dtype", NameOf(space.type.dtype)},
+                      {"shape", space.type.shape},
+                      {"low", BoundsToJson(space.low)},
+                      {"high", BoundsToJson(space.high)}});
+    }
+  }
+  return json;
+}
+
+absl::StatusOr<Space> SpaceFromJson(const Json& json) {
+  const auto name = json.at("name").get<std::string>();
+  const auto kind = json.at("kind").get<std::string>();
+  if (kind == "discrete") {
+    Space space = Space::Discrete(name, json.at("count"), json.at("start"));
+    if (space.count < 1 || space.count > kMaxElements ||
+        space.start > std::numeric_limits<int64_t>::max() - space.count) {
+      return Damaged("'", name, "' has ", space.count, " values from ", space.start);
+    }
+    return space;
+  }
+  if (kind != "box") return Damaged("'", name, "' is of the unknown kind '", kind, "'");
+  Space space = Space::Box(name, BoundsFromJson(json.at("low"), -kInfinity),
+                           BoundsFromJson(json.at("high"), kInfinity));
+  GR_ASSIGN_OR_RETURN(space.type.dtype, ParseDType(json.at("dtype").get<std::string>()));
+  space.type.shape = json.at("shape").get<Shape>();
+  GR_RETURN_IF_ERROR(CheckShape(space.type.shape));
+  const int64_t elements = ElementCount(space.type.shape);
+  if (elements < 1 || elements > kMaxElements ||
+      (space.type.dtype != DType::kFloat32 && space.type.dtype != DType::kUint8)) {
+    return Damaged("'", name, "' cannot be ", space.type.ToString());
+  }
+  for (const int64_t size : {std::ssize(space.low), std::ssize(space.high)}) {
+    if (size != 1 && size != elements) return Damaged("the bounds of '", name, "' miss its shape");
+  }
+  for (size_t i = 0; i < std::max(space.low.size(), space.high.size()); ++i) {
+    if (space.Low(i) > space.High(i)) return Damaged("'", name, "' has low > high at index ", i);
+  }
+  return space;
+}
+
+absl::StatusOr<std::vector<Space>> SpacesFromJson(const Json& json) {
+  std::vector<Space> spaces;
+  for (const Json& entry : json) {
+    GR_ASSIGN_OR_RETURN(spaces.emplace_back(), SpaceFromJson(entry));
+  }
+  if (spaces.empty()) return Damaged("a list of spaces is empty");
+  return spaces;
+}
+
+bool SameValues(const Space& a, const Space& b) {
+  return a.name == b.name && a.kind == b.kind && a.type == b.type && a.count == b.count &&
+         a.start == b.start;
+}
+
+bool SameValuesAndBounds(const Space& a, const Space& b) {
+  if (!SameValues(a, b)) return false;
+  for (int64_t i = 0; !a.discrete() && i < ElementCount(a.type.shape); ++i) {
+    if (a.Low(i) != b.Low(i) || a.High(i) != b.High(i)) return false;
+  }
+  return true;
+}
+
+std::string Describe(const std::vector<Space>& spaces) {
+  return absl::StrJoin(spaces, ", ",
+                       [](std::string* out, const Space& space) { *out += space.ToString(); });
+}
+
+}  // namespace
+
+Space Space::Box(std::string name, std::vector<float> low, std::vector<float> high) {
+  return {.name = std::move(name),
+          .type = {DType::kFloat32, {std::ssize(low)}},
+          .low = std::move(low),
+          .high = std::move(high)};
+}
+
+Space Space::Discrete(std::string name, int64_t count, int64_t start) {
+  return {.name = std::move(name),
+          .kind = Kind::kDiscrete,
+          .type = {DType::kInt64, {}},
+          .count = count,
+          .start = start};
+}
+
+std::string Space::ToString() const {
+  if (discrete()) {
+    return absl::StrCat("Discrete(", count, start == 0 ? "" : absl::StrCat(", start=", start), ")");
+  }
+  return absl::StrCat("Box(", std::ranges::min(low), ", ", std::ranges::max(high), ", ",
+                      type.ToString(), ")");
+}
+
+std::string EnvSpec::ToString() const {
+  return absl::StrCat("observations ", Describe(observations), ", actions ", Describe(actions));
+}
+
+Schema SchemaOf(const std::vector<Space>& spaces) {
+  Schema schema;
+  for (const Space& space : spaces) schema.emplace(space.name, space.type);
+  return schema;
+}
+
+absl::Status CheckCompatible(const EnvSpec& expected, const EnvSpec& actual) {
+  if (std::ranges::equal(expected.observations, actual.observations, SameValues) &&
+      std::ranges::equal(expected.actions, actual.actions, SameValuesAndBounds)) {
+    return absl::OkStatus();
+  }
+  return Invalid("the environment has ", actual.ToString(), ", but the policy is for ",
+                 expected.ToString());
+}
+
+Json ToJson(const EnvSpec& spec) {
+  return {{"observations", ToJson(spec.observations)}, {"actions", ToJson(spec.actions)}};
+}
+
+absl::StatusOr<EnvSpec> ParseEnvSpec(std::string_view json_text) {
+  return ReadJson(json_text, [](const Json& json) -> absl::StatusOr<EnvSpec> {
+    EnvSpec spec;
+    GR_ASSIGN_OR_RETURN(spec.observations, SpacesFromJson(json.at("observations")));
+    GR_ASSIGN_OR_RETURN(spec.actions, SpacesFromJson(json.at("actions")));
+    for (const Space& action : spec.actions) {
+      if (action.type.dtype == DType::kUint8) return Damaged("a box of actions must be float32");
+    }
+    return spec;
+  });
+}
+
+}  // namespace greenroom

@@ -1,0 +1,56 @@
+// What an environment shows and accepts.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/core/column.h"
+#include "common/core/json.h"
+
+namespace greenroom {
+
+// One leaf of an observation or an action.
+struct Space {
+  enum class Kind : uint8_t { kBox, kDiscrete };
+
+  static Space Box(std::string name, std::vector<float> low, std::vector<float> high);
+  static Space Discrete(std::string name, int64_t count, int64_t start = 0);
+
+  bool discrete() const { return kind == Kind::kDiscrete; }
+  float Low(size_t element) const { return low[low.size() == 1 ? 0 : element]; }
+  float High(size_t element) const { return high[high.size() == 1 ? 0 : element]; }
+  std::string ToString() const;
+  bool operator==(const Space&) const = default;
+
+  std::string name;  // Of its column.
+  Kind kind = Kind::kBox;
+  ColumnType type;  // For one environment. A box is float32 or uint8, a discrete space int64.
+  // A box's bounds, which may be infinite: one for each element, or one for all.
+  std::vector<float> low;
+  std::vector<float> high;
+  // A discrete space holds start, start + 1, ..., start + count - 1.
+  int64_t count = 0;
+  int64_t start = 0;
+};
+
+// The names of the one leaf of a plain observation and a plain action.
+inline constexpr const char* kObservation = "obs";
+inline constexpr const char* kAction = "action";
+
+struct EnvSpec {
+  std::vector<Space> observations;
+  std::vector<Space> actions;
+
+  std::string ToString() const;
+};
+
+Schema SchemaOf(const std::vector<Space>& spaces);
+
+// Succeeds if a policy made for `expected` can drive `actual`. Observation bounds do not matter.
+absl::Status CheckCompatible(const EnvSpec& expected, const EnvSpec& actual);
+
+Json ToJson(const EnvSpec& spec);
+absl::StatusOr<EnvSpec> ParseEnvSpec(std::string_view json_text);
+
+}  // namespace greenroom

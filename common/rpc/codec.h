@@ -1,0 +1,23 @@
+// Between the loops' plain structs and the wire's messages.
+#pragma once
+
+#include "common/core/chunk.h"
+#include "common/rpc/address.h"
+#include "greenroom/v1/learner.pb.h"
+
+namespace greenroom {
+
+void Encode(const PolicyVersion& version, v1::PolicyVersion& message);
+void Encode(const Grant& grant, v1::Grant& message);
+void Encode(const ChunkPlan& plan, v1::ChunkPlan& message);
+void Encode(const Work& work, v1::Work& message);
+void Encode(const Chunk& chunk, v1::Chunk& message);
+
+PolicyVersion Decode(const v1::PolicyVersion& message);
+Grant Decode(const v1::Grant& message);
+ChunkPlan Decode(const v1::ChunkPlan& message);
+std::vector<ShardAddress> Decode(const v1::Shards& message);  // Skips a malformed address.
+Work Decode(const v1::Work& message);
+absl::StatusOr<Chunk> Decode(const v1::Chunk& message);  // Fails with kInvalidArgument.
+
+}  // namespace greenroom

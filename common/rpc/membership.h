@@ -1,0 +1,60 @@
+// How actors and replay shards find the learner, and come back when it does.
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <stop_token>
+#include <string>
+
+#include "common/rpc/transport.h"
+#include "greenroom/v1/learner.grpc.pb.h"
+
+namespace greenroom {
+
+// One stream to one learner.
+class Connection {
+ public:
+  Connection(const Address& learner, const std::stop_token& stop);
+
+  // The learner's next message; false at the end. One thread at a time.
+  bool Read(v1::LearnerMessage& message);
+
+  // These three are thread-safe.
+  void Send(const v1::MemberMessage& message);
+  void End();
+  std::stop_token ended() const { return ended_.get_token(); }
+
+  // Ends the stream, once no other thread uses it. OK means that the run has finished.
+  absl::Status Finish();
+
+ private:
+  std::stop_source ended_;
+  std::stop_source cancel_;
+  std::stop_callback<std::function<void()>> on_stop_;
+  CancellableContext context_;
+  std::unique_ptr<v1::Learner::Stub> stub_;
+  std::unique_ptr<grpc::ClientReaderWriter<v1::MemberMessage, v1::LearnerMessage>> stream_;
+  std::mutex send_mutex_;
+  bool run_finished_ = false;
+};
+
+struct MemberFlags {
+  std::string learner;            // An address, or a run folder.
+  double patience_seconds = 600;  // How long to go on without a learner. 0 is for ever.
+  bool stay = false;              // Idle, and do not return, when the run has finished.
+};
+
+// Does a member's work until `connection` ends. An error other than kCancelled ends the process.
+using MemberWork = std::function<absl::Status(Connection& connection, const v1::Welcome& welcome)>;
+
+// Joins the run and does `work`, again and again, until the run finishes or `stop` is requested.
+absl::Status RunMember(const MemberFlags& flags, const v1::ProcessInfo& process,
+                       const std::stop_token& stop, const MemberWork& work);
+
+// Whether "ADDR|RUN_DIR" is a folder, which need not exist yet.
+bool NamesFolder(const std::string& learner);
+
+// Where that learner listens now. Fails with kUnavailable if a folder names no address.
+absl::StatusOr<Address> LocateLearner(const std::string& learner);
+
+}  // namespace greenroom

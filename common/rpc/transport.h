@@ -1,0 +1,82 @@
+// gRPC channels and servers, with the settings that every role needs.
+#pragma once
+
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "common/core/random.h"
+#include "common/rpc/address.h"
+#include "common/rpc/metrics.h"
+#include "greenroom/v1/learner.pb.h"
+#include "grpcpp/grpcpp.h"
+
+namespace greenroom {
+
+// Raised when a change to the messages would make older processes misbehave.
+inline constexpr int kProtocolVersion = 1;
+
+// A channel with a connection of its own, which fails at once if nobody listens. Make a new one for
+// each attempt.
+std::shared_ptr<grpc::Channel> Connect(const Address& address);
+
+grpc::Status ToGrpc(const absl::Status& status);
+absl::Status FromGrpc(const grpc::Status& status);
+
+// The context of a call that a stop request cancels.
+class CancellableContext {
+ public:
+  explicit CancellableContext(const std::stop_token& stop)
+      : on_stop_(stop, [this] { context_.TryCancel(); }) {}
+
+  grpc::ClientContext* get() { return &context_; }
+
+ private:
+  grpc::ClientContext context_;
+  std::stop_callback<std::function<void()>> on_stop_;
+};
+
+// Waits between attempts: a little longer each time, with jitter, and never over 2 s.
+class Backoff {
+ public:
+  // Returns false, early, if `stop` is requested.
+  bool Wait(const std::stop_token& stop);
+
+ private:
+  double seconds_ = 0.01;
+  Random random_{UniqueId()};
+};
+
+struct ListenFlags {
+  std::string listen = "127.0.0.1:0";
+  std::string metrics = "127.0.0.1:0";
+  bool insecure = false;
+
+  absl::Status Check() const;
+};
+
+// A role's two servers: gRPC, with health checks, and HTTP, with metrics.
+class RoleServer {
+ public:
+  // `service` may be null. It and what `collect` reads must outlive the server.
+  static absl::StatusOr<std::unique_ptr<RoleServer>> Start(const std::string& role,
+                                                           const ListenFlags& flags,
+                                                           grpc::Service* service,
+                                                           std::function<void(MetricSink&)> collect);
+  RoleServer(const RoleServer&) = delete;
+  RoleServer& operator=(const RoleServer&) = delete;
+  ~RoleServer();  // Cancels calls in progress, and waits for their handlers.
+
+  const v1::ProcessInfo& process() const { return process_; }
+
+ private:
+  RoleServer() = default;
+
+  v1::ProcessInfo process_;
+  grpc::CallbackGenericService unknown_methods_;  // gRPC will not start with no service at all.
+  std::unique_ptr<HttpServer> http_;
+  std::unique_ptr<grpc::Server> grpc_;
+};
+
+}  // namespace greenroom

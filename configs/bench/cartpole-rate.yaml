@@ -1,0 +1,13 @@
+# Throughput: 64 environments × 64 steps, one epoch, two 64-64 tanh networks. bench/rate.py runs it.
+env: cartpole
+algorithm: ppo
+actors: 2
+envs_per_actor: 32
+ppo:
+  rollout_steps: 64
+  epochs: 1
+  batch_size: 1024
+  normalize_observations: false
+  normalize_rewards: false
+stop:
+  steps: 5_000_000

@@ -1,0 +1,58 @@
+// Balance a pole on a cart (Barto, Sutton and Anderson, 1983), as Gymnasium's CartPole-v1.
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "envs/builtin/simulator.h"
+
+namespace greenroom {
+namespace {
+
+struct CartPole {
+  using Action = int64_t;
+  static constexpr int64_t kMaxEpisodeSteps = 500;
+  static constexpr double kGravity = 9.8;
+  static constexpr double kPoleMass = 0.1;
+  static constexpr double kTotalMass = 1.1;
+  static constexpr double kHalfLength = 0.5;
+  static constexpr double kPush = 10;
+  static constexpr double kSeconds = 0.02;
+  static constexpr double kMaxPosition = 2.4;
+  static constexpr double kMaxAngle = 12 * std::numbers::pi / 180;
+
+  static EnvSpec Spec() {
+    constexpr auto kPosition = static_cast<float>(2 * kMaxPosition);
+    constexpr auto kAngle = static_cast<float>(2 * kMaxAngle);
+    return {{Space::Box(kObservation, {-kPosition, -INFINITY, -kAngle, -INFINITY},
+                        {kPosition, INFINITY, kAngle, INFINITY})},
+            {Space::Discrete(kAction, 2)}};
+  }
+
+  void Reset(Random& random) {
+    for (double& value : state) value = random.Uniform(-0.05, 0.05);
+  }
+
+  Outcome Step(Action action) {
+    auto& [position, speed, angle, spin] = state;
+    const double sine = std::sin(angle);
+    const double cosine = std::cos(angle);
+    const double drive =
+        ((action == 1 ? kPush : -kPush) + kPoleMass * kHalfLength * spin * spin * sine) / kTotalMass;
+    const double spin_rate = (kGravity * sine - cosine * drive) /
+                             (kHalfLength * (4.0 / 3 - kPoleMass * cosine * cosine / kTotalMass));
+    position += kSeconds * speed;
+    speed += kSeconds * (drive - kPoleMass * kHalfLength * spin_rate * cosine / kTotalMass);
+    angle += kSeconds * spin;
+    spin += kSeconds * spin_rate;
+    return {1, std::abs(position) > kMaxPosition || std::abs(angle) > kMaxAngle};
+  }
+
+  void Observe(float* out) const { std::ranges::copy(state, out); }
+
+  std::array<double, 4> state{};
+};
+
+const bool kRegistered = RegisterSimulator<CartPole>("cartpole");
+
+}  // namespace
+}  // namespace greenroom

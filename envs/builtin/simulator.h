@@ -1,0 +1,106 @@
+// Turns one small simulator into a built-in environment.
+#pragma once
+
+#include <concepts>
+#include <memory>
+#include <vector>
+
+#include "common/core/random.h"
+#include "common/core/registry.h"
+#include "envs/env_config.h"
+
+namespace greenroom {
+
+struct Outcome {
+  double reward = 0;
+  bool terminated = false;
+};
+
+// `Action` is int64_t for a discrete space and float for a box of one number. `state` is a
+// std::array of doubles that holds all that changes. A simulator may also have `Declare(Options)`,
+// for its env_args.
+template <typename S>
+concept Simulator = requires(S simulator, Random& random, typename S::Action action, float* out) {
+  { S::kMaxEpisodeSteps } -> std::convertible_to<int64_t>;
+  { S::Spec() } -> std::same_as<EnvSpec>;
+  simulator.Reset(random);
+  { simulator.Step(action) } -> std::same_as<Outcome>;
+  simulator.Observe(out);
+  simulator.state.data();
+};
+
+template <Simulator S>
+class SimulatorBatch final : public Environment {
+ public:
+  static absl::StatusOr<std::unique_ptr<Environment>> Make(const EnvConfig& config, int64_t size) {
+    S prototype;
+    const Options all;
+    Options options = all.Section("env_args");
+    if constexpr (requires { prototype.Declare(options); }) prototype.Declare(options);
+    GR_ASSIGN_OR_RETURN(const Setting arguments, ParseYaml(ToYaml(config.arguments), ""));
+    GR_RETURN_IF_ERROR(Within(config.name, options.Read(arguments)));
+    return std::make_unique<SimulatorBatch>(prototype, size,
+                                            config.max_episode_steps.value_or(S::kMaxEpisodeSteps));
+  }
+
+  SimulatorBatch(const S& prototype, int64_t size, int64_t max_episode_steps)
+      : simulators_(size, prototype), random_(size), steps_(size), max_steps_(max_episode_steps) {}
+
+  const EnvSpec& spec() const override { return spec_; }
+  int64_t size() const override { return std::ssize(simulators_); }
+  void Seed(int64_t index, uint64_t seed) override { random_[index] = Random(seed); }
+
+  absl::Status Step(std::span<const Move> moves, const Columns& actions, StepResult& result) override {
+    const auto action = actions.at(kAction).template As<typename S::Action>();
+    const std::span<float> observations = result.observations.at(kObservation).As<float>();
+    const size_t width = observations.size() / simulators_.size();
+    for (size_t i = 0; i < simulators_.size(); ++i) {
+      Outcome outcome;
+      if (moves[i] == Move::kStep) {
+        outcome = simulators_[i].Step(action[i]);
+        ++steps_[i];
+      } else if (moves[i] == Move::kReset) {
+        simulators_[i].Reset(random_[i]);
+        steps_[i] = 0;
+      }
+      result.rewards[i] = static_cast<float>(outcome.reward);
+      result.terminated[i] = outcome.terminated;
+      result.truncated[i] = moves[i] == Move::kStep && steps_[i] >= max_steps_;
+      if (moves[i] != Move::kIdle) simulators_[i].Observe(&observations[i * width]);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Columns> Save() const override {
+    std::vector<double> states;
+    for (const S& simulator : simulators_) {
+      states.insert(states.end(), simulator.state.begin(), simulator.state.end());
+    }
+    return Columns{{"state", Column::Of(states)}, {"random", SaveRandom(random_)}, {"steps", Column::Of(steps_)}};
+  }
+
+  absl::Status Restore(const Columns& saved) override {
+    GR_RETURN_IF_ERROR(CheckColumns(saved, SchemaOf(*Save())));
+    auto value = saved.at("state").As<double>().begin();
+    for (S& simulator : simulators_) {
+      for (double& number : simulator.state) number = *value++;
+    }
+    RestoreRandom(saved.at("random"), random_);
+    std::ranges::copy(saved.at("steps").As<int64_t>(), steps_.begin());
+    return absl::OkStatus();
+  }
+
+ private:
+  const EnvSpec spec_ = S::Spec();
+  std::vector<S> simulators_;
+  std::vector<Random> random_;
+  std::vector<int64_t> steps_;
+  int64_t max_steps_;
+};
+
+template <Simulator S>
+bool RegisterSimulator(std::string_view name) {
+  return Registry<BuiltinEnvironment>::Add(name, {SimulatorBatch<S>::Make});
+}
+
+}  // namespace greenroom

@@ -1,0 +1,44 @@
+// The options that choose an environment, and the factory that reads them.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "common/core/options.h"
+#include "envs/environment.h"
+
+namespace greenroom {
+
+struct EnvConfig {
+  void Declare(Options options);
+
+  bool IsPython() const { return name.starts_with("gym:") || name.starts_with("python:"); }
+  std::string ToYaml() const;
+  static absl::StatusOr<EnvConfig> FromYaml(std::string_view text);
+
+  std::string name;
+  Json arguments = Json::object();
+  std::string python = "python";
+  int64_t workers = 1;
+  std::optional<double> timeout_seconds;
+  std::optional<int64_t> max_episode_steps;
+  std::vector<std::string> log_info;
+};
+
+// The entry of Registry<BuiltinEnvironment>.
+struct BuiltinEnvironment {
+  std::function<absl::StatusOr<std::unique_ptr<Environment>>(const EnvConfig&, int64_t size)> make;
+};
+
+// Makes `size` environments. `stop` cancels this call and any later wait for the simulator.
+absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvConfig& config, int64_t size,
+                                                             std::stop_token stop = {});
+
+// Names the environment that has a NaN or an infinity in `result`, if one has.
+absl::Status CheckFinite(const StepResult& result, std::span<const int64_t> episode_steps);
+
+}  // namespace greenroom

@@ -1,0 +1,20 @@
+# Configs, plans and the loop: neither LibTorch nor gRPC.
+greenroom_library(greenroom_learning SELF_REGISTERING PCH base
+  SOURCES checkpoints.cc config.cc grant_book.cc learner.cc network_builder.cc progress.cc report.cc
+          reporter.cc sizing.cc
+          algorithms/actor_critic_plan.cc algorithms/impala/plan.cc algorithms/ppo/plan.cc
+  PUBLIC greenroom_envs greenroom_policy)
+
+# The learner's side of the network: gRPC, and no LibTorch.
+greenroom_library(greenroom_learner_role PCH grpc
+  SOURCES outbox.cc remote_cluster.cc role.cc service.cc switchboard.cc
+  PUBLIC greenroom_learning greenroom_replay)
+
+# The arithmetic: LibTorch, and no gRPC.
+greenroom_library(greenroom_torch SELF_REGISTERING PCH torch
+  SOURCES nn/adam.cc nn/fused_mlp.cc nn/fused_node.cc nn/network.cc nn/ops.cc nn/parameters.cc
+          nn/running_moments.cc nn/tensors.cc
+          losses/distribution.cc losses/impala_loss.cc losses/ppo_loss.cc losses/returns.cc
+          algorithms/actor_critic.cc algorithms/torch_trainer.cc algorithms/update.cc
+          algorithms/impala/update.cc algorithms/ppo/update.cc
+  PUBLIC greenroom_learning)

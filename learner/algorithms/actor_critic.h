@@ -1,0 +1,68 @@
+// What the updates of PPO and IMPALA share: one network, its optimiser, and the normalisers.
+#pragma once
+
+#include <optional>
+
+#include "learner/algorithms/actor_critic_plan.h"
+#include "learner/algorithms/update.h"
+#include "learner/losses/distribution.h"
+#include "learner/losses/returns.h"
+#include "learner/nn/adam.h"
+#include "learner/nn/running_moments.h"
+
+namespace greenroom {
+
+class ActorCritic {
+ public:
+  struct Output {
+    Tensors policy;  // The distribution's parameters, each [N, width].
+    Tensor values;   // [N]
+  };
+
+  ActorCritic(Workshop& workshop, const ActorCriticOptions& options);
+
+  // Sets the scheduled numbers for the batch to come.
+  void FollowSchedules(int64_t env_steps);
+  const Tensor& entropy_weight() const { return entropy_weight_; }
+
+  // The observations as the first layer takes them: [(T + 1) · B, features].
+  Tensor Features(const TensorMap& batch) const;
+
+  // The batch's flags, and its rewards as they are learned from. Updates the reward normaliser.
+  Steps PrepareSteps(const TensorMap& batch);
+
+  Output Forward(const Tensor& features) const;
+  Tensor Values(const Tensor& features) const;
+  ActionStatistics Evaluate(const Tensors& policy, const Tensor& actions, const Tensors& old_policy = {}) const;
+  const Head& head() const { return workshop_.plan.policy.heads.front(); }
+  const std::string& action_name() const { return workshop_.plan.policy.spec.actions.front().name; }
+
+  // One optimiser step.
+  void Minimize(const Tensor& loss);
+
+  // Notes how much of the returns' variance the values explain.
+  void ReportFit(const Tensor& values, const Tensor& returns, const Tensor& valid);
+
+  // Comes after learning, so that the learner sees a batch as its actors did.
+  void UpdateObservationStatistics(const TensorMap& batch);
+
+  TensorMap State() const;
+
+ private:
+  Tensor Observations(const TensorMap& batch) const;
+
+  Workshop& workshop_;
+  const ActorCriticOptions& options_;
+  const Network& network_;
+  Function features_;
+  Function raw_features_;
+  Function forward_;
+  Function values_;
+  Adam adam_;
+  Tensor learning_rate_;
+  Tensor entropy_weight_;
+  std::optional<RunningMoments> observation_moments_;
+  std::optional<RunningMoments> return_moments_;
+};
+
+}  // namespace greenroom

@@ -1,0 +1,68 @@
+#include "learner/algorithms/actor_critic_plan.h"
+
+#include <cmath>
+
+namespace greenroom {
+namespace {
+
+// A new policy is close to uniform, or to a mean of 0, whatever it sees.
+constexpr double kPolicyGain = 0.01;
+
+}  // namespace
+
+void ActorCriticOptions::Declare(Options options) {
+  options.Add("rollout_steps", rollout_steps, "Rows in a chunk, for each environment.").Between(1, 1'000'000);
+  options.Add("gamma", gamma, "The discount for each step.").Between(0, 1);
+  options.Add("lambda", lambda, "How far a trace reaches: 0 is one step, and 1 the whole rollout.").Between(0, 1);
+  options.Add("learning_rate", learning_rate, "Adam's step size.").AtLeast(0);
+  options.Add("adam_epsilon", adam_epsilon, "Added to Adam's denominator.").Between(1e-30, 1);
+  options.Add("max_grad_norm", max_grad_norm, "Gradients are scaled down to this norm. 0 turns it off.").AtLeast(0);
+  options.Add("policy_weight", policy_weight, "Weight of the policy loss.").AtLeast(0);
+  options.Add("entropy_weight", entropy_weight, "Weight of the entropy bonus.").AtLeast(0);
+  options
+      .Add("normalize_observations", normalize_observations,
+           "Give a box of floats zero mean and unit variance, within ±10.")
+      .Fixed();
+  options
+      .Add("normalize_rewards", normalize_rewards,
+           "Divide rewards by the standard deviation of the discounted return, within ±10.")
+      .Fixed();
+  options
+      .Add("reward_clipping", reward_clipping,
+           "`clamp_one` clips to ±1; `soft_asymmetric` is 5·tanh(r/5), times 0.3 below 0. It comes after "
+           "normalisation.")
+      .OneOf({"none", "clamp_one", "soft_asymmetric"});
+}
+
+absl::StatusOr<Plan> PlanActorCritic(const Config& config, const EnvSpec& spec, const ActorCriticOptions& options,
+                                     const GrantRules& grants) {
+  if (spec.observations.size() != 1 || spec.actions.size() != 1) {
+    return Invalid("algorithm ", config.algorithm_name, " needs one Box or Discrete observation and one such ",
+                   "action, but the environment has ", spec.ToString());
+  }
+  const Space& observation = spec.observations.front();
+  const Space& action = spec.actions.front();
+  const NetworkOptions& shape = config.network;
+
+  NetworkBuilder builder(SchemaOf(spec.observations));
+  const std::string features = builder.Features(observation, options.normalize_observations);
+  const std::string actor = builder.Hidden(shape.shared ? "shared" : "actor", features, shape.hidden, shape.activation);
+  Head head;
+  if (action.discrete()) {
+    head = {"categorical", {builder.Dense("logits", actor, HeadWidth(action), "none", kPolicyGain)}};
+  } else {
+    head = {"gaussian",
+            {builder.Dense("mean", actor, HeadWidth(action), "none", kPolicyGain),
+             builder.Parameter("log_std", features, HeadWidth(action), std::log(shape.initial_std))}};
+  }
+  builder.Dense(kValue, shape.shared ? actor : builder.Hidden("critic", features, shape.hidden, shape.activation),
+                1, "none", 1);
+
+  return Plan{.networks = {{kActorCritic, builder.plan()}},
+              .policy = {spec, Slice(builder.plan().graph, {}, head.parameters), {head}},
+              .policy_network = kActorCritic,
+              .chunk = {kQueueTable, options.rollout_steps, options.gamma, {kLogProb}},
+              .grants = grants};
+}
+
+}  // namespace greenroom

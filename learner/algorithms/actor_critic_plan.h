@@ -1,0 +1,35 @@
+// What the plans of PPO and IMPALA share.
+#pragma once
+
+#include <string>
+
+#include "learner/config.h"
+
+namespace greenroom {
+
+// The names of the one network, and of its state value [1].
+inline constexpr const char* kActorCritic = "actor_critic";
+inline constexpr const char* kValue = "value";
+
+// An algorithm sets its own defaults before it declares them.
+struct ActorCriticOptions {
+  void Declare(Options options);
+
+  int64_t rollout_steps = 0;
+  double gamma = 0.99;
+  double lambda = 1;
+  Schedule learning_rate;
+  double adam_epsilon = 1e-5;
+  double max_grad_norm = 0;
+  double policy_weight = 1;
+  Schedule entropy_weight;
+  bool normalize_observations = true;
+  bool normalize_rewards = true;
+  std::string reward_clipping = "none";
+};
+
+// A categorical or Gaussian policy and a value function. Chunks record each action's log-probability.
+absl::StatusOr<Plan> PlanActorCritic(const Config& config, const EnvSpec& spec, const ActorCriticOptions& options,
+                                     const GrantRules& grants);
+
+}  // namespace greenroom

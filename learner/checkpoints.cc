@@ -1,0 +1,121 @@
+#include "learner/checkpoints.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "absl/log/log.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
+#include "common/core/safetensors.h"
+
+namespace greenroom {
+namespace {
+
+constexpr Format kFormat = {"greenroom.checkpoint", 1};
+constexpr size_t kMaxCheckpointBytes = size_t{64} << 30;
+
+absl::StatusOr<Checkpoint> Decode(std::string_view bytes) {
+  GR_ASSIGN_OR_RETURN(Archive archive, DecodeArchive(kFormat, bytes));
+  Checkpoint checkpoint = {.trainer = Part("trainer", archive.columns),
+                           .cluster = Part("cluster", archive.columns)};
+  GR_ASSIGN_OR_RETURN(checkpoint.progress, Progress::Restore(Part("progress", archive.columns)));
+  GR_ASSIGN_OR_RETURN(checkpoint.policy, DecodePolicy(archive.columns["policy"].bytes()));
+  return checkpoint;
+}
+
+}  // namespace
+
+absl::Status CheckpointStore::Save(const Checkpoint& checkpoint, int64_t keep) const {
+  const std::string policy = EncodePolicy(checkpoint.policy);
+  Columns columns = {{"policy", Column::OfText(policy)}};
+  Nest("progress", checkpoint.progress.Save(), columns);
+  Nest("trainer", checkpoint.trainer, columns);
+  Nest("cluster", checkpoint.cluster, columns);
+
+  FileSystem& files = folder_.files();
+  GR_RETURN_IF_ERROR(files.MakeFolders(folder_.checkpoints()));
+  GR_RETURN_IF_ERROR(files.WriteDurably(FileOf(checkpoint.progress.updates), EncodeArchive(kFormat, {}, columns)));
+  GR_RETURN_IF_ERROR(files.WriteDurably(folder_.policy(), policy));
+  GR_ASSIGN_OR_RETURN(const std::vector<int64_t> numbers, Numbers());
+  for (int64_t i = 0; i < std::ssize(numbers) - keep; ++i) GR_RETURN_IF_ERROR(files.Remove(FileOf(numbers[i])));
+  return absl::OkStatus();
+}
+
+absl::Status CheckpointStore::SaveBest(const PolicyFile& policy) const {
+  GR_RETURN_IF_ERROR(folder_.files().MakeFolders(folder_.checkpoints()));
+  return folder_.files().WriteDurably(best(), EncodePolicy(policy));
+}
+
+absl::StatusOr<std::optional<Checkpoint>> CheckpointStore::Recover() const {
+  GR_ASSIGN_OR_RETURN(const std::vector<int64_t> numbers, Numbers());
+  std::vector<Path> damaged;
+  absl::Status first_damage;
+  for (const int64_t number : std::views::reverse(numbers)) {
+    absl::StatusOr<Checkpoint> checkpoint = Load(number);
+    if (absl::IsDataLoss(checkpoint.status())) {
+      LOG(WARNING) << "skipping a damaged checkpoint: " << checkpoint.status().message();
+      first_damage.Update(checkpoint.status());
+      damaged.push_back(FileOf(number));
+      continue;
+    }
+    GR_RETURN_IF_ERROR(checkpoint.status());
+    // Left in place, they would count as newer than the checkpoints to come.
+    for (const Path& file : damaged) GR_RETURN_IF_ERROR(folder_.files().Rename(file, file.string() + ".damaged"));
+    return *std::move(checkpoint);
+  }
+  GR_RETURN_IF_ERROR(Within("every checkpoint is damaged", first_damage));
+  return std::nullopt;
+}
+
+absl::StatusOr<PolicyFile> CheckpointStore::LoadPolicy(std::string_view which) const {
+  FileSystem& files = folder_.files();
+  if (which == "latest") {
+    if (!files.Exists(folder_.policy())) return Invalid(folder_.path().string(), " holds no policy yet");
+    return ReadPolicyFile(folder_.policy(), files);
+  }
+  if (which == "best") {
+    if (!files.Exists(best())) {
+      return Invalid("there is no best policy until a checkpoint after ", Progress::kRecentEpisodes, " episodes");
+    }
+    return ReadPolicyFile(best(), files);
+  }
+  GR_ASSIGN_OR_RETURN(const std::vector<int64_t> numbers, Numbers());
+  int64_t number = 0;
+  if (!absl::SimpleAtoi(which, &number) || !std::ranges::binary_search(numbers, number)) {
+    return Invalid("there is no checkpoint '", which, "'; choose from latest, best, ", absl::StrJoin(numbers, ", "));
+  }
+  GR_ASSIGN_OR_RETURN(Checkpoint checkpoint, Load(number));
+  return std::move(checkpoint.policy);
+}
+
+Path CheckpointStore::FileOf(int64_t number) const {
+  return folder_.checkpoints() / absl::StrFormat("%012d.safetensors", number);
+}
+
+absl::StatusOr<std::vector<int64_t>> CheckpointStore::Numbers() const {
+  std::vector<int64_t> numbers;
+  if (!folder_.files().Exists(folder_.checkpoints())) return numbers;
+  GR_ASSIGN_OR_RETURN(const std::vector<std::string> names, folder_.files().List(folder_.checkpoints()));
+  for (const std::string& name : names) {
+    int64_t number = 0;
+    if (absl::SimpleAtoi(absl::StripSuffix(name, ".safetensors"), &number) && FileOf(number).filename() == name) {
+      numbers.push_back(number);
+    }
+  }
+  std::ranges::sort(numbers);
+  return numbers;
+}
+
+absl::StatusOr<Checkpoint> CheckpointStore::Load(int64_t number) const {
+  GR_ASSIGN_OR_RETURN(const std::string bytes, folder_.files().Read(FileOf(number), kMaxCheckpointBytes));
+  return Within(FileOf(number).string(), Decode(bytes));
+}
+
+absl::StatusOr<PolicyFile> ReadPolicyFile(const Path& file, FileSystem& files) {
+  GR_ASSIGN_OR_RETURN(const std::string bytes, files.Read(file, kMaxPolicyBytes));
+  return Within(file.string(), DecodePolicy(bytes));
+}
+
+}  // namespace greenroom

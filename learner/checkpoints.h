@@ -1,0 +1,48 @@
+// The checkpoints and policies in a run folder. docs/formats.md describes their bytes.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "common/core/run_folder.h"
+#include "learner/progress.h"
+#include "policy/policy_file.h"
+
+namespace greenroom {
+
+struct Checkpoint {
+  Progress progress;
+  PolicyFile policy;
+  Columns trainer;
+  Columns cluster;  // An inline run's actors. Otherwise empty.
+};
+
+// A checkpoint is named by its count of updates.
+class CheckpointStore {
+ public:
+  explicit CheckpointStore(RunFolder folder) : folder_(std::move(folder)) {}
+
+  // Writes the checkpoint and the latest policy, and then removes all but the `keep` newest.
+  absl::Status Save(const Checkpoint& checkpoint, int64_t keep) const;
+  absl::Status SaveBest(const PolicyFile& policy) const;
+
+  // The newest whole checkpoint, or nothing if there is none yet. A damaged one is set aside with a
+  // warning, unless all are damaged, which is an error. Only the folder's learner may call it.
+  absl::StatusOr<std::optional<Checkpoint>> Recover() const;
+
+  // `which` is "latest", "best" or a checkpoint's number.
+  absl::StatusOr<PolicyFile> LoadPolicy(std::string_view which) const;
+
+ private:
+  Path FileOf(int64_t number) const;
+  Path best() const { return folder_.checkpoints() / "best.safetensors"; }
+  absl::StatusOr<std::vector<int64_t>> Numbers() const;  // Rising.
+  absl::StatusOr<Checkpoint> Load(int64_t number) const;
+
+  RunFolder folder_;
+};
+
+absl::StatusOr<PolicyFile> ReadPolicyFile(const Path& file, FileSystem& files = Disk());
+
+}  // namespace greenroom

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/core/random.h"
+#include "learner/config.h"
+#include "learner/grant_book.h"
+#include "replay/replay.h"
+
+namespace greenroom {
+
+// The actors and replay, as the learner's loop sees them: over gRPC, or inline. Only that loop's
+// thread calls these methods.
+class Cluster {
+ public:
+  virtual ~Cluster() = default;
+
+  virtual GrantBook& grants() = 0;
+
+  // The spaces that the first actor reported, waiting up to `seconds` for one. Others are refused.
+  virtual std::optional<EnvSpec> AwaitSpec(double seconds) = 0;
+
+  // Tells the actors what to make, and returns where to read it.
+  virtual ReplayReader& Begin(const Plan& plan) = 0;
+
+  virtual void Publish(std::shared_ptr<const PolicyFile> policy) = 0;
+
+  // Lets inline actors work. Fails if a member has met a fault that ends the run.
+  virtual absl::Status Poll() = 0;
+
+  // What actors have made and dropped since the last call.
+  virtual std::vector<Work> TakeDropped() = 0;
+
+  virtual bool HasReplay() = 0;
+
+  // The state of inline actors. Restore comes after Begin.
+  virtual Columns Save() = 0;
+  virtual absl::Status Restore(const Columns& state) = 0;
+};
+
+// Actors are numbered as they join, so a restarted one gets new random numbers.
+inline uint64_t ActorSeed(const Config& config, int64_t incarnation, ActorId join_number) {
+  return DeriveSeed({static_cast<uint64_t>(config.seed), static_cast<uint64_t>(incarnation),
+                     static_cast<uint64_t>(join_number)});
+}
+
+}  // namespace greenroom

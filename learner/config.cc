@@ -1,0 +1,150 @@
+#include "learner/config.h"
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
+#include "common/core/registry.h"
+#include "common/core/text.h"
+
+namespace greenroom {
+namespace {
+
+using Algorithms = Registry<AlgorithmDefinition>;
+
+Options Declare(Config& config) {
+  Options options;
+  config.env.Declare(options);
+  options.Add("algorithm", config.algorithm_name, "Required. Its own options go under its name.")
+      .OneOf(Algorithms::Names())
+      .Fixed();
+  options.Add("actors", config.actors, "Actor processes, over the whole cluster.").Between(1, 100'000);
+  options.Add("envs_per_actor", config.envs_per_actor, "Environments that each actor steps as a batch.")
+      .Between(1, 65'536)
+      .Fixed();
+  options.Add("device", config.device,
+              "Where the learner computes: `cpu`, `cuda`, `cuda:N`, or `auto` for a GPU if there is one.");
+  options.Add("seed", config.seed, "Behind every random number of the run.").AtLeast(0).Fixed();
+  options.Add("run_dir", config.run_dir, "The run's folder. By default a fresh one under `runs/`.");
+  options.Add("report_seconds", config.report_seconds, "Time between lines of `metrics.jsonl`.").Above(0);
+
+  Options stop = options.Section("stop");
+  stop.Add("steps", config.stop.steps, "Ends the run with the batch that reaches this many steps.").AtLeast(1);
+  stop.Add("seconds", config.stop.seconds, "Ends it after this much training time.").Above(0);
+  stop.Add("return", config.stop.mean_return, "Ends it when the last 20 episodes average this or more.");
+
+  if (config.algorithm) config.algorithm->Declare(options.Section(config.algorithm_name));
+  config.network.Declare(options.Section("network"));
+
+  Options replay = options.Section("replay");
+  replay.Add("capacity", config.replay.capacity, "The most items in replay. A queue's items are chunks.")
+      .AtLeast(1);
+  replay.Add("max_bytes", config.replay.max_bytes, "The most bytes in replay.").AtLeast(1);
+
+  Options learner = options.Section("learner");
+  learner.Add("threads", config.learner.threads, "LibTorch's threads. By default, the cores that actors leave.")
+      .Between(1, 1024);
+  learner.Add("fused", config.learner.fused, "Use fused CPU kernels. If not, plain LibTorch does it all.");
+
+  Options checkpoint = options.Section("checkpoint");
+  checkpoint.Add("every_seconds", config.checkpoint.every_seconds, "Time between checkpoints.").Above(0);
+  checkpoint.Add("keep", config.checkpoint.keep, "How many to keep.").AtLeast(1);
+  return options;
+}
+
+absl::Status CheckDevice(std::string_view device) {
+  std::string_view index = device;
+  if (device == "auto" || device == "cpu") return absl::OkStatus();
+  if (device != "cuda" && !(absl::ConsumePrefix(&index, "cuda:") && index.size() <= 2 && !index.empty() &&
+                            std::ranges::all_of(index, absl::ascii_isdigit))) {
+    return Invalid("device must be auto, cpu, cuda or cuda:N, not '", device, "'");
+  }
+  return absl::OkStatus();
+}
+
+// Options under another algorithm's name would do nothing. That is a mistake, unless they stand
+// beside that algorithm's name and a later layer chose another.
+absl::StatusOr<Setting> WithoutOtherAlgorithms(Setting layer, const std::string& chosen) {
+  const Setting* named = layer.Find("algorithm");
+  const std::string own = named == nullptr ? "" : named->text;
+  for (auto it = layer.children.begin(); it != layer.children.end();) {
+    const std::string section = it->key.substr(0, it->key.find('.'));
+    if (section == chosen || Algorithms::Find(section) == nullptr) {
+      ++it;
+    } else if (section == own || chosen.empty()) {
+      it = layer.children.erase(it);
+    } else {
+      return Invalid(it->origin, it->origin.empty() ? "" : ": ", "'", section,
+                     "' holds options of another algorithm; this run's is ", chosen);
+    }
+  }
+  return layer;
+}
+
+}  // namespace
+
+absl::StatusOr<Config> Config::FromSettings(const std::vector<Setting>& layers) {
+  Config config;
+  for (const Setting& layer : layers) {
+    if (const Setting* name = layer.Find("algorithm")) config.algorithm_name = name->text;
+  }
+  const std::string chosen = config.algorithm_name;
+  if (const AlgorithmDefinition* definition = Algorithms::Find(chosen)) {
+    config.algorithm = definition->make();
+  } else if (!chosen.empty()) {
+    return Invalid("algorithm cannot be '", chosen, "'; ", Suggest(chosen, Algorithms::Names()));
+  }
+  Options options = Declare(config);
+  for (const Setting& layer : layers) {
+    GR_ASSIGN_OR_RETURN(const Setting own, WithoutOtherAlgorithms(layer, chosen));
+    GR_RETURN_IF_ERROR(options.Read(own));
+  }
+  if (config.env.name.empty()) return Invalid("env is required, as in 'env: cartpole'");
+  if (!config.algorithm) return Invalid("algorithm is required; ", Suggest("", Algorithms::Names()));
+  if (config.env.workers > config.envs_per_actor) {
+    return Invalid("env_workers (", config.env.workers, ") cannot exceed envs_per_actor (",
+                   config.envs_per_actor, ")");
+  }
+  GR_RETURN_IF_ERROR(CheckDevice(config.device));
+  GR_RETURN_IF_ERROR(options.CompleteSchedules(config.stop.steps));
+  GR_RETURN_IF_ERROR(config.algorithm->Resolve(config));
+  return config;
+}
+
+absl::StatusOr<Config> Config::Load(const Path& file, const std::vector<std::string>& overrides,
+                                    FileSystem& files) {
+  const absl::StatusOr<std::string> text = files.Read(file, kMaxConfigBytes);
+  if (!text.ok()) return Invalid(text.status().message());
+  std::vector<Setting> layers;
+  GR_ASSIGN_OR_RETURN(layers.emplace_back(), ParseYaml(*text, file.string()));
+  for (const std::string& assignment : overrides) {
+    GR_ASSIGN_OR_RETURN(layers.emplace_back(), ParseOverride(assignment));
+  }
+  return FromSettings(layers);
+}
+
+std::string Config::Reference() {
+  Config config;
+  const Options options = Declare(config);
+  std::vector<std::unique_ptr<Algorithm>> algorithms;
+  for (const std::string& name : Algorithms::Names()) {
+    algorithms.emplace_back(Algorithms::Find(name)->make())->Declare(options.Section(name));
+  }
+  return options.Reference();
+}
+
+std::string Config::ToYaml() const {
+  Config copy = *this;
+  Json values = Declare(copy).Values();
+  values.erase("run_dir");
+  return greenroom::ToYaml(values);
+}
+
+absl::Status Config::CheckCanResume(const Config& stored) const {
+  Config ours = *this;
+  Config theirs = stored;
+  const std::vector<std::string> changes = Declare(ours).FixedChanges(Declare(theirs));
+  if (changes.empty()) return absl::OkStatus();
+  return Invalid("a resumed run cannot change ", absl::StrJoin(changes, ", "));
+}
+
+}  // namespace greenroom

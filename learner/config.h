@@ -1,0 +1,62 @@
+// A run's options. docs/config.md lists them.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/core/file_system.h"
+#include "envs/env_config.h"
+#include "learner/network_builder.h"
+#include "learner/plan.h"
+
+namespace greenroom {
+
+struct Config {
+  // Reads `layers` in order, each overriding those before it, and fills in every default.
+  static absl::StatusOr<Config> FromSettings(const std::vector<Setting>& layers);
+
+  // Reads a YAML file, and then "key=value" overrides.
+  static absl::StatusOr<Config> Load(const Path& file, const std::vector<std::string>& overrides,
+                                     FileSystem& files = Disk());
+
+  // The tables of docs/config.md.
+  static std::string Reference();
+
+  // Every option but run_dir, so that training from it starts a like run.
+  std::string ToYaml() const;
+
+  // Names the options that differ from `stored` and that a resumed run cannot change.
+  absl::Status CheckCanResume(const Config& stored) const;
+
+  EnvConfig env;
+  std::string algorithm_name;
+  std::shared_ptr<Algorithm> algorithm;
+  int64_t actors = 1;
+  int64_t envs_per_actor = 16;
+  std::string device = "auto";
+  int64_t seed = 1;
+  std::string run_dir;
+  double report_seconds = 1;
+  NetworkOptions network;
+  struct {
+    int64_t capacity = 1'000'000;
+    int64_t max_bytes = int64_t{1} << 30;
+  } replay;
+  struct {
+    std::optional<int64_t> threads;
+    bool fused = true;
+  } learner;
+  struct {
+    std::optional<int64_t> steps;
+    std::optional<double> seconds;
+    std::optional<double> mean_return;
+  } stop;
+  struct {
+    double every_seconds = 30;
+    int64_t keep = 3;
+  } checkpoint;
+};
+
+}  // namespace greenroom

@@ -1,0 +1,177 @@
+#include "learner/grant_book.h"
+
+#include <algorithm>
+#include <iterator>
+
+namespace greenroom {
+namespace {
+
+// One to work on, and one to go on with while the learner hears of the first.
+constexpr int kMaxInHand = 2;
+
+constexpr double kLeastSecondsOverdue = 5;
+constexpr double kTimesUsualOverdue = 4;
+
+}  // namespace
+
+int64_t GrantWindow(const GrantRules& rules, int64_t actors) {
+  const int64_t keeps_all_busy = kMaxInHand * std::max(actors, rules.batch_chunks);
+  return rules.max_lag ? std::min(keeps_all_busy, rules.batch_chunks * (*rules.max_lag + 1)) : keeps_all_busy;
+}
+
+void GrantBook::Open(const GrantRules& rules, PolicyVersion current) {
+  const std::lock_guard lock(mutex_);
+  open_ = true;
+  rules_ = rules;
+  if (strict_) rules_.max_lag = 0;
+  current_ = current;
+  // A resumed run takes up the turn where an unbroken one would be.
+  dealt_ = current.number * rules.batch_chunks;
+  Deal();
+}
+
+void GrantBook::Advance(PolicyVersion current) {
+  const std::lock_guard lock(mutex_);
+  current_ = current;
+  admitted_ = 0;
+  Deal();
+}
+
+void GrantBook::Close() {
+  const std::lock_guard lock(mutex_);
+  open_ = false;
+}
+
+void GrantBook::AddActor(ActorId actor) {
+  const std::lock_guard lock(mutex_);
+  workers_[actor] = {};
+  Deal();
+}
+
+void GrantBook::RemoveActor(ActorId actor) {
+  const std::lock_guard lock(mutex_);
+  for (auto it = entries_.begin(); it != entries_.end();) {
+    const auto [grant, entry] = *it++;
+    if (entry.actor == actor && entry.state != State::kStored) Forget(grant);
+  }
+  workers_.erase(actor);
+  Deal();
+}
+
+void GrantBook::Stored(uint64_t grant) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = entries_.find(grant); found != entries_.end()) LeaveActor(found->second);
+  Deal();
+}
+
+void GrantBook::Dropped(uint64_t grant) {
+  const std::lock_guard lock(mutex_);
+  Forget(grant);
+  Deal();
+}
+
+void GrantBook::StoredChunksLost() {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(entries_, [](const auto& named) { return named.second.state == State::kStored; });
+  Deal();
+}
+
+std::optional<int64_t> GrantBook::Admit(uint64_t grant, PolicyVersion policy) {
+  const std::lock_guard lock(mutex_);
+  const int64_t lag = current_.number - policy.number;
+  const bool ours = policy.incarnation == current_.incarnation;
+  const bool fresh = ours && lag >= 0 && lag <= AllowedLag();
+  if (ours) Forget(grant);
+  if (fresh) ++admitted_;
+  Deal();
+  return fresh ? std::optional(lag) : std::nullopt;
+}
+
+void GrantBook::RenewOverdue() {
+  const std::lock_guard lock(mutex_);
+  const double now = clock_();
+  std::erase_if(entries_, [&](const auto& named) {
+    return named.second.state == State::kStored && now - named.second.since > kLeastSecondsOverdue;
+  });
+  const double limit = std::max(kLeastSecondsOverdue, kTimesUsualOverdue * usual_seconds_);
+  for (auto& [grant, entry] : entries_) {
+    // Until some chunk has come, nothing says how long one should take.
+    if (entry.state != State::kWithActor || usual_seconds_ == 0 || now - entry.since <= limit) continue;
+    entry.state = State::kOverdue;
+    ++workers_.at(entry.actor).overdue;
+    ++overdue_;
+  }
+  Deal();
+}
+
+int64_t GrantBook::actors() const {
+  const std::lock_guard lock(mutex_);
+  return std::ssize(workers_);
+}
+
+std::vector<ActorId> GrantBook::BusyActors() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<ActorId> busy;
+  for (const auto& [actor, worker] : workers_) {
+    if (worker.in_hand > 0) busy.push_back(actor);
+  }
+  return busy;
+}
+
+std::optional<double> GrantBook::first_grant_time() const {
+  const std::lock_guard lock(mutex_);
+  return first_grant_time_;
+}
+
+// Left to itself, it is four times the lag of chunks that come in order, so that few are wasted.
+int64_t GrantBook::AllowedLag() const {
+  const int64_t window = GrantWindow(rules_, std::ssize(workers_));
+  return rules_.max_lag.value_or(4 * ((window + rules_.batch_chunks - 1) / rules_.batch_chunks));
+}
+
+void GrantBook::LeaveActor(Entry& entry) {
+  if (entry.state == State::kStored) return;
+  Worker& worker = workers_.at(entry.actor);
+  --worker.in_hand;
+  if (entry.state == State::kOverdue) {
+    --worker.overdue;
+    --overdue_;
+  }
+  const double now = clock_();
+  usual_seconds_ = std::max({now - entry.since, 0.9 * usual_seconds_, 1e-9});
+  entry.state = State::kStored;
+  entry.since = now;
+}
+
+void GrantBook::Forget(uint64_t grant) {
+  const auto found = entries_.find(grant);
+  if (found == entries_.end()) return;
+  LeaveActor(found->second);
+  entries_.erase(found);
+}
+
+// Actors with nothing to do come first, in turn.
+void GrantBook::Deal() {
+  if (!open_ || workers_.empty()) return;
+  const int64_t window = GrantWindow(rules_, std::ssize(workers_));
+  int64_t ahead = std::ssize(entries_) - overdue_ + admitted_;
+  if (ahead >= window) return;
+  auto next = std::next(workers_.begin(), static_cast<int64_t>(dealt_ % workers_.size()));
+  for (int in_hand = 0; in_hand < kMaxInHand; ++in_hand) {
+    for (size_t i = 0; i < workers_.size() && ahead < window; ++i) {
+      auto& [actor, worker] = *next;
+      if (++next == workers_.end()) next = workers_.begin();
+      if (worker.in_hand > in_hand || worker.overdue > 0) continue;
+      const int64_t used_at = current_.number + ahead / rules_.batch_chunks;
+      const int64_t oldest = std::clamp<int64_t>(used_at - AllowedLag(), 0, current_.number);
+      const Grant grant = {++dealt_, {current_.incarnation, oldest}};
+      entries_[grant.id] = {actor, State::kWithActor, clock_()};
+      if (!first_grant_time_) first_grant_time_ = clock_();
+      ++worker.in_hand;
+      ++ahead;
+      send_(actor, grant);
+    }
+  }
+}
+
+}  // namespace greenroom

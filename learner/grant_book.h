@@ -1,0 +1,100 @@
+// Grants are a run's one source of back-pressure: an actor makes a chunk only when granted one.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "common/core/clock.h"
+#include "learner/plan.h"
+
+namespace greenroom {
+
+using ActorId = int64_t;
+
+// How many chunks may be granted and not yet learned from.
+int64_t GrantWindow(const GrantRules& rules, int64_t actors);
+
+// Keeps the window full, and decides which chunks are fresh enough to use. Thread-safe.
+class GrantBook {
+ public:
+  // Called with the book's lock held, so it must not call back.
+  using Send = std::function<void(ActorId, const Grant&)>;
+
+  explicit GrantBook(Send send, std::function<double()> clock = Now)
+      : send_(std::move(send)), clock_(std::move(clock)) {}
+
+  // Makes Open allow no lag, whatever its rules say.
+  void GrantNothingAhead() { strict_ = true; }
+
+  // Starts dealing, with `current` published.
+  void Open(const GrantRules& rules, PolicyVersion current);
+  // The batch has been used, and `current` published.
+  void Advance(PolicyVersion current);
+  // Stops dealing.
+  void Close();
+
+  void AddActor(ActorId actor);
+  void RemoveActor(ActorId actor);
+
+  // An actor's word that a grant's chunk is in replay, or never will be.
+  void Stored(uint64_t grant);
+  void Dropped(uint64_t grant);
+  // A shard has died, with whatever it held.
+  void StoredChunksLost();
+
+  // A chunk has reached the learner. Returns its lag if it joins the batch, and nothing if it is stale.
+  std::optional<int64_t> Admit(uint64_t grant, PolicyVersion policy);
+
+  // Gives overdue grants again. Call it only when there is nothing to read, so that a slow learner
+  // does not blame its actors.
+  void RenewOverdue();
+
+  int64_t actors() const;
+  std::vector<ActorId> BusyActors() const;  // Those that hold a grant.
+  std::optional<double> first_grant_time() const;
+
+ private:
+  enum class State : uint8_t {
+    kWithActor,
+    kOverdue,  // With the actor still, but outside the window. That actor gets no more meanwhile.
+    kStored,
+  };
+  struct Entry {
+    ActorId actor = 0;
+    State state = State::kWithActor;
+    double since = 0;
+  };
+  struct Worker {
+    int in_hand = 0;
+    int overdue = 0;
+  };
+  using Entries = std::map<uint64_t, Entry>;
+
+  int64_t AllowedLag() const;
+  void LeaveActor(Entry& entry);
+  void Forget(uint64_t grant);
+  void Deal();
+
+  const Send send_;
+  const std::function<double()> clock_;
+
+  bool strict_ = false;
+
+  mutable std::mutex mutex_;
+  bool open_ = false;
+  GrantRules rules_;
+  PolicyVersion current_;
+  std::map<ActorId, Worker> workers_;
+  Entries entries_;
+  int64_t overdue_ = 0;
+  int64_t admitted_ = 0;  // In the batch being gathered or learned from.
+  uint64_t dealt_ = 0;
+  double usual_seconds_ = 0;  // From a grant to its chunk, for the slower chunks of late.
+  std::optional<double> first_grant_time_;
+};
+
+}  // namespace greenroom

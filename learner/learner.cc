@@ -1,0 +1,209 @@
+#include "learner/learner.h"
+
+#include "absl/log/log.h"
+#include "common/core/clock.h"
+#include "common/core/machine.h"
+#include "learner/sizing.h"
+#include "policy/chunk_schema.h"
+
+namespace greenroom {
+namespace {
+
+// The longest that a stop request or an overdue grant goes unnoticed while the learner waits.
+constexpr double kWaitSeconds = 0.05;
+
+// What a policy file keeps of the environment's options: nothing that belongs to one host.
+std::string PortableEnvironment(const EnvConfig& env) {
+  return EnvConfig{.name = env.name, .arguments = env.arguments, .max_episode_steps = env.max_episode_steps,
+                   .log_info = env.log_info}
+      .ToYaml();
+}
+
+}  // namespace
+
+Learner::Learner(Parts parts, std::optional<Checkpoint> checkpoint)
+    : parts_(std::move(parts)),
+      config_(parts_.config),
+      cluster_(parts_.cluster),
+      checkpoints_(parts_.folder),
+      resumed_(std::move(checkpoint)),
+      progress_(resumed_ ? resumed_->progress : Progress()),
+      progress_at_start_(progress_),
+      start_time_(Now()),
+      reporter_(config_, parts_.folder, parts_.board, parts_.incarnation, progress_),
+      environment_(PortableEnvironment(config_.env)),
+      last_save_time_(start_time_) {}
+
+absl::Status Learner::Run() {
+  const absl::Status outcome = Train();
+  return End(absl::IsCancelled(outcome) ? absl::OkStatus() : outcome);
+}
+
+absl::Status Learner::Train() {
+  if (resumed_) GR_RETURN_IF_ERROR(Start(resumed_->policy.description.spec));
+  while (StopReason().empty()) {
+    GR_RETURN_IF_ERROR(cluster_.Poll());
+    if (trainer_ != nullptr) {
+      GR_RETURN_IF_ERROR(Gather());
+      if (std::ssize(batch_) == plan_.grants.batch_chunks) GR_RETURN_IF_ERROR(LearnBatch());
+    } else if (const std::optional<EnvSpec> spec = cluster_.AwaitSpec(kWaitSeconds)) {
+      GR_RETURN_IF_ERROR(Start(*spec));
+    }
+    GR_RETURN_IF_ERROR(Housekeep());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Learner::Start(const EnvSpec& spec) {
+  GR_ASSIGN_OR_RETURN(plan_, config_.algorithm->MakePlan(config_, spec));
+  GR_ASSIGN_OR_RETURN(const MemoryNeeds needs, EstimateMemory(config_, plan_));
+  GR_RETURN_IF_ERROR(CheckFits(config_, needs, needs.learner, static_cast<double>(AvailableMemory())));
+  GR_ASSIGN_OR_RETURN(chunk_schema_, ChunkSchema(plan_.policy, plan_.chunk, config_.envs_per_actor));
+  GR_ASSIGN_OR_RETURN(trainer_, parts_.make_trainer(config_, plan_));
+  reporter_.SetDevice(trainer_->device());
+  replay_ = &cluster_.Begin(plan_);
+  if (resumed_) {
+    GR_RETURN_IF_ERROR(Within("the checkpoint", trainer_->Restore(resumed_->trainer)));
+    GR_RETURN_IF_ERROR(Within("the checkpoint", cluster_.Restore(resumed_->cluster)));
+  }
+  LOG(INFO) << (resumed_ ? "resuming" : "starting") << " at step " << progress_.env_steps << " on "
+            << trainer_->device() << ", with " << spec.ToString();
+  GR_RETURN_IF_ERROR(Publish());
+  if (!resumed_) GR_RETURN_IF_ERROR(Save());
+  resumed_.reset();
+  if (StopReason().empty()) cluster_.grants().Open(plan_.grants, policy_->version);
+  return absl::OkStatus();
+}
+
+absl::Status Learner::Gather() {
+  for (const Work& work : cluster_.TakeDropped()) Discard(work);
+  while (std::ssize(batch_) < plan_.grants.batch_chunks) {
+    std::optional<Chunk> chunk = replay_->Read(kWaitSeconds);
+    if (!chunk) {
+      cluster_.grants().RenewOverdue();
+      break;
+    }
+    const std::optional<int64_t> lag = cluster_.grants().Admit(chunk->work.grant, chunk->policy);
+    if (!lag) {
+      Discard(chunk->work);
+      break;
+    }
+    GR_RETURN_IF_ERROR(Within("an actor's chunk", CheckColumns(chunk->columns, chunk_schema_)));
+    reporter_.NoteLag(*lag);
+    batch_.push_back(*std::move(chunk));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Learner::LearnBatch() {
+  const double start = Now();
+  const std::vector<Chunk> batch = std::exchange(batch_, {});
+  const int64_t steps_before = progress_.env_steps;
+  for (const Chunk& chunk : batch) progress_.Count(chunk.work);
+  if (const std::optional<double> score = progress_.Score(); score && score >= progress_.best_score) {
+    progress_.best_score = score;
+    unsaved_best_ = policy_;  // The one that earned it.
+  }
+  if (!StopReason().empty()) cluster_.grants().Close();
+
+  trainer_is_sound_ = false;
+  GR_ASSIGN_OR_RETURN(const int64_t updates, trainer_->Learn(batch, steps_before));
+  progress_.updates += updates;
+  ++progress_.batches;
+  GR_RETURN_IF_ERROR(Publish());
+  cluster_.grants().Advance(policy_->version);
+  reporter_.NoteBusy(Now() - start);
+  return absl::OkStatus();
+}
+
+absl::Status Learner::Publish() {
+  GR_ASSIGN_OR_RETURN(trainer_is_sound_, trainer_->IsSound());
+  if (!trainer_is_sound_) {
+    return Failed("a gradient or weight became NaN or infinite while learning ", config_.env.name, " at step ",
+                  progress_.env_steps, "; the last checkpoint is sound. Try a lower learning_rate, or ",
+                  "normalise rewards and observations");
+  }
+  GR_ASSIGN_OR_RETURN(Columns weights, trainer_->PolicyWeights());
+  policy_ = std::make_shared<const PolicyFile>(
+      PolicyFile{{parts_.incarnation, progress_.batches}, plan_.policy, std::move(weights), environment_});
+  cluster_.Publish(policy_);
+  return absl::OkStatus();
+}
+
+absl::Status Learner::Housekeep() {
+  UpdateClocks();
+  if (reporter_.LineIsDue(progress_)) GR_RETURN_IF_ERROR(WriteMetrics());
+  reporter_.Post(progress_, cluster_.grants().actors(), cluster_.HasReplay(), WaitingFor());
+  if (trainer_ != nullptr && Now() - last_save_time_ >= config_.checkpoint.every_seconds) {
+    // The disk may have room by the next time.
+    const absl::Status saved = Save();
+    LOG_IF(WARNING, !saved.ok()) << "no checkpoint was saved: " << saved.message();
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Learner::WriteMetrics() {
+  GR_ASSIGN_OR_RETURN(MetricValues training, trainer_->TakeMetrics());
+  reporter_.WriteLine(progress_, cluster_.grants().actors(), std::move(training));
+  return absl::OkStatus();
+}
+
+absl::Status Learner::Save() {
+  last_save_time_ = Now();
+  if (unsaved_best_ != nullptr) GR_RETURN_IF_ERROR(checkpoints_.SaveBest(*unsaved_best_));
+  unsaved_best_ = nullptr;
+  GR_ASSIGN_OR_RETURN(Columns trainer, trainer_->Save());
+  GR_RETURN_IF_ERROR(
+      checkpoints_.Save({progress_, *policy_, std::move(trainer), cluster_.Save()}, config_.checkpoint.keep));
+  last_save_time_ = Now();
+  return absl::OkStatus();
+}
+
+absl::Status Learner::End(absl::Status outcome) {
+  cluster_.grants().Close();
+  UpdateClocks();
+  std::string reason = StopReason();
+  for (const Chunk& chunk : batch_) Discard(chunk.work);
+  if (trainer_is_sound_) {
+    outcome.Update(WriteMetrics());
+    outcome.Update(Save());
+  }
+  if (!outcome.ok()) reason = "error";
+  outcome.Update(reporter_.WriteSummary(progress_, reason, std::string(outcome.message())));
+  if (reason != "signal") {
+    outcome.Update(parts_.folder.files().WriteDurably(parts_.folder.finished(), reason + "\n"));
+  }
+  LOG(INFO) << "stopped at step " << progress_.env_steps << ": " << reason;
+  return outcome;
+}
+
+void Learner::Discard(const Work& work) {
+  progress_.Count(work);
+  progress_.discarded_steps += work.steps;
+}
+
+void Learner::UpdateClocks() {
+  const double now = Now();
+  progress_.wall_seconds = progress_at_start_.wall_seconds + (now - start_time_);
+  progress_.train_seconds =
+      progress_at_start_.train_seconds + (now - cluster_.grants().first_grant_time().value_or(now));
+}
+
+std::string Learner::StopReason() const {
+  const auto& stop = config_.stop;
+  if (stop.mean_return && progress_.Score() >= stop.mean_return) return "return";
+  if (stop.steps && progress_.env_steps >= *stop.steps) return "steps";
+  if (stop.seconds && progress_.train_seconds >= *stop.seconds) return "seconds";
+  if (parts_.finish.stop_requested()) return "requested";
+  return parts_.interrupt.stop_requested() ? "signal" : "";
+}
+
+std::string Learner::WaitingFor() const {
+  const int64_t actors = cluster_.grants().actors();
+  if (actors == 0) return "an actor";
+  if (!cluster_.HasReplay()) return "a replay server";
+  return absl::StrCat("a batch: ", batch_.size(), " of ", plan_.grants.batch_chunks, " chunks, each ",
+                      plan_.chunk.rows, " steps long, from ", actors, actors == 1 ? " actor" : " actors");
+}
+
+}  // namespace greenroom

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "learner/checkpoints.h"
+#include "learner/cluster.h"
+#include "learner/reporter.h"
+#include "learner/trainer.h"
+
+namespace greenroom {
+
+// The learner's loop: gather a batch, learn, publish, and now and then report and save. It knows no
+// socket and no LibTorch.
+class Learner {
+ public:
+  // All that these refer to must outlive the learner.
+  struct Parts {
+    const Config& config;
+    RunFolder folder;  // Already taken over.
+    int64_t incarnation = 0;
+    Cluster& cluster;
+    TrainerFactory make_trainer;
+    ReportBoard& board;
+    std::stop_token interrupt;  // Saves and returns, and leaves the run to be resumed.
+    std::stop_token finish;     // Saves and ends the run.
+  };
+
+  // Goes on from `checkpoint`, if there is one.
+  Learner(Parts parts, std::optional<Checkpoint> checkpoint);
+
+  // Trains until there is a reason to stop. However it ends, it saves what is sound and writes the
+  // summary, and, unless it was interrupted, the `finished` marker.
+  absl::Status Run();
+
+ private:
+  absl::Status Train();
+  absl::Status Start(const EnvSpec& spec);
+  absl::Status Gather();
+  absl::Status LearnBatch();
+  absl::Status Publish();
+  absl::Status Housekeep();
+  absl::Status WriteMetrics();
+  absl::Status Save();
+  absl::Status End(absl::Status outcome);
+  void Discard(const Work& work);
+  void UpdateClocks();
+  std::string StopReason() const;  // Empty if there is none.
+  std::string WaitingFor() const;
+
+  const Parts parts_;
+  const Config& config_;
+  Cluster& cluster_;
+  const CheckpointStore checkpoints_;
+  std::optional<Checkpoint> resumed_;
+  Progress progress_;
+  const Progress progress_at_start_;
+  const double start_time_;
+  Reporter reporter_;
+
+  Plan plan_;
+  Schema chunk_schema_;
+  std::unique_ptr<Trainer> trainer_;
+  bool trainer_is_sound_ = false;
+  ReplayReader* replay_ = nullptr;
+  std::vector<Chunk> batch_;
+  std::shared_ptr<const PolicyFile> policy_;
+  std::shared_ptr<const PolicyFile> unsaved_best_;
+  std::string environment_;  // For policy files.
+  double last_save_time_;
+};
+
+}  // namespace greenroom

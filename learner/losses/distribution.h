@@ -1,0 +1,23 @@
+// The learner's side of the heads in policy/heads.cc.
+#pragma once
+
+#include <string_view>
+
+#include "learner/nn/tensors.h"
+
+namespace greenroom {
+
+// Each is [N], and differentiable in the distribution's parameters.
+struct ActionStatistics {
+  Tensor log_prob;
+  Tensor entropy;
+  Tensor kl;  // KL(old ‖ new). Undefined without old parameters.
+};
+
+// "categorical": the parameters are {logits [N, A]}, and `actions` is int64 [N].
+// "gaussian": they are {mean [N, D], log_std [N, D]}, and `actions` holds [N, D] numbers.
+// `old_parameters` has the same form, or is empty.
+ActionStatistics EvaluateActions(std::string_view distribution, const Tensors& parameters, const Tensor& actions,
+                                 const Tensors& old_parameters, Form form);
+
+}  // namespace greenroom

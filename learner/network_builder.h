@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/core/options.h"
+#include "learner/plan.h"
+
+namespace greenroom {
+
+struct NetworkOptions {
+  void Declare(Options options);
+
+  std::vector<int64_t> hidden = {64, 64};
+  std::string activation = "tanh";
+  bool shared = false;
+  double initial_std = 1;
+};
+
+// Writes a NetworkPlan. Each method adds nodes, and returns the name of the value that they make.
+class NetworkBuilder {
+ public:
+  // A normaliser reads kRawFeatures and makes kFeatures.
+  static constexpr const char* kRawFeatures = "raw_features";
+  static constexpr const char* kFeatures = "features";
+
+  explicit NetworkBuilder(Schema inputs) : plan_{.inputs = std::move(inputs)} {}
+
+  // Makes kFeatures, a float32 vector. Only boxes of floats are normalised: bytes are scaled to
+  // [0, 1], and a discrete observation is one-hot.
+  std::string Features(const Space& observation, bool normalize);
+
+  // Hidden layers named "`name`.0", "`name`.1", ...
+  std::string Hidden(const std::string& name, std::string input, const std::vector<int64_t>& widths,
+                     const std::string& activation);
+
+  std::string Dense(const std::string& name, const std::string& input, int64_t units,
+                    const std::string& activation, double gain);
+
+  // A learned vector, repeated for each row of `rows`.
+  std::string Parameter(const std::string& name, const std::string& rows, int64_t size, double value);
+
+  const NetworkPlan& plan() const { return plan_; }
+
+ private:
+  std::string Add(Node node, const std::map<std::string, WeightRule>& weights = {});
+
+  NetworkPlan plan_;
+};
+
+}  // namespace greenroom

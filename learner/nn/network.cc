@@ -1,0 +1,107 @@
+#include "learner/nn/network.h"
+
+#include <algorithm>
+
+#include "learner/nn/fused_mlp.h"
+
+namespace greenroom {
+namespace {
+
+using Names = std::vector<std::string>;
+
+Schema WeightSchema(const NetworkPlan& plan) {
+  const absl::StatusOr<GraphTypes> types = InferTypes(plan.graph, plan.inputs);
+  TORCH_CHECK(types.ok(), types.status().message());
+  return types->weights;
+}
+
+// How many nodes from `first` on are dense layers that feed only each other.
+size_t DenseRun(const Graph& graph, size_t first, const Names& outputs) {
+  const auto uses = [&](const std::string& name) {
+    auto count = std::ranges::count(outputs, name);
+    for (const Node& node : graph) count += std::ranges::count(node.inputs, name);
+    return count;
+  };
+  size_t end = first;
+  while (end < graph.size() && graph[end].op == "dense" &&
+         (end == first || (graph[end].inputs == graph[end - 1].outputs && uses(graph[end].inputs[0]) == 1))) {
+    ++end;
+  }
+  return end - first;
+}
+
+Function BindFused(std::span<const Node> run, const TensorMap& weights) {
+  auto layers = std::make_shared<std::vector<DenseLayer>>();
+  for (const Node& node : run) {
+    layers->push_back({weights.at(node.WeightName("weight")), weights.at(node.WeightName("bias")),
+                       *kernels::ParseActivation(node.attributes.at("activation").get<std::string>())});
+  }
+  return [layers](const Tensors& x) -> Tensors { return {FusedMlp(layers, x[0])}; };
+}
+
+Function BindPlain(const Node& node, const TensorMap& weights) {
+  const TorchOp* op = Registry<TorchOp>::Find(node.op);
+  TORCH_CHECK(op != nullptr, "the op '", node.op, "' has no LibTorch twin");
+  return op->bind(node.attributes, [&](std::string_view role) { return weights.at(node.WeightName(role)); });
+}
+
+// Calls that each take some of the values so far, by position, and append their results.
+struct Program {
+  struct Call {
+    Function function;
+    std::vector<size_t> arguments;
+  };
+
+  Tensors operator()(const Tensors& inputs) const {
+    TORCH_CHECK(inputs.size() == input_count, "a network of ", input_count, " inputs got ", inputs.size());
+    Tensors values = inputs;
+    const auto pick = [&](const std::vector<size_t>& positions) {
+      Tensors picked;
+      picked.reserve(positions.size());
+      for (const size_t position : positions) picked.push_back(values[position]);
+      return picked;
+    };
+    for (const Call& call : calls) std::ranges::move(call.function(pick(call.arguments)), std::back_inserter(values));
+    return pick(results);
+  }
+
+  size_t input_count = 0;
+  std::vector<Call> calls;
+  std::vector<size_t> results;
+};
+
+}  // namespace
+
+Network::Network(const NetworkPlan& plan, Random& random, at::Device device, Form form)
+    : graph_(plan.graph), form_(form), parameters_(WeightSchema(plan), plan.weights, random, device) {}
+
+Function Network::Compile(const Names& inputs, const Names& outputs, Weights weights) const {
+  TensorMap tensors = parameters_.named();
+  if (weights == Weights::kFrozen) {
+    for (auto& [name, tensor] : tensors) tensor = tensor.detach();
+  }
+  Names known = inputs;
+  const auto positions = [&](const Names& names) {
+    std::vector<size_t> found;
+    for (const std::string& name : names) {
+      found.push_back(std::ranges::find(known, name) - known.begin());
+      TORCH_CHECK(found.back() < known.size(), "'", name, "' does not follow from the given inputs");
+    }
+    return found;
+  };
+
+  const Graph graph = Slice(graph_, inputs, outputs);
+  Program program = {.input_count = inputs.size()};
+  for (size_t i = 0; i < graph.size();) {
+    const size_t fused = form_ == Form::kFused ? DenseRun(graph, i, outputs) : 0;
+    const auto nodes = std::span(graph).subspan(i, std::max<size_t>(fused, 1));
+    program.calls.push_back({fused > 0 ? BindFused(nodes, tensors) : BindPlain(nodes.front(), tensors),
+                             positions(nodes.front().inputs)});
+    known.insert(known.end(), nodes.back().outputs.begin(), nodes.back().outputs.end());
+    i += nodes.size();
+  }
+  program.results = positions(outputs);
+  return program;
+}
+
+}  // namespace greenroom

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "ATen/core/Tensor.h"
+#include "common/core/column.h"
+
+namespace greenroom {
+
+using at::Tensor;
+using Tensors = std::vector<Tensor>;
+using TensorMap = std::map<std::string, Tensor, std::less<>>;
+
+// Which form of a computation runs. The plain one is ordinary LibTorch, on any device, and is the
+// fused one's oracle. The fused one needs float32 on the CPU.
+enum class Form : uint8_t { kPlain, kFused };
+
+// Shares the column's bytes, and so must not outlive it or be written to.
+Tensor View(const Column& column);
+
+Column ToColumn(const Tensor& tensor);
+
+// Adds `part` to `whole` under "`prefix`/".
+void Nest(std::string_view prefix, const TensorMap& part, TensorMap& whole);
+
+// Throws unless all have the shape of the first, which has `rank` dimensions.
+void CheckSameShape(const char* function, int64_t rank, std::initializer_list<Tensor> tensors);
+
+// The mean of `values` where `valid` is 1, or 0 if it is nowhere.
+Tensor MaskedMean(const Tensor& values, const Tensor& valid);
+
+}  // namespace greenroom

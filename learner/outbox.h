@@ -1,0 +1,44 @@
+// What the learner sends to each member. Messages are serialised once, however many members get them.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "greenroom/v1/learner.pb.h"
+#include "grpcpp/support/byte_buffer.h"
+
+namespace greenroom {
+
+grpc::ByteBuffer Serialize(const v1::LearnerMessage& message);
+
+// A policy file as messages.
+using PolicyPieces = std::vector<grpc::ByteBuffer>;
+std::shared_ptr<const PolicyPieces> CutIntoPieces(std::string_view policy);
+
+// One member's unsent messages. It holds at most one policy besides the one on its way, so a member
+// that does not read costs little, and goes straight to the newest when it does. Not thread-safe.
+class Outbox {
+ public:
+  void Add(grpc::ByteBuffer message) { messages_.push_back(std::move(message)); }
+
+  // Replaces any policy that has not begun to leave, and ignores one that it has had.
+  void Offer(std::shared_ptr<const PolicyPieces> policy);
+
+  // A small policy goes before the messages that wait, so that it comes with its grant. A large one
+  // lets them pass, and begins only if `may_begin_large`.
+  std::optional<grpc::ByteBuffer> Next(bool may_begin_large);
+
+  bool sending_large() const { return sending_ != nullptr; }
+  void DropPolicies() { offered_ = sending_ = nullptr; }
+
+ private:
+  std::deque<grpc::ByteBuffer> messages_;
+  std::weak_ptr<const PolicyPieces> last_offered_;
+  std::shared_ptr<const PolicyPieces> offered_;
+  std::shared_ptr<const PolicyPieces> sending_;
+  size_t next_piece_ = 0;
+};
+
+}  // namespace greenroom

@@ -1,0 +1,71 @@
+// The half of an algorithm that needs no LibTorch: its options, and what it asks of a run.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "common/core/chunk.h"
+#include "common/core/options.h"
+#include "policy/policy_file.h"
+
+namespace greenroom {
+
+struct Config;
+
+// How a weight starts, and whether gradients move it.
+struct WeightRule {
+  enum class Kind : uint8_t {
+    kOrthogonal,  // `value` is the gain.
+    kConstant,
+    kStatistic,  // Starts as a constant, and is not learned.
+  };
+
+  Kind kind = Kind::kConstant;
+  double value = 0;
+};
+
+struct NetworkPlan {
+  Schema inputs;
+  Graph graph;
+  std::map<std::string, WeightRule> weights;
+};
+
+struct GrantRules {
+  int64_t batch_chunks = 1;
+  // How many policies old a chunk may be when it is used. Unset, it grows with the live actors.
+  std::optional<int64_t> max_lag;
+};
+
+struct Plan {
+  std::map<std::string, NetworkPlan> networks;
+  PolicyDescription policy;
+  std::string policy_network;  // The one whose weights the policy takes.
+  ChunkPlan chunk;
+  GrantRules grants;
+};
+
+class Algorithm {
+ public:
+  virtual ~Algorithm() = default;
+
+  virtual void Declare(Options options) = 0;
+
+  // Fills in the defaults that depend on other options, and checks options against each other.
+  virtual absl::Status Resolve(const Config& config) = 0;
+
+  // Fails with kInvalidArgument on spaces that the algorithm cannot serve.
+  virtual absl::StatusOr<Plan> MakePlan(const Config& config, const EnvSpec& spec) const = 0;
+};
+
+// The entry of Registry<AlgorithmDefinition>. The other half is in Registry<UpdateDefinition>.
+struct AlgorithmDefinition {
+  std::function<std::unique_ptr<Algorithm>()> make;
+};
+
+// The table that on-policy algorithms use.
+inline constexpr const char* kQueueTable = "queue";
+
+}  // namespace greenroom

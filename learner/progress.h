@@ -1,0 +1,39 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "common/core/chunk.h"
+
+namespace greenroom {
+
+// A run's counts. They add up across resumes, and go back with a checkpoint.
+struct Progress {
+  static constexpr size_t kRecentEpisodes = 20;
+
+  // Counts steps and episodes, whether or not they are learned from.
+  void Count(const Work& work);
+
+  // Means over the recent episodes. Empty before the first.
+  std::optional<double> MeanReturn() const;
+  std::optional<double> MeanLength() const;
+  std::optional<double> MeanInfo(size_t index) const;
+  // MeanReturn, once there are kRecentEpisodes: what stop.return and the best policy go by.
+  std::optional<double> Score() const;
+
+  Columns Save() const;
+  static absl::StatusOr<Progress> Restore(const Columns& state);
+
+  int64_t env_steps = 0;
+  int64_t discarded_steps = 0;  // Those of env_steps that were not learned from.
+  int64_t episodes = 0;
+  int64_t batches = 0;
+  int64_t updates = 0;  // Optimiser steps.
+  double train_seconds = 0;
+  double wall_seconds = 0;
+  std::optional<double> best_score;
+  std::deque<Episode> recent;
+};
+
+}  // namespace greenroom

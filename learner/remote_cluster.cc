@@ -1,0 +1,212 @@
+#include "learner/remote_cluster.h"
+
+#include "absl/log/log.h"
+#include "common/rpc/codec.h"
+#include "common/rpc/transport.h"
+
+namespace greenroom {
+namespace {
+
+constexpr double kSecondsForMembersToHear = 1;
+
+absl::Status Refuse(std::string_view reason) { return absl::FailedPreconditionError(reason); }
+
+}  // namespace
+
+std::string RemoteCluster::Member::Name() const {
+  return absl::StrCat(process.role(), " ", process.pid(), " on ", process.host());
+}
+
+RemoteCluster::RemoteCluster(const Config& config, std::string run_id, int64_t incarnation,
+                             std::optional<EnvSpec> spec)
+    : config_(config),
+      run_id_(std::move(run_id)),
+      incarnation_(incarnation),
+      grants_([this](ActorId actor, const Grant& grant) { SendGrant(actor, grant); }),
+      spec_(std::move(spec)) {}
+
+std::vector<v1::ProcessInfo> RemoteCluster::Processes() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<v1::ProcessInfo> processes;
+  processes.reserve(members_.size());
+  for (const auto& [id, member] : members_) processes.push_back(member.process);
+  std::ranges::stable_sort(processes, std::greater(), &v1::ProcessInfo::role);
+  return processes;
+}
+
+void RemoteCluster::Finish() {
+  {
+    const std::lock_guard lock(mutex_);
+    finished_ = true;
+    for (const auto& [id, member] : members_) SayFinished(id);
+  }
+  switchboard_.AwaitSilence(kSecondsForMembersToHear);
+}
+
+std::optional<EnvSpec> RemoteCluster::AwaitSpec(double seconds) {
+  std::unique_lock lock(mutex_);
+  spec_known_.wait_for(lock, Seconds(seconds), [&] { return spec_.has_value(); });
+  return spec_;
+}
+
+ReplayReader& RemoteCluster::Begin(const Plan& plan) {
+  const std::lock_guard lock(mutex_);
+  Encode(plan.chunk, *chunk_plan_.emplace().mutable_chunk_plan());
+  for (const auto& [id, member] : members_) {
+    if (member.is_actor() && member.ready) switchboard_.Send(id, *chunk_plan_);
+  }
+  return reader_.emplace(plan.chunk.table, shards_, plan.grants.batch_chunks, config_.replay.max_bytes);
+}
+
+// An idle actor gets the policy with its next grant.
+void RemoteCluster::Publish(std::shared_ptr<const PolicyFile> policy) {
+  auto pieces = CutIntoPieces(EncodePolicy(*policy));
+  const std::vector<ActorId> busy = grants_.BusyActors();
+  const std::lock_guard lock(mutex_);
+  policy_ = std::move(pieces);
+  for (const ActorId actor : busy) switchboard_.Offer(actor, policy_);
+}
+
+absl::Status RemoteCluster::Poll() {
+  const std::lock_guard lock(mutex_);
+  return failure_;
+}
+
+std::vector<Work> RemoteCluster::TakeDropped() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(dropped_, {});
+}
+
+bool RemoteCluster::HasReplay() { return !shards_.empty(); }
+
+void RemoteCluster::OnMessage(MemberId id, const v1::MemberMessage& message) {
+  std::unique_lock lock(mutex_);
+  const auto member = members_.find(id);
+  absl::Status verdict;
+  if (member == members_.end()) {
+    verdict = Greet(id, message.hello());
+  } else if (message.has_failure()) {
+    failure_.Update(Failed(member->second.Name(), ": ", message.failure()));
+  } else if (message.has_ready() && !member->second.ready) {
+    verdict = Enlist(id, message.ready());
+    const bool new_actor = verdict.ok() && member->second.is_actor();
+    lock.unlock();
+    if (new_actor) grants_.AddActor(id);
+  } else if (message.has_receipt()) {
+    lock.unlock();
+    Receive(message.receipt());
+  }
+  if (verdict.ok()) return;
+  LOG_EVERY_N_SEC(WARNING, 10) << "turned a process away: " << verdict.message();
+  switchboard_.HangUp(id, ToGrpc(verdict));
+}
+
+void RemoteCluster::OnGone(MemberId id) {
+  std::unique_lock lock(mutex_);
+  const auto member = members_.extract(id);
+  if (member.empty() || !member.mapped().ready) return;
+  LOG(INFO) << member.mapped().Name() << " has left";
+  if (!member.mapped().is_actor()) AnnounceShards();
+  lock.unlock();
+  if (member.mapped().is_actor()) {
+    grants_.RemoveActor(id);
+  } else {
+    grants_.StoredChunksLost();
+  }
+}
+
+absl::Status RemoteCluster::Greet(MemberId id, const v1::Hello& hello) {
+  if (hello.protocol() != kProtocolVersion) {
+    return Refuse(absl::StrCat("it speaks protocol ", hello.protocol(), ", and the learner ", kProtocolVersion));
+  }
+  if (!hello.run_id().empty() && hello.run_id() != run_id_) {
+    return Refuse(absl::StrCat("it belongs to run ", hello.run_id(), ", and this is run ", run_id_));
+  }
+  if (finished_) {
+    SayFinished(id);
+    return absl::OkStatus();
+  }
+  const Member member = {hello.process()};
+  v1::LearnerMessage message;
+  v1::Welcome& welcome = *message.mutable_welcome();
+  welcome.set_run_id(run_id_);
+  if (member.is_actor()) {
+    welcome.set_environment_yaml(config_.env.ToYaml());
+    welcome.set_environments(config_.envs_per_actor);
+    welcome.set_seed(ActorSeed(config_, incarnation_, actors_joined_++));
+  } else if (member.process.role() != "replay" || !Address::Parse(member.process.address()).ok()) {
+    return Refuse("it is neither an actor nor a replay server with an address");
+  } else if (std::ranges::any_of(members_, [](const auto& other) { return !other.second.is_actor(); })) {
+    return absl::ResourceExhaustedError("the run has its replay server; this one waits as a spare");
+  } else {
+    v1::TableConfig& table = *welcome.add_tables();
+    table.set_name(kQueueTable);
+    table.set_max_items(config_.replay.capacity);
+    table.set_max_bytes(config_.replay.max_bytes);
+    table.set_incarnation(incarnation_);
+  }
+  members_[id] = member;
+  switchboard_.Send(id, message);
+  return absl::OkStatus();
+}
+
+absl::Status RemoteCluster::Enlist(MemberId id, const v1::Ready& ready) {
+  Member& member = members_.at(id);
+  if (member.is_actor()) {
+    const absl::StatusOr<EnvSpec> spec = ParseEnvSpec(ready.spaces_json());
+    const absl::Status fits = spec.ok() ? CheckCompatible(spec_.value_or(*spec), *spec) : spec.status();
+    if (!fits.ok()) return Refuse(fits.message());
+    if (!spec_) spec_ = *spec;
+    spec_known_.notify_all();
+    switchboard_.Send(id, ShardsMessage());
+    if (chunk_plan_) switchboard_.Send(id, *chunk_plan_);
+  }
+  member.ready = true;
+  if (!member.is_actor()) AnnounceShards();
+  LOG(INFO) << member.Name() << " has joined";
+  return absl::OkStatus();
+}
+
+void RemoteCluster::Receive(const v1::Receipt& receipt) {
+  if (receipt.stored()) return grants_.Stored(receipt.work().grant());
+  grants_.Dropped(receipt.work().grant());
+  const std::lock_guard lock(mutex_);
+  dropped_.push_back(Decode(receipt.work()));
+}
+
+void RemoteCluster::SendGrant(ActorId actor, const Grant& grant) {
+  v1::LearnerMessage message;
+  Encode(grant, *message.mutable_grant());
+  const std::lock_guard lock(mutex_);
+  switchboard_.Offer(actor, policy_);
+  switchboard_.Send(actor, message);
+}
+
+void RemoteCluster::SayFinished(MemberId id) {
+  v1::LearnerMessage message;
+  message.mutable_finished();
+  switchboard_.Send(id, message);
+  switchboard_.HangUp(id, grpc::Status::OK);
+}
+
+v1::LearnerMessage RemoteCluster::ShardsMessage() const {
+  v1::LearnerMessage message;
+  v1::Shards& shards = *message.mutable_shards();
+  for (const auto& [id, member] : members_) {
+    if (member.is_actor() || !member.ready) continue;
+    v1::Shard& shard = *shards.add_live();
+    shard.set_boot(DeriveSeed({static_cast<uint64_t>(incarnation_), static_cast<uint64_t>(id)}));
+    shard.set_address(member.process.address());
+  }
+  return message;
+}
+
+void RemoteCluster::AnnounceShards() {
+  const v1::LearnerMessage message = ShardsMessage();
+  shards_.Set(Decode(message.shards()));
+  for (const auto& [id, member] : members_) {
+    if (member.is_actor() && member.ready) switchboard_.Send(id, message);
+  }
+}
+
+}  // namespace greenroom

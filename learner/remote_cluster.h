@@ -1,0 +1,79 @@
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "learner/cluster.h"
+#include "learner/switchboard.h"
+#include "replay/client.h"
+
+namespace greenroom {
+
+// The actors and the replay shard that have joined over gRPC. Its server must stop before it does.
+class RemoteCluster final : public Cluster, private Switchboard::Listener {
+ public:
+  // `spec` is known if the run is resumed.
+  RemoteCluster(const Config& config, std::string run_id, int64_t incarnation, std::optional<EnvSpec> spec);
+
+  // These three are thread-safe.
+  Switchboard::Reactor* Accept() { return switchboard_.Accept(); }
+  std::vector<v1::ProcessInfo> Processes() const;
+  // Tells every member, and any that comes later, that the run is over.
+  void Finish();
+
+  GrantBook& grants() override { return grants_; }
+  std::optional<EnvSpec> AwaitSpec(double seconds) override;
+  ReplayReader& Begin(const Plan& plan) override;
+  void Publish(std::shared_ptr<const PolicyFile> policy) override;
+  absl::Status Poll() override;
+  std::vector<Work> TakeDropped() override;
+  bool HasReplay() override;
+  Columns Save() override { return {}; }
+  absl::Status Restore(const Columns& /*state*/) override { return absl::OkStatus(); }
+
+ private:
+  struct Member {
+    v1::ProcessInfo process;
+    bool ready = false;
+
+    bool is_actor() const { return process.role() == "actor"; }
+    std::string Name() const;
+  };
+
+  void OnMessage(MemberId id, const v1::MemberMessage& message) override;
+  void OnGone(MemberId id) override;
+  void Receive(const v1::Receipt& receipt);
+  void SendGrant(ActorId actor, const Grant& grant);
+
+  // These need the lock.
+  absl::Status Greet(MemberId id, const v1::Hello& hello);
+  absl::Status Enlist(MemberId id, const v1::Ready& ready);
+  void SayFinished(MemberId id);
+  v1::LearnerMessage ShardsMessage() const;
+  void AnnounceShards();
+
+  const Config& config_;
+  const std::string run_id_;
+  const int64_t incarnation_;
+  Switchboard switchboard_{*this};
+  GrantBook grants_;  // Its lock comes before ours, so it is never called with ours held.
+  ShardDirectory shards_;
+  std::optional<RemoteReader> reader_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable spec_known_;
+  std::map<MemberId, Member> members_;
+  int64_t actors_joined_ = 0;
+  std::optional<EnvSpec> spec_;
+  std::optional<v1::LearnerMessage> chunk_plan_;
+  std::shared_ptr<const PolicyPieces> policy_;
+  std::vector<Work> dropped_;
+  absl::Status failure_;
+  bool finished_ = false;
+};
+
+}  // namespace greenroom

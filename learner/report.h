@@ -1,0 +1,51 @@
+// How a run is doing, and the forms in which that is told.
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "common/core/json.h"
+#include "common/rpc/metrics.h"
+#include "learner/config.h"
+#include "learner/progress.h"
+#include "learner/trainer.h"
+
+namespace greenroom {
+
+struct Report {
+  Json ToMetricsLine() const;
+  Json ToSummary(const std::string& stop_reason, const std::string& error) const;
+  void Collect(MetricSink& sink) const;
+  std::optional<double> SecondsLeft(const Config& config) const;
+
+  Progress progress;
+  int64_t incarnation = 0;
+  int64_t actors = 0;
+  std::string device;
+  std::string waiting_for;  // Empty unless the learner has been waiting for a while.
+  std::string bottleneck = "none";
+  // Over the time between the last two lines of metrics.jsonl:
+  double steps_per_second = 0;  // Those that were learned from.
+  MetricValues training;
+  MetricValues info;  // By log_info name, over the recent episodes.
+};
+
+// Hands the latest report from the learner's loop to its servers. Thread-safe.
+class ReportBoard {
+ public:
+  void Post(Report report) {
+    const std::lock_guard lock(mutex_);
+    report_ = std::move(report);
+  }
+  Report Latest() const {
+    const std::lock_guard lock(mutex_);
+    return report_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  Report report_;
+};
+
+}  // namespace greenroom

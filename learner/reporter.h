@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+
+#include "common/core/run_folder.h"
+#include "learner/report.h"
+
+namespace greenroom {
+
+// Turns what the learner's loop notes into reports: on the board, in metrics.jsonl and in the log.
+class Reporter {
+ public:
+  Reporter(const Config& config, RunFolder folder, ReportBoard& board, int64_t incarnation,
+           const Progress& progress);
+
+  void SetDevice(std::string device) { report_.device = std::move(device); }
+  void NoteLag(int64_t lag);
+  void NoteBusy(double seconds);  // A batch has been learned from, in so long.
+
+  bool LineIsDue(const Progress& progress) const;
+  void WriteLine(const Progress& progress, int64_t actors, MetricValues training);
+
+  // Updates the board. `waiting_for` shows, and is logged, only once the wait has been long.
+  void Post(const Progress& progress, int64_t actors, bool has_replay, const std::string& waiting_for);
+
+  absl::Status WriteSummary(const Progress& progress, const std::string& stop_reason, const std::string& error);
+
+ private:
+  void SetProgress(const Progress& progress);
+
+  const Config& config_;
+  const RunFolder folder_;
+  ReportBoard& board_;
+  Report report_;
+  double last_batch_time_ = 0;
+  double next_warning_ = 0;
+
+  // Since the last line:
+  double line_time_ = 0;
+  Progress line_progress_;
+  double busy_seconds_ = 0;
+  int64_t lag_sum_ = 0;
+  int64_t lag_count_ = 0;
+};
+
+}  // namespace greenroom

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <stop_token>
+
+#include "common/core/run_folder.h"
+#include "common/rpc/transport.h"
+#include "learner/cluster.h"
+#include "learner/trainer.h"
+
+namespace greenroom {
+
+struct LearnerRole {
+  ListenFlags listen;
+  bool stay = false;  // Idle, and do not return, when the run has finished.
+  TrainerFactory make_trainer;
+  // Set for an inline run.
+  std::function<absl::StatusOr<std::unique_ptr<Cluster>>(int64_t incarnation)> make_cluster;
+};
+
+// `greenroom learner`: takes over the run in `folder`, and trains until it ends or `stop`. If the run
+// has finished, it only says so to whoever comes.
+absl::Status RunLearner(const Config& config, const RunFolder& folder, const LearnerRole& role,
+                        const std::stop_token& stop);
+
+}  // namespace greenroom

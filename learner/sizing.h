@@ -1,0 +1,25 @@
+// Whether a run fits, worked out before it starts.
+#pragma once
+
+#include <string>
+
+#include "learner/config.h"
+
+namespace greenroom {
+
+// Bytes for the run's own data at its fullest. Programs and simulators take theirs on top.
+struct MemoryNeeds {
+  double chunk = 0;
+  double actor = 0;  // Each.
+  double replay = 0;
+  double learner = 0;
+
+  std::string ToString() const;
+};
+
+absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& plan);
+
+// Refuses chunks that cannot be sent or stored, and `needed` bytes that exceed `available`.
+absl::Status CheckFits(const Config& config, const MemoryNeeds& needs, double needed, double available);
+
+}  // namespace greenroom

@@ -1,0 +1,139 @@
+#include "learner/switchboard.h"
+
+#include <vector>
+
+#include "common/core/clock.h"
+#include "grpcpp/impl/proto_utils.h"
+
+namespace greenroom {
+namespace {
+
+// So that some actors have large weights soon, and not all of them late.
+constexpr size_t kMaxLargeTransfers = 8;
+
+}  // namespace
+
+// Its data is under the switchboard's lock. A line lives until Finish, and `busy` lets only one caller
+// at a time write or finish, so that caller may use it without the lock.
+class Switchboard::Line final : public Reactor {
+ public:
+  Line(Switchboard& board, MemberId member) : board_(board), member_(member) {}
+
+  void Listen() { StartRead(&incoming_); }
+
+  Outbox outbox;
+  grpc::ByteBuffer outgoing;
+  bool busy = false;
+  bool broken = false;
+  std::optional<grpc::Status> farewell;
+
+ private:
+  void OnReadDone(bool ok) override {
+    v1::MemberMessage message;
+    if (ok && grpc::SerializationTraits<v1::MemberMessage>::Deserialize(&incoming_, &message).ok()) {
+      board_.listener_.OnMessage(member_, message);
+      Listen();
+    } else {
+      board_.HangUp(member_, {grpc::StatusCode::INVALID_ARGUMENT, "the stream ended or held no valid message"});
+    }
+  }
+
+  void OnWriteDone(bool ok) override {
+    board_.WithLine(member_, [ok](Line& line) {
+      line.busy = false;
+      line.broken |= !ok;
+    });
+  }
+
+  void OnDone() override {
+    Switchboard& board = board_;
+    const MemberId member = member_;
+    board.listener_.OnGone(member);
+    std::unique_lock lock(board.mutex_);
+    board.lines_.erase(member);
+    delete this;
+    board.line_closed_.notify_all();
+    board.Pump(member, lock);
+  }
+
+  Switchboard& board_;
+  const MemberId member_;
+  grpc::ByteBuffer incoming_;
+};
+
+Switchboard::Reactor* Switchboard::Accept() {
+  std::unique_lock lock(mutex_);
+  const MemberId member = ++last_member_;
+  Line* line = lines_[member] = new Line(*this, member);
+  lock.unlock();
+  line->Listen();
+  return line;
+}
+
+void Switchboard::Send(MemberId member, const v1::LearnerMessage& message) {
+  const grpc::ByteBuffer bytes = Serialize(message);
+  WithLine(member, [&](Line& line) { line.outbox.Add(bytes); });
+}
+
+void Switchboard::Offer(MemberId member, std::shared_ptr<const PolicyPieces> policy) {
+  WithLine(member, [&](Line& line) {
+    if (!line.farewell) line.outbox.Offer(std::move(policy));
+  });
+}
+
+void Switchboard::HangUp(MemberId member, const grpc::Status& status) {
+  WithLine(member, [&](Line& line) {
+    if (!line.farewell) line.farewell = status;
+    line.outbox.DropPolicies();
+  });
+}
+
+void Switchboard::AwaitSilence(double seconds) {
+  std::unique_lock lock(mutex_);
+  line_closed_.wait_for(lock, Seconds(seconds), [&] { return lines_.empty(); });
+}
+
+template <typename Change>
+void Switchboard::WithLine(MemberId member, Change change) {
+  std::unique_lock lock(mutex_);
+  const auto found = lines_.find(member);
+  if (found == lines_.end()) return;
+  change(*found->second);
+  Pump(member, lock);
+}
+
+// Starts the member's next write. If that frees a place for a large transfer, the others get their
+// chance at it, in turn.
+void Switchboard::Pump(MemberId member, std::unique_lock<std::mutex>& lock) {
+  std::vector<Line*> writers;
+  std::vector<std::pair<Line*, grpc::Status>> finishers;
+  const auto advance = [&](MemberId id, Line& line) {
+    if (line.busy) return;
+    sending_large_.erase(id);
+    auto next = line.broken ? std::nullopt : line.outbox.Next(sending_large_.size() < kMaxLargeTransfers);
+    if (next) {
+      line.outgoing = *next;
+      writers.push_back(&line);
+      if (line.outbox.sending_large()) sending_large_.insert(id);
+    } else if (line.broken || line.farewell) {
+      finishers.emplace_back(&line, line.farewell.value_or(grpc::Status::CANCELLED));
+    } else {
+      return;
+    }
+    line.busy = true;
+  };
+
+  const bool was_full = sending_large_.size() == kMaxLargeTransfers;
+  const auto own = lines_.find(member);
+  const bool yields = own == lines_.end() || (!own->second->busy && !own->second->outbox.sending_large());
+  if (yields && sending_large_.erase(member) > 0 && was_full) {
+    for (auto it = lines_.upper_bound(member); it != lines_.end(); ++it) advance(it->first, *it->second);
+    for (auto it = lines_.begin(); it != lines_.end() && it->first < member; ++it) advance(it->first, *it->second);
+  }
+  if (own != lines_.end()) advance(member, *own->second);
+  lock.unlock();
+  for (Line* line : writers) line->StartWrite(&line->outgoing);
+  for (const auto& [line, status] : finishers) line->Finish(status);
+}
+
+}  // namespace greenroom

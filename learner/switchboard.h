@@ -1,0 +1,59 @@
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+
+#include "grpcpp/support/server_callback.h"
+#include "learner/outbox.h"
+
+namespace greenroom {
+
+using MemberId = int64_t;
+
+// The learner's ends of all Join streams. They need no thread each. Thread-safe; a call for a member
+// that has gone does nothing.
+class Switchboard {
+ public:
+  using Reactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
+
+  // Called on gRPC's threads, in order for each member, with no lock held. They must not block.
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+    virtual void OnMessage(MemberId member, const v1::MemberMessage& message) = 0;
+    virtual void OnGone(MemberId member) = 0;
+  };
+
+  explicit Switchboard(Listener& listener) : listener_(listener) {}
+
+  // A new stream. gRPC owns the result.
+  Reactor* Accept();
+
+  void Send(MemberId member, const v1::LearnerMessage& message);
+  void Offer(MemberId member, std::shared_ptr<const PolicyPieces> policy);
+
+  // Ends the stream with `status`, after the messages that wait.
+  void HangUp(MemberId member, const grpc::Status& status);
+
+  // Waits up to `seconds` for every stream to end.
+  void AwaitSilence(double seconds);
+
+ private:
+  class Line;
+
+  template <typename Change>
+  void WithLine(MemberId member, Change change);
+  void Pump(MemberId member, std::unique_lock<std::mutex>& lock);
+
+  Listener& listener_;
+  std::mutex mutex_;
+  std::condition_variable line_closed_;
+  std::map<MemberId, Line*> lines_;
+  MemberId last_member_ = 0;
+  std::set<MemberId> sending_large_;
+};
+
+}  // namespace greenroom

@@ -1,0 +1,39 @@
+#include "policy/actions.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace greenroom {
+
+bool IsBounded(const Space& space, size_t element) {
+  constexpr float kAsGoodAsInfinite = 1e30F;
+  return space.Low(element) > -kAsGoodAsInfinite && space.High(element) < kAsGoodAsInfinite;
+}
+
+void ToEnvironmentActions(const std::vector<Space>& spaces, const Columns& policy_actions,
+                          Columns& environment_actions) {
+  for (const Space& space : spaces) {
+    const Column& source = policy_actions.at(space.name);
+    Column& target = environment_actions.at(space.name);
+    if (space.discrete()) {
+      std::ranges::transform(source.As<int64_t>(), target.As<int64_t>().begin(),
+                             [&](int64_t index) { return space.start + index; });
+      continue;
+    }
+    const size_t width = ElementCount(space.type.shape);
+    const std::span<const float> from = source.As<float>();
+    const std::span<float> to = target.As<float>();
+    for (size_t element = 0; element < width; ++element) {
+      const float low = space.Low(element);
+      const float high = space.High(element);
+      const bool bounded = IsBounded(space, element);
+      const float middle = bounded ? (low + high) / 2 : 0;
+      const float reach = bounded ? (high - low) / 2 : 1;
+      for (size_t i = element; i < from.size(); i += width) {
+        to[i] = std::clamp(middle + reach * from[i], low, high);
+      }
+    }
+  }
+}
+
+}  // namespace greenroom

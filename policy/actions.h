@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "common/core/spec.h"
+
+namespace greenroom {
+
+// Whether an element of a box has two real bounds. float32's largest value often stands for none.
+bool IsBounded(const Space& space, size_t element);
+
+// Converts a batch of actions from policy units to the environment's. A discrete action gains its
+// space's start. A bounded number is clipped to [-1, 1] and stretched over its bounds; any other is
+// only clipped to the bounds that it has. Both sets of columns hold every leaf of `spaces`.
+void ToEnvironmentActions(const std::vector<Space>& spaces, const Columns& policy_actions,
+                          Columns& environment_actions);
+
+}  // namespace greenroom

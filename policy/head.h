@@ -1,0 +1,36 @@
+// A head turns some of a graph's values into one leaf of the action.
+//
+// Actions here are in policy units: a discrete action counts from 0, and a box's bounds are -1 and
+// 1. actions.h converts them for the environment.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/core/random.h"
+#include "common/core/registry.h"
+#include "common/core/spec.h"
+
+namespace greenroom {
+
+struct Head {
+  std::string distribution;             // A name in Registry<HeadDefinition>.
+  std::vector<std::string> parameters;  // Values of the graph.
+};
+
+// The entry of Registry<HeadDefinition>.
+struct HeadDefinition {
+  Space::Kind kind;
+  size_t parameters;  // Each is a float32 vector of HeadWidth(space) numbers.
+  // Fills `actions` and adds each row's log-probability to `log_probs`. Each row draws from its own
+  // generator. With none, it takes the likeliest action.
+  void (*act)(std::span<const Column* const> parameters, std::span<Random> random, Column& actions,
+              std::span<float> log_probs);
+};
+
+inline int64_t HeadWidth(const Space& space) {
+  return space.discrete() ? space.count : ElementCount(space.type.shape);
+}
+
+}  // namespace greenroom

@@ -1,0 +1,54 @@
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "policy/head.h"
+
+namespace greenroom {
+namespace {
+
+// categorical(logits)
+void ActCategorical(std::span<const Column* const> parameters, std::span<Random> random,
+                    Column& actions, std::span<float> log_probs) {
+  const int64_t count = parameters[0]->shape()[1];
+  const std::span<const float> all_logits = parameters[0]->As<float>();
+  const std::span<int64_t> chosen = actions.As<int64_t>();
+  std::vector<double> cumulative(count);
+  for (size_t row = 0; row < log_probs.size(); ++row) {
+    const std::span<const float> logits = all_logits.subspan(row * count, count);
+    int64_t action = std::ranges::max_element(logits) - logits.begin();
+    const float highest = logits[action];
+    double total = 0;
+    for (int64_t i = 0; i < count; ++i) cumulative[i] = total += std::exp(logits[i] - highest);
+    if (!random.empty()) {
+      const double draw = random[row].Uniform(0, total);
+      action = std::count_if(cumulative.begin(), cumulative.end() - 1, [&](double sum) { return sum <= draw; });
+    }
+    chosen[row] = action;
+    log_probs[row] += logits[action] - highest - std::log(static_cast<float>(total));
+  }
+}
+
+// gaussian(mean, log_std), with independent dimensions. A sample is not clipped.
+void ActGaussian(std::span<const Column* const> parameters, std::span<Random> random, Column& actions,
+                 std::span<float> log_probs) {
+  const auto half_log_two_pi = static_cast<float>(0.5 * std::log(2 * std::numbers::pi));
+  const size_t width = parameters[0]->shape()[1];
+  const std::span<const float> mean = parameters[0]->As<float>();
+  const std::span<const float> log_std = parameters[1]->As<float>();
+  const std::span<float> samples = actions.As<float>();
+  for (size_t row = 0; row < log_probs.size(); ++row) {
+    for (size_t i = row * width; i < (row + 1) * width; ++i) {
+      const float noise = random.empty() ? 0 : static_cast<float>(random[row].Normal());
+      samples[i] = mean[i] + std::exp(log_std[i]) * noise;
+      log_probs[row] -= 0.5F * noise * noise + log_std[i] + half_log_two_pi;
+    }
+  }
+}
+
+const bool kRegistered =
+    Registry<HeadDefinition>::Add("categorical", {Space::Kind::kDiscrete, 1, ActCategorical}) &&
+    Registry<HeadDefinition>::Add("gaussian", {Space::Kind::kBox, 2, ActGaussian});
+
+}  // namespace
+}  // namespace greenroom

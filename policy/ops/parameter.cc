@@ -1,0 +1,22 @@
+// parameter {size}: a learned vector, the same for every row of its input, whose values it ignores
+#include "policy/op.h"
+
+namespace greenroom {
+namespace {
+
+absl::StatusOr<OpSignature> Signature(const Json& attributes, std::span<const ColumnType> /*inputs*/) {
+  const ColumnType type = FloatVector(attributes.at("size"));
+  return OpSignature{{type}, {{"value", type}}};
+}
+
+std::function<void()> Bind(const Json& /*attributes*/, const OpColumns& columns) {
+  for (int64_t row = 0; row < columns.batch; ++row) {
+    columns.outputs[0]->SetRow(row, columns.weights[0]->bytes());
+  }
+  return [] {};
+}
+
+const bool kRegistered = Registry<OpDefinition>::Add("parameter", {1, Signature, Bind});
+
+}  // namespace
+}  // namespace greenroom

@@ -1,0 +1,98 @@
+#include "policy/policy_file.h"
+
+#include "common/core/safetensors.h"
+#include "policy/op.h"
+
+namespace greenroom {
+namespace {
+
+constexpr Format kFormat = {"greenroom.policy", 1};
+
+// Each value takes memory for every environment, though it may have no weights to bound it.
+constexpr size_t kMaxBytesPerEnvironment = size_t{1} << 30;
+
+absl::Status CheckHead(const Head& head, const Space& space, const Schema& values) {
+  const HeadDefinition* definition = Registry<HeadDefinition>::Find(head.distribution);
+  if (definition == nullptr) return absl::UnimplementedError("this head needs a newer Greenroom");
+  if (definition->kind != space.kind || definition->parameters != head.parameters.size()) {
+    return Damaged("it does not fit ", space.ToString());
+  }
+  for (const std::string& name : head.parameters) {
+    if (!values.contains(name) || values.at(name) != FloatVector(HeadWidth(space))) {
+      return Damaged("'", name, "' does not fit ", space.ToString());
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadDescription(const Json& json, PolicyFile& policy) {
+  policy.version = {json.at("incarnation"), json.at("number")};
+  for (const Json& node : json.at("graph")) {
+    policy.description.graph.push_back(
+        {node.at("op"), node.at("inputs"), node.at("outputs"), node.at("attributes")});
+  }
+  for (const Json& head : json.at("heads")) {
+    policy.description.heads.push_back({head.at("distribution"), head.at("parameters")});
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<GraphTypes> InferTypes(const PolicyDescription& description) {
+  const std::vector<Space>& actions = description.spec.actions;
+  GR_ASSIGN_OR_RETURN(GraphTypes types,
+                      InferTypes(description.graph, SchemaOf(description.spec.observations)));
+  if (description.heads.size() != actions.size()) return Damaged("each action needs one head");
+  for (size_t i = 0; i < actions.size(); ++i) {
+    const Head& head = description.heads[i];
+    GR_RETURN_IF_ERROR(Within(absl::StrCat("head '", head.distribution, "'"),
+                              CheckHead(head, actions[i], types.values)));
+    if (!types.values.emplace(actions[i].name, actions[i].type).second) {
+      return Damaged("'", actions[i].name, "' is made twice");
+    }
+  }
+  if (!types.values.emplace(kLogProb, ColumnType{}).second) {
+    return Damaged("'", kLogProb, "' is made twice");
+  }
+  return types;
+}
+
+std::string EncodePolicy(const PolicyFile& policy) {
+  Json json = {{"incarnation", policy.version.incarnation},
+               {"number", policy.version.number},
+               {"graph", Json::array()},
+               {"heads", Json::array()}};
+  for (const Node& node : policy.description.graph) {
+    json["graph"].push_back({{"op", node.op},
+                             {"inputs", node.inputs},
+                             {"outputs", node.outputs},
+                             {"attributes", node.attributes}});
+  }
+  for (const Head& head : policy.description.heads) {
+    json["heads"].push_back({{"distribution", head.distribution}, {"parameters", head.parameters}});
+  }
+  return EncodeArchive(kFormat,
+                       {{"policy", DumpJson(json)},
+                        {"spaces", DumpJson(ToJson(policy.description.spec))},
+                        {"environment", policy.environment}},
+                       policy.weights);
+}
+
+absl::StatusOr<PolicyFile> DecodePolicy(std::string_view bytes) {
+  GR_ASSIGN_OR_RETURN(Archive archive, DecodeArchive(kFormat, bytes));
+  PolicyFile policy = {.weights = std::move(archive.columns),
+                       .environment = archive.metadata["environment"]};
+  GR_ASSIGN_OR_RETURN(policy.description.spec, ParseEnvSpec(archive.metadata["spaces"]));
+  GR_RETURN_IF_ERROR(ReadJson(archive.metadata["policy"],
+                              [&](const Json& json) { return ReadDescription(json, policy); }));
+  GR_ASSIGN_OR_RETURN(const GraphTypes types, InferTypes(policy.description));
+  if (ByteCount(types.values) > kMaxBytesPerEnvironment) return Damaged("its values are too large");
+  GR_RETURN_IF_ERROR(CheckColumns(policy.weights, types.weights));
+  for (const auto& [name, column] : policy.weights) {
+    if (!IsFinite(column)) return Damaged("'", name, "' is not finite");
+  }
+  return policy;
+}
+
+}  // namespace greenroom

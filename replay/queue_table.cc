@@ -1,0 +1,49 @@
+#include "replay/queue_table.h"
+
+namespace greenroom {
+
+QueueTable::QueueTable(TableConfig config)
+    : config_(std::move(config)), queue_(config_.max_items, config_.max_bytes) {}
+
+TableStats QueueTable::stats() const {
+  return {static_cast<int64_t>(queue_.size()), static_cast<int64_t>(queue_.bytes()), inserted_,
+          sampled_, discarded_};
+}
+
+absl::Status QueueTable::Insert(Chunk& chunk, double seconds) {
+  const size_t bytes = ByteCount(chunk.columns);
+  if (std::cmp_greater(bytes, config_.max_bytes)) {
+    return Invalid("a chunk of ", bytes, " bytes cannot fit table '", config_.name, "', which holds ",
+                   config_.max_bytes);
+  }
+  if (chunk.sequence == 0) return Invalid("a chunk's sequence must be 1 or more");
+  // One insert at a time, so that a retry cannot overtake the attempt that it repeats.
+  const std::unique_lock lock(insert_mutex_, Seconds(seconds));
+  if (!lock.owns_lock()) return WaitEnded();
+  uint64_t& highest = highest_sequence_[chunk.actor_boot];
+  const uint64_t sequence = chunk.sequence;
+  if (sequence <= highest) return absl::OkStatus();
+  if (chunk.policy.incarnation != config_.incarnation) {
+    ++discarded_;
+  } else if (queue_.Push(chunk, bytes, seconds)) {
+    ++inserted_;
+  } else {
+    return WaitEnded();
+  }
+  highest = sequence;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Chunk> QueueTable::Take(double seconds) {
+  std::optional<Chunk> chunk = queue_.Pop(seconds);
+  if (!chunk) return WaitEnded();
+  ++sampled_;
+  return *std::move(chunk);
+}
+
+absl::Status QueueTable::WaitEnded() const {
+  if (queue_.closed()) return absl::UnavailableError("table '" + config_.name + "' has closed");
+  return absl::DeadlineExceededError("");
+}
+
+}  // namespace greenroom

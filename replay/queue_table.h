@@ -1,0 +1,61 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "common/core/bounded_queue.h"
+#include "common/core/chunk.h"
+
+namespace greenroom {
+
+struct TableConfig {
+  std::string name;
+  int64_t max_items = 0;
+  int64_t max_bytes = 0;
+  int64_t incarnation = 0;  // Chunks from any other incarnation's policies are discarded.
+
+  bool operator==(const TableConfig&) const = default;
+};
+
+struct TableStats {
+  int64_t items = 0;
+  int64_t bytes = 0;
+  int64_t inserted = 0;
+  int64_t sampled = 0;
+  int64_t discarded = 0;
+};
+
+// A bounded queue of chunks, each of which is read once. Thread-safe.
+class QueueTable {
+ public:
+  explicit QueueTable(TableConfig config);
+
+  const TableConfig& config() const { return config_; }
+  TableStats stats() const;
+
+  // Waits up to `seconds` for room, and then fails with kDeadlineExceeded, leaving `chunk` as it was.
+  // A chunk that has been inserted before succeeds and is not stored again.
+  absl::Status Insert(Chunk& chunk, double seconds);
+
+  // Fails with kDeadlineExceeded if the table stays empty for `seconds`.
+  absl::StatusOr<Chunk> Take(double seconds);
+
+  // Makes every wait fail with kUnavailable.
+  void Close() { queue_.Close(); }
+
+ private:
+  absl::Status WaitEnded() const;
+
+  const TableConfig config_;
+  BoundedQueue<Chunk> queue_;
+  std::timed_mutex insert_mutex_;
+  absl::flat_hash_map<uint64_t, uint64_t> highest_sequence_;  // By actor. Under insert_mutex_.
+  std::atomic<int64_t> inserted_ = 0;
+  std::atomic<int64_t> sampled_ = 0;
+  std::atomic<int64_t> discarded_ = 0;
+};
+
+}  // namespace greenroom

@@ -1,0 +1,47 @@
+#include "replay/shard_directory.h"
+
+#include <algorithm>
+
+namespace greenroom {
+
+void ShardDirectory::Set(const std::vector<ShardAddress>& live) {
+  std::vector<Entry> departed;
+  {
+    const std::lock_guard lock(mutex_);
+    departed = std::exchange(entries_, {});
+    for (const ShardAddress& shard : closed_ ? std::vector<ShardAddress>() : live) {
+      const auto old = std::ranges::find(departed, shard.boot, [](const Entry& entry) { return entry.shard.boot; });
+      if (old == departed.end()) {
+        entries_.push_back({shard, {}});
+      } else {
+        entries_.push_back(std::move(*old));
+        departed.erase(old);
+      }
+    }
+  }
+  changed_.notify_all();
+  for (Entry& entry : departed) entry.gone.request_stop();
+}
+
+void ShardDirectory::Close() {
+  {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+  }
+  Set({});
+}
+
+bool ShardDirectory::empty() const {
+  const std::lock_guard lock(mutex_);
+  return entries_.empty();
+}
+
+std::optional<ShardDirectory::Shard> ShardDirectory::Next() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return closed_ || !entries_.empty(); });
+  if (closed_) return std::nullopt;
+  const Entry& entry = entries_[turn_++ % entries_.size()];
+  return Shard{entry.shard.address, entry.gone.get_token()};
+}
+
+}  // namespace greenroom

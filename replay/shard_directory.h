@@ -1,0 +1,44 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <vector>
+
+#include "common/rpc/address.h"
+
+namespace greenroom {
+
+// The shards that are alive, as the learner last said. Thread-safe.
+class ShardDirectory {
+ public:
+  struct Shard {
+    Address address;
+    std::stop_token gone;  // Requested when the shard leaves or the directory closes.
+  };
+
+  void Set(const std::vector<ShardAddress>& live);
+
+  // Ends all waits and calls, for good.
+  void Close();
+
+  bool empty() const;
+
+  // Waits for a live shard. They take turns. Empty once the directory has closed.
+  std::optional<Shard> Next();
+
+ private:
+  struct Entry {
+    ShardAddress shard;
+    std::stop_source gone;
+  };
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Entry> entries_;
+  size_t turn_ = 0;
+  bool closed_ = false;
+};
+
+}  // namespace greenroom

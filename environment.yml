@@ -26,6 +26,7 @@ dependencies:
   # Tests and linters
   - gtest=1.18.0
   - pytest=9.1.1
+  - grpcio=1.80.0
   - clang-tools=22.1.0
   - ruff=0.16.9
   - mypy=1.20.0

@@ -17,7 +17,8 @@ std::span<T> Row(Chunk& chunk, const char* name, int64_t row) {
 
 }  // namespace
 
-Actor::Actor(ActorSetup setup, Environment& environment, PolicySource& policies, ReplayWriter& replay)
+Actor::Actor(ActorSetup setup, Environment& environment, PolicySource& policies,
+             ReplayWriter& replay)
     : setup_(std::move(setup)),
       environment_(environment),
       policies_(policies),
@@ -64,7 +65,8 @@ absl::Status Actor::TakeNewestPolicy(PolicyVersion oldest) {
   GR_ASSIGN_OR_RETURN(std::shared_ptr<const PolicyFile> file, policies_.Newest(oldest));
   if (file == policy_file_) return absl::OkStatus();
   if (policy_file_ == nullptr) {
-    GR_ASSIGN_OR_RETURN(chunk_schema_, ChunkSchema(file->description, setup_.plan, environment_.size()));
+    GR_ASSIGN_OR_RETURN(chunk_schema_,
+                        ChunkSchema(file->description, setup_.plan, environment_.size()));
   }
   policy_file_ = std::move(file);
   return policy_->Load(policy_file_);
@@ -114,7 +116,8 @@ void Actor::RecordOutcomes(int64_t row, Chunk& chunk) {
     running_returns_[i] = result_.rewards[i] + gamma * running_returns_[i];
     if (result_.terminated[i] != 0 || result_.truncated[i] != 0) {
       const auto info = std::span(result_.info).subspan(i * setup_.info_count, setup_.info_count);
-      chunk.work.episodes.push_back({episode_rewards_[i], episode_steps_[i], {info.begin(), info.end()}});
+      chunk.work.episodes.push_back(
+          {episode_rewards_[i], episode_steps_[i], {info.begin(), info.end()}});
       moves_[i] = Move::kReset;
     }
   }
@@ -129,7 +132,8 @@ void Actor::StartEpisode(size_t index) {
 
 absl::StatusOr<Columns> Actor::Save() const {
   std::vector<uint8_t> moves(moves_.size());
-  std::ranges::transform(moves_, moves.begin(), [](Move move) { return static_cast<uint8_t>(move); });
+  std::ranges::transform(moves_, moves.begin(),
+                         [](Move move) { return static_cast<uint8_t>(move); });
   Columns state = {{"started", Column::Of(std::array<uint8_t, 1>{started_})},
                    {"moves", Column::Of(moves)},
                    {"episode_starts", Column::Of(episode_starts_)},

@@ -19,8 +19,8 @@ struct ActorSetup {
   int64_t info_count = 0;  // Names in log_info.
 };
 
-// Steps environments with the published policy, a chunk for each grant. It knows no algorithm and no
-// socket. Not thread-safe.
+// Steps environments with the published policy, a chunk for each grant. It knows no algorithm and
+// no socket. Not thread-safe.
 class Actor {
  public:
   // Seeds the environments, and abandons the episodes that they were in. All three must outlive it.

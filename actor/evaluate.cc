@@ -7,13 +7,14 @@
 namespace greenroom {
 
 absl::StatusOr<std::vector<Episode>> Evaluate(std::shared_ptr<const PolicyFile> file,
-                                              Environment& environment, const Evaluation& evaluation,
+                                              Environment& environment,
+                                              const Evaluation& evaluation,
                                               const std::stop_token& stop) {
   const EnvSpec& spec = environment.spec();
   const int64_t size = environment.size();
   GR_RETURN_IF_ERROR(CheckCompatible(file->description.spec, spec));
-  LocalPolicy policy(size, evaluation.deterministic ? LocalPolicy::Mode::kLikeliest
-                                                    : LocalPolicy::Mode::kSample);
+  LocalPolicy policy(
+      size, evaluation.deterministic ? LocalPolicy::Mode::kLikeliest : LocalPolicy::Mode::kSample);
   GR_RETURN_IF_ERROR(policy.Load(std::move(file)));
 
   std::vector<Episode> episodes(evaluation.episodes);
@@ -49,7 +50,8 @@ absl::StatusOr<std::vector<Episode>> Evaluate(std::shared_ptr<const PolicyFile> 
       episode.total_reward += result.rewards[i];
       steps[i] = ++episode.length;
       if (result.terminated[i] == 0 && result.truncated[i] == 0) continue;
-      const auto info = std::span(result.info).subspan(i * evaluation.info_count, evaluation.info_count);
+      const auto info =
+          std::span(result.info).subspan(i * evaluation.info_count, evaluation.info_count);
       episode.info.assign(info.begin(), info.end());
       ++ended;
       begin_next(i);

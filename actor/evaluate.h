@@ -19,7 +19,8 @@ struct Evaluation {
 // Plays whole episodes, and learns nothing. Each episode has its own seed, so the result does not
 // depend on the size of the batch, and short episodes are not favoured.
 absl::StatusOr<std::vector<Episode>> Evaluate(std::shared_ptr<const PolicyFile> file,
-                                              Environment& environment, const Evaluation& evaluation,
+                                              Environment& environment,
+                                              const Evaluation& evaluation,
                                               const std::stop_token& stop = {});
 
 }  // namespace greenroom

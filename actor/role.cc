@@ -55,7 +55,8 @@ class Tenure {
     GR_ASSIGN_OR_RETURN(const ChunkPlan plan, inbox_.AwaitPlan());
     RemoteWriter writer(plan.table, shards_,
                         [this](const Work& work, const absl::Status& fate) { Report(work, fate); });
-    Actor actor({plan, welcome.seed(), UniqueId(), std::ssize(config.log_info)}, *environment, inbox_, writer);
+    Actor actor({plan, welcome.seed(), UniqueId(), std::ssize(config.log_info)}, *environment,
+                inbox_, writer);
     absl::Status status;
     while (status.ok()) {
       GR_ASSIGN_OR_RETURN(const Grant grant, inbox_.AwaitGrant());
@@ -90,7 +91,8 @@ class Tenure {
     ++(fate.ok() ? counters_.stored : counters_.dropped);
     v1::MemberMessage message;
     message.mutable_receipt()->set_stored(fate.ok());
-    Encode(fate.ok() ? Work{.grant = work.grant} : work, *message.mutable_receipt()->mutable_work());
+    Encode(fate.ok() ? Work{.grant = work.grant} : work,
+           *message.mutable_receipt()->mutable_work());
     connection_.Send(message);
   }
 
@@ -109,16 +111,18 @@ class Tenure {
 
 }  // namespace
 
-absl::Status RunActor(const MemberFlags& member, const ListenFlags& listen, const std::string& python,
-                      const std::stop_token& stop) {
+absl::Status RunActor(const MemberFlags& member, const ListenFlags& listen,
+                      const std::string& python, const std::stop_token& stop) {
   kernels::FlushDenormals();
   Counters counters;
-  GR_ASSIGN_OR_RETURN(const auto server, RoleServer::Start("actor", listen, nullptr,
-                                                           [&](MetricSink& sink) { counters.Collect(sink); }));
-  return RunMember(member, server->process(), stop, [&](Connection& connection, const v1::Welcome& welcome) {
-    ++counters.joins;
-    return Tenure(connection, counters).Run(welcome, python);
-  });
+  GR_ASSIGN_OR_RETURN(const auto server,
+                      RoleServer::Start("actor", listen, nullptr,
+                                        [&](MetricSink& sink) { counters.Collect(sink); }));
+  return RunMember(member, server->process(), stop,
+                   [&](Connection& connection, const v1::Welcome& welcome) {
+                     ++counters.joins;
+                     return Tenure(connection, counters).Run(welcome, python);
+                   });
 }
 
 }  // namespace greenroom

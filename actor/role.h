@@ -9,7 +9,7 @@ namespace greenroom {
 
 // `greenroom actor`: works for the learner until the run ends or `stop`. `python`, unless it is
 // empty, replaces the config's interpreter on this host.
-absl::Status RunActor(const MemberFlags& member, const ListenFlags& listen, const std::string& python,
-                      const std::stop_token& stop);
+absl::Status RunActor(const MemberFlags& member, const ListenFlags& listen,
+                      const std::string& python, const std::stop_token& stop);
 
 }  // namespace greenroom

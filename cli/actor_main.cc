@@ -20,7 +20,8 @@ absl::Status Main(const Arguments& arguments, const std::stop_token& stop) {
       member.learner = address.ToString();
     }
     if (Path(python).has_parent_path()) python = std::filesystem::absolute(python);
-    if (chdir(arguments.workdir.c_str()) != 0) return SystemError("cannot enter " + arguments.workdir);
+    if (chdir(arguments.workdir.c_str()) != 0)
+      return SystemError("cannot enter " + arguments.workdir);
   }
   return RunActor(member, ListenFlagsOf(arguments), python, stop);
 }
@@ -28,4 +29,6 @@ absl::Status Main(const Arguments& arguments, const std::stop_token& stop) {
 }  // namespace
 }  // namespace greenroom
 
-int main(int argc, char** argv) { return greenroom::RunProgram("actor", argc, argv, greenroom::Main); }
+int main(int argc, char** argv) {
+  return greenroom::RunProgram("actor", argc, argv, greenroom::Main);
+}

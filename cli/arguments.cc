@@ -17,17 +17,22 @@ void AddConfig(CLI::App& command, Arguments& arguments, const char* name, const 
 }
 
 void AddServer(CLI::App& command, Arguments& arguments) {
-  command.add_option("--listen", arguments.listen, "HOST:PORT or unix:PATH for gRPC; port 0 picks one")
+  command
+      .add_option("--listen", arguments.listen, "HOST:PORT or unix:PATH for gRPC; port 0 picks one")
       ->capture_default_str();
-  command.add_option("--metrics", arguments.metrics, "HOST:PORT for Prometheus")->capture_default_str();
+  command.add_option("--metrics", arguments.metrics, "HOST:PORT for Prometheus")
+      ->capture_default_str();
   command.add_flag("--insecure", arguments.insecure,
                    "Allow addresses that other machines can reach, with no password or encryption");
   command.add_flag("--stay", arguments.stay, "Idle, and do not exit, once the run has finished");
 }
 
 void AddMember(CLI::App& command, Arguments& arguments) {
-  command.add_option("--learner", arguments.learner, "The learner's address, or its run folder")->required();
-  command.add_option("--patience", arguments.patience_seconds, "Seconds to wait for a learner; 0 is for ever")
+  command.add_option("--learner", arguments.learner, "The learner's address, or its run folder")
+      ->required();
+  command
+      .add_option("--patience", arguments.patience_seconds,
+                  "Seconds to wait for a learner; 0 is for ever")
       ->check(CLI::NonNegativeNumber)
       ->capture_default_str();
   AddServer(command, arguments);
@@ -37,16 +42,21 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
   CLI::App& train = *app.add_subcommand("train", "Train with a whole cluster on this machine");
   AddConfig(train, arguments, "config", "A YAML config, or with --resume a run folder");
   train.add_flag("--resume", arguments.resume, "Continue a run from its last checkpoint");
-  train.add_flag("--inline", arguments.run_inline, "Run every role on one thread, the same way for the same seed");
+  train.add_flag("--inline", arguments.run_inline,
+                 "Run every role on one thread, the same way for the same seed");
 
-  AddConfig(*app.add_subcommand("check", "Validate a config; print it resolved, with the memory that it needs"),
+  AddConfig(*app.add_subcommand(
+                "check", "Validate a config; print it resolved, with the memory that it needs"),
             arguments, "config", "A YAML config");
 
   CLI::App& eval = *app.add_subcommand("eval", "Play episodes with a trained policy");
   AddConfig(eval, arguments, "policy", "A run folder or a policy file");
-  eval.add_option("--episodes", arguments.episodes, "How many")->check(CLI::Range(1, 10'000'000))->capture_default_str();
+  eval.add_option("--episodes", arguments.episodes, "How many")
+      ->check(CLI::Range(1, 10'000'000))
+      ->capture_default_str();
   eval.add_option("--seed", arguments.seed, "Chooses the episodes")->capture_default_str();
-  eval.add_option("--checkpoint", arguments.checkpoint, "latest, best, or a checkpoint's number")->capture_default_str();
+  eval.add_option("--checkpoint", arguments.checkpoint, "latest, best, or a checkpoint's number")
+      ->capture_default_str();
   eval.add_flag("--json", arguments.json, "Print one JSON object");
 
   CLI::App& status = *app.add_subcommand("status", "Show a run's progress and processes");
@@ -59,7 +69,8 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
 
   app.add_subcommand("options", "Print every config key, with its default and meaning");
 
-  CLI::App& learner = *app.add_subcommand("learner", "Run a learner alone; it resumes a run_dir that holds a run");
+  CLI::App& learner =
+      *app.add_subcommand("learner", "Run a learner alone; it resumes a run_dir that holds a run");
   AddConfig(learner, arguments, "config", "A YAML config");
   AddServer(learner, arguments);
 
@@ -67,8 +78,11 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
 
   CLI::App& actor = *app.add_subcommand("actor", "Run an actor for a learner");
   AddMember(actor, arguments);
-  actor.add_option("--python", arguments.python, "This host's interpreter, in place of the config's");
-  actor.add_option("--workdir", arguments.workdir, "The folder in which to find and run the environment")
+  actor.add_option("--python", arguments.python,
+                   "This host's interpreter, in place of the config's");
+  actor
+      .add_option("--workdir", arguments.workdir,
+                  "The folder in which to find and run the environment")
       ->check(CLI::ExistingDirectory);
 }
 
@@ -76,8 +90,9 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
 
 std::variant<Arguments, int> ParseArguments(std::vector<std::string> words) {
   Arguments arguments;
-  CLI::App app("Distributed reinforcement learning. Start with: greenroom train configs/cartpole-ppo.yaml",
-               "greenroom");
+  CLI::App app(
+      "Distributed reinforcement learning. Start with: greenroom train configs/cartpole-ppo.yaml",
+      "greenroom");
   app.set_version_flag("--version", GREENROOM_VERSION);
   app.require_subcommand(1);
   AddCommands(app, arguments);
@@ -90,7 +105,8 @@ std::variant<Arguments, int> ParseArguments(std::vector<std::string> words) {
   }
   arguments.command = words.front();
   if (!arguments.command.starts_with('-') && std::ranges::count(commands, arguments.command) == 0) {
-    std::cerr << "error: unknown command '" << arguments.command << "'; " << Suggest(arguments.command, commands) << "\n";
+    std::cerr << "error: unknown command '" << arguments.command << "'; "
+              << Suggest(arguments.command, commands) << "\n";
     return kBadUsage;
   }
   try {

@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+
 #include "common/core/clock.h"
 
 namespace greenroom {
@@ -31,7 +32,9 @@ void Child::Signal(int signal) {
   if (process_) process_->Signal(signal);
 }
 
-std::optional<Exit> Child::Wait(double seconds) { return process_ ? process_->Wait(seconds) : Exit(); }
+std::optional<Exit> Child::Wait(double seconds) {
+  return process_ ? process_->Wait(seconds) : Exit();
+}
 
 bool Child::MayRestart() { return budget_.Allows(Now() - start_time_); }
 
@@ -44,7 +47,8 @@ std::vector<std::string> Child::NewWarnings() {
   std::vector<std::string> warnings;
   for (const std::string_view line : absl::StrSplit(text, '\n')) {
     const size_t prefix_end = line.find("] ");
-    if (line.starts_with('W') && prefix_end != std::string_view::npos && absl::ascii_isdigit(line[1])) {
+    if (line.starts_with('W') && prefix_end != std::string_view::npos &&
+        absl::ascii_isdigit(line[1])) {
       warnings.emplace_back(line.substr(prefix_end + 2));
     }
   }
@@ -56,16 +60,19 @@ std::string Child::LastError() const {
   const std::string text = "\n" + ReadLog(start_offset_);
   const size_t start = text.rfind(kMark);
   if (start == std::string::npos) return "";
-  return std::string(absl::StripTrailingAsciiWhitespace(std::string_view(text).substr(start + kMark.size())));
+  return std::string(
+      absl::StripTrailingAsciiWhitespace(std::string_view(text).substr(start + kMark.size())));
 }
 
 std::string Child::LastLines() const {
   const std::string text = ReadLog(start_offset_);
-  const std::vector<std::string_view> lines = absl::StrSplit(absl::StripTrailingAsciiWhitespace(text), '\n');
+  const std::vector<std::string_view> lines =
+      absl::StrSplit(absl::StripTrailingAsciiWhitespace(text), '\n');
   size_t first = lines.size() - std::min(lines.size(), kLastLines);
   // A traceback's frames are indented.
   while (first > 0 && (lines[first].starts_with(' ') || lines[first - 1].starts_with(' '))) --first;
-  return absl::StrCat("The end of ", log_path_.string(), ":\n", absl::StrJoin(std::span(lines).subspan(first), "\n"));
+  return absl::StrCat("The end of ", log_path_.string(), ":\n",
+                      absl::StrJoin(std::span(lines).subspan(first), "\n"));
 }
 
 std::string Child::ReadLog(off_t from) const {

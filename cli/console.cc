@@ -23,7 +23,8 @@ bool CanRedraw() {
 
 }  // namespace
 
-Console::Console() : terminal_(CanRedraw()), next_progress_(Now() + (terminal_ ? 0 : kSecondsBeforeFirstLine)) {}
+Console::Console()
+    : terminal_(CanRedraw()), next_progress_(Now() + (terminal_ ? 0 : kSecondsBeforeFirstLine)) {}
 
 bool Console::WantsProgress() const { return Now() >= next_progress_; }
 

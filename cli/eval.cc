@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "absl/strings/str_format.h"
+
 #include "actor/evaluate.h"
 #include "cli/commands.h"
 #include "learner/checkpoints.h"
@@ -19,7 +20,9 @@ struct Subject {
 };
 
 // A policy file may come from anyone, and these names would have it run code of its choosing.
-bool ImportsCode(const EnvConfig& env) { return env.name.starts_with("python:") || std::ranges::count(env.name, ':') > 1; }
+bool ImportsCode(const EnvConfig& env) {
+  return env.name.starts_with("python:") || std::ranges::count(env.name, ':') > 1;
+}
 
 absl::StatusOr<Subject> LoadRun(const RunFolder& folder, const Arguments& arguments) {
   GR_RETURN_IF_ERROR(folder.Check());
@@ -29,14 +32,18 @@ absl::StatusOr<Subject> LoadRun(const RunFolder& folder, const Arguments& argume
 }
 
 absl::StatusOr<Subject> LoadFile(const Arguments& arguments) {
-  if (arguments.checkpoint != "latest") return Invalid("--checkpoint needs a run folder, not a policy file");
+  if (arguments.checkpoint != "latest")
+    return Invalid("--checkpoint needs a run folder, not a policy file");
   absl::StatusOr<PolicyFile> policy = ReadPolicyFile(arguments.target);
   if (!policy.ok()) return Invalid(policy.status().message());
   GR_ASSIGN_OR_RETURN(EnvConfig env, EnvConfig::FromYaml(policy->environment));
   env.python = EnvConfig().python;
-  const auto names_env = [](const std::string& assignment) { return assignment.starts_with("env="); };
+  const auto names_env = [](const std::string& assignment) {
+    return assignment.starts_with("env=");
+  };
   if (ImportsCode(env) && std::ranges::none_of(arguments.overrides, names_env)) {
-    return Invalid("this policy was trained on ", env.name, " with env_args ", ToInlineYaml(env.arguments),
+    return Invalid("this policy was trained on ", env.name, " with env_args ",
+                   ToInlineYaml(env.arguments),
                    ", which runs Python code; to allow that, add env=", env.name);
   }
   return Subject{*std::move(policy), env};
@@ -91,23 +98,27 @@ Json Summarize(const std::vector<Episode>& episodes, const EnvConfig& env) {
 absl::Status Eval(const Arguments& arguments, const std::stop_token& stop) {
   std::error_code ignored;
   const bool is_run = std::filesystem::is_directory(arguments.target, ignored);
-  GR_ASSIGN_OR_RETURN(Subject subject, is_run ? LoadRun(RunFolder(arguments.target), arguments) : LoadFile(arguments));
+  GR_ASSIGN_OR_RETURN(Subject subject, is_run ? LoadRun(RunFolder(arguments.target), arguments)
+                                              : LoadFile(arguments));
   GR_RETURN_IF_ERROR(Override(arguments.overrides, subject));
-  GR_ASSIGN_OR_RETURN(const auto environment,
-                      MakeEnvironment(subject.env, std::min(subject.batch, arguments.episodes), stop));
+  GR_ASSIGN_OR_RETURN(
+      const auto environment,
+      MakeEnvironment(subject.env, std::min(subject.batch, arguments.episodes), stop));
   const Evaluation evaluation = {arguments.episodes, arguments.seed, subject.deterministic,
                                  std::ssize(subject.env.log_info)};
   GR_ASSIGN_OR_RETURN(const std::vector<Episode> episodes,
-                      Evaluate(std::make_shared<PolicyFile>(std::move(subject.policy)), *environment, evaluation, stop));
+                      Evaluate(std::make_shared<PolicyFile>(std::move(subject.policy)),
+                               *environment, evaluation, stop));
 
   const Json summary = Summarize(episodes, subject.env);
   if (arguments.json) {
     std::cout << DumpJson(summary) << "\n";
     return absl::OkStatus();
   }
-  std::cout << absl::StrFormat("Return %.1f ± %.1f over %d episodes of %s, with a mean length of %.1f\n",
-                               summary["mean_return"].get<double>(), summary["std_return"].get<double>(),
-                               episodes.size(), subject.env.name, summary["mean_length"].get<double>());
+  std::cout << absl::StrFormat(
+      "Return %.1f ± %.1f over %d episodes of %s, with a mean length of %.1f\n",
+      summary["mean_return"].get<double>(), summary["std_return"].get<double>(), episodes.size(),
+      subject.env.name, summary["mean_length"].get<double>());
   for (const auto& [name, value] : summary.items()) {
     if (name.starts_with("info/")) std::cout << name << " " << value.get<double>() << "\n";
   }

@@ -9,7 +9,8 @@ InlineCluster::InlineCluster(const Config& config, int64_t incarnation)
   grants_.GrantNothingAhead();
 }
 
-absl::StatusOr<std::unique_ptr<InlineCluster>> InlineCluster::Make(const Config& config, int64_t incarnation,
+absl::StatusOr<std::unique_ptr<InlineCluster>> InlineCluster::Make(const Config& config,
+                                                                   int64_t incarnation,
                                                                    const std::stop_token& stop) {
   std::unique_ptr<InlineCluster> cluster(new InlineCluster(config, incarnation));
   for (ActorId actor = 0; actor < config.actors; ++actor) {
@@ -46,7 +47,8 @@ absl::Status InlineCluster::Poll() {
 // An actor whose environment cannot be saved starts new episodes after a resume.
 Columns InlineCluster::Save() {
   Columns state;
-  for (size_t i = 0; i < actors_.size(); ++i) Nest(absl::StrCat("actor", i), actors_[i].Save().value_or(Columns()), state);
+  for (size_t i = 0; i < actors_.size(); ++i)
+    Nest(absl::StrCat("actor", i), actors_[i].Save().value_or(Columns()), state);
   return state;
 }
 

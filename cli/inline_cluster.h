@@ -15,11 +15,14 @@ namespace greenroom {
 // ahead of need, so between batches the actors' state is all that there is to save.
 class InlineCluster final : public Cluster, PolicySource, ReplayWriter, ReplayReader {
  public:
-  static absl::StatusOr<std::unique_ptr<InlineCluster>> Make(const Config& config, int64_t incarnation,
+  static absl::StatusOr<std::unique_ptr<InlineCluster>> Make(const Config& config,
+                                                             int64_t incarnation,
                                                              const std::stop_token& stop);
 
   GrantBook& grants() override { return grants_; }
-  std::optional<EnvSpec> AwaitSpec(double /*seconds*/) override { return environments_.front()->spec(); }
+  std::optional<EnvSpec> AwaitSpec(double /*seconds*/) override {
+    return environments_.front()->spec();
+  }
   ReplayReader& Begin(const Plan& plan) override;
   void Publish(std::shared_ptr<const PolicyFile> policy) override { policy_ = std::move(policy); }
   absl::Status Poll() override;
@@ -31,7 +34,9 @@ class InlineCluster final : public Cluster, PolicySource, ReplayWriter, ReplayRe
  private:
   InlineCluster(const Config& config, int64_t incarnation);
 
-  absl::StatusOr<std::shared_ptr<const PolicyFile>> Newest(PolicyVersion /*oldest*/) override { return policy_; }
+  absl::StatusOr<std::shared_ptr<const PolicyFile>> Newest(PolicyVersion /*oldest*/) override {
+    return policy_;
+  }
   absl::Status Write(Chunk chunk) override;
   std::optional<Chunk> Read(double seconds) override;
 

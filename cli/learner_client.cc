@@ -1,11 +1,11 @@
 #include "cli/learner_client.h"
 
 #include "absl/strings/str_format.h"
+
 #include "common/core/clock.h"
 #include "common/core/json.h"
 #include "common/core/text.h"
 #include "common/rpc/membership.h"
-
 
 namespace greenroom {
 namespace {
@@ -13,7 +13,8 @@ namespace {
 // The summary, or after a crash the last whole line of metrics.
 Json LastWord(const RunFolder& folder) {
   constexpr size_t kMaxBytes = size_t{1} << 30;
-  if (auto summary = ParseJson(folder.files().Read(folder.summary(), kMaxBytes).value_or("")); summary.ok()) {
+  if (auto summary = ParseJson(folder.files().Read(folder.summary(), kMaxBytes).value_or(""));
+      summary.ok()) {
     return *std::move(summary);
   }
   const std::string metrics = folder.files().Read(folder.metrics(), kMaxBytes).value_or("");
@@ -32,8 +33,9 @@ absl::StatusOr<Response> LearnerClient::Call(
     stub_ = v1::Learner::NewStub(Connect(address));
   }
   grpc::ClientContext context;
-  context.set_deadline(std::chrono::system_clock::now() +
-                       std::chrono::duration_cast<std::chrono::milliseconds>(Seconds(timeout_seconds)));
+  context.set_deadline(
+      std::chrono::system_clock::now() +
+      std::chrono::duration_cast<std::chrono::milliseconds>(Seconds(timeout_seconds)));
   Response response;
   const absl::Status status = FromGrpc(std::invoke(method, *stub_, &context, Request(), &response));
   if (status.ok()) return response;
@@ -78,9 +80,11 @@ std::string Describe(const v1::RunStatus& status) {
     absl::StrAppendFormat(&text, "  %.2g steps/s", status.steps_per_second());
   }
   if (status.has_mean_return()) {
-    absl::StrAppendFormat(&text, "  return %.*f", std::abs(status.mean_return()) < 10 ? 3 : 1, status.mean_return());
+    absl::StrAppendFormat(&text, "  return %.*f", std::abs(status.mean_return()) < 10 ? 3 : 1,
+                          status.mean_return());
   }
-  if (status.has_seconds_left()) absl::StrAppend(&text, "  ", FormatDuration(status.seconds_left()), " left");
+  if (status.has_seconds_left())
+    absl::StrAppend(&text, "  ", FormatDuration(status.seconds_left()), " left");
   if (!status.waiting_for().empty()) absl::StrAppend(&text, "  waiting for ", status.waiting_for());
   return text;
 }

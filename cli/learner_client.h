@@ -19,9 +19,10 @@ class LearnerClient {
 
  private:
   template <typename Request, typename Response>
-  absl::StatusOr<Response> Call(
-      grpc::Status (v1::Learner::Stub::*method)(grpc::ClientContext*, const Request&, Response*),
-      double timeout_seconds);
+  absl::StatusOr<Response> Call(grpc::Status (v1::Learner::Stub::*method)(grpc::ClientContext*,
+                                                                          const Request&,
+                                                                          Response*),
+                                double timeout_seconds);
 
   const std::string learner_;
   std::unique_ptr<v1::Learner::Stub> stub_;

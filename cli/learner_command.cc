@@ -9,7 +9,8 @@
 
 namespace greenroom {
 
-absl::Status LearnerCommand(Actors actors, const Arguments& arguments, const std::stop_token& stop) {
+absl::Status LearnerCommand(Actors actors, const Arguments& arguments,
+                            const std::stop_token& stop) {
   GR_ASSIGN_OR_RETURN(const Config config, Config::Load(arguments.target, arguments.overrides));
   LearnerRole role = {.listen = ListenFlagsOf(arguments), .stay = arguments.stay};
   GR_RETURN_IF_ERROR(role.listen.Check());
@@ -25,10 +26,15 @@ absl::Status LearnerCommand(Actors actors, const Arguments& arguments, const std
   }
 
   const int64_t spare_cores = actors == Actors::kInline ? 1 : AvailableCores() - config.actors;
-  const auto threads = static_cast<int>(config.learner.threads.value_or(std::max<int64_t>(1, spare_cores)));
-  role.make_trainer = [threads](const Config& own, const Plan& plan) { return MakeTorchTrainer(own, plan, threads); };
+  const auto threads =
+      static_cast<int>(config.learner.threads.value_or(std::max<int64_t>(1, spare_cores)));
+  role.make_trainer = [threads](const Config& own, const Plan& plan) {
+    return MakeTorchTrainer(own, plan, threads);
+  };
   if (actors == Actors::kInline) {
-    role.make_cluster = [&](int64_t incarnation) { return InlineCluster::Make(config, incarnation, stop); };
+    role.make_cluster = [&](int64_t incarnation) {
+      return InlineCluster::Make(config, incarnation, stop);
+    };
   }
   return RunLearner(config, folder, role, stop);
 }

@@ -3,5 +3,6 @@
 
 int main(int argc, char** argv) {
   using greenroom::Actors;
-  return greenroom::RunProgram("learner", argc, argv, std::bind_front(greenroom::LearnerCommand, Actors::kRemote));
+  return greenroom::RunProgram("learner", argc, argv,
+                               std::bind_front(greenroom::LearnerCommand, Actors::kRemote));
 }

@@ -2,6 +2,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
+
 #include "common/core/machine.h"
 #include "common/core/random.h"
 
@@ -9,19 +10,23 @@ namespace greenroom {
 
 absl::StatusOr<Preflight> RunPreflight(const Config& config, const std::stop_token& stop) {
   if (config.device.starts_with("cuda") && GREENROOM_HAS_CUDA == 0) {
-    return Invalid("device: ", config.device, " needs a LibTorch with CUDA, and this build's has none");
+    return Invalid("device: ", config.device,
+                   " needs a LibTorch with CUDA, and this build's has none");
   }
   // Two in one process show a simulator that allows only one.
   EnvConfig probe = config.env;
   probe.workers = 1;
-  GR_ASSIGN_OR_RETURN(const auto environment,
-                      MakeEnvironment(probe, config.envs_per_actor > config.env.workers ? 2 : 1, stop));
+  GR_ASSIGN_OR_RETURN(
+      const auto environment,
+      MakeEnvironment(probe, config.envs_per_actor > config.env.workers ? 2 : 1, stop));
   Preflight result = {.spec = environment->spec()};
   GR_ASSIGN_OR_RETURN(const Plan plan, config.algorithm->MakePlan(config, result.spec));
   GR_ASSIGN_OR_RETURN(result.memory, EstimateMemory(config, plan));
   const MemoryNeeds& memory = result.memory;
-  result.total_memory = memory.learner + memory.replay + static_cast<double>(config.actors) * memory.actor;
-  GR_RETURN_IF_ERROR(CheckFits(config, memory, result.total_memory, static_cast<double>(AvailableMemory())));
+  result.total_memory =
+      memory.learner + memory.replay + static_cast<double>(config.actors) * memory.actor;
+  GR_RETURN_IF_ERROR(
+      CheckFits(config, memory, result.total_memory, static_cast<double>(AvailableMemory())));
   return result;
 }
 

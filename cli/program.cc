@@ -9,6 +9,7 @@
 
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
+
 #include "common/core/clock.h"
 
 namespace greenroom {
@@ -51,7 +52,8 @@ int RunProgram(std::string_view command, int argc, char** argv, const ProgramBod
 
   const std::stop_token stop = WatchSignals();
   absl::InitializeLog();
-  absl::SetStderrThreshold(command.empty() ? absl::LogSeverityAtLeast::kWarning : absl::LogSeverityAtLeast::kInfo);
+  absl::SetStderrThreshold(command.empty() ? absl::LogSeverityAtLeast::kWarning
+                                           : absl::LogSeverityAtLeast::kInfo);
   const absl::Status status = body(std::get<Arguments>(parsed), stop);
   if (status.ok() || (absl::IsCancelled(status) && stop.stop_requested())) return 0;
   std::cerr << "error: " << status.message() << "\n";
@@ -60,7 +62,8 @@ int RunProgram(std::string_view command, int argc, char** argv, const ProgramBod
 
 Path RoleProgram(std::string_view role) {
   std::error_code ignored;
-  return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() / absl::StrCat("greenroom-", role);
+  return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() /
+         absl::StrCat("greenroom-", role);
 }
 
 }  // namespace greenroom

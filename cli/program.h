@@ -12,7 +12,8 @@
 namespace greenroom {
 
 // SIGINT, SIGTERM and SIGHUP request `stop`.
-using ProgramBody = std::function<absl::Status(const Arguments& arguments, const std::stop_token& stop)>;
+using ProgramBody =
+    std::function<absl::Status(const Arguments& arguments, const std::stop_token& stop)>;
 
 // A role's program gives its `command`. `greenroom` gives "", and reads it from the command line.
 int RunProgram(std::string_view command, int argc, char** argv, const ProgramBody& body);

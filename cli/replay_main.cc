@@ -12,4 +12,6 @@ absl::Status Main(const Arguments& arguments, const std::stop_token& stop) {
 }  // namespace
 }  // namespace greenroom
 
-int main(int argc, char** argv) { return greenroom::RunProgram("replay", argc, argv, greenroom::Main); }
+int main(int argc, char** argv) {
+  return greenroom::RunProgram("replay", argc, argv, greenroom::Main);
+}

@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "absl/strings/str_format.h"
+
 #include "cli/commands.h"
 #include "cli/learner_client.h"
 #include "common/core/clock.h"
@@ -53,8 +54,8 @@ absl::Status ShowStatus(const Arguments& arguments) {
   std::cout << status->state() << ": " << Describe(*status) << "\n";
   if (status->state() == "running") std::cout << "bottleneck: " << status->bottleneck() << "\n";
   for (const v1::ProcessInfo& process : status->processes()) {
-    std::cout << absl::StrFormat("%-8s %7d  %s  %s\n", process.role(), process.pid(), process.host(),
-                                 process.metrics_url());
+    std::cout << absl::StrFormat("%-8s %7d  %s  %s\n", process.role(), process.pid(),
+                                 process.host(), process.metrics_url());
   }
   return absl::OkStatus();
 }
@@ -71,8 +72,8 @@ absl::Status Stop(const Arguments& arguments, const std::stop_token& stop) {
   LearnerClient learner(arguments.target);
   GR_RETURN_IF_ERROR(learner.Stop(kTimeoutSeconds));
   // The learner answers until it has saved.
-  for (auto status = learner.GetStatus(kTimeoutSeconds); status.ok() && status->state() == "running";
-       status = learner.GetStatus(kTimeoutSeconds)) {
+  for (auto status = learner.GetStatus(kTimeoutSeconds);
+       status.ok() && status->state() == "running"; status = learner.GetStatus(kTimeoutSeconds)) {
     if (!Sleep(0.05, stop)) return absl::OkStatus();
   }
   std::cout << "The run has stopped.\n";

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "absl/cleanup/cleanup.h"
+
 #include "cli/child.h"
 #include "cli/console.h"
 #include "cli/learner_client.h"
@@ -33,14 +34,16 @@ std::vector<Child> PlanChildren(const RunFolder& folder, int64_t actors, const P
   const auto socket = [&](const std::string& name) { return "unix:" + (sockets / name).string(); };
   const std::string run_dir = std::filesystem::absolute(folder.path());
   std::vector<Child> children;
-  const auto add = [&](const std::string& name, std::string_view role, std::vector<std::string> words, int signal) {
+  const auto add = [&](const std::string& name, std::string_view role,
+                       std::vector<std::string> words, int signal) {
     words.insert(words.begin(), RoleProgram(role));
     words.insert(words.end(), {"--listen", socket(name)});
     children.emplace_back(name, Command{.arguments = std::move(words), .orphan_signal = signal},
                           folder.logs() / (name + ".log"));
   };
   // Left without its supervisor, the learner still saves.
-  add("learner", actors > 0 ? "learner" : "inline", {RunFolder(run_dir).config(), "run_dir=" + run_dir}, SIGTERM);
+  add("learner", actors > 0 ? "learner" : "inline",
+      {RunFolder(run_dir).config(), "run_dir=" + run_dir}, SIGTERM);
   const std::vector<std::string> member = {"--learner", socket("learner"), "--patience", "0"};
   if (actors > 0) add("replay", "replay", member, SIGKILL);
   for (int64_t i = 0; i < actors; ++i) add(absl::StrCat("actor-", i), "actor", member, SIGKILL);
@@ -50,7 +53,9 @@ std::vector<Child> PlanChildren(const RunFolder& folder, int64_t actors, const P
 class Supervisor {
  public:
   Supervisor(const RunFolder& folder, std::vector<Child> children)
-      : folder_(folder), children_(std::move(children)), client_(std::filesystem::absolute(folder.path())) {}
+      : folder_(folder),
+        children_(std::move(children)),
+        client_(std::filesystem::absolute(folder.path())) {}
 
   absl::Status Run(const std::stop_token& stop) {
     const absl::Status fault = Watch(stop);
@@ -62,8 +67,10 @@ class Supervisor {
     // SIGTERM can reach a learner that has not yet begun, and so has nothing to save.
     if (exit.clean() || exit.signal == SIGTERM) return absl::OkStatus();
     std::string message = learner().LastError();
-    if (message.empty()) message = absl::StrCat("the learner ", exit.ToString(), ". ", learner().LastLines());
-    return exit.code == 2 ? Invalid(message) : Failed(message, "\nEach role's log is in ", folder_.logs().string());
+    if (message.empty())
+      message = absl::StrCat("the learner ", exit.ToString(), ". ", learner().LastLines());
+    return exit.code == 2 ? Invalid(message)
+                          : Failed(message, "\nEach role's log is in ", folder_.logs().string());
   }
 
  private:
@@ -80,8 +87,9 @@ class Supervisor {
         if (&child == &learner() && exit->signal == 0) return absl::OkStatus();
         if (&child != &learner() && folder_.IsFinished()) continue;
         if (!child.MayRestart()) {
-          return Failed(child.name(), " died ", RestartBudget::kMaxDeaths, " times in a row; the last time, it ",
-                        exit->ToString(), ". ", child.LastLines());
+          return Failed(child.name(), " died ", RestartBudget::kMaxDeaths,
+                        " times in a row; the last time, it ", exit->ToString(), ". ",
+                        child.LastLines());
         }
         console_.Notice(absl::StrCat(child.name(), " ", exit->ToString(), "; starting it again"));
         GR_RETURN_IF_ERROR(child.Start());
@@ -101,14 +109,16 @@ class Supervisor {
       child.Signal(SIGCONT);
     }
     std::optional<Exit> exit;
-    while (!(exit = learner().Wait(kSecondsToExit))) console_.Notice("waiting for the learner to save");
+    while (!(exit = learner().Wait(kSecondsToExit)))
+      console_.Notice("waiting for the learner to save");
     for (Child& child : children_) child.Wait(deadline - Now());
     ShowWarnings(learner());
     return *exit;
   }
 
   void ShowWarnings(Child& child) {
-    for (const std::string& warning : child.NewWarnings()) console_.Notice(absl::StrCat(child.name(), ": ", warning));
+    for (const std::string& warning : child.NewWarnings())
+      console_.Notice(absl::StrCat(child.name(), ": ", warning));
   }
 
   // The learner, if it lived, knew only of a signal.

@@ -2,6 +2,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
+
 #include "cli/commands.h"
 #include "cli/learner_client.h"
 #include "cli/preflight.h"
@@ -28,7 +29,8 @@ absl::StatusOr<PreparedRun> PrepareNew(const Arguments& arguments, const std::st
   return PreparedRun{config, folder};
 }
 
-absl::StatusOr<PreparedRun> PrepareResumed(const Arguments& arguments, const std::stop_token& stop) {
+absl::StatusOr<PreparedRun> PrepareResumed(const Arguments& arguments,
+                                           const std::stop_token& stop) {
   const RunFolder folder(arguments.target);
   GR_RETURN_IF_ERROR(folder.Check());
   GR_ASSIGN_OR_RETURN(const auto lock, folder.Lock());
@@ -46,8 +48,11 @@ absl::StatusOr<PreparedRun> PrepareResumed(const Arguments& arguments, const std
 
 // As a shell would need it typed.
 std::string Quoted(const std::string& word) {
-  const auto plain = [](char c) { return absl::ascii_isalnum(c) || std::string_view("/._-").find(c) != std::string_view::npos; };
-  return std::ranges::all_of(word, plain) ? word : "'" + absl::StrReplaceAll(word, {{"'", "'\\''"}}) + "'";
+  const auto plain = [](char c) {
+    return absl::ascii_isalnum(c) || std::string_view("/._-").find(c) != std::string_view::npos;
+  };
+  return std::ranges::all_of(word, plain) ? word
+                                          : "'" + absl::StrReplaceAll(word, {{"'", "'\\''"}}) + "'";
 }
 
 absl::Status SayHowItEnded(const RunFolder& folder, int64_t steps_before) {
@@ -55,11 +60,13 @@ absl::Status SayHowItEnded(const RunFolder& folder, int64_t steps_before) {
   const std::string& reason = stored.stop_reason;
   const bool at_limit = folder.IsFinished() && reason != "requested";
   std::cout << (at_limit ? "Reached stop." + reason : "Stopped") << " after "
-            << FormatDuration(stored.status.train_seconds()) << ": " << Describe(stored.status) << "\n";
+            << FormatDuration(stored.status.train_seconds()) << ": " << Describe(stored.status)
+            << "\n";
   if (at_limit && stored.status.env_steps() == steps_before) {
     std::cout << "To train further, resume with a higher stop." << reason << "\n";
   }
-  std::cout << (at_limit ? "Try it with: greenroom eval " : "Continue with: greenroom train --resume ")
+  std::cout << (at_limit ? "Try it with: greenroom eval "
+                         : "Continue with: greenroom train --resume ")
             << Quoted(folder.path()) << "\n";
   return absl::OkStatus();
 }
@@ -67,12 +74,15 @@ absl::Status SayHowItEnded(const RunFolder& folder, int64_t steps_before) {
 }  // namespace
 
 absl::Status Train(const Arguments& arguments, const std::stop_token& stop) {
-  GR_ASSIGN_OR_RETURN(const PreparedRun run, (arguments.resume ? PrepareResumed : PrepareNew)(arguments, stop));
+  GR_ASSIGN_OR_RETURN(const PreparedRun run,
+                      (arguments.resume ? PrepareResumed : PrepareNew)(arguments, stop));
   const Config& config = run.config;
   GR_ASSIGN_OR_RETURN(const StoredStatus before, ReadStoredStatus(run.folder));
-  std::cout << (arguments.resume ? "Resuming " : "Training ") << config.algorithm_name << " on " << config.env.name
-            << " with " << config.actors << (arguments.run_inline ? " inline" : "")
-            << (config.actors == 1 ? " actor" : " actors") << ", in " << run.folder.path().string() << "\n"
+  std::cout << (arguments.resume ? "Resuming " : "Training ") << config.algorithm_name << " on "
+            << config.env.name << " with " << config.actors
+            << (arguments.run_inline ? " inline" : "")
+            << (config.actors == 1 ? " actor" : " actors") << ", in " << run.folder.path().string()
+            << "\n"
             << std::flush;
   GR_RETURN_IF_ERROR(Supervise(run.folder, arguments.run_inline ? 0 : config.actors, stop));
   return SayHowItEnded(run.folder, before.status.env_steps());

@@ -16,10 +16,12 @@ void EnvConfig::Declare(Options options) {
   options.Add("python", python, "The interpreter for `gym:` and `python:` environments.");
   options.Add("env_workers", workers, "Python processes in each actor, up to one per environment.")
       .Between(1, 4096);
-  options.Add("env_timeout_seconds", timeout_seconds,
+  options
+      .Add("env_timeout_seconds", timeout_seconds,
            "A Python worker whose step or reset takes longer is replaced.")
       .Above(0);
-  options.Add("max_episode_steps", max_episode_steps,
+  options
+      .Add("max_episode_steps", max_episode_steps,
            "Truncates episodes, in place of the environment's own limit.")
       .AtLeast(1);
   options.Add("log_info", log_info, "Numbers in an episode's last `info` to report.").Fixed();
@@ -60,7 +62,8 @@ absl::Status CheckFinite(const StepResult& result, std::span<const int64_t> epis
                   episode_steps[index], " of its episode");
   };
   const auto first_bad = [](std::span<const float> values) {
-    return std::ranges::find_if_not(values, [](float x) { return std::isfinite(x); }) - values.begin();
+    return std::ranges::find_if_not(values, [](float x) { return std::isfinite(x); }) -
+           values.begin();
   };
   if (!kernels::AllFinite(result.rewards)) return refuse(first_bad(result.rewards), "reward");
   for (const auto& [name, column] : result.observations) {

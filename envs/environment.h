@@ -47,7 +47,8 @@ class Environment {
   virtual void Seed(int64_t index, uint64_t seed) = 0;
 
   // `actions` holds spec().actions for the whole batch. Fails with kCancelled on a stop request.
-  virtual absl::Status Step(std::span<const Move> moves, const Columns& actions, StepResult& result) = 0;
+  virtual absl::Status Step(std::span<const Move> moves, const Columns& actions,
+                            StepResult& result) = 0;
 
   // Both fail with kUnimplemented where the simulator's state is out of reach.
   virtual absl::StatusOr<Columns> Save() const {

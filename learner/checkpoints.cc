@@ -8,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+
 #include "common/core/safetensors.h"
 
 namespace greenroom {
@@ -36,10 +37,12 @@ absl::Status CheckpointStore::Save(const Checkpoint& checkpoint, int64_t keep) c
 
   FileSystem& files = folder_.files();
   GR_RETURN_IF_ERROR(files.MakeFolders(folder_.checkpoints()));
-  GR_RETURN_IF_ERROR(files.WriteDurably(FileOf(checkpoint.progress.updates), EncodeArchive(kFormat, {}, columns)));
+  GR_RETURN_IF_ERROR(
+      files.WriteDurably(FileOf(checkpoint.progress.updates), EncodeArchive(kFormat, {}, columns)));
   GR_RETURN_IF_ERROR(files.WriteDurably(folder_.policy(), policy));
   GR_ASSIGN_OR_RETURN(const std::vector<int64_t> numbers, Numbers());
-  for (int64_t i = 0; i < std::ssize(numbers) - keep; ++i) GR_RETURN_IF_ERROR(files.Remove(FileOf(numbers[i])));
+  for (int64_t i = 0; i < std::ssize(numbers) - keep; ++i)
+    GR_RETURN_IF_ERROR(files.Remove(FileOf(numbers[i])));
   return absl::OkStatus();
 }
 
@@ -62,7 +65,8 @@ absl::StatusOr<std::optional<Checkpoint>> CheckpointStore::Recover() const {
     }
     GR_RETURN_IF_ERROR(checkpoint.status());
     // Left in place, they would count as newer than the checkpoints to come.
-    for (const Path& file : damaged) GR_RETURN_IF_ERROR(folder_.files().Rename(file, file.string() + ".damaged"));
+    for (const Path& file : damaged)
+      GR_RETURN_IF_ERROR(folder_.files().Rename(file, file.string() + ".damaged"));
     return *std::move(checkpoint);
   }
   GR_RETURN_IF_ERROR(Within("every checkpoint is damaged", first_damage));
@@ -72,19 +76,22 @@ absl::StatusOr<std::optional<Checkpoint>> CheckpointStore::Recover() const {
 absl::StatusOr<PolicyFile> CheckpointStore::LoadPolicy(std::string_view which) const {
   FileSystem& files = folder_.files();
   if (which == "latest") {
-    if (!files.Exists(folder_.policy())) return Invalid(folder_.path().string(), " holds no policy yet");
+    if (!files.Exists(folder_.policy()))
+      return Invalid(folder_.path().string(), " holds no policy yet");
     return ReadPolicyFile(folder_.policy(), files);
   }
   if (which == "best") {
     if (!files.Exists(best())) {
-      return Invalid("there is no best policy until a checkpoint after ", Progress::kRecentEpisodes, " episodes");
+      return Invalid("there is no best policy until a checkpoint after ", Progress::kRecentEpisodes,
+                     " episodes");
     }
     return ReadPolicyFile(best(), files);
   }
   GR_ASSIGN_OR_RETURN(const std::vector<int64_t> numbers, Numbers());
   int64_t number = 0;
   if (!absl::SimpleAtoi(which, &number) || !std::ranges::binary_search(numbers, number)) {
-    return Invalid("there is no checkpoint '", which, "'; choose from latest, best, ", absl::StrJoin(numbers, ", "));
+    return Invalid("there is no checkpoint '", which, "'; choose from latest, best, ",
+                   absl::StrJoin(numbers, ", "));
   }
   GR_ASSIGN_OR_RETURN(Checkpoint checkpoint, Load(number));
   return std::move(checkpoint.policy);
@@ -97,10 +104,12 @@ Path CheckpointStore::FileOf(int64_t number) const {
 absl::StatusOr<std::vector<int64_t>> CheckpointStore::Numbers() const {
   std::vector<int64_t> numbers;
   if (!folder_.files().Exists(folder_.checkpoints())) return numbers;
-  GR_ASSIGN_OR_RETURN(const std::vector<std::string> names, folder_.files().List(folder_.checkpoints()));
+  GR_ASSIGN_OR_RETURN(const std::vector<std::string> names,
+                      folder_.files().List(folder_.checkpoints()));
   for (const std::string& name : names) {
     int64_t number = 0;
-    if (absl::SimpleAtoi(absl::StripSuffix(name, ".safetensors"), &number) && FileOf(number).filename() == name) {
+    if (absl::SimpleAtoi(absl::StripSuffix(name, ".safetensors"), &number) &&
+        FileOf(number).filename() == name) {
       numbers.push_back(number);
     }
   }
@@ -109,7 +118,8 @@ absl::StatusOr<std::vector<int64_t>> CheckpointStore::Numbers() const {
 }
 
 absl::StatusOr<Checkpoint> CheckpointStore::Load(int64_t number) const {
-  GR_ASSIGN_OR_RETURN(const std::string bytes, folder_.files().Read(FileOf(number), kMaxCheckpointBytes));
+  GR_ASSIGN_OR_RETURN(const std::string bytes,
+                      folder_.files().Read(FileOf(number), kMaxCheckpointBytes));
   return Within(FileOf(number).string(), Decode(bytes));
 }
 

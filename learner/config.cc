@@ -3,6 +3,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+
 #include "common/core/registry.h"
 #include "common/core/text.h"
 
@@ -17,36 +18,49 @@ Options Declare(Config& config) {
   options.Add("algorithm", config.algorithm_name, "Required. Its own options go under its name.")
       .OneOf(Algorithms::Names())
       .Fixed();
-  options.Add("actors", config.actors, "Actor processes, over the whole cluster.").Between(1, 100'000);
-  options.Add("envs_per_actor", config.envs_per_actor, "Environments that each actor steps as a batch.")
+  options.Add("actors", config.actors, "Actor processes, over the whole cluster.")
+      .Between(1, 100'000);
+  options
+      .Add("envs_per_actor", config.envs_per_actor,
+           "Environments that each actor steps as a batch.")
       .Between(1, 65'536)
       .Fixed();
-  options.Add("device", config.device,
-              "Where the learner computes: `cpu`, `cuda`, `cuda:N`, or `auto` for a GPU if there is one.");
+  options.Add(
+      "device", config.device,
+      "Where the learner computes: `cpu`, `cuda`, `cuda:N`, or `auto` for a GPU if there is one.");
   options.Add("seed", config.seed, "Behind every random number of the run.").AtLeast(0).Fixed();
   options.Add("run_dir", config.run_dir, "The run's folder. By default a fresh one under `runs/`.");
-  options.Add("report_seconds", config.report_seconds, "Time between lines of `metrics.jsonl`.").Above(0);
+  options.Add("report_seconds", config.report_seconds, "Time between lines of `metrics.jsonl`.")
+      .Above(0);
 
   Options stop = options.Section("stop");
-  stop.Add("steps", config.stop.steps, "Ends the run with the batch that reaches this many steps.").AtLeast(1);
+  stop.Add("steps", config.stop.steps, "Ends the run with the batch that reaches this many steps.")
+      .AtLeast(1);
   stop.Add("seconds", config.stop.seconds, "Ends it after this much training time.").Above(0);
-  stop.Add("return", config.stop.mean_return, "Ends it when the last 20 episodes average this or more.");
+  stop.Add("return", config.stop.mean_return,
+           "Ends it when the last 20 episodes average this or more.");
 
   if (config.algorithm) config.algorithm->Declare(options.Section(config.algorithm_name));
   config.network.Declare(options.Section("network"));
 
   Options replay = options.Section("replay");
-  replay.Add("capacity", config.replay.capacity, "The most items in replay. A queue's items are chunks.")
+  replay
+      .Add("capacity", config.replay.capacity,
+           "The most items in replay. A queue's items are chunks.")
       .AtLeast(1);
   replay.Add("max_bytes", config.replay.max_bytes, "The most bytes in replay.").AtLeast(1);
 
   Options learner = options.Section("learner");
-  learner.Add("threads", config.learner.threads, "LibTorch's threads. By default, the cores that actors leave.")
+  learner
+      .Add("threads", config.learner.threads,
+           "LibTorch's threads. By default, the cores that actors leave.")
       .Between(1, 1024);
-  learner.Add("fused", config.learner.fused, "Use fused CPU kernels. If not, plain LibTorch does it all.");
+  learner.Add("fused", config.learner.fused,
+              "Use fused CPU kernels. If not, plain LibTorch does it all.");
 
   Options checkpoint = options.Section("checkpoint");
-  checkpoint.Add("every_seconds", config.checkpoint.every_seconds, "Time between checkpoints.").Above(0);
+  checkpoint.Add("every_seconds", config.checkpoint.every_seconds, "Time between checkpoints.")
+      .Above(0);
   checkpoint.Add("keep", config.checkpoint.keep, "How many to keep.").AtLeast(1);
   return options;
 }
@@ -54,8 +68,8 @@ Options Declare(Config& config) {
 absl::Status CheckDevice(std::string_view device) {
   std::string_view index = device;
   if (device == "auto" || device == "cpu") return absl::OkStatus();
-  if (device != "cuda" && !(absl::ConsumePrefix(&index, "cuda:") && index.size() <= 2 && !index.empty() &&
-                            std::ranges::all_of(index, absl::ascii_isdigit))) {
+  if (device != "cuda" && !(absl::ConsumePrefix(&index, "cuda:") && index.size() <= 2 &&
+                            !index.empty() && std::ranges::all_of(index, absl::ascii_isdigit))) {
     return Invalid("device must be auto, cpu, cuda or cuda:N, not '", device, "'");
   }
   return absl::OkStatus();
@@ -99,7 +113,8 @@ absl::StatusOr<Config> Config::FromSettings(const std::vector<Setting>& layers) 
     GR_RETURN_IF_ERROR(options.Read(own));
   }
   if (config.env.name.empty()) return Invalid("env is required, as in 'env: cartpole'");
-  if (!config.algorithm) return Invalid("algorithm is required; ", Suggest("", Algorithms::Names()));
+  if (!config.algorithm)
+    return Invalid("algorithm is required; ", Suggest("", Algorithms::Names()));
   if (config.env.workers > config.envs_per_actor) {
     return Invalid("env_workers (", config.env.workers, ") cannot exceed envs_per_actor (",
                    config.envs_per_actor, ")");

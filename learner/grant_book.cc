@@ -16,7 +16,8 @@ constexpr double kTimesUsualOverdue = 4;
 
 int64_t GrantWindow(const GrantRules& rules, int64_t actors) {
   const int64_t keeps_all_busy = kMaxInHand * std::max(actors, rules.batch_chunks);
-  return rules.max_lag ? std::min(keeps_all_busy, rules.batch_chunks * (*rules.max_lag + 1)) : keeps_all_busy;
+  return rules.max_lag ? std::min(keeps_all_busy, rules.batch_chunks * (*rules.max_lag + 1))
+                       : keeps_all_busy;
 }
 
 void GrantBook::Open(const GrantRules& rules, PolicyVersion current) {
@@ -96,7 +97,8 @@ void GrantBook::RenewOverdue() {
   const double limit = std::max(kLeastSecondsOverdue, kTimesUsualOverdue * usual_seconds_);
   for (auto& [grant, entry] : entries_) {
     // Until some chunk has come, nothing says how long one should take.
-    if (entry.state != State::kWithActor || usual_seconds_ == 0 || now - entry.since <= limit) continue;
+    if (entry.state != State::kWithActor || usual_seconds_ == 0 || now - entry.since <= limit)
+      continue;
     entry.state = State::kOverdue;
     ++workers_.at(entry.actor).overdue;
     ++overdue_;

@@ -46,7 +46,8 @@ class GrantBook {
   // A shard has died, with whatever it held.
   void StoredChunksLost();
 
-  // A chunk has reached the learner. Returns its lag if it joins the batch, and nothing if it is stale.
+  // A chunk has reached the learner. Returns its lag if it joins the batch, and nothing if it is
+  // stale.
   std::optional<int64_t> Admit(uint64_t grant, PolicyVersion policy);
 
   // Gives overdue grants again. Call it only when there is nothing to read, so that a slow learner

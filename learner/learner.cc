@@ -1,6 +1,7 @@
 #include "learner/learner.h"
 
 #include "absl/log/log.h"
+
 #include "common/core/clock.h"
 #include "common/core/machine.h"
 #include "learner/sizing.h"
@@ -14,7 +15,9 @@ constexpr double kWaitSeconds = 0.05;
 
 // What a policy file keeps of the environment's options: nothing that belongs to one host.
 std::string PortableEnvironment(const EnvConfig& env) {
-  return EnvConfig{.name = env.name, .arguments = env.arguments, .max_episode_steps = env.max_episode_steps,
+  return EnvConfig{.name = env.name,
+                   .arguments = env.arguments,
+                   .max_episode_steps = env.max_episode_steps,
                    .log_info = env.log_info}
       .ToYaml();
 }
@@ -57,8 +60,10 @@ absl::Status Learner::Train() {
 absl::Status Learner::Start(const EnvSpec& spec) {
   GR_ASSIGN_OR_RETURN(plan_, config_.algorithm->MakePlan(config_, spec));
   GR_ASSIGN_OR_RETURN(const MemoryNeeds needs, EstimateMemory(config_, plan_));
-  GR_RETURN_IF_ERROR(CheckFits(config_, needs, needs.learner, static_cast<double>(AvailableMemory())));
-  GR_ASSIGN_OR_RETURN(chunk_schema_, ChunkSchema(plan_.policy, plan_.chunk, config_.envs_per_actor));
+  GR_RETURN_IF_ERROR(
+      CheckFits(config_, needs, needs.learner, static_cast<double>(AvailableMemory())));
+  GR_ASSIGN_OR_RETURN(chunk_schema_,
+                      ChunkSchema(plan_.policy, plan_.chunk, config_.envs_per_actor));
   GR_ASSIGN_OR_RETURN(trainer_, parts_.make_trainer(config_, plan_));
   reporter_.SetDevice(trainer_->device());
   replay_ = &cluster_.Begin(plan_);
@@ -100,7 +105,8 @@ absl::Status Learner::LearnBatch() {
   const std::vector<Chunk> batch = std::exchange(batch_, {});
   const int64_t steps_before = progress_.env_steps;
   for (const Chunk& chunk : batch) progress_.Count(chunk.work);
-  if (const std::optional<double> score = progress_.Score(); score && score >= progress_.best_score) {
+  if (const std::optional<double> score = progress_.Score();
+      score && score >= progress_.best_score) {
     progress_.best_score = score;
     unsaved_best_ = policy_;  // The one that earned it.
   }
@@ -119,13 +125,14 @@ absl::Status Learner::LearnBatch() {
 absl::Status Learner::Publish() {
   GR_ASSIGN_OR_RETURN(trainer_is_sound_, trainer_->IsSound());
   if (!trainer_is_sound_) {
-    return Failed("a gradient or weight became NaN or infinite while learning ", config_.env.name, " at step ",
-                  progress_.env_steps, "; the last checkpoint is sound. Try a lower learning_rate, or ",
+    return Failed("a gradient or weight became NaN or infinite while learning ", config_.env.name,
+                  " at step ", progress_.env_steps,
+                  "; the last checkpoint is sound. Try a lower learning_rate, or ",
                   "normalise rewards and observations");
   }
   GR_ASSIGN_OR_RETURN(Columns weights, trainer_->PolicyWeights());
-  policy_ = std::make_shared<const PolicyFile>(
-      PolicyFile{{parts_.incarnation, progress_.batches}, plan_.policy, std::move(weights), environment_});
+  policy_ = std::make_shared<const PolicyFile>(PolicyFile{
+      {parts_.incarnation, progress_.batches}, plan_.policy, std::move(weights), environment_});
   cluster_.Publish(policy_);
   return absl::OkStatus();
 }
@@ -153,8 +160,8 @@ absl::Status Learner::Save() {
   if (unsaved_best_ != nullptr) GR_RETURN_IF_ERROR(checkpoints_.SaveBest(*unsaved_best_));
   unsaved_best_ = nullptr;
   GR_ASSIGN_OR_RETURN(Columns trainer, trainer_->Save());
-  GR_RETURN_IF_ERROR(
-      checkpoints_.Save({progress_, *policy_, std::move(trainer), cluster_.Save()}, config_.checkpoint.keep));
+  GR_RETURN_IF_ERROR(checkpoints_.Save({progress_, *policy_, std::move(trainer), cluster_.Save()},
+                                       config_.checkpoint.keep));
   last_save_time_ = Now();
   return absl::OkStatus();
 }
@@ -202,8 +209,9 @@ std::string Learner::WaitingFor() const {
   const int64_t actors = cluster_.grants().actors();
   if (actors == 0) return "an actor";
   if (!cluster_.HasReplay()) return "a replay server";
-  return absl::StrCat("a batch: ", batch_.size(), " of ", plan_.grants.batch_chunks, " chunks, each ",
-                      plan_.chunk.rows, " steps long, from ", actors, actors == 1 ? " actor" : " actors");
+  return absl::StrCat("a batch: ", batch_.size(), " of ", plan_.grants.batch_chunks,
+                      " chunks, each ", plan_.chunk.rows, " steps long, from ", actors,
+                      actors == 1 ? " actor" : " actors");
 }
 
 }  // namespace greenroom

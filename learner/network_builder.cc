@@ -9,7 +9,8 @@ using enum WeightRule::Kind;
 void NetworkOptions::Declare(Options options) {
   options.Add("hidden", hidden, "Widths of the hidden layers.").Between(1, 65536).Fixed();
   options.Add("activation", activation, "After each hidden layer.").OneOf({"tanh", "relu"}).Fixed();
-  options.Add("shared", shared, "Whether the policy and the value share their hidden layers.").Fixed();
+  options.Add("shared", shared, "Whether the policy and the value share their hidden layers.")
+      .Fixed();
   options
       .Add("initial_std", initial_std,
            "A Gaussian policy's first standard deviation, in units where the bounds are -1 and 1.")
@@ -19,21 +20,25 @@ void NetworkOptions::Declare(Options options) {
 
 std::string NetworkBuilder::Features(const Space& observation, bool normalize) {
   if (observation.discrete()) {
-    return Add({"one_hot", {observation.name}, {kFeatures},
+    return Add({"one_hot",
+                {observation.name},
+                {kFeatures},
                 {{"count", observation.count}, {"start", observation.start}}});
   }
   if (observation.type.dtype == DType::kUint8) {
     const double highest = std::clamp<double>(std::ranges::max(observation.high), 1, UINT8_MAX);
     return Add({"flatten", {observation.name}, {kFeatures}, {{"scale", 1 / highest}}});
   }
-  std::string flat = Add({"flatten", {observation.name}, {normalize ? kRawFeatures : kFeatures}, {{"scale", 1}}});
+  std::string flat =
+      Add({"flatten", {observation.name}, {normalize ? kRawFeatures : kFeatures}, {{"scale", 1}}});
   if (!normalize) return flat;
   return Add({"normalize", {flat}, {kFeatures}, {{"clip", 10}, {"epsilon", 1e-8}}},
              {{"mean", {kStatistic, 0}}, {"variance", {kStatistic, 1}}});
 }
 
 std::string NetworkBuilder::Hidden(const std::string& name, std::string input,
-                                   const std::vector<int64_t>& widths, const std::string& activation) {
+                                   const std::vector<int64_t>& widths,
+                                   const std::string& activation) {
   for (size_t i = 0; i < widths.size(); ++i) {
     input = Dense(absl::StrCat(name, ".", i), input, widths[i], activation, std::numbers::sqrt2);
   }
@@ -46,8 +51,8 @@ std::string NetworkBuilder::Dense(const std::string& name, const std::string& in
              {{"weight", {kOrthogonal, gain}}, {"bias", {kConstant, 0}}});
 }
 
-std::string NetworkBuilder::Parameter(const std::string& name, const std::string& rows, int64_t size,
-                                      double value) {
+std::string NetworkBuilder::Parameter(const std::string& name, const std::string& rows,
+                                      int64_t size, double value) {
   return Add({"parameter", {rows}, {name}, {{"size", size}}}, {{"value", {kConstant, value}}});
 }
 

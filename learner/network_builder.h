@@ -38,7 +38,8 @@ class NetworkBuilder {
                     const std::string& activation, double gain);
 
   // A learned vector, repeated for each row of `rows`.
-  std::string Parameter(const std::string& name, const std::string& rows, int64_t size, double value);
+  std::string Parameter(const std::string& name, const std::string& rows, int64_t size,
+                        double value);
 
   const NetworkPlan& plan() const { return plan_; }
 

@@ -1,4 +1,5 @@
-// What the learner sends to each member. Messages are serialised once, however many members get them.
+// What the learner sends to each member. Messages are serialised once, however many members get
+// them.
 #pragma once
 
 #include <deque>
@@ -6,8 +7,9 @@
 #include <optional>
 #include <vector>
 
-#include "greenroom/v1/learner.pb.h"
 #include "grpcpp/support/byte_buffer.h"
+
+#include "greenroom/v1/learner.pb.h"
 
 namespace greenroom {
 

@@ -38,7 +38,9 @@ std::optional<double> Progress::MeanReturn() const { return Mean(recent, &Episod
 std::optional<double> Progress::MeanLength() const { return Mean(recent, &Episode::length); }
 
 std::optional<double> Progress::MeanInfo(size_t index) const {
-  return Mean(recent, [&](const Episode& episode) { return index < episode.info.size() ? episode.info[index] : NAN; });
+  return Mean(recent, [&](const Episode& episode) {
+    return index < episode.info.size() ? episode.info[index] : NAN;
+  });
 }
 
 std::optional<double> Progress::Score() const {
@@ -46,17 +48,14 @@ std::optional<double> Progress::Score() const {
 }
 
 Columns Progress::Save() const {
-  Json json = {{"env_steps", env_steps},
-               {"discarded_steps", discarded_steps},
-               {"episodes", episodes},
-               {"batches", batches},
-               {"updates", updates},
-               {"train_seconds", train_seconds},
-               {"wall_seconds", wall_seconds},
-               {"best_score", best_score.value_or(NAN)},
+  Json json = {{"env_steps", env_steps},       {"discarded_steps", discarded_steps},
+               {"episodes", episodes},         {"batches", batches},
+               {"updates", updates},           {"train_seconds", train_seconds},
+               {"wall_seconds", wall_seconds}, {"best_score", best_score.value_or(NAN)},
                {"recent", Json::array()}};
   for (const Episode& episode : recent) {
-    json["recent"].push_back({{"return", episode.total_reward}, {"length", episode.length}, {"info", episode.info}});
+    json["recent"].push_back(
+        {{"return", episode.total_reward}, {"length", episode.length}, {"info", episode.info}});
   }
   return {{"json", Column::OfText(DumpJson(json))}};
 }
@@ -73,7 +72,8 @@ absl::StatusOr<Progress> Progress::Restore(const Columns& state) {
                          .wall_seconds = json.at("wall_seconds")};
     if (!json.at("best_score").is_null()) progress.best_score = json.at("best_score").get<double>();
     for (const Json& entry : json.at("recent")) {
-      Episode& episode = progress.recent.emplace_back(NumberOrNan(entry.at("return")), entry.at("length"));
+      Episode& episode =
+          progress.recent.emplace_back(NumberOrNan(entry.at("return")), entry.at("length"));
       for (const Json& value : entry.at("info")) episode.info.push_back(NumberOrNan(value));
     }
     return progress;

@@ -1,6 +1,7 @@
 #include "learner/remote_cluster.h"
 
 #include "absl/log/log.h"
+
 #include "common/rpc/codec.h"
 #include "common/rpc/transport.h"
 
@@ -55,7 +56,8 @@ ReplayReader& RemoteCluster::Begin(const Plan& plan) {
   for (const auto& [id, member] : members_) {
     if (member.is_actor() && member.ready) switchboard_.Send(id, *chunk_plan_);
   }
-  return reader_.emplace(plan.chunk.table, shards_, plan.grants.batch_chunks, config_.replay.max_bytes);
+  return reader_.emplace(plan.chunk.table, shards_, plan.grants.batch_chunks,
+                         config_.replay.max_bytes);
 }
 
 // An idle actor gets the policy with its next grant.
@@ -117,10 +119,12 @@ void RemoteCluster::OnGone(MemberId id) {
 
 absl::Status RemoteCluster::Greet(MemberId id, const v1::Hello& hello) {
   if (hello.protocol() != kProtocolVersion) {
-    return Refuse(absl::StrCat("it speaks protocol ", hello.protocol(), ", and the learner ", kProtocolVersion));
+    return Refuse(absl::StrCat("it speaks protocol ", hello.protocol(), ", and the learner ",
+                               kProtocolVersion));
   }
   if (!hello.run_id().empty() && hello.run_id() != run_id_) {
-    return Refuse(absl::StrCat("it belongs to run ", hello.run_id(), ", and this is run ", run_id_));
+    return Refuse(
+        absl::StrCat("it belongs to run ", hello.run_id(), ", and this is run ", run_id_));
   }
   if (finished_) {
     SayFinished(id);
@@ -136,7 +140,8 @@ absl::Status RemoteCluster::Greet(MemberId id, const v1::Hello& hello) {
     welcome.set_seed(ActorSeed(config_, incarnation_, actors_joined_++));
   } else if (member.process.role() != "replay" || !Address::Parse(member.process.address()).ok()) {
     return Refuse("it is neither an actor nor a replay server with an address");
-  } else if (std::ranges::any_of(members_, [](const auto& other) { return !other.second.is_actor(); })) {
+  } else if (std::ranges::any_of(members_,
+                                 [](const auto& other) { return !other.second.is_actor(); })) {
     return absl::ResourceExhaustedError("the run has its replay server; this one waits as a spare");
   } else {
     v1::TableConfig& table = *welcome.add_tables();
@@ -154,7 +159,8 @@ absl::Status RemoteCluster::Enlist(MemberId id, const v1::Ready& ready) {
   Member& member = members_.at(id);
   if (member.is_actor()) {
     const absl::StatusOr<EnvSpec> spec = ParseEnvSpec(ready.spaces_json());
-    const absl::Status fits = spec.ok() ? CheckCompatible(spec_.value_or(*spec), *spec) : spec.status();
+    const absl::Status fits =
+        spec.ok() ? CheckCompatible(spec_.value_or(*spec), *spec) : spec.status();
     if (!fits.ok()) return Refuse(fits.message());
     if (!spec_) spec_ = *spec;
     spec_known_.notify_all();

@@ -17,7 +17,8 @@ namespace greenroom {
 class RemoteCluster final : public Cluster, private Switchboard::Listener {
  public:
   // `spec` is known if the run is resumed.
-  RemoteCluster(const Config& config, std::string run_id, int64_t incarnation, std::optional<EnvSpec> spec);
+  RemoteCluster(const Config& config, std::string run_id, int64_t incarnation,
+                std::optional<EnvSpec> spec);
 
   // These three are thread-safe.
   Switchboard::Reactor* Accept() { return switchboard_.Accept(); }

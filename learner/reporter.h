@@ -21,9 +21,11 @@ class Reporter {
   void WriteLine(const Progress& progress, int64_t actors, MetricValues training);
 
   // Updates the board. `waiting_for` shows, and is logged, only once the wait has been long.
-  void Post(const Progress& progress, int64_t actors, bool has_replay, const std::string& waiting_for);
+  void Post(const Progress& progress, int64_t actors, bool has_replay,
+            const std::string& waiting_for);
 
-  absl::Status WriteSummary(const Progress& progress, const std::string& stop_reason, const std::string& error);
+  absl::Status WriteSummary(const Progress& progress, const std::string& stop_reason,
+                            const std::string& error);
 
  private:
   void SetProgress(const Progress& progress);
@@ -34,6 +36,7 @@ class Reporter {
   Report report_;
   double last_batch_time_ = 0;
   double next_warning_ = 0;
+  bool line_is_torn_ = false;
 
   // Since the last line:
   double line_time_ = 0;

@@ -2,6 +2,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/log/log.h"
+
 #include "learner/learner.h"
 #include "learner/service.h"
 
@@ -26,7 +27,8 @@ absl::Status RunLearner(const Config& config, const RunFolder& folder, const Lea
     GR_ASSIGN_OR_RETURN(cluster, role.make_cluster(claim.incarnation));
   } else {
     auto spec = checkpoint ? std::optional(checkpoint->policy.description.spec) : std::nullopt;
-    cluster.reset(remote = new RemoteCluster(config, claim.run_id, claim.incarnation, std::move(spec)));
+    cluster.reset(remote =
+                      new RemoteCluster(config, claim.run_id, claim.incarnation, std::move(spec)));
   }
   ReportBoard board;
   if (checkpoint) board.Post({.progress = checkpoint->progress});
@@ -37,8 +39,9 @@ absl::Status RunLearner(const Config& config, const RunFolder& folder, const Lea
   };
   if (was_finished) announce_end();
 
-  GR_ASSIGN_OR_RETURN(const auto server, RoleServer::Start("learner", role.listen, &service,
-                                                           [&](MetricSink& sink) { board.Latest().Collect(sink); }));
+  GR_ASSIGN_OR_RETURN(const auto server,
+                      RoleServer::Start("learner", role.listen, &service,
+                                        [&](MetricSink& sink) { board.Latest().Collect(sink); }));
   service.SetOwnProcess(server->process());
   GR_RETURN_IF_ERROR(files.WriteDurably(folder.address(), server->process().address() + "\n"));
   const absl::Cleanup withdraw = [&] { files.Remove(folder.address()).IgnoreError(); };

@@ -19,8 +19,8 @@ struct LearnerRole {
   std::function<absl::StatusOr<std::unique_ptr<Cluster>>(int64_t incarnation)> make_cluster;
 };
 
-// `greenroom learner`: takes over the run in `folder`, and trains until it ends or `stop`. If the run
-// has finished, it only says so to whoever comes.
+// `greenroom learner`: takes over the run in `folder`, and trains until it ends or `stop`. If the
+// run has finished, it only says so to whoever comes.
 absl::Status RunLearner(const Config& config, const RunFolder& folder, const LearnerRole& role,
                         const std::stop_token& stop);
 

@@ -5,7 +5,9 @@ namespace {
 
 class Refusal final : public Switchboard::Reactor {
  public:
-  explicit Refusal(const std::string& reason) { Finish({grpc::StatusCode::FAILED_PRECONDITION, reason}); }
+  explicit Refusal(const std::string& reason) {
+    Finish({grpc::StatusCode::FAILED_PRECONDITION, reason});
+  }
   void OnDone() override { delete this; }
 };
 
@@ -17,10 +19,12 @@ void LearnerService::SetOwnProcess(const v1::ProcessInfo& process) {
 }
 
 Switchboard::Reactor* LearnerService::Join(grpc::CallbackServerContext* /*context*/) {
-  return cluster_ != nullptr ? cluster_->Accept() : new Refusal("an --inline run takes no other processes");
+  return cluster_ != nullptr ? cluster_->Accept()
+                             : new Refusal("an --inline run takes no other processes");
 }
 
-grpc::Status LearnerService::GetStatus(grpc::ServerContext* /*context*/, const v1::StatusRequest* /*request*/,
+grpc::Status LearnerService::GetStatus(grpc::ServerContext* /*context*/,
+                                       const v1::StatusRequest* /*request*/,
                                        v1::RunStatus* status) {
   const Report report = board_.Latest();
   status->set_state(finished_ ? "finished" : "running");
@@ -45,7 +49,8 @@ grpc::Status LearnerService::GetStatus(grpc::ServerContext* /*context*/, const v
   return grpc::Status::OK;
 }
 
-grpc::Status LearnerService::Stop(grpc::ServerContext* /*context*/, const v1::StopRequest* /*request*/,
+grpc::Status LearnerService::Stop(grpc::ServerContext* /*context*/,
+                                  const v1::StopRequest* /*request*/,
                                   v1::StopResponse* /*response*/) {
   stop_.request_stop();
   return grpc::Status::OK;

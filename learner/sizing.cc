@@ -21,22 +21,24 @@ double Bytes(const Schema& schema) {
 }  // namespace
 
 std::string MemoryNeeds::ToString() const {
-  return absl::StrCat("learner ", FormatBytes(learner), ", replay ", FormatBytes(replay), ", each actor ",
-                      FormatBytes(actor));
+  return absl::StrCat("learner ", FormatBytes(learner), ", replay ", FormatBytes(replay),
+                      ", each actor ", FormatBytes(actor));
 }
 
 absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& plan) {
   const auto environments = static_cast<double>(config.envs_per_actor);
   const auto batch_chunks = static_cast<double>(plan.grants.batch_chunks);
   const auto window = static_cast<double>(GrantWindow(plan.grants, config.actors));
-  GR_ASSIGN_OR_RETURN(const Schema chunk, ChunkSchema(plan.policy, plan.chunk, config.envs_per_actor));
+  GR_ASSIGN_OR_RETURN(const Schema chunk,
+                      ChunkSchema(plan.policy, plan.chunk, config.envs_per_actor));
   GR_ASSIGN_OR_RETURN(const GraphTypes policy, InferTypes(plan.policy));
 
   MemoryNeeds needs = {.chunk = Bytes(chunk)};
   // A chunk being made, two queued, and one being sent, which is copied twice on its way.
   needs.actor = 6 * needs.chunk + 2 * Bytes(policy.weights) + environments * Bytes(policy.values);
-  needs.replay = std::min(std::min(window, static_cast<double>(config.replay.capacity)) * needs.chunk,
-                          static_cast<double>(config.replay.max_bytes));
+  needs.replay =
+      std::min(std::min(window, static_cast<double>(config.replay.capacity)) * needs.chunk,
+               static_cast<double>(config.replay.max_bytes));
   // The batch as chunks, joined, and shuffled, and the next one's chunks.
   needs.learner = 4 * batch_chunks * needs.chunk;
   const double rows = batch_chunks * environments * static_cast<double>(plan.chunk.rows + 1);
@@ -48,7 +50,8 @@ absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& pla
   return needs;
 }
 
-absl::Status CheckFits(const Config& config, const MemoryNeeds& needs, double needed, double available) {
+absl::Status CheckFits(const Config& config, const MemoryNeeds& needs, double needed,
+                       double available) {
   const std::string advice = "lower envs_per_actor or " + config.algorithm_name + ".rollout_steps";
   if (needs.chunk > kMaxChunkBytes) {
     return Invalid("a chunk would take ", FormatBytes(needs.chunk), ", and the limit is ",
@@ -60,7 +63,8 @@ absl::Status CheckFits(const Config& config, const MemoryNeeds& needs, double ne
   }
   if (needed > available) {
     return Invalid("the run needs ", FormatBytes(needed), " of memory (", needs.ToString(),
-                   "), and this machine has ", FormatBytes(available), "; lower actors or network.hidden, or ", advice);
+                   "), and this machine has ", FormatBytes(available),
+                   "; lower actors or network.hidden, or ", advice);
   }
   return absl::OkStatus();
 }

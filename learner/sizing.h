@@ -20,6 +20,7 @@ struct MemoryNeeds {
 absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& plan);
 
 // Refuses chunks that cannot be sent or stored, and `needed` bytes that exceed `available`.
-absl::Status CheckFits(const Config& config, const MemoryNeeds& needs, double needed, double available);
+absl::Status CheckFits(const Config& config, const MemoryNeeds& needs, double needed,
+                       double available);
 
 }  // namespace greenroom

@@ -2,8 +2,9 @@
 
 #include <vector>
 
-#include "common/core/clock.h"
 #include "grpcpp/impl/proto_utils.h"
+
+#include "common/core/clock.h"
 
 namespace greenroom {
 namespace {
@@ -13,8 +14,8 @@ constexpr size_t kMaxLargeTransfers = 8;
 
 }  // namespace
 
-// Its data is under the switchboard's lock. A line lives until Finish, and `busy` lets only one caller
-// at a time write or finish, so that caller may use it without the lock.
+// Its data is under the switchboard's lock. A line lives until Finish, and `busy` lets only one
+// caller at a time write or finish, so that caller may use it without the lock.
 class Switchboard::Line final : public Reactor {
  public:
   Line(Switchboard& board, MemberId member) : board_(board), member_(member) {}
@@ -30,11 +31,13 @@ class Switchboard::Line final : public Reactor {
  private:
   void OnReadDone(bool ok) override {
     v1::MemberMessage message;
-    if (ok && grpc::SerializationTraits<v1::MemberMessage>::Deserialize(&incoming_, &message).ok()) {
+    if (ok &&
+        grpc::SerializationTraits<v1::MemberMessage>::Deserialize(&incoming_, &message).ok()) {
       board_.listener_.OnMessage(member_, message);
       Listen();
     } else {
-      board_.HangUp(member_, {grpc::StatusCode::INVALID_ARGUMENT, "the stream ended or held no valid message"});
+      board_.HangUp(member_, {grpc::StatusCode::INVALID_ARGUMENT,
+                              "the stream ended or held no valid message"});
     }
   }
 
@@ -110,7 +113,8 @@ void Switchboard::Pump(MemberId member, std::unique_lock<std::mutex>& lock) {
   const auto advance = [&](MemberId id, Line& line) {
     if (line.busy) return;
     sending_large_.erase(id);
-    auto next = line.broken ? std::nullopt : line.outbox.Next(sending_large_.size() < kMaxLargeTransfers);
+    auto next =
+        line.broken ? std::nullopt : line.outbox.Next(sending_large_.size() < kMaxLargeTransfers);
     if (next) {
       line.outgoing = *next;
       writers.push_back(&line);
@@ -125,10 +129,13 @@ void Switchboard::Pump(MemberId member, std::unique_lock<std::mutex>& lock) {
 
   const bool was_full = sending_large_.size() == kMaxLargeTransfers;
   const auto own = lines_.find(member);
-  const bool yields = own == lines_.end() || (!own->second->busy && !own->second->outbox.sending_large());
+  const bool yields =
+      own == lines_.end() || (!own->second->busy && !own->second->outbox.sending_large());
   if (yields && sending_large_.erase(member) > 0 && was_full) {
-    for (auto it = lines_.upper_bound(member); it != lines_.end(); ++it) advance(it->first, *it->second);
-    for (auto it = lines_.begin(); it != lines_.end() && it->first < member; ++it) advance(it->first, *it->second);
+    for (auto it = lines_.upper_bound(member); it != lines_.end(); ++it)
+      advance(it->first, *it->second);
+    for (auto it = lines_.begin(); it != lines_.end() && it->first < member; ++it)
+      advance(it->first, *it->second);
   }
   if (own != lines_.end()) advance(member, *own->second);
   lock.unlock();

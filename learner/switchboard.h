@@ -7,14 +7,15 @@
 #include <set>
 
 #include "grpcpp/support/server_callback.h"
+
 #include "learner/outbox.h"
 
 namespace greenroom {
 
 using MemberId = int64_t;
 
-// The learner's ends of all Join streams. They need no thread each. Thread-safe; a call for a member
-// that has gone does nothing.
+// The learner's ends of all Join streams. They need no thread each. Thread-safe; a call for a
+// member that has gone does nothing.
 class Switchboard {
  public:
   using Reactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;

@@ -22,7 +22,8 @@ void ActCategorical(std::span<const Column* const> parameters, std::span<Random>
     for (int64_t i = 0; i < count; ++i) cumulative[i] = total += std::exp(logits[i] - highest);
     if (!random.empty()) {
       const double draw = random[row].Uniform(0, total);
-      action = std::count_if(cumulative.begin(), cumulative.end() - 1, [&](double sum) { return sum <= draw; });
+      action = std::count_if(cumulative.begin(), cumulative.end() - 1,
+                             [&](double sum) { return sum <= draw; });
     }
     chosen[row] = action;
     log_probs[row] += logits[action] - highest - std::log(static_cast<float>(total));
@@ -30,8 +31,8 @@ void ActCategorical(std::span<const Column* const> parameters, std::span<Random>
 }
 
 // gaussian(mean, log_std), with independent dimensions. A sample is not clipped.
-void ActGaussian(std::span<const Column* const> parameters, std::span<Random> random, Column& actions,
-                 std::span<float> log_probs) {
+void ActGaussian(std::span<const Column* const> parameters, std::span<Random> random,
+                 Column& actions, std::span<float> log_probs) {
   const auto half_log_two_pi = static_cast<float>(0.5 * std::log(2 * std::numbers::pi));
   const size_t width = parameters[0]->shape()[1];
   const std::span<const float> mean = parameters[0]->As<float>();

@@ -31,7 +31,8 @@ struct OpColumns {
 struct OpDefinition {
   int inputs = 1;
   // Checks the attributes and inputs. It may let Json's exceptions escape.
-  absl::StatusOr<OpSignature> (*signature)(const Json& attributes, std::span<const ColumnType> inputs);
+  absl::StatusOr<OpSignature> (*signature)(const Json& attributes,
+                                           std::span<const ColumnType> inputs);
   // Returns the function that fills the outputs. Called only on what `signature` accepted.
   std::function<void()> (*bind)(const Json& attributes, const OpColumns& columns);
 };

@@ -1,6 +1,7 @@
 #include "replay/client.h"
 
 #include "absl/log/log.h"
+
 #include "common/rpc/codec.h"
 #include "common/rpc/transport.h"
 #include "greenroom/v1/replay.grpc.pb.h"
@@ -19,7 +20,8 @@ class ShardStream {
  public:
   using Stream = std::unique_ptr<grpc::ClientReaderWriter<Request, Response>>;
 
-  ShardStream(const ShardDirectory::Shard& shard, Stream (v1::Replay::Stub::*method)(grpc::ClientContext*))
+  ShardStream(const ShardDirectory::Shard& shard,
+              Stream (v1::Replay::Stub::*method)(grpc::ClientContext*))
       : context_(shard.gone),
         stub_(v1::Replay::NewStub(Connect(shard.address))),
         stream_(std::invoke(method, *stub_, context_.get())) {}
@@ -120,7 +122,8 @@ void RemoteWriter::SendAll() {
   outbox_.Close();
 }
 
-RemoteReader::RemoteReader(std::string table, ShardDirectory& shards, size_t max_chunks, size_t max_bytes)
+RemoteReader::RemoteReader(std::string table, ShardDirectory& shards, size_t max_chunks,
+                           size_t max_bytes)
     : table_(std::move(table)),
       shards_(shards),
       inbox_(max_chunks, max_bytes),

@@ -13,8 +13,8 @@ TableStats QueueTable::stats() const {
 absl::Status QueueTable::Insert(Chunk& chunk, double seconds) {
   const size_t bytes = ByteCount(chunk.columns);
   if (std::cmp_greater(bytes, config_.max_bytes)) {
-    return Invalid("a chunk of ", bytes, " bytes cannot fit table '", config_.name, "', which holds ",
-                   config_.max_bytes);
+    return Invalid("a chunk of ", bytes, " bytes cannot fit table '", config_.name,
+                   "', which holds ", config_.max_bytes);
   }
   if (chunk.sequence == 0) return Invalid("a chunk's sequence must be 1 or more");
   // One insert at a time, so that a retry cannot overtake the attempt that it repeats.

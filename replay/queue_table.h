@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
+
 #include "common/core/bounded_queue.h"
 #include "common/core/chunk.h"
 
@@ -36,8 +37,8 @@ class QueueTable {
   const TableConfig& config() const { return config_; }
   TableStats stats() const;
 
-  // Waits up to `seconds` for room, and then fails with kDeadlineExceeded, leaving `chunk` as it was.
-  // A chunk that has been inserted before succeeds and is not stored again.
+  // Waits up to `seconds` for room, and then fails with kDeadlineExceeded, leaving `chunk` as it
+  // was. A chunk that has been inserted before succeeds and is not stored again.
   absl::Status Insert(Chunk& chunk, double seconds);
 
   // Fails with kDeadlineExceeded if the table stays empty for `seconds`.

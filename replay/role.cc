@@ -4,10 +4,12 @@
 
 namespace greenroom {
 
-absl::Status RunReplay(const MemberFlags& member, const ListenFlags& listen, const std::stop_token& stop) {
+absl::Status RunReplay(const MemberFlags& member, const ListenFlags& listen,
+                       const std::stop_token& stop) {
   ReplayService service;
-  GR_ASSIGN_OR_RETURN(const auto server, RoleServer::Start("replay", listen, &service,
-                                                           [&](MetricSink& sink) { service.Collect(sink); }));
+  GR_ASSIGN_OR_RETURN(const auto server,
+                      RoleServer::Start("replay", listen, &service,
+                                        [&](MetricSink& sink) { service.Collect(sink); }));
   const auto serve = [&](Connection& connection, const v1::Welcome& welcome) {
     std::vector<TableConfig> tables;
     for (const v1::TableConfig& table : welcome.tables()) {

@@ -33,17 +33,20 @@ void ReplayService::Collect(MetricSink& sink) const {
     sink.Gauge("replay_bytes", "Bytes in the table.", static_cast<double>(stats.bytes), labels);
     sink.Counter("replay_inserted_total", "Items stored.", stats.inserted, labels);
     sink.Counter("replay_sampled_total", "Items given out.", stats.sampled, labels);
-    sink.Counter("replay_discarded_total", "Chunks made for an earlier learner.", stats.discarded, labels);
+    sink.Counter("replay_discarded_total", "Chunks made for an earlier learner.", stats.discarded,
+                 labels);
   }
 }
 
-grpc::Status ReplayService::Insert(grpc::ServerContext* context,
-                                   grpc::ServerReaderWriter<v1::InsertResponse, v1::InsertRequest>* stream) {
+grpc::Status ReplayService::Insert(
+    grpc::ServerContext* context,
+    grpc::ServerReaderWriter<v1::InsertResponse, v1::InsertRequest>* stream) {
   return AnswerAll(*context, *stream);
 }
 
-grpc::Status ReplayService::Sample(grpc::ServerContext* context,
-                                   grpc::ServerReaderWriter<v1::SampleResponse, v1::SampleRequest>* stream) {
+grpc::Status ReplayService::Sample(
+    grpc::ServerContext* context,
+    grpc::ServerReaderWriter<v1::SampleResponse, v1::SampleRequest>* stream) {
   return AnswerAll(*context, *stream);
 }
 
@@ -52,7 +55,8 @@ grpc::Status ReplayService::AnswerAll(const grpc::ServerContext& context,
                                       grpc::ServerReaderWriter<Response, Request>& stream) {
   for (Request request; stream.Read(&request);) {
     Response response;
-    if (const absl::Status status = Answer(context, request, response); !status.ok()) return ToGrpc(status);
+    if (const absl::Status status = Answer(context, request, response); !status.ok())
+      return ToGrpc(status);
     if (!stream.Write(response)) break;
   }
   return grpc::Status::OK;
@@ -65,7 +69,8 @@ absl::StatusOr<std::shared_ptr<QueueTable>> ReplayService::Find(const std::strin
   return found->second;
 }
 
-absl::Status ReplayService::Answer(const grpc::ServerContext& context, const v1::InsertRequest& request,
+absl::Status ReplayService::Answer(const grpc::ServerContext& context,
+                                   const v1::InsertRequest& request,
                                    v1::InsertResponse& /*response*/) {
   GR_ASSIGN_OR_RETURN(const auto table, Find(request.table()));
   GR_ASSIGN_OR_RETURN(Chunk chunk, Decode(request.chunk()));
@@ -75,8 +80,8 @@ absl::Status ReplayService::Answer(const grpc::ServerContext& context, const v1:
   }
 }
 
-absl::Status ReplayService::Answer(const grpc::ServerContext& context, const v1::SampleRequest& request,
-                                   v1::SampleResponse& response) {
+absl::Status ReplayService::Answer(const grpc::ServerContext& context,
+                                   const v1::SampleRequest& request, v1::SampleResponse& response) {
   GR_ASSIGN_OR_RETURN(const auto table, Find(request.table()));
   while (true) {
     const absl::StatusOr<Chunk> chunk = table->Take(kSecondsBetweenCancelChecks);

@@ -20,10 +20,12 @@ class ReplayService final : public v1::Replay::Service {
 
   void Collect(MetricSink& sink) const;
 
-  grpc::Status Insert(grpc::ServerContext* context,
-                      grpc::ServerReaderWriter<v1::InsertResponse, v1::InsertRequest>* stream) override;
-  grpc::Status Sample(grpc::ServerContext* context,
-                      grpc::ServerReaderWriter<v1::SampleResponse, v1::SampleRequest>* stream) override;
+  grpc::Status Insert(
+      grpc::ServerContext* context,
+      grpc::ServerReaderWriter<v1::InsertResponse, v1::InsertRequest>* stream) override;
+  grpc::Status Sample(
+      grpc::ServerContext* context,
+      grpc::ServerReaderWriter<v1::SampleResponse, v1::SampleRequest>* stream) override;
 
  private:
   absl::StatusOr<std::shared_ptr<QueueTable>> Find(const std::string& name) const;

@@ -10,7 +10,8 @@ void ShardDirectory::Set(const std::vector<ShardAddress>& live) {
     const std::lock_guard lock(mutex_);
     departed = std::exchange(entries_, {});
     for (const ShardAddress& shard : closed_ ? std::vector<ShardAddress>() : live) {
-      const auto old = std::ranges::find(departed, shard.boot, [](const Entry& entry) { return entry.shard.boot; });
+      const auto old = std::ranges::find(departed, shard.boot,
+                                         [](const Entry& entry) { return entry.shard.boot; });
       if (old == departed.end()) {
         entries_.push_back({shard, {}});
       } else {

@@ -22,7 +22,8 @@ class BoundedQueue {
   bool Push(T& item, size_t bytes, double seconds) {
     std::unique_lock lock(mutex_);
     const auto can_go_on = [&] {
-      return closed_ || items_.empty() || (items_.size() < max_items_ && bytes_ + bytes <= max_bytes_);
+      return closed_ || items_.empty() ||
+             (items_.size() < max_items_ && bytes_ + bytes <= max_bytes_);
     };
     if (!Wait(has_room_, lock, seconds, can_go_on) || closed_) return false;
     items_.emplace_back(std::move(item), bytes);

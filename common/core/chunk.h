@@ -1,8 +1,8 @@
 // A chunk is some consecutive rows of experience from each of an actor's environments.
 //
 // Its columns are [row, environment, ...]. Row t holds an observation, the action taken on it, and
-// the reward and flags that followed. An episode's final observation is a row of its own, marked not
-// valid. Observations have one more row than the rest: the one to bootstrap from.
+// the reward and flags that followed. An episode's final observation is a row of its own, marked
+// not valid. Observations have one more row than the rest: the one to bootstrap from.
 #pragma once
 
 #include <compare>

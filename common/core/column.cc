@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "absl/strings/str_join.h"
+
 #include "common/core/kernels.h"
 
 namespace greenroom {
@@ -129,7 +130,8 @@ void Nest(std::string_view prefix, Columns part, Columns& whole) {
 Columns Part(std::string_view prefix, const Columns& whole) {
   const std::string start = absl::StrCat(prefix, "/");
   Columns part;
-  for (auto it = whole.lower_bound(start); it != whole.end() && it->first.starts_with(start); ++it) {
+  for (auto it = whole.lower_bound(start); it != whole.end() && it->first.starts_with(start);
+       ++it) {
     part.emplace(it->first.substr(start.size()), it->second);
   }
   return part;

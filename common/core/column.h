@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "absl/log/check.h"
+
 #include "common/core/status.h"
 
 namespace greenroom {

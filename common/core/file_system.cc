@@ -99,7 +99,8 @@ class PosixFileSystem final : public FileSystem {
 
   absl::StatusOr<std::unique_ptr<Lock>> TryLock(const Path& path) override {
     GR_ASSIGN_OR_RETURN(Descriptor file, Open(path, O_RDWR | O_CREAT));
-    if (flock(file.get(), LOCK_EX | LOCK_NB) == 0) return std::make_unique<PosixLock>(std::move(file));
+    if (flock(file.get(), LOCK_EX | LOCK_NB) == 0)
+      return std::make_unique<PosixLock>(std::move(file));
     if (errno == EWOULDBLOCK) return absl::AlreadyExistsError(path.string() + " is locked");
     return Error("lock", path);
   }

@@ -5,8 +5,9 @@
 #include <string_view>
 #include <type_traits>
 
-#include "common/core/status.h"
 #include "nlohmann/json.hpp"
+
+#include "common/core/status.h"
 
 namespace greenroom {
 
@@ -19,7 +20,8 @@ absl::StatusOr<Json> ParseJson(std::string_view text);
 // Never throws: bytes that are not UTF-8 are replaced.
 std::string DumpJson(const Json& json, int indent = -1);
 
-// Parses `text` and returns `read(json)`, a Status or StatusOr. `read` may use at() and get() freely.
+// Parses `text` and returns `read(json)`, a Status or StatusOr. `read` may use at() and get()
+// freely.
 template <typename Read>
 std::invoke_result_t<Read, const Json&> ReadJson(std::string_view text, Read read) {
   GR_ASSIGN_OR_RETURN(const Json json, ParseJson(text));

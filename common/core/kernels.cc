@@ -204,7 +204,8 @@ void DenseParameterGradients(const Dense& layer, int64_t rows, const float* x, c
 
 void DenseInputGradient(const Dense& layer, int64_t rows, const float* transposed, const float* dz,
                         float* dx) {
-  DenseForward({.inputs = layer.outputs, .outputs = layer.inputs, .weight = transposed}, rows, dz, dx);
+  DenseForward({.inputs = layer.outputs, .outputs = layer.inputs, .weight = transposed}, rows, dz,
+               dx);
 }
 
 void Adam(const AdamStep& step, float* parameters, float* gradients, float* mean, float* variance,
@@ -299,7 +300,8 @@ void Transpose(const float* matrix, int64_t rows, int64_t columns, float* transp
 
 void Adam(const AdamStep& step, std::span<float> parameters, float* gradients, float* mean,
           float* variance) {
-  HWY_DYNAMIC_DISPATCH(Adam)(step, parameters.data(), gradients, mean, variance, std::ssize(parameters));
+  HWY_DYNAMIC_DISPATCH(Adam)(step, parameters.data(), gradients, mean, variance,
+                             std::ssize(parameters));
 }
 
 double SumOfSquares(std::span<const float> values) {

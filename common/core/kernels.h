@@ -42,7 +42,7 @@ void Transpose(const float* matrix, int64_t rows, int64_t columns, float* transp
 // One step of Adam, with its bias corrections worked into `step_size` and `variance_scale`.
 struct AdamStep {
   float gradient_scale = 1;
-  float mean_rate = 0;  // 1 - beta1
+  float mean_rate = 0;      // 1 - beta1
   float variance_rate = 0;  // 1 - beta2
   float step_size = 0;
   float variance_scale = 1;

@@ -22,7 +22,8 @@ double Limit(FileSystem& files, const Path& file, size_t index = 0) {
   const std::vector<std::string> words =
       absl::StrSplit(files.Read(file, kMaxBytes).value_or(""), absl::ByAnyChar(" \n"));
   double value = 0;
-  return index < words.size() && absl::SimpleAtod(words[index], &value) && value > 0 ? value : INFINITY;
+  return index < words.size() && absl::SimpleAtod(words[index], &value) && value > 0 ? value
+                                                                                     : INFINITY;
 }
 
 // The folders of this process's version 2 control group and of those above it.

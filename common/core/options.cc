@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+
 #include "common/core/text.h"
 
 namespace greenroom {
@@ -149,7 +150,8 @@ template <typename T>
 absl::Status Option::Read(const Setting& setting, std::vector<T>& values) const {
   if (setting.kind != Setting::Kind::kList) return Refuse(setting);
   values.clear();
-  for (const Setting& item : setting.children) GR_RETURN_IF_ERROR(Read(item, values.emplace_back()));
+  for (const Setting& item : setting.children)
+    GR_RETURN_IF_ERROR(Read(item, values.emplace_back()));
   return absl::OkStatus();
 }
 
@@ -217,7 +219,8 @@ absl::Status Options::Read(const std::string& parent, const Setting& setting) {
   const auto first = std::ranges::find_if(*all_, inside);
   if (first == all_->end()) {
     const bool dotted = setting.partial && !setting.children.empty();
-    return dotted ? Read(key + ".", setting.children.front()) : Located(setting, RefuseUnknown(key));
+    return dotted ? Read(key + ".", setting.children.front())
+                  : Located(setting, RefuseUnknown(key));
   }
   if (setting.kind != Setting::Kind::kMap && setting.kind != Setting::Kind::kNull) {
     return Located(setting, Invalid(key, " must be a map, with keys such as '", first->key_,
@@ -237,8 +240,8 @@ absl::Status Options::RefuseUnknown(const std::string& key) const {
     everything.push_back(option.key_);
     if (elsewhere.empty() && LastPart(option.key_) == LastPart(key)) elsewhere = option.key_;
     if (!option.key_.starts_with(section)) continue;
-    const std::string name = option.key_.substr(
-        section.size(), option.key_.find('.', section.size()) - section.size());
+    const std::string name =
+        option.key_.substr(section.size(), option.key_.find('.', section.size()) - section.size());
     if (std::ranges::find(neighbours, name) == neighbours.end()) neighbours.push_back(name);
   }
   const std::string neighbour = Nearest(LastPart(key), neighbours);
@@ -297,8 +300,9 @@ std::string Options::Reference() const {
       if (SectionOf(option.key_) != section) continue;
       const bool unset = option.default_.is_null() || option.default_ == "";
       absl::StrAppend(&text, "| `", LastPart(option.key_), "` | ",
-                      unset ? "" : "`" + ToInlineYaml(option.default_) + "`", " | ", option.Expected(),
-                      " | ", option.help_, option.fixed_ ? " Fixed for a run." : "", " |\n");
+                      unset ? "" : "`" + ToInlineYaml(option.default_) + "`", " | ",
+                      option.Expected(), " | ", option.help_,
+                      option.fixed_ ? " Fixed for a run." : "", " |\n");
     }
   }
   return text;

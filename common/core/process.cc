@@ -32,7 +32,8 @@ std::vector<std::string> Variables(const std::vector<std::string>& defaults) {
   std::vector<std::string> variables;
   for (char** entry = environ; *entry != nullptr; ++entry) variables.emplace_back(*entry);
   for (const std::string& entry : defaults) {
-    if (std::getenv(entry.substr(0, entry.find('=')).c_str()) == nullptr) variables.push_back(entry);
+    if (std::getenv(entry.substr(0, entry.find('=')).c_str()) == nullptr)
+      variables.push_back(entry);
   }
   return variables;
 }
@@ -53,7 +54,8 @@ std::vector<std::string> Variables(const std::vector<std::string>& defaults) {
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   // A source may have the number that another is about to get, so all move out of the way first.
   errors = fcntl(errors, F_DUPFD_CLOEXEC, kAboveAllTargets);
-  for (auto& [from, to] : command.descriptors) from = fcntl(from, F_DUPFD_CLOEXEC, kAboveAllTargets);
+  for (auto& [from, to] : command.descriptors)
+    from = fcntl(from, F_DUPFD_CLOEXEC, kAboveAllTargets);
   for (const auto& [from, to] : command.descriptors) dup2(from, to);
   environ = variables;
   execvp(arguments[0], arguments);
@@ -81,7 +83,8 @@ absl::StatusOr<std::unique_ptr<Process>> Process::Start(const Command& command) 
   const Descriptor errors(ends[0]);
   const pid_t parent = getpid();
   const pid_t pid = fork();
-  if (pid == 0) BecomeChild(scratch, parent, argument_pointers.data(), variable_pointers.data(), ends[1]);
+  if (pid == 0)
+    BecomeChild(scratch, parent, argument_pointers.data(), variable_pointers.data(), ends[1]);
   int number = errno;
   close(ends[1]);
   if (pid < 0) return SystemError(what, number);
@@ -122,7 +125,8 @@ void Process::KillGroupAndReap() {
   int status = 0;
   while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
   }
-  exit_ = WIFSIGNALED(status) ? Exit{.signal = WTERMSIG(status)} : Exit{.code = WEXITSTATUS(status)};
+  exit_ =
+      WIFSIGNALED(status) ? Exit{.signal = WTERMSIG(status)} : Exit{.code = WEXITSTATUS(status)};
 }
 
 }  // namespace greenroom

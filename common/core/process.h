@@ -60,7 +60,8 @@ class RestartBudget {
   static constexpr int kMaxDeaths = 5;
   static constexpr double kHealthySeconds = 10;
 
-  // Records a death after `lifetime` seconds of work. False at the kMaxDeaths-th early one in a row.
+  // Records a death after `lifetime` seconds of work. False at the kMaxDeaths-th early one in a
+  // row.
   bool Allows(double lifetime) {
     deaths_ = lifetime >= kHealthySeconds ? 0 : deaths_ + 1;
     return deaths_ < kMaxDeaths;

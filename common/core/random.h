@@ -46,7 +46,9 @@ class Random {
 
   double Uniform() { return static_cast<double>(Bits() >> 11) * 0x1p-53; }  // In [0, 1).
   double Uniform(double low, double high) { return low + (high - low) * Uniform(); }
-  int64_t Below(int64_t bound) { return static_cast<int64_t>(Uniform(0, static_cast<double>(bound))); }
+  int64_t Below(int64_t bound) {
+    return static_cast<int64_t>(Uniform(0, static_cast<double>(bound)));
+  }
   double Normal();
   void Shuffle(std::span<int64_t> values);
 

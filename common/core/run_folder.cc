@@ -1,6 +1,7 @@
 #include "common/core/run_folder.h"
 
 #include "absl/strings/ascii.h"
+
 #include "common/core/json.h"
 #include "common/core/random.h"
 #include "common/core/safetensors.h"
@@ -16,11 +17,14 @@ constexpr size_t kMaxSmallFileBytes = 1 << 16;
 absl::Status RunFolder::Create(std::string_view config_yaml) const {
   const auto check_vacant = [&] {
     if (HoldsRun()) {
-      return Invalid(path_.string(), " already holds a run; choose another run_dir, or continue it with ",
+      return Invalid(path_.string(),
+                     " already holds a run; choose another run_dir, or continue it with ",
                      "'greenroom train --resume ", path_.string(), "'");
     }
-    for (const Path& file : {config(), metrics(), summary(), policy(), checkpoints(), address(), finished()}) {
-      if (files_->Exists(file)) return Invalid("a run would overwrite ", file.string(), "; choose another run_dir");
+    for (const Path& file :
+         {config(), metrics(), summary(), policy(), checkpoints(), address(), finished()}) {
+      if (files_->Exists(file))
+        return Invalid("a run would overwrite ", file.string(), "; choose another run_dir");
     }
     return absl::OkStatus();
   };
@@ -38,7 +42,8 @@ absl::Status RunFolder::Check() const { return ReadIdentity().status(); }
 
 absl::StatusOr<std::unique_ptr<FileSystem::Lock>> RunFolder::Lock() const {
   auto lock = files_->TryLock(path_ / "lock");
-  if (absl::IsAlreadyExists(lock.status())) return Invalid("a learner is already running in ", path_.string());
+  if (absl::IsAlreadyExists(lock.status()))
+    return Invalid("a learner is already running in ", path_.string());
   return lock;
 }
 

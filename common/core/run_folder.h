@@ -18,7 +18,8 @@ class RunFolder {
     int64_t incarnation = 0;
   };
 
-  explicit RunFolder(Path path, FileSystem& files = Disk()) : path_(std::move(path)), files_(&files) {}
+  explicit RunFolder(Path path, FileSystem& files = Disk())
+      : path_(std::move(path)), files_(&files) {}
 
   FileSystem& files() const { return *files_; }
   const Path& path() const { return path_; }

@@ -5,8 +5,9 @@
 #include <cstring>
 
 #include "absl/strings/numbers.h"
-#include "common/core/json.h"
 #include "xxhash.h"
+
+#include "common/core/json.h"
 
 namespace greenroom {
 namespace {
@@ -50,7 +51,8 @@ absl::StatusOr<Column> ReadColumn(const Json& entry, std::string_view& data, siz
       data.substr(begin, end - begin));
 }
 
-absl::StatusOr<Archive> ReadArchive(const Format& format, const Json& header, std::string_view data) {
+absl::StatusOr<Archive> ReadArchive(const Format& format, const Json& header,
+                                    std::string_view data) {
   Archive archive;
   if (header.contains(kMetadata)) archive.metadata = header.at(kMetadata).get<Metadata>();
   int version = 0;

@@ -11,7 +11,8 @@ struct Schedule {
 
   double At(int64_t step) const {
     if (steps == 0) return start;
-    return start + (end - start) * std::min(1.0, static_cast<double>(step) / static_cast<double>(steps));
+    return start +
+           (end - start) * std::min(1.0, static_cast<double>(step) / static_cast<double>(steps));
   }
 
   double start = 0;

@@ -20,7 +20,8 @@ std::string Origin(std::string_view source, const YAML::Mark& mark) {
   return source.empty() ? "" : absl::StrCat(source, ":", mark.line + 1);
 }
 
-absl::StatusOr<Setting> Convert(const YAML::Node& node, std::string_view source, int depth, int& values) {
+absl::StatusOr<Setting> Convert(const YAML::Node& node, std::string_view source, int depth,
+                                int& values) {
   if (depth > kMaxDepth) return Invalid(source, " nests deeper than ", kMaxDepth);
   if (++values > kMaxValues) return Invalid(source, " holds over ", kMaxValues, " values");
   Setting setting{.origin = Origin(source, node.Mark())};
@@ -30,7 +31,8 @@ absl::StatusOr<Setting> Convert(const YAML::Node& node, std::string_view source,
   } else if (node.IsSequence()) {
     setting.kind = Setting::Kind::kList;
     for (const YAML::Node& item : node) {
-      GR_ASSIGN_OR_RETURN(setting.children.emplace_back(), Convert(item, source, depth + 1, values));
+      GR_ASSIGN_OR_RETURN(setting.children.emplace_back(),
+                          Convert(item, source, depth + 1, values));
     }
   } else if (node.IsMap()) {
     setting.kind = Setting::Kind::kMap;
@@ -57,14 +59,15 @@ absl::StatusOr<Setting> Load(std::string_view text, std::string_view source) {
     return documents.empty() ? Setting{} : Convert(documents.front(), source, 0, values);
   } catch (const YAML::Exception& error) {
     const bool tabs = text.find("\n\t") != std::string_view::npos;
-    return Invalid(Origin(source, error.mark), source.empty() ? "" : ": ", "not valid YAML: ",
-                   error.msg, tabs ? " (indent with spaces, not tabs)" : "");
+    return Invalid(Origin(source, error.mark), source.empty() ? "" : ": ",
+                   "not valid YAML: ", error.msg, tabs ? " (indent with spaces, not tabs)" : "");
   }
 }
 
 // The text without the underscores that group digits, or "" if it cannot be a decimal number.
 std::string Digits(const std::string& text) {
-  if (text.starts_with('_') || text.find_first_not_of("0123456789_+-.eE") != std::string::npos) return "";
+  if (text.starts_with('_') || text.find_first_not_of("0123456789_+-.eE") != std::string::npos)
+    return "";
   return absl::StrReplaceAll(text, {{"_", ""}});
 }
 
@@ -123,7 +126,8 @@ std::optional<int64_t> Setting::AsInteger() const {
 }
 
 std::optional<double> Setting::AsNumber() const {
-  if (double value = 0; absl::SimpleAtod(Digits(text), &value) && std::isfinite(value)) return value;
+  if (double value = 0; absl::SimpleAtod(Digits(text), &value) && std::isfinite(value))
+    return value;
   return std::nullopt;
 }
 
@@ -168,7 +172,8 @@ absl::StatusOr<Setting> ParseOverride(std::string_view text) {
   }
   const std::string_view key = text.substr(0, equals);
   const std::string_view value = text.substr(equals + 1);
-  if (std::ranges::count(key, '.') > kMaxDepth) return Invalid(key, " nests deeper than ", kMaxDepth);
+  if (std::ranges::count(key, '.') > kMaxDepth)
+    return Invalid(key, " nests deeper than ", kMaxDepth);
   if (IsNullWord(value)) return Setting::At(key, {});
   if (value.find_first_of("[{\"'") != 0) {
     return Setting::At(key, {.kind = Setting::Kind::kPlain, .text = std::string(value)});
@@ -182,7 +187,8 @@ std::string ToInlineYaml(const Json& json) {
   if (!json.is_structured()) {
     std::string text = DumpJson(json);
     // YAML 1.1 readers, such as PyYAML, take 1e-05 for text and 1.0e-05 for a number.
-    if (json.is_number_float() && text.find('.') == std::string::npos) text.insert(text.find('e'), ".0");
+    if (json.is_number_float() && text.find('.') == std::string::npos)
+      text.insert(text.find('e'), ".0");
     return text;
   }
   std::vector<std::string> parts;

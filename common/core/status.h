@@ -50,8 +50,8 @@ absl::StatusOr<T> Within(std::string_view context, absl::StatusOr<T> result) {
 #define GR_JOIN(a, b) GR_JOIN_TOKENS(a, b)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
-#define GR_ASSIGN_OR_RETURN(target, ...)                                                 \
-  auto GR_JOIN(gr_result, __LINE__) = (__VA_ARGS__);                                     \
+#define GR_ASSIGN_OR_RETURN(target, ...)                                                \
+  auto GR_JOIN(gr_result, __LINE__) = (__VA_ARGS__);                                    \
   if (!GR_JOIN(gr_result, __LINE__).ok()) return GR_JOIN(gr_result, __LINE__).status(); \
   target = *std::move(GR_JOIN(gr_result, __LINE__))
 // NOLINTEND(bugprone-macro-parentheses)

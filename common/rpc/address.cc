@@ -7,6 +7,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
+
 #include "common/core/machine.h"
 
 namespace greenroom {
@@ -48,10 +49,12 @@ Address Address::Advertised(int bound_port) const {
   return {.host = host == "0.0.0.0" || host == "::" ? HostName() : host, .port = bound_port};
 }
 
-absl::StatusOr<Address> ParseListenAddress(std::string_view flag, std::string_view text, bool insecure) {
+absl::StatusOr<Address> ParseListenAddress(std::string_view flag, std::string_view text,
+                                           bool insecure) {
   GR_ASSIGN_OR_RETURN(Address address, Within(flag, Address::Parse(text)));
   if (!address.IsLocal() && !insecure) {
-    return Invalid(flag, " ", text, " would let other machines in, with no password or encryption. On a ",
+    return Invalid(flag, " ", text,
+                   " would let other machines in, with no password or encryption. On a ",
                    "network that you trust, allow it with --insecure");
   }
   return address;

@@ -28,6 +28,7 @@ struct ShardAddress {
 };
 
 // Parses the value of `flag`, and refuses an address beyond this machine unless `insecure`.
-absl::StatusOr<Address> ParseListenAddress(std::string_view flag, std::string_view text, bool insecure);
+absl::StatusOr<Address> ParseListenAddress(std::string_view flag, std::string_view text,
+                                           bool insecure);
 
 }  // namespace greenroom

@@ -5,7 +5,8 @@ namespace {
 
 absl::StatusOr<Column> Decode(const v1::Column& message) {
   GR_ASSIGN_OR_RETURN(const DType dtype, ParseDType(message.dtype()));
-  return Column::FromBytes({dtype, {message.shape().begin(), message.shape().end()}}, message.data());
+  return Column::FromBytes({dtype, {message.shape().begin(), message.shape().end()}},
+                           message.data());
 }
 
 }  // namespace
@@ -15,7 +16,9 @@ void Encode(const PolicyVersion& version, v1::PolicyVersion& message) {
   message.set_number(version.number);
 }
 
-PolicyVersion Decode(const v1::PolicyVersion& message) { return {message.incarnation(), message.number()}; }
+PolicyVersion Decode(const v1::PolicyVersion& message) {
+  return {message.incarnation(), message.number()};
+}
 
 void Encode(const Grant& grant, v1::Grant& message) {
   message.set_id(grant.id);
@@ -62,7 +65,8 @@ void Encode(const Work& work, v1::Work& message) {
 Work Decode(const v1::Work& message) {
   Work work = {.grant = message.grant(), .steps = message.steps()};
   for (const v1::Episode& entry : message.episodes()) {
-    work.episodes.push_back({entry.total_reward(), entry.length(), {entry.info().begin(), entry.info().end()}});
+    work.episodes.push_back(
+        {entry.total_reward(), entry.length(), {entry.info().begin(), entry.info().end()}});
   }
   return work;
 }

@@ -15,9 +15,10 @@ class Server final : public HttpServer {
     if (address.is_unix()) return Invalid("metrics need a HOST:PORT, not ", address.ToString());
     for (Page& page : pages) {
       const std::string path = page.path;
-      server_.Get(path, [page = std::move(page)](const httplib::Request&, httplib::Response& response) {
-        response.set_content(page.render(), page.content_type);
-      });
+      server_.Get(path,
+                  [page = std::move(page)](const httplib::Request&, httplib::Response& response) {
+                    response.set_content(page.render(), page.content_type);
+                  });
     }
     server_.new_task_queue = [] { return new httplib::ThreadPool(2); };
     // The default also sets SO_REUSEPORT, which lets a second server share the port in silence.
@@ -58,7 +59,8 @@ class Server final : public HttpServer {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const Address& address, std::vector<Page> pages) {
+absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const Address& address,
+                                                              std::vector<Page> pages) {
   auto server = std::make_unique<Server>();
   GR_RETURN_IF_ERROR(server->Start(address, std::move(pages)));
   return server;

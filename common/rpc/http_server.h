@@ -18,7 +18,8 @@ struct Page {
 // A role's one HTTP server. It is read-only, and serves until it is destroyed.
 class HttpServer {
  public:
-  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const Address& address, std::vector<Page> pages);
+  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const Address& address,
+                                                           std::vector<Page> pages);
   virtual ~HttpServer() = default;
 
   virtual std::string url() const = 0;  // "http://127.0.0.1:1234"

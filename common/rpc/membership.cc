@@ -1,6 +1,7 @@
 #include "common/rpc/membership.h"
 
 #include "absl/log/log.h"
+
 #include "common/core/clock.h"
 #include "common/core/run_folder.h"
 
@@ -9,7 +10,8 @@ namespace {
 
 constexpr double kSecondsBeforeWarning = 10;
 
-// Joins one learner and works until it goes. It remembers the run, so that no other run can claim it.
+// Joins one learner and works until it goes. It remembers the run, so that no other run can claim
+// it.
 class Member {
  public:
   Member(const MemberFlags& flags, const v1::ProcessInfo& process) : flags_(flags) {
@@ -21,7 +23,8 @@ class Member {
 
   // OK if the run has finished, and kUnavailable if another try makes sense.
   absl::Status Try(const std::stop_token& stop, const MemberWork& work) {
-    if (NamesFolder(flags_.learner) && RunFolder(flags_.learner).IsFinished()) return absl::OkStatus();
+    if (NamesFolder(flags_.learner) && RunFolder(flags_.learner).IsFinished())
+      return absl::OkStatus();
     GR_ASSIGN_OR_RETURN(const Address address, LocateLearner(flags_.learner));
     Connection connection(address, stop);
     connection.Send(hello_);
@@ -36,7 +39,8 @@ class Member {
     }
     const absl::Status end = connection.Finish();
     if (!worked.ok() && !absl::IsCancelled(worked)) return worked;
-    if (absl::IsFailedPrecondition(end)) return Invalid("the learner refused this process: ", end.message());
+    if (absl::IsFailedPrecondition(end))
+      return Invalid("the learner refused this process: ", end.message());
     if (absl::IsUnimplemented(end)) return Invalid(address.ToString(), " is not a learner");
     if (absl::IsResourceExhausted(end)) last_contact_ = Now();  // A spare, which waits its turn.
     return end.ok() ? end : absl::UnavailableError(end.message());
@@ -104,12 +108,15 @@ absl::Status RunMember(const MemberFlags& flags, const v1::ProcessInfo& process,
     if (!absl::IsUnavailable(status)) return status;
     if (!member.Pause(stop)) return absl::OkStatus();
     if (flags.patience_seconds > 0 && member.seconds_alone() > flags.patience_seconds) {
-      return Failed("no learner at ", flags.learner, " for ", flags.patience_seconds, " s: ", status.message());
+      return Failed("no learner at ", flags.learner, " for ", flags.patience_seconds,
+                    " s: ", status.message());
     }
     if (member.seconds_alone() > kSecondsBeforeWarning) {
-      LOG_EVERY_N_SEC(WARNING, 30) << "waiting for the learner at " << flags.learner << ": " << status.message();
+      LOG_EVERY_N_SEC(WARNING, 30)
+          << "waiting for the learner at " << flags.learner << ": " << status.message();
     } else {
-      LOG_EVERY_N_SEC(INFO, 30) << "waiting for the learner at " << flags.learner << ": " << status.message();
+      LOG_EVERY_N_SEC(INFO, 30) << "waiting for the learner at " << flags.learner << ": "
+                                << status.message();
     }
   }
   LOG(INFO) << "the run has finished";

@@ -4,21 +4,26 @@
 #include <cmath>
 #include <vector>
 
-#include "common/core/machine.h"
 #include "prometheus/metric_family.h"
 #include "prometheus/text_serializer.h"
+
+#include "common/core/machine.h"
 
 namespace greenroom {
 namespace {
 
 class Scrape final : public MetricSink {
  public:
-  void Counter(std::string_view name, std::string_view help, int64_t value, const Labels& labels) override {
-    Add(name, help, prometheus::MetricType::Counter, labels).counter.value = static_cast<double>(value);
+  void Counter(std::string_view name, std::string_view help, int64_t value,
+               const Labels& labels) override {
+    Add(name, help, prometheus::MetricType::Counter, labels).counter.value =
+        static_cast<double>(value);
   }
 
-  void Gauge(std::string_view name, std::string_view help, double value, const Labels& labels) override {
-    if (std::isfinite(value)) Add(name, help, prometheus::MetricType::Gauge, labels).gauge.value = value;
+  void Gauge(std::string_view name, std::string_view help, double value,
+             const Labels& labels) override {
+    if (std::isfinite(value))
+      Add(name, help, prometheus::MetricType::Gauge, labels).gauge.value = value;
   }
 
   std::string Text() const { return prometheus::TextSerializer().Serialize(families_); }
@@ -28,7 +33,8 @@ class Scrape final : public MetricSink {
                                 prometheus::MetricType type, const Labels& labels) {
     const std::string full_name = absl::StrCat("greenroom_", name);
     auto family = std::ranges::find(families_, full_name, &prometheus::MetricFamily::name);
-    if (family == families_.end()) family = families_.insert(family, {full_name, std::string(help), type, {}});
+    if (family == families_.end())
+      family = families_.insert(family, {full_name, std::string(help), type, {}});
     prometheus::ClientMetric& metric = family->metric.emplace_back();
     for (const auto& [key, value] : labels) metric.label.push_back({key, value});
     return metric;

@@ -17,8 +17,10 @@ class MetricSink {
   using Labels = std::map<std::string, std::string>;
 
   virtual ~MetricSink() = default;
-  virtual void Counter(std::string_view name, std::string_view help, int64_t value, const Labels& labels) = 0;
-  virtual void Gauge(std::string_view name, std::string_view help, double value, const Labels& labels) = 0;
+  virtual void Counter(std::string_view name, std::string_view help, int64_t value,
+                       const Labels& labels) = 0;
+  virtual void Gauge(std::string_view name, std::string_view help, double value,
+                     const Labels& labels) = 0;
 };
 
 // /metrics: what `collect` gives, and the process's role and memory.

@@ -4,11 +4,12 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include "grpcpp/health_check_service_interface.h"
+
 #include "common/core/chunk.h"
 #include "common/core/clock.h"
 #include "common/core/descriptor.h"
 #include "common/core/machine.h"
-#include "grpcpp/health_check_service_interface.h"
 
 namespace greenroom {
 namespace {
@@ -37,7 +38,8 @@ const std::vector<std::pair<const char*, int>>& SharedSettings() {
 absl::Status CheckSocketIsFree(const Address& address) {
   struct stat facts{};
   if (stat(address.path.c_str(), &facts) != 0) return absl::OkStatus();
-  if (!S_ISSOCK(facts.st_mode)) return Invalid("cannot listen on ", address.path, ": it is not a socket");
+  if (!S_ISSOCK(facts.st_mode))
+    return Invalid("cannot listen on ", address.path, ": it is not a socket");
   sockaddr_un target = {.sun_family = AF_UNIX};
   address.path.copy(target.sun_path, sizeof target.sun_path - 1);
   const Descriptor probe(socket(AF_UNIX, SOCK_STREAM, 0));
@@ -92,10 +94,9 @@ absl::Status ListenFlags::Check() const {
   return ParseListenAddress("--metrics", metrics, insecure).status();
 }
 
-absl::StatusOr<std::unique_ptr<RoleServer>> RoleServer::Start(const std::string& role,
-                                                              const ListenFlags& flags,
-                                                              grpc::Service* service,
-                                                              std::function<void(MetricSink&)> collect) {
+absl::StatusOr<std::unique_ptr<RoleServer>> RoleServer::Start(
+    const std::string& role, const ListenFlags& flags, grpc::Service* service,
+    std::function<void(MetricSink&)> collect) {
   GR_RETURN_IF_ERROR(flags.Check());
   const Address address = *Address::Parse(flags.listen);
   if (address.is_unix()) GR_RETURN_IF_ERROR(CheckSocketIsFree(address));

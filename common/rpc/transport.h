@@ -6,11 +6,12 @@
 #include <string>
 #include <vector>
 
+#include "grpcpp/grpcpp.h"
+
 #include "common/core/random.h"
 #include "common/rpc/address.h"
 #include "common/rpc/metrics.h"
 #include "greenroom/v1/learner.pb.h"
-#include "grpcpp/grpcpp.h"
 
 namespace greenroom {
 
@@ -60,10 +61,9 @@ struct ListenFlags {
 class RoleServer {
  public:
   // `service` may be null. It and what `collect` reads must outlive the server.
-  static absl::StatusOr<std::unique_ptr<RoleServer>> Start(const std::string& role,
-                                                           const ListenFlags& flags,
-                                                           grpc::Service* service,
-                                                           std::function<void(MetricSink&)> collect);
+  static absl::StatusOr<std::unique_ptr<RoleServer>> Start(
+      const std::string& role, const ListenFlags& flags, grpc::Service* service,
+      std::function<void(MetricSink&)> collect);
   RoleServer(const RoleServer&) = delete;
   RoleServer& operator=(const RoleServer&) = delete;
   ~RoleServer();  // Cancels calls in progress, and waits for their handlers.

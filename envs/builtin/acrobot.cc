@@ -34,12 +34,14 @@ struct Acrobot {
     const double arm_inertia = 3.5 + std::cos(elbow);
     const double coupling = 1.25 + 0.5 * std::cos(elbow);
     const double elbow_load = 0.5 * kGravity * std::sin(shoulder + elbow);
-    const double shoulder_load = -std::sin(elbow) * elbow_spin * (0.5 * elbow_spin + shoulder_spin) +
-                                 1.5 * kGravity * std::sin(shoulder) + elbow_load;
+    const double shoulder_load =
+        -std::sin(elbow) * elbow_spin * (0.5 * elbow_spin + shoulder_spin) +
+        1.5 * kGravity * std::sin(shoulder) + elbow_load;
     const double elbow_rate = (torque + coupling / arm_inertia * shoulder_load -
                                0.5 * shoulder_spin * shoulder_spin * std::sin(elbow) - elbow_load) /
                               (1.25 - coupling * coupling / arm_inertia);
-    return {shoulder_spin, elbow_spin, -(coupling * elbow_rate + shoulder_load) / arm_inertia, elbow_rate};
+    return {shoulder_spin, elbow_spin, -(coupling * elbow_rate + shoulder_load) / arm_inertia,
+            elbow_rate};
   }
 
   static State Advanced(State from, const State& rates, double seconds) {

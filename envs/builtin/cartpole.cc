@@ -32,14 +32,16 @@ struct CartPole {
     for (double& value : state) value = random.Uniform(-0.05, 0.05);
   }
 
+  // The pole magnifies any rounding, so products are grouped as they are in Gymnasium.
   Outcome Step(Action action) {
     auto& [position, speed, angle, spin] = state;
     const double sine = std::sin(angle);
     const double cosine = std::cos(angle);
     const double drive =
-        ((action == 1 ? kPush : -kPush) + kPoleMass * kHalfLength * spin * spin * sine) / kTotalMass;
+        ((action == 1 ? kPush : -kPush) + kPoleMass * kHalfLength * (spin * spin) * sine) /
+        kTotalMass;
     const double spin_rate = (kGravity * sine - cosine * drive) /
-                             (kHalfLength * (4.0 / 3 - kPoleMass * cosine * cosine / kTotalMass));
+                             (kHalfLength * (4.0 / 3 - kPoleMass * (cosine * cosine) / kTotalMass));
     position += kSeconds * speed;
     speed += kSeconds * (drive - kPoleMass * kHalfLength * spin_rate * cosine / kTotalMass);
     angle += kSeconds * spin;

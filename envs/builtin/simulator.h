@@ -50,7 +50,8 @@ class SimulatorBatch final : public Environment {
   int64_t size() const override { return std::ssize(simulators_); }
   void Seed(int64_t index, uint64_t seed) override { random_[index] = Random(seed); }
 
-  absl::Status Step(std::span<const Move> moves, const Columns& actions, StepResult& result) override {
+  absl::Status Step(std::span<const Move> moves, const Columns& actions,
+                    StepResult& result) override {
     const auto action = actions.at(kAction).template As<typename S::Action>();
     const std::span<float> observations = result.observations.at(kObservation).As<float>();
     const size_t width = observations.size() / simulators_.size();
@@ -76,7 +77,9 @@ class SimulatorBatch final : public Environment {
     for (const S& simulator : simulators_) {
       states.insert(states.end(), simulator.state.begin(), simulator.state.end());
     }
-    return Columns{{"state", Column::Of(states)}, {"random", SaveRandom(random_)}, {"steps", Column::Of(steps_)}};
+    return Columns{{"state", Column::Of(states)},
+                   {"random", SaveRandom(random_)},
+                   {"steps", Column::Of(steps_)}};
   }
 
   absl::Status Restore(const Columns& saved) override {

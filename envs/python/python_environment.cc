@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/log/log.h"
+
 #include "common/core/clock.h"
 #include "common/core/random.h"
 #include "envs/python/worker.h"
@@ -16,7 +17,10 @@ constexpr int64_t kNoSeed = -1;
 class PythonEnvironment final : public Environment {
  public:
   PythonEnvironment(EnvConfig config, int64_t size, std::stop_token stop)
-      : config_(std::move(config)), stop_(std::move(stop)), seeds_(size, kNoSeed), last_seeds_(size) {
+      : config_(std::move(config)),
+        stop_(std::move(stop)),
+        seeds_(size, kNoSeed),
+        last_seeds_(size) {
     const int64_t workers = std::min(config_.workers, size);
     for (int64_t i = 0; i < workers; ++i) {
       const int64_t first = size * i / workers;
@@ -46,7 +50,8 @@ class PythonEnvironment final : public Environment {
     seeds_[index] = static_cast<int64_t>(DeriveSeed({seed}) >> 33);
   }
 
-  absl::Status Step(std::span<const Move> moves, const Columns& actions, StepResult& result) override {
+  absl::Status Step(std::span<const Move> moves, const Columns& actions,
+                    StepResult& result) override {
     std::ranges::fill(result.interrupted, 0);
     for (const Slot& slot : slots_) slot.worker->BeginStep(moves, seeds_, actions);
     for (Slot& slot : slots_) {
@@ -114,7 +119,8 @@ class PythonEnvironment final : public Environment {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Environment>> MakePythonEnvironment(const EnvConfig& config,
-                                                                   int64_t size, std::stop_token stop) {
+                                                                   int64_t size,
+                                                                   std::stop_token stop) {
   // With no interpreter named, the first one that has gymnasium will do.
   std::vector<std::string> interpreters = {config.python};
   if (config.python == EnvConfig().python) {

@@ -8,6 +8,7 @@ namespace greenroom {
 // worker that dies or overruns config.timeout_seconds is replaced, until one keeps dying.
 // Make it and step it on one thread, which outlives it.
 absl::StatusOr<std::unique_ptr<Environment>> MakePythonEnvironment(const EnvConfig& config,
-                                                                   int64_t size, std::stop_token stop);
+                                                                   int64_t size,
+                                                                   std::stop_token stop);
 
 }  // namespace greenroom

@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "absl/log/log.h"
+
 #include "common/core/clock.h"
 #include "envs/python/worker_source.h"
 
@@ -104,12 +105,10 @@ absl::StatusOr<EnvSpec> PythonWorker::AwaitSpec() {
 }
 
 absl::Status PythonWorker::Share(const EnvSpec& spec) {
-  Schema schema = {{"move", {DType::kUint8}},
-                   {"seed", {DType::kInt64}},
-                   {"reward", {DType::kFloat32}},
-                   {"terminated", {DType::kUint8}},
-                   {"truncated", {DType::kUint8}},
-                   {"info", {DType::kFloat64, {std::ssize(config_.log_info)}}}};
+  Schema schema = {
+      {"move", {DType::kUint8}},      {"seed", {DType::kInt64}},
+      {"reward", {DType::kFloat32}},  {"terminated", {DType::kUint8}},
+      {"truncated", {DType::kUint8}}, {"info", {DType::kFloat64, {std::ssize(config_.log_info)}}}};
   schema.merge(SchemaOf(spec.observations));
   schema.merge(SchemaOf(spec.actions));
   schema = Batched(std::move(schema), {size_});
@@ -139,7 +138,8 @@ void PythonWorker::BeginStep(std::span<const Move> moves, std::span<const int64_
                              const Columns& actions) {
   const auto put = [&](std::string_view name, const void* batch) {
     const std::span<std::byte> part = Shared(name);
-    std::memcpy(part.data(), static_cast<const char*>(batch) + part.size() / size_ * first_, part.size());
+    std::memcpy(part.data(), static_cast<const char*>(batch) + part.size() / size_ * first_,
+                part.size());
   };
   put("move", moves.data());
   put("seed", seeds.data());
@@ -165,7 +165,8 @@ absl::Status PythonWorker::AwaitStep(StepResult& result) {
 // A failure to send shows as the end of the stream in Receive, which can tell its cause.
 void PythonWorker::Send(std::string_view message) {
   const auto size = static_cast<uint32_t>(message.size());
-  const std::string framed = absl::StrCat(std::string_view(reinterpret_cast<const char*>(&size), 4), message);
+  const std::string framed =
+      absl::StrCat(std::string_view(reinterpret_cast<const char*>(&size), 4), message);
   for (std::string_view rest = framed; !rest.empty();) {
     const ssize_t count = send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
     if (count < 0 && errno != EINTR) break;
@@ -179,7 +180,8 @@ void PythonWorker::Send(std::string_view message) {
 absl::StatusOr<std::string> PythonWorker::Receive() {
   uint32_t size = 0;
   GR_RETURN_IF_ERROR(ReceiveBytes({reinterpret_cast<char*>(&size), sizeof size}));
-  if (size > kMaxMessageBytes) return Failed("the Python worker sent a message of ", size, " bytes");
+  if (size > kMaxMessageBytes)
+    return Failed("the Python worker sent a message of ", size, " bytes");
   std::string message(size, '\0');
   GR_RETURN_IF_ERROR(ReceiveBytes(message));
   return message;

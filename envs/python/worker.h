@@ -1,4 +1,5 @@
-// One Python process that holds some environments. python/greenroom/env_worker.py is its other half.
+// One Python process that holds some environments. python/greenroom/env_worker.py is its other
+// half.
 #pragma once
 
 #include <memory>
@@ -27,7 +28,8 @@ class PythonWorker {
   absl::StatusOr<EnvSpec> AwaitSpec();
 
   // Both take the whole batch, and touch only this worker's part. A seed below 0 is no seed.
-  void BeginStep(std::span<const Move> moves, std::span<const int64_t> seeds, const Columns& actions);
+  void BeginStep(std::span<const Move> moves, std::span<const int64_t> seeds,
+                 const Columns& actions);
   absl::Status AwaitStep(StepResult& result);
 
   // Tells the process to end, without waiting for it.

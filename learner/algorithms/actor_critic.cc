@@ -8,9 +8,12 @@ namespace {
 constexpr double kRewardLimit = 10;
 constexpr double kVarianceEpsilon = 1e-8;
 
-std::string Statistic(std::string_view role) { return absl::StrCat(NetworkBuilder::kFeatures, ".", role); }
+std::string Statistic(std::string_view role) {
+  return absl::StrCat(NetworkBuilder::kFeatures, ".", role);
+}
 
-// Each episode's rewards so far, summed as r + gamma · sum. A row that is not valid restarts the sum.
+// Each episode's rewards so far, summed as r + gamma · sum. A row that is not valid restarts the
+// sum.
 Tensor RunningReturns(const Steps& steps, const Tensor& carried, double gamma, Form form) {
   const Tensor terms = at::cat({carried, steps.rewards});
   const Tensor factors = at::cat({at::zeros_like(carried), gamma * steps.valid});
@@ -23,7 +26,8 @@ ActorCritic::ActorCritic(Workshop& workshop, const ActorCriticOptions& options)
     : workshop_(workshop),
       options_(options),
       network_(workshop.networks.at(kActorCritic)),
-      adam_(network_.parameters(), {.epsilon = options.adam_epsilon, .max_gradient_norm = options.max_grad_norm},
+      adam_(network_.parameters(),
+            {.epsilon = options.adam_epsilon, .max_gradient_norm = options.max_grad_norm},
             workshop.collective, workshop.form),
       learning_rate_(workshop.Scalar(0)),
       entropy_weight_(workshop.Scalar(0)) {
@@ -47,13 +51,16 @@ void ActorCritic::FollowSchedules(int64_t env_steps) {
   workshop_.metrics.Add("learning_rate", learning_rate_);
 }
 
-Tensor ActorCritic::Features(const TensorMap& batch) const { return features_({Observations(batch)})[0]; }
+Tensor ActorCritic::Features(const TensorMap& batch) const {
+  return features_({Observations(batch)})[0];
+}
 
 Steps ActorCritic::PrepareSteps(const TensorMap& batch) {
-  Steps steps = {batch.at(kReward), batch.at(kTerminated).to(at::kFloat), batch.at(kTruncated).to(at::kFloat),
-                 batch.at(kValid).to(at::kFloat)};
+  Steps steps = {batch.at(kReward), batch.at(kTerminated).to(at::kFloat),
+                 batch.at(kTruncated).to(at::kFloat), batch.at(kValid).to(at::kFloat)};
   if (return_moments_) {
-    const Tensor returns = RunningReturns(steps, batch.at(kRunningReturn), options_.gamma, workshop_.form);
+    const Tensor returns =
+        RunningReturns(steps, batch.at(kRunningReturn), options_.gamma, workshop_.form);
     return_moments_->Update(returns.reshape({-1, 1}), steps.valid.flatten(), workshop_.collective);
     const Tensor scale = (return_moments_->variance() + kVarianceEpsilon).rsqrt().to(at::kFloat);
     steps.rewards = (steps.rewards * scale).clamp(-kRewardLimit, kRewardLimit);
@@ -84,9 +91,12 @@ void ActorCritic::Minimize(const Tensor& loss) {
 
 void ActorCritic::ReportFit(const Tensor& values, const Tensor& returns, const Tensor& valid) {
   const at::NoGradGuard no_gradients;
-  const auto variance = [&](const Tensor& x) { return MaskedMean((x - MaskedMean(x, valid)).square(), valid); };
+  const auto variance = [&](const Tensor& x) {
+    return MaskedMean((x - MaskedMean(x, valid)).square(), valid);
+  };
   const Tensor total = variance(returns);
-  workshop_.metrics.Add("explained_variance", at::where(total > 0, 1 - variance(returns - values) / total, 0));
+  workshop_.metrics.Add("explained_variance",
+                        at::where(total > 0, 1 - variance(returns - values) / total, 0));
 }
 
 void ActorCritic::UpdateObservationStatistics(const TensorMap& batch) {

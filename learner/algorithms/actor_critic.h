@@ -33,7 +33,8 @@ class ActorCritic {
 
   Output Forward(const Tensor& features) const;
   Tensor Values(const Tensor& features) const;
-  ActionStatistics Evaluate(const Tensors& policy, const Tensor& actions, const Tensors& old_policy = {}) const;
+  ActionStatistics Evaluate(const Tensors& policy, const Tensor& actions,
+                            const Tensors& old_policy = {}) const;
   const Head& head() const { return workshop_.plan.policy.heads.front(); }
   const std::string& action_name() const { return workshop_.plan.policy.spec.actions.front().name; }
 

@@ -11,12 +11,17 @@ constexpr double kPolicyGain = 0.01;
 }  // namespace
 
 void ActorCriticOptions::Declare(Options options) {
-  options.Add("rollout_steps", rollout_steps, "Rows in a chunk, for each environment.").Between(1, 1'000'000);
+  options.Add("rollout_steps", rollout_steps, "Rows in a chunk, for each environment.")
+      .Between(1, 1'000'000);
   options.Add("gamma", gamma, "The discount for each step.").Between(0, 1);
-  options.Add("lambda", lambda, "How far a trace reaches: 0 is one step, and 1 the whole rollout.").Between(0, 1);
+  options.Add("lambda", lambda, "How far a trace reaches: 0 is one step, and 1 the whole rollout.")
+      .Between(0, 1);
   options.Add("learning_rate", learning_rate, "Adam's step size.").AtLeast(0);
   options.Add("adam_epsilon", adam_epsilon, "Added to Adam's denominator.").Between(1e-30, 1);
-  options.Add("max_grad_norm", max_grad_norm, "Gradients are scaled down to this norm. 0 turns it off.").AtLeast(0);
+  options
+      .Add("max_grad_norm", max_grad_norm,
+           "Gradients are scaled down to this norm. 0 turns it off.")
+      .AtLeast(0);
   options.Add("policy_weight", policy_weight, "Weight of the policy loss.").AtLeast(0);
   options.Add("entropy_weight", entropy_weight, "Weight of the entropy bonus.").AtLeast(0);
   options
@@ -29,15 +34,17 @@ void ActorCriticOptions::Declare(Options options) {
       .Fixed();
   options
       .Add("reward_clipping", reward_clipping,
-           "`clamp_one` clips to ±1; `soft_asymmetric` is 5·tanh(r/5), times 0.3 below 0. It comes after "
+           "`clamp_one` clips to ±1; `soft_asymmetric` is 5·tanh(r/5), times 0.3 below 0. It comes "
+           "after "
            "normalisation.")
       .OneOf({"none", "clamp_one", "soft_asymmetric"});
 }
 
-absl::StatusOr<Plan> PlanActorCritic(const Config& config, const EnvSpec& spec, const ActorCriticOptions& options,
-                                     const GrantRules& grants) {
+absl::StatusOr<Plan> PlanActorCritic(const Config& config, const EnvSpec& spec,
+                                     const ActorCriticOptions& options, const GrantRules& grants) {
   if (spec.observations.size() != 1 || spec.actions.size() != 1) {
-    return Invalid("algorithm ", config.algorithm_name, " needs one Box or Discrete observation and one such ",
+    return Invalid("algorithm ", config.algorithm_name,
+                   " needs one Box or Discrete observation and one such ",
                    "action, but the environment has ", spec.ToString());
   }
   const Space& observation = spec.observations.front();
@@ -46,17 +53,22 @@ absl::StatusOr<Plan> PlanActorCritic(const Config& config, const EnvSpec& spec, 
 
   NetworkBuilder builder(SchemaOf(spec.observations));
   const std::string features = builder.Features(observation, options.normalize_observations);
-  const std::string actor = builder.Hidden(shape.shared ? "shared" : "actor", features, shape.hidden, shape.activation);
+  const std::string actor =
+      builder.Hidden(shape.shared ? "shared" : "actor", features, shape.hidden, shape.activation);
   Head head;
   if (action.discrete()) {
-    head = {"categorical", {builder.Dense("logits", actor, HeadWidth(action), "none", kPolicyGain)}};
+    head = {"categorical",
+            {builder.Dense("logits", actor, HeadWidth(action), "none", kPolicyGain)}};
   } else {
-    head = {"gaussian",
-            {builder.Dense("mean", actor, HeadWidth(action), "none", kPolicyGain),
-             builder.Parameter("log_std", features, HeadWidth(action), std::log(shape.initial_std))}};
+    head = {
+        "gaussian",
+        {builder.Dense("mean", actor, HeadWidth(action), "none", kPolicyGain),
+         builder.Parameter("log_std", features, HeadWidth(action), std::log(shape.initial_std))}};
   }
-  builder.Dense(kValue, shape.shared ? actor : builder.Hidden("critic", features, shape.hidden, shape.activation),
-                1, "none", 1);
+  builder.Dense(
+      kValue,
+      shape.shared ? actor : builder.Hidden("critic", features, shape.hidden, shape.activation), 1,
+      "none", 1);
 
   return Plan{.networks = {{kActorCritic, builder.plan()}},
               .policy = {spec, Slice(builder.plan().graph, {}, head.parameters), {head}},

@@ -1,7 +1,12 @@
 #include "learner/algorithms/torch_trainer.h"
 
+#if __has_include(<malloc.h>)
+#include <malloc.h>
+#endif
+
 #include "ATen/ATen.h"
 #include "ATen/Parallel.h"
+
 #include "common/core/kernels.h"
 #include "learner/algorithms/update.h"
 
@@ -29,28 +34,41 @@ at::Device ChooseDevice(const std::string& name) {
 // Both are settings of each thread.
 void SetUpThreads(int threads) {
   at::set_num_threads(threads);
-  at::parallel_for(0, threads, 1, [](int64_t /*begin*/, int64_t /*end*/) { kernels::FlushDenormals(); });
+  at::parallel_for(0, threads, 1,
+                   [](int64_t /*begin*/, int64_t /*end*/) { kernels::FlushDenormals(); });
+}
+
+// Each update frees and allocates the same large tensors. Left to itself, glibc returns their pages
+// to the kernel every time, and then faults them in again.
+void KeepFreedMemory() {
+#ifdef __GLIBC__
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
+#endif
 }
 
 class TorchTrainer final : public Trainer {
  public:
   TorchTrainer(const Config& config, const Plan& plan, at::Device device)
-      : workshop_{.config = config,
-                  .plan = plan,
-                  .device = device,
-                  .form = config.learner.fused && device.is_cpu() ? Form::kFused : Form::kPlain,
-                  .collective = alone_,
-                  .random = Random(DeriveSeed({static_cast<uint64_t>(config.seed), kSeedMinibatches}))} {
+      : workshop_{
+            .config = config,
+            .plan = plan,
+            .device = device,
+            .form = config.learner.fused && device.is_cpu() ? Form::kFused : Form::kPlain,
+            .collective = alone_,
+            .random = Random(DeriveSeed({static_cast<uint64_t>(config.seed), kSeedMinibatches}))} {
     Random random(DeriveSeed({static_cast<uint64_t>(config.seed), kSeedWeights}));
     for (const auto& [name, network_plan] : plan.networks) {
       const Network& network =
-          workshop_.networks.try_emplace(name, network_plan, random, device, workshop_.form).first->second;
+          workshop_.networks.try_emplace(name, network_plan, random, device, workshop_.form)
+              .first->second;
       Nest("networks/" + name, network.parameters().named(), state_);
     }
     const absl::StatusOr<GraphTypes> types = InferTypes(plan.policy);
     TORCH_CHECK(types.ok(), types.status().message());
     for (const auto& [name, type] : types->weights) {
-      policy_weights_[name] = workshop_.networks.at(plan.policy_network).parameters().named().at(name);
+      policy_weights_[name] =
+          workshop_.networks.at(plan.policy_network).parameters().named().at(name);
     }
     const UpdateDefinition* definition = Registry<UpdateDefinition>::Find(config.algorithm_name);
     TORCH_CHECK(definition != nullptr, config.algorithm_name, " has a plan but no update");
@@ -83,7 +101,8 @@ class TorchTrainer final : public Trainer {
       return std::ranges::all_of(state_, [](const auto& named) {
         const Tensor& tensor = named.second;
         if (tensor.is_cpu() && tensor.scalar_type() == at::kFloat && tensor.is_contiguous()) {
-          return kernels::AllFinite({tensor.data_ptr<float>(), static_cast<size_t>(tensor.numel())});
+          return kernels::AllFinite(
+              {tensor.data_ptr<float>(), static_cast<size_t>(tensor.numel())});
         }
         return IsFinite(ToColumn(tensor));
       });
@@ -134,10 +153,12 @@ absl::Status CheckDeviceExists(const std::string& device) {
   });
 }
 
-absl::StatusOr<std::unique_ptr<Trainer>> MakeTorchTrainer(const Config& config, const Plan& plan, int threads) {
+absl::StatusOr<std::unique_ptr<Trainer>> MakeTorchTrainer(const Config& config, const Plan& plan,
+                                                          int threads) {
   GR_RETURN_IF_ERROR(CheckDeviceExists(config.device));
   return Guarded<absl::StatusOr<std::unique_ptr<Trainer>>>([&] {
     SetUpThreads(threads);
+    KeepFreedMemory();
     return std::make_unique<TorchTrainer>(config, plan, ChooseDevice(config.device));
   });
 }

@@ -8,6 +8,7 @@ namespace greenroom {
 absl::Status CheckDeviceExists(const std::string& device);
 
 // A TrainerFactory that runs the config's algorithm in LibTorch. Its exceptions end here.
-absl::StatusOr<std::unique_ptr<Trainer>> MakeTorchTrainer(const Config& config, const Plan& plan, int threads);
+absl::StatusOr<std::unique_ptr<Trainer>> MakeTorchTrainer(const Config& config, const Plan& plan,
+                                                          int threads);
 
 }  // namespace greenroom

@@ -17,7 +17,8 @@ namespace greenroom {
 // Sums metrics on the device, so that an update never waits for one.
 class Tally {
  public:
-  // `values` holds one number for each name. The names must be the same on every call with the first.
+  // `values` holds one number for each name. The names must be the same on every call with the
+  // first.
   void Add(std::span<const char* const> names, const Tensor& values);
   void Add(const char* name, const Tensor& value) { Add({&name, 1}, value); }
 
@@ -69,7 +70,8 @@ struct UpdateDefinition {
 
 template <typename T>
 bool RegisterUpdate(std::string_view name) {
-  return Registry<UpdateDefinition>::Add(name, {[](Workshop& workshop) { return std::make_unique<T>(workshop); }});
+  return Registry<UpdateDefinition>::Add(
+      name, {[](Workshop& workshop) { return std::make_unique<T>(workshop); }});
 }
 
 }  // namespace greenroom

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ATen/ATen.h"
+
 #include "learner/nn/fused_node.h"
 
 namespace greenroom {
@@ -12,7 +13,8 @@ constexpr float kHalfLogTwoPi = 0.9189385332F;
 
 ActionStatistics PlainCategorical(const Tensor& logits, const Tensor& actions, const Tensors& old) {
   const Tensor log_p = logits.log_softmax(1);
-  ActionStatistics result = {log_p.gather(1, actions.unsqueeze(1)).squeeze(1), -(log_p.exp() * log_p).sum(1)};
+  ActionStatistics result = {log_p.gather(1, actions.unsqueeze(1)).squeeze(1),
+                             -(log_p.exp() * log_p).sum(1)};
   if (!old.empty()) {
     const Tensor old_log_p = old[0].log_softmax(1);
     result.kl = (old_log_p.exp() * (old_log_p - log_p)).sum(1);
@@ -20,10 +22,12 @@ ActionStatistics PlainCategorical(const Tensor& logits, const Tensor& actions, c
   return result;
 }
 
-ActionStatistics PlainGaussian(const Tensor& mean, const Tensor& log_std, const Tensor& actions, const Tensors& old) {
+ActionStatistics PlainGaussian(const Tensor& mean, const Tensor& log_std, const Tensor& actions,
+                               const Tensors& old) {
   const Tensor precision = (-2 * log_std).exp();
-  ActionStatistics result = {(-0.5 * (actions - mean).square() * precision - log_std - kHalfLogTwoPi).sum(1),
-                             (log_std + (0.5 + kHalfLogTwoPi)).sum(1)};
+  ActionStatistics result = {
+      (-0.5 * (actions - mean).square() * precision - log_std - kHalfLogTwoPi).sum(1),
+      (log_std + (0.5 + kHalfLogTwoPi)).sum(1)};
   if (!old.empty()) {
     const Tensor spread = (2 * old[1]).exp() + (old[0] - mean).square();
     result.kl = (log_std - old[1] + 0.5 * spread * precision - 0.5).sum(1);
@@ -33,14 +37,17 @@ ActionStatistics PlainGaussian(const Tensor& mean, const Tensor& log_std, const 
 
 // The three results of a fused node, as tensors and as arrays.
 struct Results {
-  explicit Results(int64_t rows) : tensors{NewFloats({rows}), NewFloats({rows}), NewFloats({rows})} {}
+  explicit Results(int64_t rows)
+      : tensors{NewFloats({rows}), NewFloats({rows}), NewFloats({rows})} {}
 
   void Set(int64_t row, float log_prob_value, float entropy_value, float kl_value) const {
     log_prob[row] = log_prob_value;
     entropy[row] = entropy_value;
     kl[row] = kl_value;
   }
-  ActionStatistics Take(bool has_kl) const { return {tensors[0], tensors[1], has_kl ? tensors[2] : Tensor()}; }
+  ActionStatistics Take(bool has_kl) const {
+    return {tensors[0], tensors[1], has_kl ? tensors[2] : Tensor()};
+  }
 
   Tensors tensors;
   float* log_prob = tensors[0].data_ptr<float>();
@@ -48,8 +55,8 @@ struct Results {
   float* kl = tensors[2].data_ptr<float>();
 };
 
-// The backward pass of a node that has stored, for each input, the derivatives [3, N, width] of each
-// row's three results.
+// The backward pass of a node that has stored, for each input, the derivatives [3, N, width] of
+// each row's three results.
 Backward ChainRule(Tensors derivatives) {
   return [derivatives = std::move(derivatives)](const Tensors& gradients) {
     Tensors results;
@@ -63,7 +70,8 @@ Backward ChainRule(Tensors derivatives) {
         const Floats gradient(gradients[which]);
         const float* slope = derivative.data_ptr<float>() + which * rows * width;
         for (int64_t row = 0; row < rows; ++row) {
-          for (int64_t i = row * width; i < (row + 1) * width; ++i) sum[i] += gradient[row] * slope[i];
+          for (int64_t i = row * width; i < (row + 1) * width; ++i)
+            sum[i] += gradient[row] * slope[i];
         }
       }
     }
@@ -71,7 +79,8 @@ Backward ChainRule(Tensors derivatives) {
   };
 }
 
-// Fills `p` with the softmax of `logits`, and returns what to subtract from a logit for its logarithm.
+// Fills `p` with the softmax of `logits`, and returns what to subtract from a logit for its
+// logarithm.
 float Softmax(const float* logits, std::span<float> p) {
   const float highest = *std::max_element(logits, logits + p.size());
   float total = 0;
@@ -80,7 +89,8 @@ float Softmax(const float* logits, std::span<float> p) {
   return highest + std::log(total);
 }
 
-ActionStatistics FusedCategorical(const Tensor& logits_tensor, const Tensor& actions_tensor, const Tensors& old) {
+ActionStatistics FusedCategorical(const Tensor& logits_tensor, const Tensor& actions_tensor,
+                                  const Tensors& old) {
   const int64_t rows = logits_tensor.size(0);
   const int64_t width = logits_tensor.size(1);
   const Floats logits(logits_tensor);
@@ -92,7 +102,8 @@ ActionStatistics FusedCategorical(const Tensor& logits_tensor, const Tensor& act
   std::vector<float> p(width);
   std::vector<float> old_p(width);
   for (int64_t row = 0, start = 0; row < rows; ++row, start += width) {
-    TORCH_CHECK(actions[row] >= 0 && actions[row] < width, "action ", actions[row], " is not among ", width);
+    TORCH_CHECK(actions[row] >= 0 && actions[row] < width, "action ", actions[row],
+                " is not among ", width);
     const float shift = Softmax(logits.data() + start, p);
     const float old_shift = old.empty() ? 0 : Softmax(old_logits.data() + start, old_p);
     float entropy = 0;
@@ -115,7 +126,8 @@ ActionStatistics FusedCategorical(const Tensor& logits_tensor, const Tensor& act
   return results.Take(!old.empty());
 }
 
-ActionStatistics FusedGaussian(const Tensors& parameters, const Tensor& actions_tensor, const Tensors& old) {
+ActionStatistics FusedGaussian(const Tensors& parameters, const Tensor& actions_tensor,
+                               const Tensors& old) {
   const int64_t rows = actions_tensor.size(0);
   const int64_t width = actions_tensor.size(1);
   const int64_t size = rows * width;
@@ -157,18 +169,21 @@ ActionStatistics FusedGaussian(const Tensors& parameters, const Tensor& actions_
 
 }  // namespace
 
-ActionStatistics EvaluateActions(std::string_view distribution, const Tensors& parameters, const Tensor& actions,
-                                 const Tensors& old_parameters, Form form) {
+ActionStatistics EvaluateActions(std::string_view distribution, const Tensors& parameters,
+                                 const Tensor& actions, const Tensors& old_parameters, Form form) {
   const bool categorical = distribution == "categorical";
   TORCH_CHECK(categorical || distribution == "gaussian", "unknown distribution ", distribution);
   TORCH_CHECK(parameters.size() == (categorical ? 1 : 2) &&
                   (old_parameters.empty() || old_parameters.size() == parameters.size()),
               "wrong number of parameters for a ", distribution);
-  for (const Tensor& old : old_parameters) CheckSameShape("EvaluateActions", 2, {parameters[0], old});
+  for (const Tensor& old : old_parameters)
+    CheckSameShape("EvaluateActions", 2, {parameters[0], old});
   if (categorical) {
-    TORCH_CHECK(parameters[0].dim() == 2 && actions.dim() == 1 && actions.size(0) == parameters[0].size(0),
-                "EvaluateActions got logits ", parameters[0].sizes(), " and actions ", actions.sizes());
-    return (form == Form::kFused ? FusedCategorical : PlainCategorical)(parameters[0], actions, old_parameters);
+    TORCH_CHECK(
+        parameters[0].dim() == 2 && actions.dim() == 1 && actions.size(0) == parameters[0].size(0),
+        "EvaluateActions got logits ", parameters[0].sizes(), " and actions ", actions.sizes());
+    return (form == Form::kFused ? FusedCategorical : PlainCategorical)(parameters[0], actions,
+                                                                        old_parameters);
   }
   const Tensor flat = actions.dim() == 2 ? actions : actions.reshape({actions.size(0), -1});
   CheckSameShape("EvaluateActions", 2, {parameters[0], parameters[1], flat});

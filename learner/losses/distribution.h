@@ -17,7 +17,7 @@ struct ActionStatistics {
 // "categorical": the parameters are {logits [N, A]}, and `actions` is int64 [N].
 // "gaussian": they are {mean [N, D], log_std [N, D]}, and `actions` holds [N, D] numbers.
 // `old_parameters` has the same form, or is empty.
-ActionStatistics EvaluateActions(std::string_view distribution, const Tensors& parameters, const Tensor& actions,
-                                 const Tensors& old_parameters, Form form);
+ActionStatistics EvaluateActions(std::string_view distribution, const Tensors& parameters,
+                                 const Tensor& actions, const Tensors& old_parameters, Form form);
 
 }  // namespace greenroom

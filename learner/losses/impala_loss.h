@@ -31,7 +31,7 @@ struct ImpalaResult {
 };
 
 // IMPALA's loss (Espeholt et al., 2018): summed over time, and averaged over the batch.
-ImpalaResult ImpalaLoss(const ImpalaInputs& inputs, const VTraceOptions& vtrace, const ImpalaWeights& weights,
-                        Form form);
+ImpalaResult ImpalaLoss(const ImpalaInputs& inputs, const VTraceOptions& vtrace,
+                        const ImpalaWeights& weights, Form form);
 
 }  // namespace greenroom

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "ATen/ATen.h"
+
 #include "learner/nn/fused_node.h"
 
 namespace greenroom {
@@ -17,7 +18,8 @@ PpoResult Plain(const PpoInputs& in, const PpoWeights& weights) {
 
   Tensor value_error = (in.values - in.returns).square();
   if (weights.value_clip > 0) {
-    const Tensor clipped = in.old_values + (in.values - in.old_values).clamp(-weights.value_clip, weights.value_clip);
+    const Tensor clipped =
+        in.old_values + (in.values - in.old_values).clamp(-weights.value_clip, weights.value_clip);
     value_error = at::maximum(value_error, (clipped - in.returns).square());
   }
 
@@ -26,8 +28,8 @@ PpoResult Plain(const PpoInputs& in, const PpoWeights& weights) {
   const Tensor policy_loss = -mean(surrogate);
   const Tensor value_loss = mean(value_error);
   const Tensor entropy = mean(in.policy.entropy);
-  const Tensor loss =
-      weights.policy * policy_loss + weights.kl * kl + weights.value * value_loss - weights.entropy * entropy;
+  const Tensor loss = weights.policy * policy_loss + weights.kl * kl + weights.value * value_loss -
+                      weights.entropy * entropy;
 
   const at::NoGradGuard no_gradients;
   return {loss, at::stack({kl, policy_loss, value_loss, entropy, mean(0.5 * log_ratio.square()),
@@ -84,7 +86,8 @@ PpoResult Fused(const PpoInputs& in, const PpoWeights& weights) {
     const float ratio = std::exp(log_ratio);
     const float clipped_ratio = std::clamp(ratio, 1 - clip, 1 + clip);
     const Term surrogate = Surrogate(ratio, clipped_ratio, advantages[i]);
-    const Term error = ValueError(values[i], old_values[i], returns[i], static_cast<float>(weights.value_clip));
+    const Term error =
+        ValueError(values[i], old_values[i], returns[i], static_cast<float>(weights.value_clip));
     kl += weight * kls[i];
     policy_loss += weight * surrogate.loss;
     value_loss += weight * error.loss;
@@ -99,18 +102,21 @@ PpoResult Fused(const PpoInputs& in, const PpoWeights& weights) {
 
   PpoResult result = {NewFloats({}), NewFloats({std::ssize(means)})};
   std::ranges::copy(means, result.statistics.data_ptr<float>());
-  *result.loss.data_ptr<float>() = static_cast<float>(policy_weight * policy_loss + kl_weight * kl +
-                                                      value_weight * value_loss - entropy_weight * entropy);
-  if (at::GradMode::is_enabled()) AttachBackward("FusedPpoLoss", inputs, {result.loss}, ScaleRows(derivatives));
+  *result.loss.data_ptr<float>() =
+      static_cast<float>(policy_weight * policy_loss + kl_weight * kl + value_weight * value_loss -
+                         entropy_weight * entropy);
+  if (at::GradMode::is_enabled())
+    AttachBackward("FusedPpoLoss", inputs, {result.loss}, ScaleRows(derivatives));
   return result;
 }
 
 }  // namespace
 
 PpoResult PpoLoss(const PpoInputs& inputs, const PpoWeights& weights, Form form) {
-  CheckSameShape("PpoLoss", 1,
-                 {inputs.valid, inputs.old_log_probs, inputs.old_values, inputs.advantages, inputs.returns,
-                  inputs.policy.log_prob, inputs.policy.entropy, inputs.policy.kl, inputs.values});
+  CheckSameShape(
+      "PpoLoss", 1,
+      {inputs.valid, inputs.old_log_probs, inputs.old_values, inputs.advantages, inputs.returns,
+       inputs.policy.log_prob, inputs.policy.entropy, inputs.policy.kl, inputs.values});
   return form == Form::kFused ? Fused(inputs, weights) : Plain(inputs, weights);
 }
 

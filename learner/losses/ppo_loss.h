@@ -38,8 +38,8 @@ struct PpoResult {
   Tensor statistics;  // Unweighted, in the order of kNames.
 };
 
-// PPO's loss (Schulman et al., 2017), with both the clipped surrogate and the KL penalty: a mean over
-// the valid rows.
+// PPO's loss (Schulman et al., 2017), with both the clipped surrogate and the KL penalty: a mean
+// over the valid rows.
 PpoResult PpoLoss(const PpoInputs& inputs, const PpoWeights& weights, Form form);
 
 }  // namespace greenroom

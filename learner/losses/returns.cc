@@ -1,15 +1,19 @@
 #include "learner/losses/returns.h"
 
 #include "ATen/ATen.h"
+
 #include "learner/nn/fused_node.h"
 
 namespace greenroom {
 namespace {
 
 // 1 where the next row belongs to the same episode.
-Tensor Continues(const Steps& steps) { return steps.valid * (1 - steps.terminated) * (1 - steps.truncated); }
+Tensor Continues(const Steps& steps) {
+  return steps.valid * (1 - steps.terminated) * (1 - steps.truncated);
+}
 
-Tensor TemporalDifference(const Steps& steps, const Tensor& values, const Tensor& next_values, double gamma) {
+Tensor TemporalDifference(const Steps& steps, const Tensor& values, const Tensor& next_values,
+                          double gamma) {
   return steps.valid * (steps.rewards + gamma * (1 - steps.terminated) * next_values - values);
 }
 
@@ -19,7 +23,8 @@ Tensor TracedSum(const Tensor& terms, const Tensor& factors, Form form) {
   CheckSameShape("TracedSum", 2, {terms, factors});
   Tensor sums = terms.detach().clone(at::MemoryFormat::Contiguous);
   if (form == Form::kPlain) {
-    for (int64_t t = sums.size(0) - 2; t >= 0; --t) sums[t].addcmul_(factors[t].detach(), sums[t + 1]);
+    for (int64_t t = sums.size(0) - 2; t >= 0; --t)
+      sums[t].addcmul_(factors[t].detach(), sums[t + 1]);
     return sums;
   }
   const int64_t batch = sums.size(1);
@@ -29,33 +34,38 @@ Tensor TracedSum(const Tensor& terms, const Tensor& factors, Form form) {
   return sums;
 }
 
-Targets Gae(const Steps& steps, const Tensor& values, const Tensor& next_values, double gamma, double lambda,
-            Form form) {
-  CheckSameShape("Gae", 2, {steps.rewards, steps.terminated, steps.truncated, steps.valid, values, next_values});
+Targets Gae(const Steps& steps, const Tensor& values, const Tensor& next_values, double gamma,
+            double lambda, Form form) {
+  CheckSameShape(
+      "Gae", 2,
+      {steps.rewards, steps.terminated, steps.truncated, steps.valid, values, next_values});
   const at::NoGradGuard no_gradients;
-  const Tensor advantages =
-      TracedSum(TemporalDifference(steps, values, next_values, gamma), gamma * lambda * Continues(steps), form);
+  const Tensor advantages = TracedSum(TemporalDifference(steps, values, next_values, gamma),
+                                      gamma * lambda * Continues(steps), form);
   return {advantages + values, advantages};
 }
 
-Targets VTrace(const Steps& steps, const Tensor& values, const Tensor& next_values, const Tensor& log_rhos,
-               const VTraceOptions& options, Form form) {
+Targets VTrace(const Steps& steps, const Tensor& values, const Tensor& next_values,
+               const Tensor& log_rhos, const VTraceOptions& options, Form form) {
   CheckSameShape("VTrace", 2,
-                 {steps.rewards, steps.terminated, steps.truncated, steps.valid, values, next_values, log_rhos});
+                 {steps.rewards, steps.terminated, steps.truncated, steps.valid, values,
+                  next_values, log_rhos});
   const at::NoGradGuard no_gradients;
   const Tensor rhos = log_rhos.exp();
   const Tensor continues = Continues(steps);
   const Tensor corrections =
-      TracedSum(rhos.clamp_max(options.rho_clip) * TemporalDifference(steps, values, next_values, options.gamma),
+      TracedSum(rhos.clamp_max(options.rho_clip) *
+                    TemporalDifference(steps, values, next_values, options.gamma),
                 options.gamma * options.lambda * rhos.clamp_max(options.c_clip) * continues, form);
   const Tensor returns = values + corrections;
 
   // The policy bootstraps from the next step's return, where the unroll and the episode have one.
   const int64_t last = values.size(0) - 1;
-  const Tensor next_returns = at::where(
-      continues > 0, at::cat({returns.narrow(0, 1, last), next_values.narrow(0, last, 1)}), next_values);
-  return {returns,
-          rhos.clamp_max(options.policy_rho_clip) * TemporalDifference(steps, values, next_returns, options.gamma)};
+  const Tensor next_returns =
+      at::where(continues > 0,
+                at::cat({returns.narrow(0, 1, last), next_values.narrow(0, last, 1)}), next_values);
+  return {returns, rhos.clamp_max(options.policy_rho_clip) *
+                       TemporalDifference(steps, values, next_returns, options.gamma)};
 }
 
 Tensor ClipRewards(const Tensor& rewards, std::string_view mode) {

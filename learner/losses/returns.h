@@ -25,8 +25,8 @@ Tensor TracedSum(const Tensor& terms, const Tensor& factors, Form form);
 
 // Generalised advantage estimation (Schulman et al., 2016). `next_values[t]` is the value of the
 // observation that followed step t.
-Targets Gae(const Steps& steps, const Tensor& values, const Tensor& next_values, double gamma, double lambda,
-            Form form);
+Targets Gae(const Steps& steps, const Tensor& values, const Tensor& next_values, double gamma,
+            double lambda, Form form);
 
 struct VTraceOptions {
   double gamma = 0.99;
@@ -36,9 +36,10 @@ struct VTraceOptions {
   double policy_rho_clip = 1;
 };
 
-// V-trace (Espeholt et al., 2018). `log_rhos` is log π(a) - log μ(a), for learner π and behaviour μ.
-Targets VTrace(const Steps& steps, const Tensor& values, const Tensor& next_values, const Tensor& log_rhos,
-               const VTraceOptions& options, Form form);
+// V-trace (Espeholt et al., 2018). `log_rhos` is log π(a) - log μ(a), for learner π and behaviour
+// μ.
+Targets VTrace(const Steps& steps, const Tensor& values, const Tensor& next_values,
+               const Tensor& log_rhos, const VTraceOptions& options, Form form);
 
 // `mode` is "none", "clamp_one" or "soft_asymmetric".
 Tensor ClipRewards(const Tensor& rewards, std::string_view mode);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ATen/ATen.h"
+
 #include "common/core/kernels.h"
 #include "learner/nn/fused_node.h"
 
@@ -13,7 +14,8 @@ constexpr double kNormEpsilon = 1e-6;
 
 }  // namespace
 
-Adam::Adam(const Parameters& parameters, const AdamOptions& options, Collective& collective, Form form)
+Adam::Adam(const Parameters& parameters, const AdamOptions& options, Collective& collective,
+           Form form)
     : parameters_(parameters),
       options_(options),
       collective_(collective),
@@ -59,14 +61,16 @@ Tensor Adam::FusedStep(const Tensor& learning_rate) {
   const double limit = options_.max_gradient_norm;
   const auto steps = static_cast<double>(++*steps_.data_ptr<int64_t>());
   const kernels::AdamStep step = {
-      .gradient_scale = static_cast<float>(limit > 0 ? std::min(limit / (norm + kNormEpsilon), 1.0) : 1),
+      .gradient_scale =
+          static_cast<float>(limit > 0 ? std::min(limit / (norm + kNormEpsilon), 1.0) : 1),
       .mean_rate = static_cast<float>(1 - options_.beta1),
       .variance_rate = static_cast<float>(1 - options_.beta2),
-      .step_size = static_cast<float>(Floats(learning_rate)[0] / (1 - std::pow(options_.beta1, steps))),
+      .step_size =
+          static_cast<float>(Floats(learning_rate)[0] / (1 - std::pow(options_.beta1, steps))),
       .variance_scale = static_cast<float>(1 / (1 - std::pow(options_.beta2, steps))),
       .epsilon = static_cast<float>(options_.epsilon)};
-  kernels::Adam(step, {parameters_.values().data_ptr<float>(), size}, gradients, mean_.data_ptr<float>(),
-                variance_.data_ptr<float>());
+  kernels::Adam(step, {parameters_.values().data_ptr<float>(), size}, gradients,
+                mean_.data_ptr<float>(), variance_.data_ptr<float>());
   Tensor result = NewFloats({});
   *result.data_ptr<float>() = static_cast<float>(norm);
   return result;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ATen/ATen.h"
+
 #include "learner/nn/fused_node.h"
 
 namespace greenroom {
@@ -14,13 +15,13 @@ using Layers = std::vector<DenseLayer>;
 constexpr int64_t kBlockRows = 192;
 
 kernels::Dense KernelOf(const DenseLayer& layer) {
-  return {layer.weight.size(0), layer.weight.size(1), layer.activation, layer.weight.data_ptr<float>(),
-          layer.bias.data_ptr<float>()};
+  return {layer.weight.size(0), layer.weight.size(1), layer.activation,
+          layer.weight.data_ptr<float>(), layer.bias.data_ptr<float>()};
 }
 
 // `values` holds the input of each layer, and then the last one's output.
-Tensor BackPropagate(const Layers& layers, const std::vector<Floats>& values, const Tensor& output_gradient,
-                     bool input_needs_gradient) {
+Tensor BackPropagate(const Layers& layers, const std::vector<Floats>& values,
+                     const Tensor& output_gradient, bool input_needs_gradient) {
   const int64_t rows = output_gradient.size(0);
   std::vector<kernels::Dense> dense;
   Tensors transposed(layers.size());
@@ -40,19 +41,21 @@ Tensor BackPropagate(const Layers& layers, const std::vector<Floats>& values, co
     const int64_t count = std::min(kBlockRows, rows - row);
     float* gradient = scratch.data_ptr<float>();
     float* spare = gradient + scratch.size(1);
-    std::copy_n(incoming.data() + row * dense.back().outputs, count * dense.back().outputs, gradient);
+    std::copy_n(incoming.data() + row * dense.back().outputs, count * dense.back().outputs,
+                gradient);
     for (size_t i = layers.size(); i-- > 0;) {
       const kernels::Dense& layer = dense[i];
       kernels::ActivationBackward(layer.activation, values[i + 1].data() + row * layer.outputs,
                                   {gradient, static_cast<size_t>(count * layer.outputs)});
       if (layers[i].weight.requires_grad()) {
-        kernels::DenseParameterGradients(layer, count, values[i].data() + row * layer.inputs, gradient,
-                                         layers[i].weight.grad().data_ptr<float>(),
+        kernels::DenseParameterGradients(layer, count, values[i].data() + row * layer.inputs,
+                                         gradient, layers[i].weight.grad().data_ptr<float>(),
                                          layers[i].bias.grad().data_ptr<float>());
       }
       if (!transposed[i].defined()) break;
-      kernels::DenseInputGradient(layer, count, transposed[i].data_ptr<float>(), gradient,
-                                  i > 0 ? spare : input_gradient.data_ptr<float>() + row * layer.inputs);
+      kernels::DenseInputGradient(
+          layer, count, transposed[i].data_ptr<float>(), gradient,
+          i > 0 ? spare : input_gradient.data_ptr<float>() + row * layer.inputs);
       std::swap(gradient, spare);
     }
   }
@@ -66,8 +69,8 @@ Tensor FusedMlp(const std::shared_ptr<const Layers>& layers, const Tensor& input
               layers->front().weight.size(0), " inputs got ", input.sizes());
   const int64_t rows = input.size(0);
   const bool input_needs_gradient = input.requires_grad();
-  const bool differentiable =
-      at::GradMode::is_enabled() && (input_needs_gradient || layers->front().weight.requires_grad());
+  const bool differentiable = at::GradMode::is_enabled() &&
+                              (input_needs_gradient || layers->front().weight.requires_grad());
 
   // With no backward pass to come, each block may overwrite the one before.
   Tensors outputs;
@@ -80,7 +83,8 @@ Tensor FusedMlp(const std::shared_ptr<const Layers>& layers, const Tensor& input
     const float* x = values.front().data() + row * input.size(1);
     for (size_t i = 0; i < layers->size(); ++i) {
       const kernels::Dense layer = KernelOf((*layers)[i]);
-      float* y = outputs[i].data_ptr<float>() + (outputs[i].size(0) == rows ? row * layer.outputs : 0);
+      float* y =
+          outputs[i].data_ptr<float>() + (outputs[i].size(0) == rows ? row * layer.outputs : 0);
       kernels::DenseForward(layer, std::min(kBlockRows, rows - row), x, y);
       x = y;
     }
@@ -91,7 +95,8 @@ Tensor FusedMlp(const std::shared_ptr<const Layers>& layers, const Tensor& input
   outputs.back() = output.tensor_data();  // The same values, without the node that is to hold them.
   for (const Tensor& value : outputs) values.emplace_back(value);
   AttachBackward("FusedMlp", {input}, {output},
-                 [layers, values = std::move(values), input_needs_gradient](const Tensors& gradients) -> Tensors {
+                 [layers, values = std::move(values),
+                  input_needs_gradient](const Tensors& gradients) -> Tensors {
                    if (!gradients[0].defined()) return {Tensor()};
                    return {BackPropagate(*layers, values, gradients[0], input_needs_gradient)};
                  });

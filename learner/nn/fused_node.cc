@@ -23,7 +23,8 @@ class FusedNode final : public torch::autograd::Node {
 
 }  // namespace
 
-void AttachBackward(const char* name, const Tensors& inputs, const Tensors& outputs, Backward backward) {
+void AttachBackward(const char* name, const Tensors& inputs, const Tensors& outputs,
+                    Backward backward) {
   const auto node = std::make_shared<FusedNode>(name, std::move(backward));
   node->set_next_edges(torch::autograd::collect_next_edges(inputs));
   torch::autograd::set_history(outputs, node);

@@ -12,13 +12,15 @@ namespace greenroom {
 using Backward = std::function<Tensors(const Tensors& output_gradients)>;
 
 // Makes `outputs` differentiable. `backward` must not hold them, or they would never be freed.
-void AttachBackward(const char* name, const Tensors& inputs, const Tensors& outputs, Backward backward);
+void AttachBackward(const char* name, const Tensors& inputs, const Tensors& outputs,
+                    Backward backward);
 
 // The backward pass of a scalar whose derivatives by its inputs are the rows of `derivatives`.
 Backward ScaleRows(Tensor derivatives);
 
-// A float32 CPU tensor's values in row-major order. They are shared if they are in that order already.
-// (const_data_ptr<T> is avoided throughout: GCC and Clang give it different names to link by.)
+// A float32 CPU tensor's values in row-major order. They are shared if they are in that order
+// already. (const_data_ptr<T> is avoided throughout: GCC and Clang give it different names to link
+// by.)
 class Floats {
  public:
   explicit Floats(const Tensor& tensor);

@@ -24,7 +24,8 @@ size_t DenseRun(const Graph& graph, size_t first, const Names& outputs) {
   };
   size_t end = first;
   while (end < graph.size() && graph[end].op == "dense" &&
-         (end == first || (graph[end].inputs == graph[end - 1].outputs && uses(graph[end].inputs[0]) == 1))) {
+         (end == first ||
+          (graph[end].inputs == graph[end - 1].outputs && uses(graph[end].inputs[0]) == 1))) {
     ++end;
   }
   return end - first;
@@ -33,8 +34,9 @@ size_t DenseRun(const Graph& graph, size_t first, const Names& outputs) {
 Function BindFused(std::span<const Node> run, const TensorMap& weights) {
   auto layers = std::make_shared<std::vector<DenseLayer>>();
   for (const Node& node : run) {
-    layers->push_back({weights.at(node.WeightName("weight")), weights.at(node.WeightName("bias")),
-                       *kernels::ParseActivation(node.attributes.at("activation").get<std::string>())});
+    layers->push_back(
+        {weights.at(node.WeightName("weight")), weights.at(node.WeightName("bias")),
+         *kernels::ParseActivation(node.attributes.at("activation").get<std::string>())});
   }
   return [layers](const Tensors& x) -> Tensors { return {FusedMlp(layers, x[0])}; };
 }
@@ -42,7 +44,8 @@ Function BindFused(std::span<const Node> run, const TensorMap& weights) {
 Function BindPlain(const Node& node, const TensorMap& weights) {
   const TorchOp* op = Registry<TorchOp>::Find(node.op);
   TORCH_CHECK(op != nullptr, "the op '", node.op, "' has no LibTorch twin");
-  return op->bind(node.attributes, [&](std::string_view role) { return weights.at(node.WeightName(role)); });
+  return op->bind(node.attributes,
+                  [&](std::string_view role) { return weights.at(node.WeightName(role)); });
 }
 
 // Calls that each take some of the values so far, by position, and append their results.
@@ -53,7 +56,8 @@ struct Program {
   };
 
   Tensors operator()(const Tensors& inputs) const {
-    TORCH_CHECK(inputs.size() == input_count, "a network of ", input_count, " inputs got ", inputs.size());
+    TORCH_CHECK(inputs.size() == input_count, "a network of ", input_count, " inputs got ",
+                inputs.size());
     Tensors values = inputs;
     const auto pick = [&](const std::vector<size_t>& positions) {
       Tensors picked;
@@ -61,7 +65,8 @@ struct Program {
       for (const size_t position : positions) picked.push_back(values[position]);
       return picked;
     };
-    for (const Call& call : calls) std::ranges::move(call.function(pick(call.arguments)), std::back_inserter(values));
+    for (const Call& call : calls)
+      std::ranges::move(call.function(pick(call.arguments)), std::back_inserter(values));
     return pick(results);
   }
 
@@ -73,7 +78,9 @@ struct Program {
 }  // namespace
 
 Network::Network(const NetworkPlan& plan, Random& random, at::Device device, Form form)
-    : graph_(plan.graph), form_(form), parameters_(WeightSchema(plan), plan.weights, random, device) {}
+    : graph_(plan.graph),
+      form_(form),
+      parameters_(WeightSchema(plan), plan.weights, random, device) {}
 
 Function Network::Compile(const Names& inputs, const Names& outputs, Weights weights) const {
   TensorMap tensors = parameters_.named();
@@ -85,7 +92,8 @@ Function Network::Compile(const Names& inputs, const Names& outputs, Weights wei
     std::vector<size_t> found;
     for (const std::string& name : names) {
       found.push_back(std::ranges::find(known, name) - known.begin());
-      TORCH_CHECK(found.back() < known.size(), "'", name, "' does not follow from the given inputs");
+      TORCH_CHECK(found.back() < known.size(), "'", name,
+                  "' does not follow from the given inputs");
     }
     return found;
   };
@@ -95,8 +103,9 @@ Function Network::Compile(const Names& inputs, const Names& outputs, Weights wei
   for (size_t i = 0; i < graph.size();) {
     const size_t fused = form_ == Form::kFused ? DenseRun(graph, i, outputs) : 0;
     const auto nodes = std::span(graph).subspan(i, std::max<size_t>(fused, 1));
-    program.calls.push_back({fused > 0 ? BindFused(nodes, tensors) : BindPlain(nodes.front(), tensors),
-                             positions(nodes.front().inputs)});
+    program.calls.push_back(
+        {fused > 0 ? BindFused(nodes, tensors) : BindPlain(nodes.front(), tensors),
+         positions(nodes.front().inputs)});
     known.insert(known.end(), nodes.back().outputs.begin(), nodes.back().outputs.end());
     i += nodes.size();
   }

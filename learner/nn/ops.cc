@@ -1,6 +1,7 @@
 #include "learner/nn/ops.h"
 
 #include "ATen/ATen.h"
+
 #include "common/core/kernels.h"
 
 namespace greenroom {
@@ -9,10 +10,11 @@ namespace {
 Function Dense(const Json& attributes, const WeightLookup& weight) {
   using enum kernels::Activation;
   const auto activation = *kernels::ParseActivation(attributes.at("activation").get<std::string>());
-  return [activation, matrix = weight("weight"), bias = weight("bias")](const Tensors& x) -> Tensors {
-    const Tensor z = at::addmm(bias, x[0], matrix);
-    return {activation == kTanh ? z.tanh() : activation == kRelu ? z.relu() : z};
-  };
+  return
+      [activation, matrix = weight("weight"), bias = weight("bias")](const Tensors& x) -> Tensors {
+        const Tensor z = at::addmm(bias, x[0], matrix);
+        return {activation == kTanh ? z.tanh() : activation == kRelu ? z.relu() : z};
+      };
 }
 
 Function Flatten(const Json& attributes, const WeightLookup& /*weight*/) {
@@ -23,10 +25,11 @@ Function Flatten(const Json& attributes, const WeightLookup& /*weight*/) {
 }
 
 Function Normalize(const Json& attributes, const WeightLookup& weight) {
-  return [clip = attributes.at("clip").get<double>(), epsilon = attributes.at("epsilon").get<double>(),
-          mean = weight("mean"), variance = weight("variance")](const Tensors& x) -> Tensors {
-    return {((x[0] - mean) * (variance + epsilon).rsqrt()).clamp(-clip, clip)};
-  };
+  return
+      [clip = attributes.at("clip").get<double>(), epsilon = attributes.at("epsilon").get<double>(),
+       mean = weight("mean"), variance = weight("variance")](const Tensors& x) -> Tensors {
+        return {((x[0] - mean) * (variance + epsilon).rsqrt()).clamp(-clip, clip)};
+      };
 }
 
 Function OneHot(const Json& attributes, const WeightLookup& /*weight*/) {
@@ -37,13 +40,15 @@ Function OneHot(const Json& attributes, const WeightLookup& /*weight*/) {
 }
 
 Function Parameter(const Json& /*attributes*/, const WeightLookup& weight) {
-  return [value = weight("value")](const Tensors& x) -> Tensors { return {value.expand({x[0].size(0), -1})}; };
+  return [value = weight("value")](const Tensors& x) -> Tensors {
+    return {value.expand({x[0].size(0), -1})};
+  };
 }
 
-const bool kRegistered = Registry<TorchOp>::Add("dense", {Dense}) && Registry<TorchOp>::Add("flatten", {Flatten}) &&
-                         Registry<TorchOp>::Add("normalize", {Normalize}) &&
-                         Registry<TorchOp>::Add("one_hot", {OneHot}) &&
-                         Registry<TorchOp>::Add("parameter", {Parameter});
+const bool kRegistered =
+    Registry<TorchOp>::Add("dense", {Dense}) && Registry<TorchOp>::Add("flatten", {Flatten}) &&
+    Registry<TorchOp>::Add("normalize", {Normalize}) &&
+    Registry<TorchOp>::Add("one_hot", {OneHot}) && Registry<TorchOp>::Add("parameter", {Parameter});
 
 }  // namespace
 }  // namespace greenroom

@@ -23,14 +23,15 @@ Tensor Initial(const Shape& shape, const WeightRule& rule, Random& random) {
 
 }  // namespace
 
-Parameters::Parameters(const Schema& schema, const std::map<std::string, WeightRule>& rules, Random& random,
-                       at::Device device) {
+Parameters::Parameters(const Schema& schema, const std::map<std::string, WeightRule>& rules,
+                       Random& random, at::Device device) {
   int64_t size = 0;
   for (const auto& [name, type] : schema) {
     named_[name] = Initial(type.shape, rules.at(name), random).to(device);
     if (rules.at(name).kind == WeightRule::Kind::kStatistic) continue;
     slots_[name] = {size, type.shape};
-    size += (ElementCount(type.shape) + kFloatsPerCacheLine - 1) / kFloatsPerCacheLine * kFloatsPerCacheLine;
+    size += (ElementCount(type.shape) + kFloatsPerCacheLine - 1) / kFloatsPerCacheLine *
+            kFloatsPerCacheLine;
   }
   values_ = at::zeros({size}, at::device(device).dtype(at::kFloat));
   gradients_ = at::zeros_like(values_);

@@ -6,8 +6,8 @@
 
 namespace greenroom {
 
-// A network's weights. The learned ones are views of one flat buffer, and their gradients of another,
-// so that an optimiser step or an all-reduce is one pass.
+// A network's weights. The learned ones are views of one flat buffer, and their gradients of
+// another, so that an optimiser step or an all-reduce is one pass.
 class Parameters {
  public:
   // The starting values are the same on every device.

@@ -13,7 +13,8 @@ RunningMoments::RunningMoments(int64_t size, at::Device device)
 void RunningMoments::Update(const Tensor& rows, const Tensor& valid, Collective& collective) {
   const Tensor weights = valid.to(at::kDouble);
   const Tensor offsets = rows.to(at::kDouble) - mean_;
-  const Tensor sums = at::cat({weights.sum(0, true), weights.matmul(offsets), weights.matmul(offsets.square())});
+  const Tensor sums =
+      at::cat({weights.sum(0, true), weights.matmul(offsets), weights.matmul(offsets.square())});
   collective.AllReduce(sums);
   const Tensors parts = sums.split_with_sizes({1, mean_.size(0), mean_.size(0)});
   const Tensor total = count_ + parts[0];

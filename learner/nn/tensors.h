@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ATen/core/Tensor.h"
+
 #include "common/core/column.h"
 
 namespace greenroom {

@@ -26,7 +26,8 @@ std::function<void()> Bind(const Json& attributes, const OpColumns& columns) {
     const float* x = columns.inputs[0]->As<float>().data();
     float* y = columns.outputs[0]->As<float>().data();
     for (int64_t row = 0; row < columns.batch; ++row, x += mean.size(), y += mean.size()) {
-      for (size_t i = 0; i < mean.size(); ++i) y[i] = std::clamp((x[i] - mean[i]) * scale[i], -clip, clip);
+      for (size_t i = 0; i < mean.size(); ++i)
+        y[i] = std::clamp((x[i] - mean[i]) * scale[i], -clip, clip);
     }
   };
 }

@@ -5,8 +5,10 @@ namespace greenroom {
 namespace {
 
 absl::StatusOr<OpSignature> Signature(const Json& attributes, std::span<const ColumnType> inputs) {
-  if (!attributes.at("start").is_number_integer()) return Damaged("its start is not a whole number");
-  if (inputs[0] != ColumnType{DType::kInt64, {}}) return Damaged("it cannot take ", inputs[0].ToString());
+  if (!attributes.at("start").is_number_integer())
+    return Damaged("its start is not a whole number");
+  if (inputs[0] != ColumnType{DType::kInt64, {}})
+    return Damaged("it cannot take ", inputs[0].ToString());
   return OpSignature{{FloatVector(attributes.at("count"))}};
 }
 

@@ -4,7 +4,8 @@
 namespace greenroom {
 namespace {
 
-absl::StatusOr<OpSignature> Signature(const Json& attributes, std::span<const ColumnType> /*inputs*/) {
+absl::StatusOr<OpSignature> Signature(const Json& attributes,
+                                      std::span<const ColumnType> /*inputs*/) {
   const ColumnType type = FloatVector(attributes.at("size"));
   return OpSignature{{type}, {{"value", type}}};
 }

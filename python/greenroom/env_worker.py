@@ -72,7 +72,9 @@ class SetupError(Exception):
 def find_factory(name: str, max_episode_steps: int) -> Callable[..., Any]:
     scheme, _, target = name.partition(":")
     if scheme == "gym":
-        limit: dict[str, Any] = {"max_episode_steps": max_episode_steps} if max_episode_steps else {}
+        limit: dict[str, Any] = (
+            {"max_episode_steps": max_episode_steps} if max_episode_steps else {}
+        )
         return lambda **arguments: gymnasium.make(target, **{**arguments, **limit})
     module_name, _, factory_name = target.partition(":")
     if not module_name or not factory_name:

@@ -1,5 +1,6 @@
 // IMPALA (Espeholt et al., 2018): one step on each batch, with V-trace correcting for its age.
 #include "ATen/ATen.h"
+
 #include "learner/algorithms/actor_critic.h"
 #include "learner/algorithms/impala/plan.h"
 #include "learner/losses/impala_loss.h"
@@ -15,7 +16,8 @@ class ImpalaUpdate final : public Update {
         agent_(workshop, options_.common),
         vtrace_{options_.common.gamma, options_.common.lambda, options_.rho_clip, options_.c_clip,
                 options_.policy_rho_clip},
-        weights_{options_.common.policy_weight, options_.baseline_weight, agent_.entropy_weight()} {}
+        weights_{options_.common.policy_weight, options_.baseline_weight, agent_.entropy_weight()} {
+  }
 
   int64_t Learn(const TensorMap& batch, int64_t env_steps) override {
     agent_.FollowSchedules(env_steps);
@@ -32,17 +34,19 @@ class ImpalaUpdate final : public Update {
     const Tensor features = agent_.Features(batch);
     const int64_t rows = steps.valid.numel();
     const auto [policy, flat_values] = agent_.Forward(features.slice(0, 0, rows));
-    const ActionStatistics actions = agent_.Evaluate(policy, batch.at(agent_.action_name()).flatten(0, 1));
+    const ActionStatistics actions =
+        agent_.Evaluate(policy, batch.at(agent_.action_name()).flatten(0, 1));
     const Tensor values = flat_values.view_as(steps.valid);
     const Tensor bootstrap = agent_.Values(features.slice(0, rows)).unsqueeze(0);
 
-    const ImpalaResult result = ImpalaLoss({.steps = steps,
-                                            .behaviour_log_probs = batch.at(kLogProb),
-                                            .next_values = at::cat({values.detach().slice(0, 1), bootstrap}),
-                                            .log_probs = actions.log_prob.view_as(values),
-                                            .entropy = actions.entropy.view_as(values),
-                                            .values = values},
-                                           vtrace_, weights_, workshop_.form);
+    const ImpalaResult result =
+        ImpalaLoss({.steps = steps,
+                    .behaviour_log_probs = batch.at(kLogProb),
+                    .next_values = at::cat({values.detach().slice(0, 1), bootstrap}),
+                    .log_probs = actions.log_prob.view_as(values),
+                    .entropy = actions.entropy.view_as(values),
+                    .values = values},
+                   vtrace_, weights_, workshop_.form);
     agent_.Minimize(result.loss);
     agent_.ReportFit(values, result.returns, steps.valid);
     workshop_.metrics.Add("policy_loss", result.policy_loss);

@@ -1,5 +1,6 @@
 // Proximal policy optimisation (Schulman et al., 2017).
 #include "ATen/ATen.h"
+
 #include "learner/algorithms/actor_critic.h"
 #include "learner/algorithms/ppo/plan.h"
 #include "learner/losses/ppo_loss.h"
@@ -13,7 +14,7 @@ constexpr double kMaxKlScale = 1e6;
 struct Rows {
   template <typename Change>
   Rows Map(Change change) const {
-    Rows rows = {change(features), change(actions), change(log_probs), change(values),
+    Rows rows = {change(features),   change(actions), change(log_probs), change(values),
                  change(advantages), change(returns), change(valid)};
     for (const Tensor& parameter : policy) rows.policy.push_back(change(parameter));
     return rows;
@@ -46,14 +47,17 @@ class PpoUpdate final : public Update {
   int64_t Learn(const TensorMap& batch, int64_t env_steps) override {
     FollowSchedules(env_steps);
     const Rows rows = EstimateAdvantages(batch);
-    const int64_t minibatches = (rows.valid.size(0) + options_.batch_size - 1) / options_.batch_size;
+    const int64_t minibatches =
+        (rows.valid.size(0) + options_.batch_size - 1) / options_.batch_size;
     const int64_t size = (rows.valid.size(0) + minibatches - 1) / minibatches;
     Tensors last_epoch_kls;
     for (int64_t epoch = 0; epoch < options_.epochs; ++epoch) {
       const Rows shuffled = minibatches == 1 ? rows : Shuffle(rows, minibatches * size);
       for (int64_t i = 0; i < minibatches; ++i) {
-        const PpoResult result = Optimize(shuffled.Map([&](const Tensor& x) { return x.narrow(0, i * size, size); }));
-        if (options_.kl_target && epoch + 1 == options_.epochs) last_epoch_kls.push_back(result.kl());
+        const PpoResult result =
+            Optimize(shuffled.Map([&](const Tensor& x) { return x.narrow(0, i * size, size); }));
+        if (options_.kl_target && epoch + 1 == options_.epochs)
+          last_epoch_kls.push_back(result.kl());
       }
     }
     if (options_.kl_target) AdaptPenalty(at::stack(last_epoch_kls).mean(), *options_.kl_target);
@@ -81,15 +85,20 @@ class PpoUpdate final : public Update {
     const Tensor features = agent_.Features(batch);
     const Tensor all_values = agent_.Values(features).view({length + 1, -1});
     const Tensor values = all_values.narrow(0, 0, length);
-    auto [returns, advantages] = Gae(steps, values, all_values.narrow(0, 1, length), options_.common.gamma,
-                                     options_.common.lambda, workshop_.form);
+    auto [returns, advantages] = Gae(steps, values, all_values.narrow(0, 1, length),
+                                     options_.common.gamma, options_.common.lambda, workshop_.form);
     agent_.ReportFit(values, returns, steps.valid);
     if (options_.normalize_advantages) {
       advantages = advantages - MaskedMean(advantages, steps.valid);
       advantages = advantages / (MaskedMean(advantages.square(), steps.valid).sqrt() + 1e-8);
     }
     Rows rows = {features.view({length + 1, -1, features.size(1)}).narrow(0, 0, length),
-                 batch.at(agent_.action_name()), batch.at(kLogProb), values, advantages, returns, steps.valid};
+                 batch.at(agent_.action_name()),
+                 batch.at(kLogProb),
+                 values,
+                 advantages,
+                 returns,
+                 steps.valid};
     for (const std::string& name : agent_.head().parameters) rows.policy.push_back(batch.at(name));
     return rows.Map([](const Tensor& x) { return x.flatten(0, 1); });
   }

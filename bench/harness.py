@@ -1,0 +1,53 @@
+"""What the benchmarks share: running Greenroom, and installing peers."""
+
+import hashlib
+import json
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+GREENROOM = Path(os.environ.get("GREENROOM_BINARY", ROOT / "build/bin/greenroom"))
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def read_summary(run_dir: Path) -> dict[str, Any]:
+    summary: dict[str, Any] = json.loads((run_dir / "summary.json").read_text())
+    return summary
+
+
+def train(config: Path, run_dir: Path, *arguments: str) -> dict[str, Any]:
+    output_of(GREENROOM, "train", config, f"run_dir={run_dir}", *arguments)
+    return read_summary(run_dir)
+
+
+def evaluate(run_dir: Path, gym_id: str) -> float:
+    """The final policy's mean return over 100 fresh episodes of Gymnasium's own task."""
+    result = output_of(GREENROOM, "eval", run_dir, f"env=gym:{gym_id}", "--episodes=100", "--json")
+    return float(json.loads(result)["mean_return"])
+
+
+def peer_python(*requirements: str) -> Path:
+    """The interpreter of an environment that has `requirements`, made once in the user's cache."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "greenroom"
+    key = hashlib.sha256(" ".join(requirements).encode()).hexdigest()[:12]
+    home = Path(os.environ.get("GREENROOM_CACHE", cache)) / "peers" / key
+    python = home / "bin/python"
+    if not (home / ".complete").exists():
+        print(f"Installing {' '.join(requirements)} into {home}", file=sys.stderr)
+        output_of(sys.executable, "-m", "venv", "--clear", home)
+        output_of(python, "-m", "pip", "install", "--quiet", *requirements)
+        (home / ".complete").touch()
+    return python
+
+
+def describe_machine() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    return f"{len(os.sched_getaffinity(0))} cores of {names[0] if names else platform.machine()}"

@@ -1,0 +1,33 @@
+"""The docs say what the program does."""
+
+import re
+
+import pytest
+from driver import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def test_the_config_reference_is_current(greenroom):
+    assert (ROOT / "docs/config.md").read_text().endswith(greenroom.run("options").stdout)
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "impala"])
+def test_every_metric_is_documented(greenroom, algorithm):
+    extra = ["ppo.kl_target=0.01"] if algorithm == "ppo" else []
+    summary = greenroom.train("--inline", f"algorithm={algorithm}", "stop.steps=1000", *extra)
+    documented = (ROOT / "docs/metrics.md").read_text()
+    assert [key for key in summary | greenroom.metrics()[-1] if f"`{key}`" not in documented] == []
+
+
+def test_the_example_environment_trains(greenroom):
+    page = (ROOT / "docs/environments.md").read_text()
+    (greenroom.folder / "corridor.py").write_text(re.search(r"```python\n(.*?)```", page, re.S)[1])
+    greenroom.write_config(re.search(r"```yaml\n(.*?)```", page, re.S)[1])
+    assert greenroom.train("--inline")["info/reached"] == 1
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -1,0 +1,100 @@
+"""How ./run gets its environment, with stand-ins for conda and for micromamba's release."""
+
+import functools
+import hashlib
+import http.server
+import shutil
+import subprocess
+import threading
+
+import pytest
+from driver import ROOT
+
+TOOLS = "bash chmod curl cut dirname flock mkdir mv printenv rm sha256sum touch uname wget"
+FAKE_CONDA = """#!/usr/bin/env bash
+echo "${0##*/} $*" >>"$GREENROOM_CACHE/calls"
+while [[ $1 != --prefix ]]; do shift; done
+mkdir -p "$2/bin"
+[[ ! -e $GREENROOM_CACHE/fail ]]
+"""
+
+
+class Machine:
+    """A PATH with no conda on it, an empty cache, and a release to download."""
+
+    def __init__(self, folder, port):
+        self.bin, self.cache = folder / "bin", folder / "cache"
+        self.bin.mkdir()
+        for tool in filter(None, map(shutil.which, TOOLS.split())):
+            (self.bin / tool.rpartition("/")[2]).symlink_to(tool)
+        (folder / "micromamba-linux-64").write_text(FAKE_CONDA)
+        self.variables = {
+            "PATH": str(self.bin),
+            "GREENROOM_CACHE": str(self.cache),
+            "GREENROOM_MICROMAMBA_URL": f"http://127.0.0.1:{port}/micromamba-linux-64",
+            "GREENROOM_MICROMAMBA_SHA256": hashlib.sha256(FAKE_CONDA.encode()).hexdigest(),
+        }
+
+    def run(self, script=ROOT / "run"):
+        command = [script, "exec", "printenv", "CONDA_PREFIX"]
+        return subprocess.run(command, env=self.variables, capture_output=True, text=True)
+
+    def calls(self):
+        return (self.cache / "calls").read_text().splitlines()
+
+
+@pytest.fixture
+def machine(tmp_path):
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield Machine(tmp_path, server.server_port)
+        server.shutdown()
+
+
+def test_micromamba_is_fetched_once_and_clones_share_an_environment(machine, tmp_path):
+    first = machine.run()
+    assert first.stdout.startswith(str(machine.cache)), first.stderr
+    clone = tmp_path / "a clone"
+    shutil.copytree(ROOT / "tools", clone / "tools")
+    for name in ("run", "environment.yml"):
+        shutil.copy(ROOT / name, clone)
+    (tmp_path / "micromamba-linux-64").unlink()
+    assert machine.run(clone / "run").stdout == first.stdout
+    assert len(machine.calls()) == 1
+
+    (clone / "environment.yml").write_text("dependencies: []")
+    assert machine.run(clone / "run").stdout not in ("", first.stdout)
+
+
+def test_a_download_with_the_wrong_checksum_is_never_run(machine):
+    del machine.variables["GREENROOM_MICROMAMBA_SHA256"]
+    result = machine.run()
+    assert result.returncode == 1
+    assert "SHA-256" in result.stderr
+    assert not (machine.cache / "calls").exists()
+    assert not list((machine.cache / "bin").iterdir())
+
+
+def test_a_failed_download_says_what_to_do(machine, tmp_path):
+    (tmp_path / "micromamba-linux-64").unlink()
+    assert "install micromamba, mamba or conda" in machine.run().stderr
+
+
+@pytest.mark.parametrize("call", ["micromamba create", "mamba env create", "conda env create"])
+def test_a_tool_on_the_path_is_used(machine, call):
+    tool = machine.bin / call.split()[0]
+    tool.write_text(FAKE_CONDA)
+    tool.chmod(0o755)
+    assert machine.run().returncode == 0
+    assert machine.calls()[0].startswith(call)
+    assert not (machine.cache / "bin").exists()
+
+
+def test_a_half_made_environment_is_made_again(machine):
+    machine.cache.mkdir()
+    (machine.cache / "fail").touch()
+    assert machine.run().returncode == 1
+    (machine.cache / "fail").unlink()
+    assert machine.run().returncode == 0
+    assert len(machine.calls()) == 2

@@ -1,0 +1,69 @@
+#include "learner/config.h"
+
+#include "common/core/registry.h"
+#include "learner/sizing.h"
+#include "tests/support/fakes.h"
+#include "tests/support/matchers.h"
+
+namespace greenroom {
+namespace {
+
+constexpr const char* kPpo = "{env: cartpole, algorithm: ppo, ppo: {gamma: 0.9}}";
+
+TEST(ConfigTest, NeedsAnEnvironmentAndAnAlgorithm) {
+  EXPECT_ERROR(ParseConfig("algorithm: ppo"), "env is required");
+  EXPECT_ERROR(ParseConfig("{env: cartpole, ppo: {gamma: 1}}"), "algorithm is required");
+  EXPECT_ERROR(ParseConfig("{env: cartpole, algoritm: ppo}"), "did you mean 'algorithm'?");
+  EXPECT_ERROR(ParseConfig("{env: cartpole, algorithm: PPO}"), "did you mean 'ppo'?");
+}
+
+TEST(ConfigTest, ChecksOptionsAgainstEachOther) {
+  EXPECT_ERROR(ParseConfig(kPpo, {"env_workers=17"}), "cannot exceed envs_per_actor");
+  EXPECT_ERROR(ParseConfig(kPpo, {"device=gpu"}), "device must be");
+  EXPECT_ERROR(ParseConfig(kPpo, {"ppo.kl_target=0.1", "ppo.kl_weight=0"}), "cannot adapt");
+  EXPECT_ERROR(ParseConfig(kPpo, {"algorithm=impala", "impala.batch_size=300"}), "such as 512");
+}
+
+TEST(ConfigTest, AnotherAlgorithmsOptionsAreAMistakeUnlessItWasOverridden) {
+  EXPECT_ERROR(ParseConfig(kPpo, {"impala.gamma=0.5"}),
+               "'impala' holds options of another algorithm");
+  EXPECT_EQ(Must(ParseConfig(kPpo, {"algorithm=impala"})).algorithm_name, "impala");
+}
+
+TEST(ConfigTest, AResolvedConfigResolvesToItself) {
+  for (const std::string& algorithm : Registry<AlgorithmDefinition>::Names()) {
+    const std::string resolved =
+        Must(ParseConfig(kPpo, {"algorithm=" + algorithm, "run_dir=x", "stop.steps=1e3"})).ToYaml();
+    EXPECT_EQ(Must(ParseConfig(resolved)).ToYaml(), resolved);
+    EXPECT_THAT(resolved, testing::Not(testing::HasSubstr("run_dir")));
+  }
+}
+
+TEST(ConfigTest, AResumeKeepsItsBatchAndNamesWhatItCannotChange) {
+  const Config stored = Must(ParseConfig(kPpo, {"actors=2"}));
+  const Config larger = Must(ParseConfig(stored.ToYaml(), {"actors=9", "ppo.learning_rate=0.1"}));
+  EXPECT_OK(larger.CheckCanResume(stored));
+  EXPECT_EQ(Must(larger.algorithm->MakePlan(larger, CountingEnvironment(1, 1).spec()))
+                .grants.batch_chunks,
+            2);
+  EXPECT_ERROR(
+      Must(ParseConfig(stored.ToYaml(), {"network.hidden=[8]", "seed=2"})).CheckCanResume(stored),
+      "cannot change seed (1 -> 2), network.hidden ([64, 64] -> [8])");
+}
+
+TEST(SizingTest, RefusesARunThatCannotFitWithItsSize) {
+  const auto check = [](const std::vector<std::string>& overrides, double available) {
+    const Config config = Must(ParseConfig(kPpo, overrides));
+    const Plan plan = Must(config.algorithm->MakePlan(config, CountingEnvironment(1, 1).spec()));
+    const MemoryNeeds needs = Must(EstimateMemory(config, plan));
+    return CheckFits(config, needs, needs.learner, available);
+  };
+  EXPECT_OK(check({}, 1e9));
+  EXPECT_ERROR(check({"replay.max_bytes=1000"}, 1e9), "cannot hold one chunk of 63.6 kB");
+  EXPECT_ERROR(check({"network.hidden=[65536, 65536]"}, 1e9), "GB of memory");
+  EXPECT_ERROR(check({"envs_per_actor=65536", "ppo.rollout_steps=1e6"}, 1e30),
+               "a chunk would take 2.0 TB");
+}
+
+}  // namespace
+}  // namespace greenroom

@@ -1,0 +1,179 @@
+#include "learner/nn/network.h"
+
+#include <set>
+
+#include "torch/optim/adam.h"
+
+#include "learner/losses/distribution.h"
+#include "learner/network_builder.h"
+#include "learner/nn/adam.h"
+#include "learner/nn/running_moments.h"
+#include "policy/local_policy.h"
+#include "policy/op.h"
+#include "tests/support/fakes.h"
+#include "tests/support/tensors.h"
+
+namespace greenroom {
+namespace {
+
+class NetworkTest : public BothForms {};
+
+std::vector<EnvSpec> AllKindsOfSpaces() {
+  Space image = Space::Box(kObservation, {0}, {255});
+  image.type = {DType::kUint8, {2, 3, 3}};
+  return {
+      {{Space::Box(kObservation, {-1, -1, -1}, {1, 1, 1})}, {Space::Box(kAction, {-2, 0}, {2, 1})}},
+      {{Space::Discrete(kObservation, 5, -2)}, {Space::Discrete(kAction, 4, 1)}},
+      {{image}, {Space::Discrete(kAction, 2)}}};
+}
+
+Tensor Observations(const Space& space, int64_t batch, Random& random) {
+  const Tensor noise = RandomTensor(space.type.Batched({batch}).shape, random);
+  if (space.discrete()) return noise.round().clamp(-2, 2).to(at::kLong);
+  return space.type.dtype == DType::kUint8 ? (noise.sigmoid() * 255).to(at::kByte) : 5 * noise;
+}
+
+TEST_P(NetworkTest, EveryOpAndHeadMatchesItsTwin) {
+  constexpr int64_t kBatch = 37;
+  std::set<std::string> ops;
+  std::set<std::string> heads;
+  Random random(1);
+  for (const EnvSpec& spec : AllKindsOfSpaces()) {
+    for (const char* activation : {"tanh", "relu"}) {
+      const Config config =
+          Must(ParseConfig("{env: any, algorithm: ppo, network: {hidden: [19, 8]}}",
+                           {absl::StrCat("network.activation=", activation)}));
+      const Plan plan = Must(config.algorithm->MakePlan(config, spec));
+      const Network network(plan.networks.at(plan.policy_network), random, at::kCPU, GetParam());
+      const at::NoGradGuard no_gradients;
+      auto file = std::make_shared<PolicyFile>(PolicyFile{.description = plan.policy});
+      for (const auto& [name, weight] : network.parameters().named()) {
+        file->weights[name] = ToColumn(weight.add_(0.1 * RandomTensor(weight.sizes(), random)));
+      }
+      LocalPolicy policy(kBatch, LocalPolicy::Mode::kSample);
+      for (int64_t i = 0; i < kBatch; ++i) policy.Seed(i, i);
+      ASSERT_OK(policy.Load(file));
+      const Tensor observations = Observations(spec.observations.front(), kBatch, random);
+      const Columns& acted = *Must(policy.Act({{kObservation, ToColumn(observations)}}, {}));
+
+      for (const Node& node : plan.policy.graph) {
+        ops.insert(node.op);
+        EXPECT_TRUE(Close(View(acted.at(node.outputs[0])),
+                          network.Compile({kObservation}, node.outputs)({observations})[0]))
+            << node.op;
+      }
+      const Head& head = plan.policy.heads.front();
+      heads.insert(head.distribution);
+      const Tensors parameters = network.Compile({kObservation}, head.parameters)({observations});
+      EXPECT_TRUE(Close(
+          View(acted.at(kLogProb)),
+          EvaluateActions(head.distribution, parameters, View(acted.at(kAction)), {}, GetParam())
+              .log_prob));
+    }
+  }
+  EXPECT_THAT(ops, testing::ElementsAreArray(Registry<OpDefinition>::Names()));
+  EXPECT_THAT(heads, testing::ElementsAreArray(Registry<HeadDefinition>::Names()));
+}
+
+// A trunk with two heads.
+NetworkPlan Forked(const std::string& activation) {
+  NetworkBuilder builder({{"x", FloatVector(5)}});
+  const std::string trunk = builder.Hidden("trunk", "x", {33, 16}, activation);
+  builder.Dense("a", builder.Hidden("branch", trunk, {7}, activation), 3, "none", 1);
+  builder.Dense("b", trunk, 1, "tanh", 1);
+  return builder.plan();
+}
+
+TEST(FusedMlpTest, HasThePlainFormsGradientsAndAccumulatesThem) {
+  for (const char* activation : {"tanh", "relu"}) {
+    for (const int64_t rows : {1, 64, 401}) {
+      const auto gradients = [&](Form form) {
+        Random random(1);
+        const Network network(Forked(activation), random, at::kCPU, form);
+        const Tensor x = RandomTensor({5, rows}, random).requires_grad_();
+        for (int pass = 0; pass < 2; ++pass) {
+          const Tensors y = network.Compile({"x"}, {"a", "b"})({x.t()});
+          ((y[0] * RandomTensor({rows, 3}, random)).mean() + y[1].mean()).backward();
+        }
+        return at::cat({network.parameters().gradients(), x.grad().flatten()});
+      };
+      EXPECT_TRUE(Close(gradients(Form::kFused), gradients(Form::kPlain)))
+          << activation << " " << rows;
+    }
+  }
+}
+
+TEST(FusedMlpTest, IsOneNodeAndIsFreedWithItsOutput) {
+  Random random(1);
+  const Network network(Forked("tanh"), random, at::kCPU, Form::kFused);
+  Tensor y = network.Compile({"x"}, {"a"})({at::ones({2, 5})})[0];
+  EXPECT_EQ(y.grad_fn()->name(), "FusedMlp");
+  EXPECT_FALSE(y.grad_fn()->next_edge(0).is_valid());
+  const std::weak_ptr<torch::autograd::Node> node = y.grad_fn();
+  y.reset();
+  EXPECT_TRUE(node.expired());
+}
+
+TEST_P(NetworkTest, FrozenWeightsPassGradientsOnAndKeepNone) {
+  Random random(1);
+  const Network network(Forked("tanh"), random, at::kCPU, GetParam());
+  const Tensor x = RandomTensor({4, 5}, random).requires_grad_();
+  network.Compile({"x"}, {"a"}, Network::Weights::kFrozen)({x})[0].sum().backward();
+  EXPECT_EQ(network.parameters().gradients().count_nonzero().item<int64_t>(), 0);
+  const Tensor through_frozen = x.grad().clone();
+  network.Compile({"x"}, {"a"})({x})[0].sum().backward();
+  EXPECT_TRUE(Close(x.grad(), 2 * through_frozen));
+}
+
+TEST_P(NetworkTest, WeightsStartOrthogonal) {
+  Random random(1);
+  const Network network(Forked("tanh"), random, at::kCPU, GetParam());
+  const Tensor wide = network.parameters().named().at("trunk.0.weight");
+  EXPECT_TRUE(Close(wide.mm(wide.t()), 2 * at::eye(5)));
+}
+
+// Stands for a second learner whose tensors are all `factor` times ours.
+struct ScaledPeer final : Collective {
+  explicit ScaledPeer(double times) : factor(times) {}
+  int64_t size() const override { return 2; }
+  void AllReduce(const Tensor& tensor) override { tensor.mul_(1 + factor); }
+  double factor;
+};
+
+TEST_P(NetworkTest, AdamMatchesLibTorchsOnTheLearnersMeanGradient) {
+  Random random(1);
+  const Network network(Forked("tanh"), random, at::kCPU, GetParam());
+  const Parameters& parameters = network.parameters();
+  ScaledPeer peer(3);
+  Adam adam(parameters, {.epsilon = 1e-3, .max_gradient_norm = 50}, peer, GetParam());
+  const Tensor twin = parameters.values().clone().requires_grad_();
+  torch::optim::Adam stock({twin}, torch::optim::AdamOptions(0.01).eps(1e-3));
+  for (int step = 0; step < 20; ++step) {
+    parameters.gradients().add_(RandomTensor(twin.sizes(), random), step % 2 == 0 ? 0.01 : 10);
+    const Tensor mean = 2 * parameters.gradients();
+    twin.mutable_grad() = mean * (50 / mean.norm()).clamp_max(1);
+    stock.step();
+    ASSERT_TRUE(Close(adam.Step(at::full({}, 0.01F)), mean.norm()));
+    ASSERT_TRUE(Close(parameters.values(), twin)) << step;
+  }
+}
+
+RUN_IN_BOTH_FORMS(NetworkTest);
+
+TEST(RunningMomentsTest, BatchByBatchEqualsAllAtOnce) {
+  Random random(1);
+  const Tensor rows = 1000 + RandomTensor({90, 3}, random);
+  const Tensor valid = at::arange(90) % 3 > 0;
+  Collective alone;
+  RunningMoments moments(3, at::kCPU);
+  moments.Update(rows, at::zeros({90}), alone);
+  EXPECT_TRUE(Close(moments.variance(), at::ones({3})));
+  for (int64_t start = 0; start < 90; start += 10)
+    moments.Update(rows.narrow(0, start, 10), valid.narrow(0, start, 10), alone);
+  const Tensor counted = rows.index({valid}).to(at::kDouble);
+  EXPECT_TRUE(Close(moments.mean(), counted.mean(0), 1e-8));
+  EXPECT_TRUE(Close(moments.variance(), (counted - counted.mean(0)).square().mean(0), 1e-8));
+}
+
+}  // namespace
+}  // namespace greenroom

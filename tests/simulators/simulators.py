@@ -1,0 +1,116 @@
+"""Python environments for the tests, each with one habit of real ones."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+
+class StartedAt(gym.Wrapper):
+    """Gymnasium's own task, with each episode's first state given."""
+
+    def __init__(self, env, starts):
+        super().__init__(env)
+        self.starts = iter(starts)
+
+    def reset(self, **arguments):
+        self.env.reset(**arguments)
+        task = self.env.unwrapped
+        task.state = np.array(next(self.starts))
+        observe = getattr(task, "_get_obs", None) or getattr(task, "_get_ob", None)
+        return (observe() if observe else task.state), {}
+
+
+def started_at(gym_id, starts):
+    return StartedAt(gym.make(gym_id), starts)
+
+
+class Counter(gym.Env):
+    """Shows its step and its last action, in one float64 array that it reuses, and prints.
+
+    At step `fail_at` of an episode it meets `fault`: every time, or with `once` naming a file, only
+    until that file exists.
+    """
+
+    instances = 0
+
+    def __init__(self, length=5, reward=1, pause=0, fault="", fail_at=2, once="", alone=False):
+        Counter.instances += 1
+        if alone and Counter.instances > 1:
+            raise RuntimeError("the licence allows one simulator")
+        self.observation_space = spaces.Box(-np.inf, np.inf, (2,), np.float64)
+        self.action_space = spaces.Discrete(3, start=-1)
+        self.length, self.reward, self.pause = length, reward, pause
+        self.fault, self.fail_at, self.once = fault, fail_at, once
+        self.observation = np.zeros(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        print("a new episode")
+        self.observation[:] = 0, self.np_random.random()
+        return self.observation, {}
+
+    def step(self, action):
+        assert action in self.action_space
+        time.sleep(self.pause)
+        self.observation[:] = self.observation[0] + 1, action
+        if self.observation[0] == self.fail_at and not (self.once and Path(self.once).exists()):
+            self.misbehave()
+        done = np.bool_(self.observation[0] == self.length)
+        return self.observation, np.array([self.reward], np.float32), done, False, {"won": True}
+
+    def misbehave(self):
+        if self.once:
+            Path(self.once).touch()
+        if self.fault == "raise":
+            raise ValueError("the reactor is too hot")
+        if self.fault == "crash":
+            os.kill(os.getpid(), signal.SIGKILL)
+        if self.fault == "hang":
+            time.sleep(600)
+        if self.fault == "nan":
+            self.observation[1] = np.nan
+        if self.fault == "shape":
+            self.observation = np.zeros(3)
+
+
+class Guess(gym.Env):
+    """One step: shows -1, 0 or 1, and pays for answering 2, 5 or 8 on a scale from 0 to 10."""
+
+    observation_space = spaces.Discrete(3, start=-1)
+    action_space = spaces.Box(0, 10, (1, 1), np.float64)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cue = self.np_random.integers(-1, 2)
+        return self.cue, {}
+
+    def step(self, action):
+        assert action in self.action_space
+        assert action.dtype == np.float64
+        return self.cue, -abs(action.item() - 5 - 3 * self.cue), True, False, {}
+
+
+class Pixels(gym.Env):
+    observation_space = spaces.Box(0, 255, (4, 84, 84), np.uint8)
+    action_space = spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        return np.full((4, 84, 84), 7, np.uint8), {}
+
+    def step(self, action):
+        return self.reset()[0], action, False, False, {}
+
+
+def with_many_actions():
+    env = Counter()
+    env.action_space = spaces.MultiDiscrete([2, 3])
+    return env
+
+
+def missing_dependency():
+    import not_installed_anywhere  # noqa: F401

@@ -21,7 +21,9 @@ class RemoteCluster final : public Cluster, private Switchboard::Listener {
                 std::optional<EnvSpec> spec);
 
   // These three are thread-safe.
-  Switchboard::Reactor* Accept() { return switchboard_.Accept(); }
+  Switchboard::Reactor* Accept(grpc::CallbackServerContext& context) {
+    return switchboard_.Accept(context);
+  }
   std::vector<v1::ProcessInfo> Processes() const;
   // Tells every member, and any that comes later, that the run is over.
   void Finish();

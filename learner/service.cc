@@ -18,8 +18,8 @@ void LearnerService::SetOwnProcess(const v1::ProcessInfo& process) {
   own_process_ = process;
 }
 
-Switchboard::Reactor* LearnerService::Join(grpc::CallbackServerContext* /*context*/) {
-  return cluster_ != nullptr ? cluster_->Accept()
+Switchboard::Reactor* LearnerService::Join(grpc::CallbackServerContext* context) {
+  return cluster_ != nullptr ? cluster_->Accept(*context)
                              : new Refusal("an --inline run takes no other processes");
 }
 

@@ -12,16 +12,22 @@ namespace {
 // So that some actors have large weights soon, and not all of them late.
 constexpr size_t kMaxLargeTransfers = 8;
 
+// Counted in ticks and not by the clock, so that a learner that was paused blames nobody.
+constexpr int kMaxSilentSeconds = 12;
+
 }  // namespace
 
 // Its data is under the switchboard's lock. A line lives until Finish, and `busy` lets only one
 // caller at a time write or finish, so that caller may use it without the lock.
 class Switchboard::Line final : public Reactor {
  public:
-  Line(Switchboard& board, MemberId member) : board_(board), member_(member) {}
+  Line(Switchboard& board, MemberId member, grpc::CallbackServerContext& call)
+      : context(call), board_(board), member_(member) {}
 
   void Listen() { StartRead(&incoming_); }
 
+  grpc::CallbackServerContext& context;
+  int silent_seconds = 0;  // Under listener_mutex_.
   Outbox outbox;
   grpc::ByteBuffer outgoing;
   bool busy = false;
@@ -33,7 +39,12 @@ class Switchboard::Line final : public Reactor {
     v1::MemberMessage message;
     if (ok &&
         grpc::SerializationTraits<v1::MemberMessage>::Deserialize(&incoming_, &message).ok()) {
-      board_.listener_.OnMessage(member_, message);
+      std::unique_lock lock(board_.listener_mutex_);
+      if (silent_seconds < kMaxSilentSeconds) {
+        silent_seconds = 0;
+        board_.listener_.OnMessage(member_, message);
+      }
+      lock.unlock();
       Listen();
     } else {
       board_.HangUp(member_, {grpc::StatusCode::INVALID_ARGUMENT,
@@ -51,9 +62,11 @@ class Switchboard::Line final : public Reactor {
   void OnDone() override {
     Switchboard& board = board_;
     const MemberId member = member_;
+    std::unique_lock listener_lock(board.listener_mutex_);
     board.listener_.OnGone(member);
     std::unique_lock lock(board.mutex_);
     board.lines_.erase(member);
+    listener_lock.unlock();
     delete this;
     board.line_closed_.notify_all();
     board.Pump(member, lock);
@@ -64,10 +77,15 @@ class Switchboard::Line final : public Reactor {
   grpc::ByteBuffer incoming_;
 };
 
-Switchboard::Reactor* Switchboard::Accept() {
+Switchboard::Switchboard(Listener& listener)
+    : listener_(listener), watchdog_([this](const std::stop_token& stop) {
+        while (Sleep(1, stop)) DropSilentLines();
+      }) {}
+
+Switchboard::Reactor* Switchboard::Accept(grpc::CallbackServerContext& context) {
   std::unique_lock lock(mutex_);
   const MemberId member = ++last_member_;
-  Line* line = lines_[member] = new Line(*this, member);
+  Line* line = lines_[member] = new Line(*this, member, context);
   lock.unlock();
   line->Listen();
   return line;
@@ -94,6 +112,20 @@ void Switchboard::HangUp(MemberId member, const grpc::Status& status) {
 void Switchboard::AwaitSilence(double seconds) {
   std::unique_lock lock(mutex_);
   line_closed_.wait_for(lock, Seconds(seconds), [&] { return lines_.empty(); });
+}
+
+// A frozen member's stream may not end while a write to it is stuck, so the listener hears at once.
+void Switchboard::DropSilentLines() {
+  const std::lock_guard listener_lock(listener_mutex_);
+  std::unique_lock lock(mutex_);
+  const std::map<MemberId, Line*> lines = lines_;
+  lock.unlock();
+  for (const auto& [member, line] : lines) {
+    if (++line->silent_seconds != kMaxSilentSeconds) continue;
+    HangUp(member, {grpc::StatusCode::UNAVAILABLE, "no heartbeat"});
+    line->context.TryCancel();
+    listener_.OnGone(member);
+  }
 }
 
 template <typename Change>
@@ -129,8 +161,8 @@ void Switchboard::Pump(MemberId member, std::unique_lock<std::mutex>& lock) {
 
   const bool was_full = sending_large_.size() == kMaxLargeTransfers;
   const auto own = lines_.find(member);
-  const bool yields =
-      own == lines_.end() || (!own->second->busy && !own->second->outbox.sending_large());
+  const bool yields = own == lines_.end() || own->second->farewell ||
+                      (!own->second->busy && !own->second->outbox.sending_large());
   if (yields && sending_large_.erase(member) > 0 && was_full) {
     for (auto it = lines_.upper_bound(member); it != lines_.end(); ++it)
       advance(it->first, *it->second);

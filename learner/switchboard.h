@@ -5,7 +5,9 @@
 #include <memory>
 #include <mutex>
 #include <set>
+#include <thread>
 
+#include "grpcpp/server_context.h"
 #include "grpcpp/support/server_callback.h"
 
 #include "learner/outbox.h"
@@ -20,18 +22,19 @@ class Switchboard {
  public:
   using Reactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
 
-  // Called on gRPC's threads, in order for each member, with no lock held. They must not block.
+  // Called one at a time, from any thread. They may call the switchboard, and must not block.
   class Listener {
    public:
     virtual ~Listener() = default;
     virtual void OnMessage(MemberId member, const v1::MemberMessage& message) = 0;
+    // It has hung up or fallen silent. May come twice.
     virtual void OnGone(MemberId member) = 0;
   };
 
-  explicit Switchboard(Listener& listener) : listener_(listener) {}
+  explicit Switchboard(Listener& listener);
 
   // A new stream. gRPC owns the result.
-  Reactor* Accept();
+  Reactor* Accept(grpc::CallbackServerContext& context);
 
   void Send(MemberId member, const v1::LearnerMessage& message);
   void Offer(MemberId member, std::shared_ptr<const PolicyPieces> policy);
@@ -49,12 +52,16 @@ class Switchboard {
   void WithLine(MemberId member, Change change);
   void Pump(MemberId member, std::unique_lock<std::mutex>& lock);
 
+  void DropSilentLines();
+
   Listener& listener_;
+  std::mutex listener_mutex_;  // Comes before mutex_. While it is held, no line is deleted.
   std::mutex mutex_;
   std::condition_variable line_closed_;
   std::map<MemberId, Line*> lines_;
   MemberId last_member_ = 0;
   std::set<MemberId> sending_large_;
+  std::jthread watchdog_;
 };
 
 }  // namespace greenroom

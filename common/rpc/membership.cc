@@ -9,14 +9,15 @@ namespace greenroom {
 namespace {
 
 constexpr double kSecondsBeforeWarning = 10;
+constexpr double kSecondsBetweenHeartbeats = 2;
 
 // Joins one learner and works until it goes. It remembers the run, so that no other run can claim
 // it.
 class Member {
  public:
   Member(const MemberFlags& flags, const v1::ProcessInfo& process) : flags_(flags) {
-    hello_.mutable_hello()->set_protocol(kProtocolVersion);
-    *hello_.mutable_hello()->mutable_process() = process;
+    hello_.set_protocol(kProtocolVersion);
+    *hello_.mutable_process() = process;
   }
 
   double seconds_alone() const { return Now() - last_contact_; }
@@ -26,13 +27,12 @@ class Member {
     if (NamesFolder(flags_.learner) && RunFolder(flags_.learner).IsFinished())
       return absl::OkStatus();
     GR_ASSIGN_OR_RETURN(const Address address, LocateLearner(flags_.learner));
-    Connection connection(address, stop);
-    connection.Send(hello_);
+    Connection connection(address, hello_, stop);
     absl::Status worked;
     v1::LearnerMessage first;
     if (connection.Read(first) && first.has_welcome()) {
       LOG(INFO) << "joined run " << first.welcome().run_id() << " at " << address.ToString();
-      hello_.mutable_hello()->set_run_id(first.welcome().run_id());
+      hello_.set_run_id(first.welcome().run_id());
       worked = work(connection, first.welcome());
       last_contact_ = Now();
       backoff_ = {};
@@ -50,18 +50,26 @@ class Member {
 
  private:
   const MemberFlags& flags_;
-  v1::MemberMessage hello_;
+  v1::Hello hello_;
   double last_contact_ = Now();
   Backoff backoff_;
 };
 
 }  // namespace
 
-Connection::Connection(const Address& learner, const std::stop_token& stop)
+Connection::Connection(const Address& learner, const v1::Hello& hello, const std::stop_token& stop)
     : on_stop_(stop, [this] { End(); }),
       context_(cancel_.get_token()),
       stub_(v1::Learner::NewStub(Connect(learner))),
-      stream_(stub_->Join(context_.get())) {}
+      stream_(stub_->Join(context_.get())) {
+  v1::MemberMessage message;
+  *message.mutable_hello() = hello;
+  Send(message);
+  message.mutable_heartbeat();
+  heart_ = std::jthread([this, message] {
+    while (Sleep(kSecondsBetweenHeartbeats, ended())) Send(message);
+  });
+}
 
 bool Connection::Read(v1::LearnerMessage& message) {
   if (!stream_->Read(&message)) {
@@ -85,6 +93,7 @@ void Connection::Send(const v1::MemberMessage& message) {
 
 absl::Status Connection::Finish() {
   End();
+  heart_.join();
   const absl::Status status = FromGrpc(stream_->Finish());
   if (run_finished_) return absl::OkStatus();
   return status.ok() ? absl::UnavailableError("the learner hung up") : status;

@@ -5,16 +5,20 @@
 #include <mutex>
 #include <stop_token>
 #include <string>
+#include <thread>
 
 #include "common/rpc/transport.h"
 #include "greenroom/v1/learner.grpc.pb.h"
 
 namespace greenroom {
 
-// One stream to one learner.
+// One stream to one learner. A thread of its own sends heartbeats, so no work can delay them.
 class Connection {
  public:
-  Connection(const Address& learner, const std::stop_token& stop);
+  Connection(const Address& learner, const v1::Hello& hello, const std::stop_token& stop);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection() { End(); }
 
   // The learner's next message; false at the end. One thread at a time.
   bool Read(v1::LearnerMessage& message);
@@ -36,6 +40,7 @@ class Connection {
   std::unique_ptr<grpc::ClientReaderWriter<v1::MemberMessage, v1::LearnerMessage>> stream_;
   std::mutex send_mutex_;
   bool run_finished_ = false;
+  std::jthread heart_;
 };
 
 struct MemberFlags {

@@ -16,8 +16,8 @@ namespace {
 
 constexpr int kMaxMessageBytes = kMaxChunkBytes + (64 << 20);
 
-// Pings are the heartbeat. gRPC's own threads answer them, so a slow simulator or a long update
-// delays none, and a frozen peer is noticed within the sum of the two times.
+// A frozen peer misses pings. They do not always suffice: a ping's timer starts once it is written,
+// and that never happens on a Unix socket that is full. So members also send heartbeats.
 constexpr int kPingEveryMilliseconds = 3'000;
 constexpr int kPingTimeoutMilliseconds = 10'000;
 

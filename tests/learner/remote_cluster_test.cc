@@ -13,15 +13,13 @@ class RemoteClusterTest : public testing::Test {
  protected:
   std::unique_ptr<Connection> Join(const char* role, const char* run_id = "",
                                    int protocol = kProtocolVersion) {
-    auto connection = std::make_unique<Connection>(
-        Must(Address::Parse(server->process().address())), std::stop_token());
-    v1::MemberMessage message;
-    message.mutable_hello()->set_protocol(protocol);
-    message.mutable_hello()->set_run_id(run_id);
-    message.mutable_hello()->mutable_process()->set_role(role);
-    message.mutable_hello()->mutable_process()->set_address("unix:/nowhere");
-    connection->Send(message);
-    return connection;
+    v1::Hello hello;
+    hello.set_protocol(protocol);
+    hello.set_run_id(run_id);
+    hello.mutable_process()->set_role(role);
+    hello.mutable_process()->set_address("unix:/nowhere");
+    return std::make_unique<Connection>(Must(Address::Parse(server->process().address())), hello,
+                                        std::stop_token());
   }
 
   std::unique_ptr<Connection> JoinAsActor(const EnvSpec& spaces) {

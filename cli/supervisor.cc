@@ -58,7 +58,7 @@ class Supervisor {
         client_(std::filesystem::absolute(folder.path())) {}
 
   absl::Status Run(const std::stop_token& stop) {
-    const absl::Status fault = Watch(stop);
+    absl::Status fault = Watch(stop);
     const Exit exit = StopAll();
     if (!fault.ok()) {
       RecordFault(fault);

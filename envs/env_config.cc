@@ -44,8 +44,8 @@ absl::StatusOr<EnvConfig> EnvConfig::FromYaml(std::string_view text) {
 }
 
 absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvConfig& config, int64_t size,
-                                                             std::stop_token stop) {
-  if (config.IsPython()) return MakePythonEnvironment(config, size, std::move(stop));
+                                                             const std::stop_token& stop) {
+  if (config.IsPython()) return MakePythonEnvironment(config, size, stop);
   const BuiltinEnvironment* builtin = Registry<BuiltinEnvironment>::Find(config.name);
   if (builtin == nullptr) {
     return Invalid("env: no built-in environment is called '", config.name, "'; ",

@@ -36,7 +36,7 @@ struct BuiltinEnvironment {
 
 // Makes `size` environments. `stop` cancels this call and any later wait for the simulator.
 absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvConfig& config, int64_t size,
-                                                             std::stop_token stop = {});
+                                                             const std::stop_token& stop = {});
 
 // Names the environment that has a NaN or an infinity in `result`, if one has.
 absl::Status CheckFinite(const StepResult& result, std::span<const int64_t> episode_steps);

@@ -32,7 +32,7 @@ std::optional<grpc::ByteBuffer> Outbox::Next(bool may_begin_large) {
     return std::exchange(offered_, nullptr)->front();
   }
   if (!messages_.empty()) {
-    grpc::ByteBuffer message = std::move(messages_.front());
+    grpc::ByteBuffer message = messages_.front();
     messages_.pop_front();
     return message;
   }

@@ -23,7 +23,7 @@ std::shared_ptr<const PolicyPieces> CutIntoPieces(std::string_view policy);
 // that does not read costs little, and goes straight to the newest when it does. Not thread-safe.
 class Outbox {
  public:
-  void Add(grpc::ByteBuffer message) { messages_.push_back(std::move(message)); }
+  void Add(const grpc::ByteBuffer& message) { messages_.push_back(message); }
 
   // Replaces any policy that has not begun to leave, and ignores one that it has had.
   void Offer(std::shared_ptr<const PolicyPieces> policy);

@@ -37,10 +37,9 @@ foreach(program core_tests rpc_tests torch_tests)
 endforeach()
 
 # The commands, as users run them.
-file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
-foreach(script ${scripts})
-  cmake_path(GET script STEM name)
-  add_test(NAME cli/${name} COMMAND Python3::Interpreter -m pytest --quiet ${script})
+foreach(name bad_input docs roles run_script supervisor training)
+  add_test(NAME cli/${name}
+    COMMAND Python3::Interpreter -m pytest --quiet ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${name}.py)
   set_tests_properties(cli/${name} PROPERTIES
     TIMEOUT 900 ENVIRONMENT GREENROOM_BINARY=$<TARGET_FILE:greenroom>)
 endforeach()

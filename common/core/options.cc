@@ -298,7 +298,7 @@ std::string Options::Reference() const {
                     "\n\n| Key | Default | Value | Meaning |\n|---|---|---|---|\n");
     for (const Option& option : *all_) {
       if (SectionOf(option.key_) != section) continue;
-      const bool unset = option.default_.is_null() || option.default_ == "";
+      const bool unset = option.default_.is_null() || option.default_ == Json("");
       absl::StrAppend(&text, "| `", LastPart(option.key_), "` | ",
                       unset ? "" : "`" + ToInlineYaml(option.default_) + "`", " | ",
                       option.Expected(), " | ", option.help_,

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
@@ -50,6 +51,15 @@ absl::StatusOr<Setting> Convert(const YAML::Node& node, std::string_view source,
   return setting;
 }
 
+// Names the invisible causes of a syntax error.
+std::string_view Hint(std::string_view text) {
+  if (absl::StrContains(text, "\n\t")) return " (indent with spaces, not tabs)";
+  if (absl::StrContains(text, "\u00A0")) return " (it holds a no-break space; use a plain one)";
+  if (absl::StrContains(text, '\r') && !absl::StrContains(text, '\n'))
+    return " (end lines with LF or CRLF, not CR)";
+  return text.starts_with("```") ? " (remove the ``` lines)" : "";
+}
+
 absl::StatusOr<Setting> Load(std::string_view text, std::string_view source) {
   try {
     std::vector<YAML::Node> documents = YAML::LoadAll(std::string(text));
@@ -58,9 +68,8 @@ absl::StatusOr<Setting> Load(std::string_view text, std::string_view source) {
     int values = 0;
     return documents.empty() ? Setting{} : Convert(documents.front(), source, 0, values);
   } catch (const YAML::Exception& error) {
-    const bool tabs = text.find("\n\t") != std::string_view::npos;
     return Invalid(Origin(source, error.mark), source.empty() ? "" : ": ",
-                   "not valid YAML: ", error.msg, tabs ? " (indent with spaces, not tabs)" : "");
+                   "not valid YAML: ", error.msg, Hint(text));
   }
 }
 

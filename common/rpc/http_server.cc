@@ -11,7 +11,7 @@ class Server final : public HttpServer {
  public:
   ~Server() override { server_.stop(); }
 
-  absl::Status Start(const Address& address, std::vector<Page> pages) {
+  absl::Status Listen(const Address& address, std::vector<Page> pages) {
     if (address.is_unix()) return Invalid("metrics need a HOST:PORT, not ", address.ToString());
     for (Page& page : pages) {
       const std::string path = page.path;
@@ -62,7 +62,7 @@ class Server final : public HttpServer {
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const Address& address,
                                                               std::vector<Page> pages) {
   auto server = std::make_unique<Server>();
-  GR_RETURN_IF_ERROR(server->Start(address, std::move(pages)));
+  GR_RETURN_IF_ERROR(server->Listen(address, std::move(pages)));
   return server;
 }
 

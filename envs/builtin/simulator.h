@@ -20,7 +20,7 @@ struct Outcome {
 // std::array of doubles that holds all that changes. A simulator may also have `Declare(Options)`,
 // for its env_args.
 template <typename S>
-concept Simulator = requires(S simulator, Random& random, typename S::Action action, float* out) {
+concept Simulator = requires(S simulator, Random& random, S::Action action, float* out) {
   { S::kMaxEpisodeSteps } -> std::convertible_to<int64_t>;
   { S::Spec() } -> std::same_as<EnvSpec>;
   simulator.Reset(random);

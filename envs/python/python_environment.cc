@@ -120,7 +120,7 @@ class PythonEnvironment final : public Environment {
 
 absl::StatusOr<std::unique_ptr<Environment>> MakePythonEnvironment(const EnvConfig& config,
                                                                    int64_t size,
-                                                                   std::stop_token stop) {
+                                                                   const std::stop_token& stop) {
   // With no interpreter named, the first one that has gymnasium will do.
   std::vector<std::string> interpreters = {config.python};
   if (config.python == EnvConfig().python) {
@@ -131,7 +131,7 @@ absl::StatusOr<std::unique_ptr<Environment>> MakePythonEnvironment(const EnvConf
     EnvConfig chosen = config;
     chosen.python = python;
     auto environment = std::make_unique<PythonEnvironment>(std::move(chosen), size, stop);
-    const absl::Status status = environment->Start();
+    absl::Status status = environment->Start();
     if (status.ok()) return environment;
     if (absl::IsCancelled(status)) return status;
     if (!absl::IsNotFound(status) && !absl::IsFailedPrecondition(status)) {

@@ -9,6 +9,6 @@ namespace greenroom {
 // Make it and step it on one thread, which outlives it.
 absl::StatusOr<std::unique_ptr<Environment>> MakePythonEnvironment(const EnvConfig& config,
                                                                    int64_t size,
-                                                                   std::stop_token stop);
+                                                                   const std::stop_token& stop);
 
 }  // namespace greenroom

@@ -98,7 +98,7 @@ void PythonWorker::Dismiss() { socket_ = Descriptor(); }
 absl::StatusOr<EnvSpec> PythonWorker::AwaitSpec() {
   GR_ASSIGN_OR_RETURN(const std::string reply, Receive());
   GR_RETURN_IF_ERROR(ReadJson(reply, ErrorIn));
-  const absl::StatusOr<EnvSpec> spec = ParseEnvSpec(reply);
+  absl::StatusOr<EnvSpec> spec = ParseEnvSpec(reply);
   if (!spec.ok()) return Invalid("its spaces cannot be used: ", spec.status().message());
   GR_RETURN_IF_ERROR(Share(*spec));
   return spec;

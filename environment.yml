@@ -9,6 +9,7 @@ dependencies:
   - libhwy=1.4.0
   - yaml-cpp=0.8.0
   - nlohmann_json=3.12.0
+  - zstd=1.5.7
   - xxhash=0.8.3
   - cpp-httplib=0.43.2
   - cli11=2.7.2

@@ -1,5 +1,5 @@
 greenroom_library(greenroom_acting PCH base
-  SOURCES actor.cc evaluate.cc inbox.cc
+  SOURCES actor.cc evaluate.cc inbox.cc priorities.cc
   PUBLIC greenroom_envs greenroom_policy)
 
 greenroom_library(greenroom_actor_role PCH grpc

@@ -1,10 +1,11 @@
 #include "actor/actor.h"
 
+#include "actor/priorities.h"
+#include "common/core/clock.h"
 #include "common/core/random.h"
 #include "envs/env_config.h"
 #include "policy/actions.h"
 #include "policy/chunk_schema.h"
-#include "policy/local_policy.h"
 
 namespace greenroom {
 namespace {
@@ -23,6 +24,8 @@ Actor::Actor(ActorSetup setup, Environment& environment, PolicySource& policies,
       environment_(environment),
       policies_(policies),
       replay_(replay),
+      policy_(MakeExploringPolicy(setup_.exploration, environment.size(), setup_.seed)),
+      appraiser_(environment.size(), LocalPolicy::Mode::kLikeliest),
       actions_(Allocate(Batched(SchemaOf(environment.spec().actions), {environment.size()}))),
       result_(environment.spec(), environment.size(), setup_.info_count),
       moves_(environment.size(), Move::kReset),
@@ -30,12 +33,9 @@ Actor::Actor(ActorSetup setup, Environment& environment, PolicySource& policies,
       episode_steps_(environment.size()),
       episode_rewards_(environment.size()),
       running_returns_(environment.size()) {
-  auto policy = std::make_unique<LocalPolicy>(environment.size(), LocalPolicy::Mode::kSample);
   for (uint64_t i = 0; i < moves_.size(); ++i) {
     environment.Seed(static_cast<int64_t>(i), DeriveSeed({setup_.seed, i, kSeedEnvironment}));
-    policy->Seed(static_cast<int64_t>(i), DeriveSeed({setup_.seed, i, kSeedActions}));
   }
-  policy_ = std::move(policy);
 }
 
 absl::Status Actor::Serve(const Grant& grant, const std::stop_token& stop) {
@@ -50,15 +50,44 @@ absl::Status Actor::Serve(const Grant& grant, const std::stop_token& stop) {
                  .policy = policy_file_->version,
                  .work = {.grant = grant.id},
                  .columns = Allocate(chunk_schema_)};
-  std::ranges::copy(running_returns_, Row<float>(chunk, kRunningReturn, 0).begin());
-  for (int64_t row = 0;; ++row) {
-    for (const auto& [name, column] : result_.observations) {
-      chunk.columns.at(name).SetRow(row, column.bytes());
-    }
-    if (row == setup_.plan.rows) return replay_.Write(std::move(chunk));
+  const ChunkPlan& plan = setup_.plan;
+  if (!plan.off_policy())
+    std::ranges::copy(running_returns_, Row<float>(chunk, kRunningReturn, 0).begin());
+  for (const auto& [name, rows] : repeated_) {
+    std::ranges::copy(std::as_bytes(std::span(rows.bytes())), chunk.columns.at(name).data());
+  }
+  policy_->SetStanding(grant.standing);
+
+  const double deadline = plan.max_seconds > 0 ? Now() + plan.max_seconds : INFINITY;
+  int64_t row = plan.repeated_rows();
+  RecordObservations(row, chunk);
+  do {
     if (stop.stop_requested()) return absl::CancelledError("stopped");
     GR_RETURN_IF_ERROR(AddRow(row, chunk));
+    RecordObservations(++row, chunk);
+  } while (row < plan.repeated_rows() + plan.rows && Now() < deadline);
+  if (plan.off_policy()) GR_RETURN_IF_ERROR(FinishOffPolicy(row, chunk));
+  return replay_.Write(std::move(chunk));
+}
+
+void Actor::RecordObservations(int64_t row, Chunk& chunk) const {
+  for (const auto& [name, column] : result_.observations)
+    chunk.columns.at(name).SetRow(row, column.bytes());
+}
+
+// Cuts the chunk to the `rows` that it got, keeps its end for the next, and gives it priorities.
+absl::Status Actor::FinishOffPolicy(int64_t rows, Chunk& chunk) {
+  const ChunkPlan& plan = setup_.plan;
+  const int64_t unused = plan.repeated_rows() + plan.rows - rows;
+  for (auto& [name, column] : chunk.columns) {
+    if (unused > 0) column = column.Rows(0, column.shape().front() - unused);
+    if (plan.repeated_rows() > 0) repeated_[name] = column.Rows(rows - plan.repeated_rows(), rows);
   }
+  if (plan.action_values.empty()) return absl::OkStatus();
+  GR_ASSIGN_OR_RETURN(const Columns* last, appraiser_.Act(result_.observations, episode_starts_));
+  chunk.columns[kPriority] = FirstPriorities(chunk.columns, last->at(plan.action_values), plan);
+  chunk.columns.erase(plan.action_values);
+  return absl::OkStatus();
 }
 
 absl::Status Actor::TakeNewestPolicy(PolicyVersion oldest) {
@@ -69,6 +98,7 @@ absl::Status Actor::TakeNewestPolicy(PolicyVersion oldest) {
                         ChunkSchema(file->description, setup_.plan, environment_.size()));
   }
   policy_file_ = std::move(file);
+  if (!setup_.plan.action_values.empty()) GR_RETURN_IF_ERROR(appraiser_.Load(policy_file_));
   return policy_->Load(policy_file_);
 }
 
@@ -144,15 +174,18 @@ absl::StatusOr<Columns> Actor::Save() const {
   Nest("environment", std::move(environment), state);
   Nest("observations", result_.observations, state);
   Nest("policy", policy_->Save(), state);
+  Nest("repeated", repeated_, state);
   return state;
 }
 
 absl::Status Actor::Restore(const Columns& state) {
-  GR_ASSIGN_OR_RETURN(const Columns present, Save());
+  GR_ASSIGN_OR_RETURN(Columns present, Save());
+  std::erase_if(present, [](const auto& named) { return named.first.starts_with("policy/"); });
   GR_RETURN_IF_ERROR(CheckColumns(state, SchemaOf(present)));
   GR_RETURN_IF_ERROR(environment_.Restore(Part("environment", state)));
   GR_RETURN_IF_ERROR(policy_->Restore(Part("policy", state)));
   result_.observations = Part("observations", state);
+  repeated_ = Part("repeated", state);
   started_ = state.at("started").As<uint8_t>()[0] != 0;
   std::ranges::transform(state.at("moves").As<uint8_t>(), moves_.begin(),
                          [](uint8_t move) { return static_cast<Move>(move); });

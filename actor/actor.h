@@ -7,13 +7,15 @@
 
 #include "common/core/chunk.h"
 #include "envs/environment.h"
-#include "policy/policy.h"
+#include "policy/exploration.h"
+#include "policy/local_policy.h"
 #include "replay/replay.h"
 
 namespace greenroom {
 
 struct ActorSetup {
   ChunkPlan plan;
+  ExplorationOptions exploration;
   uint64_t seed = 0;       // The learner's choice, unlike any other actor's.
   uint64_t boot = 0;       // Names this actor's chunks.
   int64_t info_count = 0;  // Names in log_info.
@@ -36,7 +38,9 @@ class Actor {
  private:
   absl::Status TakeNewestPolicy(PolicyVersion oldest);
   absl::Status Step();
+  absl::Status FinishOffPolicy(int64_t rows, Chunk& chunk);
   absl::Status AddRow(int64_t row, Chunk& chunk);
+  void RecordObservations(int64_t row, Chunk& chunk) const;
   void RecordOutcomes(int64_t row, Chunk& chunk);
   void StartEpisode(size_t index);
 
@@ -47,7 +51,9 @@ class Actor {
 
   std::unique_ptr<Policy> policy_;
   std::shared_ptr<const PolicyFile> policy_file_;
+  LocalPolicy appraiser_;  // Values a chunk's last observation, and leaves exploration undisturbed.
   Schema chunk_schema_;
+  Columns repeated_;  // The rows that begin the next chunk.
   uint64_t sequence_ = 0;
   bool started_ = false;
 

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "actor/actor.h"
+#include "actor/evaluate.h"
 #include "actor/inbox.h"
 #include "common/core/clock.h"
 #include "common/core/kernels.h"
@@ -42,7 +43,7 @@ class Tenure {
   Tenure& operator=(const Tenure&) = delete;
   ~Tenure() { connection_.End(); }
 
-  absl::Status Run(const v1::Welcome& welcome, const std::string& python) {
+  absl::Status Run(const v1::Welcome& welcome, const std::string& python, bool evaluates) {
     GR_ASSIGN_OR_RETURN(EnvConfig config, EnvConfig::FromYaml(welcome.environment_yaml()));
     if (!python.empty()) config.python = python;
     // A host that cannot make the environment fails alone. The run goes on without it.
@@ -52,16 +53,8 @@ class Tenure {
     ready.mutable_ready()->set_spaces_json(DumpJson(ToJson(environment->spec())));
     connection_.Send(ready);
 
-    GR_ASSIGN_OR_RETURN(const ChunkPlan plan, inbox_.AwaitPlan());
-    RemoteWriter writer(plan.table, shards_,
-                        [this](const Work& work, const absl::Status& fate) { Report(work, fate); });
-    Actor actor({plan, welcome.seed(), UniqueId(), std::ssize(config.log_info)}, *environment,
-                inbox_, writer);
-    absl::Status status;
-    while (status.ok()) {
-      GR_ASSIGN_OR_RETURN(const Grant grant, inbox_.AwaitGrant());
-      status = actor.Serve(grant, connection_.ended());
-    }
+    absl::Status status =
+        evaluates ? Evaluate(welcome, config, *environment) : Act(welcome, config, *environment);
     if (!absl::IsCancelled(status)) {
       EndRun(status);
       Sleep(kSecondsForLearnerToHear, connection_.ended());
@@ -70,6 +63,34 @@ class Tenure {
   }
 
  private:
+  absl::Status Act(const v1::Welcome& welcome, const EnvConfig& config, Environment& environment) {
+    GR_ASSIGN_OR_RETURN(const ChunkPlan plan, inbox_.AwaitPlan());
+    GR_ASSIGN_OR_RETURN(const ExplorationOptions exploration,
+                        ExplorationOptions::FromYaml(plan.exploration));
+    RemoteWriter writer(plan.table, shards_,
+                        [this](const Work& work, const absl::Status& fate) { Report(work, fate); });
+    Actor actor({plan, exploration, welcome.seed(), UniqueId(), std::ssize(config.log_info)},
+                environment, inbox_, writer);
+    while (true) {
+      GR_ASSIGN_OR_RETURN(const Grant grant, inbox_.AwaitGrant());
+      GR_RETURN_IF_ERROR(actor.Serve(grant, connection_.ended()));
+    }
+  }
+
+  absl::Status Evaluate(const v1::Welcome& welcome, const EnvConfig& config,
+                        Environment& environment) {
+    while (true) {
+      GR_ASSIGN_OR_RETURN(const Grant grant, inbox_.AwaitGrant());
+      GR_ASSIGN_OR_RETURN(auto policy, inbox_.Newest(grant.oldest_policy));
+      const Evaluation evaluation = {welcome.episodes(), DeriveSeed({welcome.seed(), grant.id}),
+                                     welcome.deterministic(), std::ssize(config.log_info)};
+      Work work = {.grant = grant.id};
+      GR_ASSIGN_OR_RETURN(work.episodes, greenroom::Evaluate(std::move(policy), environment,
+                                                             evaluation, connection_.ended()));
+      SendReceipt(work, true);
+    }
+  }
+
   void Listen() {
     for (v1::LearnerMessage message; connection_.Read(message);) {
       if (message.has_grant()) {
@@ -89,10 +110,13 @@ class Tenure {
     if (absl::IsInvalidArgument(fate)) return EndRun(Within("replay refused a chunk", fate));
     counters_.steps += work.steps;
     ++(fate.ok() ? counters_.stored : counters_.dropped);
+    SendReceipt(work, fate.ok());
+  }
+
+  void SendReceipt(const Work& work, bool stored) {
     v1::MemberMessage message;
-    message.mutable_receipt()->set_stored(fate.ok());
-    Encode(fate.ok() ? Work{.grant = work.grant} : work,
-           *message.mutable_receipt()->mutable_work());
+    message.mutable_receipt()->set_stored(stored);
+    Encode(work, *message.mutable_receipt()->mutable_work());
     connection_.Send(message);
   }
 
@@ -111,18 +135,18 @@ class Tenure {
 
 }  // namespace
 
-absl::Status RunActor(const MemberFlags& member, const ListenFlags& listen,
-                      const std::string& python, const std::stop_token& stop) {
+absl::Status RunActor(const MemberFlags& member, const ListenFlags& listen, const ActorFlags& flags,
+                      const std::stop_token& stop) {
   kernels::FlushDenormals();
   Counters counters;
   GR_ASSIGN_OR_RETURN(const auto server,
-                      RoleServer::Start("actor", listen, nullptr,
+                      RoleServer::Start(flags.evaluates ? "evaluator" : "actor", listen, nullptr,
                                         [&](MetricSink& sink) { counters.Collect(sink); }));
-  return RunMember(member, server->process(), stop,
-                   [&](Connection& connection, const v1::Welcome& welcome) {
-                     ++counters.joins;
-                     return Tenure(connection, counters).Run(welcome, python);
-                   });
+  return RunMember(
+      member, server->process(), stop, [&](Connection& connection, const v1::Welcome& welcome) {
+        ++counters.joins;
+        return Tenure(connection, counters).Run(welcome, flags.python, flags.evaluates);
+      });
 }
 
 }  // namespace greenroom

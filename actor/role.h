@@ -7,9 +7,13 @@
 
 namespace greenroom {
 
-// `greenroom actor`: works for the learner until the run ends or `stop`. `python`, unless it is
-// empty, replaces the config's interpreter on this host.
-absl::Status RunActor(const MemberFlags& member, const ListenFlags& listen,
-                      const std::string& python, const std::stop_token& stop);
+struct ActorFlags {
+  std::string python;      // Unless it is empty, replaces the config's interpreter on this host.
+  bool evaluates = false;  // Play the run's evaluations, and make no chunks.
+};
+
+// `greenroom actor`: works for the learner until the run ends or `stop`.
+absl::Status RunActor(const MemberFlags& member, const ListenFlags& listen, const ActorFlags& flags,
+                      const std::stop_token& stop);
 
 }  // namespace greenroom

@@ -33,7 +33,7 @@ def evaluate(run_dir: Path, gym_id: str) -> float:
     return float(json.loads(result)["mean_return"])
 
 
-def peer_python(*requirements: str) -> Path:
+def peer_python(*requirements: str, base: str = sys.executable) -> Path:
     """The interpreter of an environment that has `requirements`, made once in the user's cache."""
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "greenroom"
     key = hashlib.sha256(" ".join(requirements).encode()).hexdigest()[:12]
@@ -41,7 +41,7 @@ def peer_python(*requirements: str) -> Path:
     python = home / "bin/python"
     if not (home / ".complete").exists():
         print(f"Installing {' '.join(requirements)} into {home}", file=sys.stderr)
-        output_of(sys.executable, "-m", "venv", "--clear", home)
+        output_of(base, "-m", "venv", "--clear", home)
         output_of(python, "-m", "pip", "install", "--quiet", *requirements)
         (home / ".complete").touch()
     return python

@@ -27,6 +27,14 @@ TASKS = {
     "cartpole-impala": Task("CartPole-v1", 475, 1_500_000),
     "pendulum-ppo": Task("Pendulum-v1", -200, 300_000),
     "halfcheetah-ppo": Task("HalfCheetah-v5", 1443, 1_000_000),
+    "pendulum-d4pg": Task("Pendulum-v1", -200, 60_000),
+    "pendulum-td3": Task("Pendulum-v1", -200, 60_000),
+    "pendulum-sac": Task("Pendulum-v1", -200, 60_000),
+    "cartpole-dqn": Task("CartPole-v1", 475, 150_000),
+    "cartpole-c51": Task("CartPole-v1", 475, 150_000),
+    "acrobot-dqn": Task("Acrobot-v1", -90, 300_000),
+    "mountain_car_continuous-d4pg": Task("MountainCarContinuous-v0", 90, 900_000),
+    "halfcheetah-d4pg": Task("HalfCheetah-v5", 4000, 300_000),
 }
 
 

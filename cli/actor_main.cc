@@ -23,7 +23,7 @@ absl::Status Main(const Arguments& arguments, const std::stop_token& stop) {
     if (chdir(arguments.workdir.c_str()) != 0)
       return SystemError("cannot enter " + arguments.workdir);
   }
-  return RunActor(member, ListenFlagsOf(arguments), python, stop);
+  return RunActor(member, ListenFlagsOf(arguments), {python, arguments.evaluate}, stop);
 }
 
 }  // namespace

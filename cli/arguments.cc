@@ -27,15 +27,17 @@ void AddServer(CLI::App& command, Arguments& arguments) {
   command.add_flag("--stay", arguments.stay, "Idle, and do not exit, once the run has finished");
 }
 
-void AddMember(CLI::App& command, Arguments& arguments) {
-  command.add_option("--learner", arguments.learner, "The learner's address, or its run folder")
-      ->required();
+// Returns the --learner option.
+CLI::Option* AddMember(CLI::App& command, Arguments& arguments) {
+  CLI::Option* learner = command.add_option("--learner", arguments.learner,
+                                            "The learner's address, or its run folder");
   command
       .add_option("--patience", arguments.patience_seconds,
                   "Seconds to wait for a learner; 0 is for ever")
       ->check(CLI::NonNegativeNumber)
       ->capture_default_str();
   AddServer(command, arguments);
+  return learner;
 }
 
 void AddCommands(CLI::App& app, Arguments& arguments) {
@@ -74,10 +76,15 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
   AddConfig(learner, arguments, "config", "A YAML config");
   AddServer(learner, arguments);
 
-  AddMember(*app.add_subcommand("replay", "Run a replay server for a learner"), arguments);
+  CLI::App& replay = *app.add_subcommand("replay", "Run a replay server, for a learner or alone");
+  CLI::Option* member = AddMember(replay, arguments);
+  replay.add_option("config", arguments.target, "A YAML file of tables, to serve alone")
+      ->excludes(member);
 
   CLI::App& actor = *app.add_subcommand("actor", "Run an actor for a learner");
-  AddMember(actor, arguments);
+  AddMember(actor, arguments)->required();
+  actor.add_flag("--evaluate", arguments.evaluate,
+                 "Play the run's evaluations, and make no training data");
   actor.add_option("--python", arguments.python,
                    "This host's interpreter, in place of the config's");
   actor

@@ -26,6 +26,7 @@ struct Arguments {
   double patience_seconds = 600;
   std::string python;
   std::string workdir;
+  bool evaluate = false;
 
   // eval
   int64_t episodes = 10;

@@ -28,7 +28,8 @@ absl::StatusOr<Subject> LoadRun(const RunFolder& folder, const Arguments& argume
   GR_RETURN_IF_ERROR(folder.Check());
   GR_ASSIGN_OR_RETURN(const Config config, Config::Load(folder.config(), {}));
   GR_ASSIGN_OR_RETURN(PolicyFile policy, CheckpointStore(folder).LoadPolicy(arguments.checkpoint));
-  return Subject{std::move(policy), config.env, config.envs_per_actor};
+  return Subject{std::move(policy), config.EvalEnvironment(), config.envs_per_actor,
+                 config.eval.deterministic};
 }
 
 absl::StatusOr<Subject> LoadFile(const Arguments& arguments) {

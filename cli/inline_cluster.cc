@@ -1,45 +1,63 @@
 #include "cli/inline_cluster.h"
 
+#include "actor/evaluate.h"
+
 namespace greenroom {
 
-InlineCluster::InlineCluster(const Config& config, int64_t incarnation)
+InlineCluster::InlineCluster(const Config& config, int64_t incarnation, std::stop_token stop)
     : config_(config),
       incarnation_(incarnation),
+      stop_(std::move(stop)),
       grants_([this](ActorId actor, const Grant& grant) { unserved_.emplace_back(actor, grant); }) {
-  grants_.GrantNothingAhead();
+  grants_.SetInline();
 }
 
 absl::StatusOr<std::unique_ptr<InlineCluster>> InlineCluster::Make(const Config& config,
                                                                    int64_t incarnation,
                                                                    const std::stop_token& stop) {
-  std::unique_ptr<InlineCluster> cluster(new InlineCluster(config, incarnation));
+  std::unique_ptr<InlineCluster> cluster(new InlineCluster(config, incarnation, stop));
   for (ActorId actor = 0; actor < config.actors; ++actor) {
     GR_ASSIGN_OR_RETURN(cluster->environments_.emplace_back(),
                         MakeEnvironment(config.env, config.envs_per_actor, stop));
     cluster->grants_.AddActor(actor);
   }
+  if (config.eval.every_steps > 0) {
+    GR_ASSIGN_OR_RETURN(
+        cluster->eval_environment_,
+        MakeEnvironment(config.EvalEnvironment(),
+                        std::min(config.envs_per_actor, config.eval.episodes), stop));
+  }
   return cluster;
 }
 
-ReplayReader& InlineCluster::Begin(const Plan& plan) {
+void InlineCluster::Begin(const Plan& plan) {
+  if (plan.grants.limiter) {
+    table_ =
+        std::make_unique<Table>(config_.ShardTable(1), SeedFor(config_, kSeedReplay, incarnation_));
+    batch_items_ = plan.grants.limiter->batch_items;
+  }
+  ChunkPlan untimed = plan.chunk;
+  untimed.max_seconds = 0;
   for (ActorId actor = 0; actor < config_.actors; ++actor) {
-    mismatch_.Update(CheckCompatible(plan.policy.spec, environments_[actor]->spec()));
-    const ActorSetup setup = {.plan = plan.chunk,
+    failure_.Update(CheckCompatible(plan.policy.spec, environments_[actor]->spec()));
+    const ActorSetup setup = {.plan = untimed,
+                              .exploration = config_.exploration,
                               .seed = ActorSeed(config_, incarnation_, actor),
+                              .boot = UniqueId(),
                               .info_count = std::ssize(config_.env.log_info)};
     actors_.emplace_back(setup, *environments_[actor], static_cast<PolicySource&>(*this),
                          static_cast<ReplayWriter&>(*this));
   }
-  return *this;
 }
 
 absl::Status InlineCluster::Poll() {
-  GR_RETURN_IF_ERROR(mismatch_);
-  while (!unserved_.empty()) {
+  GR_RETURN_IF_ERROR(failure_);
+  // Filling a table may take long, so the learner's loop gets a turn in between.
+  for (size_t left = table_ ? unserved_.size() : SIZE_MAX; left > 0 && !unserved_.empty(); --left) {
     const auto [actor, grant] = unserved_.front();
     unserved_.pop_front();
     GR_RETURN_IF_ERROR(actors_[actor].Serve(grant));
-    grants_.Stored(grant.id);
+    grants_.Stored(grant.id, receipts_.back().work.steps);
   }
   return absl::OkStatus();
 }
@@ -60,7 +78,31 @@ absl::Status InlineCluster::Restore(const Columns& state) {
   return absl::OkStatus();
 }
 
+bool InlineCluster::Evaluate(uint64_t id) {
+  const Evaluation evaluation = {config_.eval.episodes,
+                                 DeriveSeed({SeedFor(config_, kSeedEvaluation), id}),
+                                 config_.eval.deterministic, std::ssize(config_.env.log_info)};
+  absl::StatusOr<std::vector<Episode>> episodes =
+      greenroom::Evaluate(policy_, *eval_environment_, evaluation, stop_);
+  failure_.Update(episodes.status());
+  if (episodes.ok()) evaluation_ = Work{.grant = id, .episodes = *std::move(episodes)};
+  return true;
+}
+
+absl::StatusOr<std::optional<Draw>> InlineCluster::Sample(double /*seconds*/) {
+  GR_ASSIGN_OR_RETURN(Samples samples, table_->Sample(batch_items_, 0));
+  if (samples.keys.empty()) return std::nullopt;
+  return Draw{std::move(samples.columns), std::vector(samples.keys.size(), samples.boot),
+              samples.keys, samples.probabilities};
+}
+
+absl::Status InlineCluster::UpdatePriorities(const Draw& draw, std::span<const float> priorities) {
+  return table_->UpdatePriorities(draw.boots.front(), draw.keys, priorities);
+}
+
 absl::Status InlineCluster::Write(Chunk chunk) {
+  receipts_.push_back({chunk.work, true});
+  if (table_) return table_->Insert(chunk, 0);
   chunks_.push_back(std::move(chunk));
   return absl::OkStatus();
 }

@@ -8,12 +8,18 @@
 
 #include "actor/actor.h"
 #include "learner/cluster.h"
+#include "replay/table.h"
 
 namespace greenroom {
 
-// The actors' own loops, run on the learner's thread, one grant after another. No chunk is made
-// ahead of need, so between batches the actors' state is all that there is to save.
-class InlineCluster final : public Cluster, PolicySource, ReplayWriter, ReplayReader {
+// The actors' own loops, run on the learner's thread, one grant after another. No on-policy chunk
+// is made ahead of need, so between batches the actors' state is all that there is to save.
+// Off-policy, one table stands for all the shards.
+class InlineCluster final : public Cluster,
+                            PolicySource,
+                            ReplayWriter,
+                            ReplayReader,
+                            ReplaySampler {
  public:
   static absl::StatusOr<std::unique_ptr<InlineCluster>> Make(const Config& config,
                                                              int64_t incarnation,
@@ -23,32 +29,44 @@ class InlineCluster final : public Cluster, PolicySource, ReplayWriter, ReplayRe
   std::optional<EnvSpec> AwaitSpec(double /*seconds*/) override {
     return environments_.front()->spec();
   }
-  ReplayReader& Begin(const Plan& plan) override;
+  void Begin(const Plan& plan) override;
+  ReplayReader& reader() override { return *this; }
+  ReplaySampler& sampler() override { return *this; }
   void Publish(std::shared_ptr<const PolicyFile> policy) override { policy_ = std::move(policy); }
   absl::Status Poll() override;
-  std::vector<Work> TakeDropped() override { return {}; }
+  std::vector<Receipt> TakeReceipts() override { return std::exchange(receipts_, {}); }
+  bool Evaluate(uint64_t id) override;
+  std::optional<Work> TakeEvaluation() override { return std::exchange(evaluation_, std::nullopt); }
   bool HasReplay() override { return true; }
   Columns Save() override;
   absl::Status Restore(const Columns& state) override;
 
  private:
-  InlineCluster(const Config& config, int64_t incarnation);
+  InlineCluster(const Config& config, int64_t incarnation, std::stop_token stop);
 
   absl::StatusOr<std::shared_ptr<const PolicyFile>> Newest(PolicyVersion /*oldest*/) override {
     return policy_;
   }
   absl::Status Write(Chunk chunk) override;
   std::optional<Chunk> Read(double seconds) override;
+  absl::StatusOr<std::optional<Draw>> Sample(double seconds) override;
+  absl::Status UpdatePriorities(const Draw& draw, std::span<const float> priorities) override;
 
   const Config& config_;
   const int64_t incarnation_;
+  const std::stop_token stop_;
   GrantBook grants_;
   std::vector<std::unique_ptr<Environment>> environments_;
   std::deque<Actor> actors_;
   std::deque<std::pair<ActorId, Grant>> unserved_;
   std::deque<Chunk> chunks_;
   std::shared_ptr<const PolicyFile> policy_;
-  absl::Status mismatch_;
+  std::unique_ptr<Table> table_;
+  int64_t batch_items_ = 0;
+  std::vector<Receipt> receipts_;
+  std::unique_ptr<Environment> eval_environment_;
+  std::optional<Work> evaluation_;
+  absl::Status failure_;
 };
 
 }  // namespace greenroom

@@ -10,6 +10,10 @@
 namespace greenroom {
 namespace {
 
+std::string FormatReturn(double value) {
+  return absl::StrFormat("%.*f", std::abs(value) < 10 ? 3 : 1, value);
+}
+
 // The summary, or after a crash the last whole line of metrics.
 Json LastWord(const RunFolder& folder) {
   constexpr size_t kMaxBytes = size_t{1} << 30;
@@ -65,6 +69,7 @@ absl::StatusOr<StoredStatus> ReadStoredStatus(const RunFolder& folder) {
     status.set_episodes(json.value("episodes", int64_t{0}));
     status.set_train_seconds(json.value("train_seconds", 0.0));
     if (json.contains("mean_return")) status.set_mean_return(json.at("mean_return"));
+    if (json.contains("eval_return")) status.set_eval_return(json.at("eval_return"));
     stored.stop_reason = json.value("stop_reason", "");
   } catch (const Json::exception& error) {
     return Damaged(folder.summary().string(), ": ", error.what());
@@ -80,8 +85,10 @@ std::string Describe(const v1::RunStatus& status) {
     absl::StrAppendFormat(&text, "  %.2g steps/s", status.steps_per_second());
   }
   if (status.has_mean_return()) {
-    absl::StrAppendFormat(&text, "  return %.*f", std::abs(status.mean_return()) < 10 ? 3 : 1,
-                          status.mean_return());
+    absl::StrAppend(&text, "  return ", FormatReturn(status.mean_return()));
+  }
+  if (status.has_eval_return()) {
+    absl::StrAppend(&text, "  eval ", FormatReturn(status.eval_return()));
   }
   if (status.has_seconds_left())
     absl::StrAppend(&text, "  ", FormatDuration(status.seconds_left()), " left");

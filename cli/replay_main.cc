@@ -6,6 +6,10 @@ namespace greenroom {
 namespace {
 
 absl::Status Main(const Arguments& arguments, const std::stop_token& stop) {
+  if (!arguments.target.empty()) {
+    return RunReplayAlone(arguments.target, ListenFlagsOf(arguments), stop);
+  }
+  if (arguments.learner.empty()) return Invalid("replay needs --learner, or a config of tables");
   return RunReplay(MemberFlagsOf(arguments), ListenFlagsOf(arguments), stop);
 }
 

@@ -24,6 +24,7 @@ Json ToJson(const v1::RunStatus& status) {
                {"train_seconds", status.train_seconds()},
                {"bottleneck", status.bottleneck()}};
   if (status.has_mean_return()) json["mean_return"] = status.mean_return();
+  if (status.has_eval_return()) json["eval_return"] = status.eval_return();
   if (status.has_seconds_left()) json["seconds_left"] = status.seconds_left();
   if (!status.waiting_for().empty()) json["waiting_for"] = status.waiting_for();
   if (!status.device().empty()) json["device"] = status.device();
@@ -54,7 +55,7 @@ absl::Status ShowStatus(const Arguments& arguments) {
   std::cout << status->state() << ": " << Describe(*status) << "\n";
   if (status->state() == "running") std::cout << "bottleneck: " << status->bottleneck() << "\n";
   for (const v1::ProcessInfo& process : status->processes()) {
-    std::cout << absl::StrFormat("%-8s %7d  %s  %s\n", process.role(), process.pid(),
+    std::cout << absl::StrFormat("%-9s %7d  %s  %s\n", process.role(), process.pid(),
                                  process.host(), process.metrics_url());
   }
   return absl::OkStatus();

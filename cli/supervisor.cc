@@ -30,7 +30,7 @@ absl::StatusOr<Path> MakeSocketFolder() {
 }
 
 // The learner is first.
-std::vector<Child> PlanChildren(const RunFolder& folder, int64_t actors, const Path& sockets) {
+std::vector<Child> PlanChildren(const RunFolder& folder, const Crew& crew, const Path& sockets) {
   const auto socket = [&](const std::string& name) { return "unix:" + (sockets / name).string(); };
   const std::string run_dir = std::filesystem::absolute(folder.path());
   std::vector<Child> children;
@@ -42,11 +42,15 @@ std::vector<Child> PlanChildren(const RunFolder& folder, int64_t actors, const P
                           folder.logs() / (name + ".log"));
   };
   // Left without its supervisor, the learner still saves.
-  add("learner", actors > 0 ? "learner" : "inline",
+  add("learner", crew.actors > 0 ? "learner" : "inline",
       {RunFolder(run_dir).config(), "run_dir=" + run_dir}, SIGTERM);
-  const std::vector<std::string> member = {"--learner", socket("learner"), "--patience", "0"};
-  if (actors > 0) add("replay", "replay", member, SIGKILL);
-  for (int64_t i = 0; i < actors; ++i) add(absl::StrCat("actor-", i), "actor", member, SIGKILL);
+  std::vector<std::string> member = {"--learner", socket("learner"), "--patience", "0"};
+  for (int64_t i = 0; i < crew.shards; ++i)
+    add(absl::StrCat("replay-", i), "replay", member, SIGKILL);
+  for (int64_t i = 0; i < crew.actors; ++i)
+    add(absl::StrCat("actor-", i), "actor", member, SIGKILL);
+  member.emplace_back("--evaluate");
+  if (crew.evaluator) add("evaluator", "actor", member, SIGKILL);
   return children;
 }
 
@@ -140,14 +144,14 @@ class Supervisor {
 
 }  // namespace
 
-absl::Status Supervise(const RunFolder& folder, int64_t actors, const std::stop_token& stop) {
+absl::Status Supervise(const RunFolder& folder, const Crew& crew, const std::stop_token& stop) {
   GR_RETURN_IF_ERROR(folder.files().MakeFolders(folder.logs()));
   GR_ASSIGN_OR_RETURN(const Path sockets, MakeSocketFolder());
   const absl::Cleanup remove_sockets = [&] {
     std::error_code ignored;
     std::filesystem::remove_all(sockets, ignored);
   };
-  return Supervisor(folder, PlanChildren(folder, actors, sockets)).Run(stop);
+  return Supervisor(folder, PlanChildren(folder, crew, sockets)).Run(stop);
 }
 
 }  // namespace greenroom

@@ -84,7 +84,8 @@ absl::Status Train(const Arguments& arguments, const std::stop_token& stop) {
             << (config.actors == 1 ? " actor" : " actors") << ", in " << run.folder.path().string()
             << "\n"
             << std::flush;
-  GR_RETURN_IF_ERROR(Supervise(run.folder, arguments.run_inline ? 0 : config.actors, stop));
+  const Crew crew = {config.actors, config.replay.shards, config.eval.every_steps > 0};
+  GR_RETURN_IF_ERROR(Supervise(run.folder, arguments.run_inline ? Crew() : crew, stop));
   return SayHowItEnded(run.folder, before.status.env_steps());
 }
 

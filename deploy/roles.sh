@@ -27,4 +27,7 @@ for ((i = 0; i < actors; i++)); do
   "$greenroom" actor --learner "$run_dir" &
   pids+=($!)
 done
+# It idles unless the config asks for evaluations.
+"$greenroom" actor --learner "$run_dir" --evaluate &
+pids+=($!)
 wait "${pids[0]}"

@@ -27,20 +27,10 @@ void EnvConfig::Declare(Options options) {
   options.Add("log_info", log_info, "Numbers in an episode's last `info` to report.").Fixed();
 }
 
-std::string EnvConfig::ToYaml() const {
-  EnvConfig copy = *this;
-  const Options options;
-  copy.Declare(options);
-  return greenroom::ToYaml(options.Values());
-}
+std::string EnvConfig::ToYaml() const { return OptionsToYaml(*this); }
 
 absl::StatusOr<EnvConfig> EnvConfig::FromYaml(std::string_view text) {
-  EnvConfig config;
-  Options options;
-  config.Declare(options);
-  GR_ASSIGN_OR_RETURN(const Setting settings, ParseYaml(text, "the environment's options"));
-  GR_RETURN_IF_ERROR(options.Read(settings));
-  return config;
+  return OptionsFromYaml<EnvConfig>(text, "the environment's options");
 }
 
 absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvConfig& config, int64_t size,

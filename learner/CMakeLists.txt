@@ -1,9 +1,11 @@
 # Configs, plans and the loop: neither LibTorch nor gRPC.
 greenroom_library(greenroom_learning SELF_REGISTERING PCH base
-  SOURCES checkpoints.cc config.cc grant_book.cc learner.cc network_builder.cc progress.cc report.cc
-          reporter.cc sizing.cc
-          algorithms/actor_critic_plan.cc algorithms/impala/plan.cc algorithms/ppo/plan.cc
-  PUBLIC greenroom_envs greenroom_policy)
+  SOURCES checkpoints.cc config.cc feed.cc grant_book.cc learner.cc network_builder.cc progress.cc
+          report.cc reporter.cc sizing.cc
+          algorithms/actor_critic_plan.cc algorithms/off_policy_plan.cc
+          algorithms/d4pg/plan.cc algorithms/dqn/plan.cc algorithms/impala/plan.cc
+          algorithms/ppo/plan.cc algorithms/sac/plan.cc algorithms/td3/plan.cc
+  PUBLIC greenroom_envs greenroom_policy greenroom_tables)
 
 # The learner's side of the network: gRPC, and no LibTorch.
 greenroom_library(greenroom_learner_role PCH grpc
@@ -14,7 +16,10 @@ greenroom_library(greenroom_learner_role PCH grpc
 greenroom_library(greenroom_torch SELF_REGISTERING PCH torch
   SOURCES nn/adam.cc nn/fused_mlp.cc nn/fused_node.cc nn/network.cc nn/ops.cc nn/parameters.cc
           nn/running_moments.cc nn/tensors.cc
-          losses/distribution.cc losses/impala_loss.cc losses/ppo_loss.cc losses/returns.cc
-          algorithms/actor_critic.cc algorithms/torch_trainer.cc algorithms/update.cc
-          algorithms/impala/update.cc algorithms/ppo/update.cc
+          losses/distribution.cc losses/distributional.cc losses/impala_loss.cc losses/ppo_loss.cc
+          losses/returns.cc
+          algorithms/actor_critic.cc algorithms/feature_maker.cc algorithms/off_policy.cc
+          algorithms/support.cc algorithms/torch_trainer.cc algorithms/update.cc
+          algorithms/d4pg/update.cc algorithms/dqn/update.cc algorithms/impala/update.cc
+          algorithms/ppo/update.cc algorithms/sac/update.cc algorithms/td3/update.cc
   PUBLIC greenroom_learning)

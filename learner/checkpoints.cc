@@ -82,8 +82,9 @@ absl::StatusOr<PolicyFile> CheckpointStore::LoadPolicy(std::string_view which) c
   }
   if (which == "best") {
     if (!files.Exists(best())) {
-      return Invalid("there is no best policy until a checkpoint after ", Progress::kRecentEpisodes,
-                     " episodes");
+      return Invalid(
+          "there is no best policy until a checkpoint after an evaluation, or with none after ",
+          Progress::kRecentEpisodes, " episodes");
     }
     return ReadPolicyFile(best(), files);
   }

@@ -12,6 +12,11 @@
 
 namespace greenroom {
 
+struct Receipt {
+  Work work;
+  bool stored = false;
+};
+
 // The actors and replay, as the learner's loop sees them: over gRPC, or inline. Only that loop's
 // thread calls these methods.
 class Cluster {
@@ -23,16 +28,23 @@ class Cluster {
   // The spaces that the first actor reported, waiting up to `seconds` for one. Others are refused.
   virtual std::optional<EnvSpec> AwaitSpec(double seconds) = 0;
 
-  // Tells the actors what to make, and returns where to read it.
-  virtual ReplayReader& Begin(const Plan& plan) = 0;
+  // Tells the actors what to make. It then comes through one of the two below, as the plan says.
+  virtual void Begin(const Plan& plan) = 0;
+  virtual ReplayReader& reader() = 0;
+  virtual ReplaySampler& sampler() = 0;
 
   virtual void Publish(std::shared_ptr<const PolicyFile> policy) = 0;
 
   // Lets inline actors work. Fails if a member has met a fault that ends the run.
   virtual absl::Status Poll() = 0;
 
-  // What actors have made and dropped since the last call.
-  virtual std::vector<Work> TakeDropped() = 0;
+  // What actors have made since the last call.
+  virtual std::vector<Receipt> TakeReceipts() = 0;
+
+  // Has the published policy evaluated, and returns false if no evaluator is free to. The result
+  // has `id` as its grant, and never comes if the evaluator dies.
+  virtual bool Evaluate(uint64_t id) = 0;
+  virtual std::optional<Work> TakeEvaluation() = 0;
 
   virtual bool HasReplay() = 0;
 
@@ -45,6 +57,11 @@ class Cluster {
 inline uint64_t ActorSeed(const Config& config, int64_t incarnation, ActorId join_number) {
   return DeriveSeed({static_cast<uint64_t>(config.seed), static_cast<uint64_t>(incarnation),
                      static_cast<uint64_t>(join_number)});
+}
+
+inline uint64_t SeedFor(const Config& config, SeedPurpose purpose, int64_t number = 0) {
+  return DeriveSeed(
+      {DeriveSeed({static_cast<uint64_t>(config.seed), purpose}), static_cast<uint64_t>(number)});
 }
 
 }  // namespace greenroom

@@ -38,17 +38,28 @@ Options Declare(Config& config) {
       .AtLeast(1);
   stop.Add("seconds", config.stop.seconds, "Ends it after this much training time.").Above(0);
   stop.Add("return", config.stop.mean_return,
-           "Ends it when the last 20 episodes average this or more.");
+           "Ends it when an evaluation, or with none the last 20 episodes, average this or more.");
 
   if (config.algorithm) config.algorithm->Declare(options.Section(config.algorithm_name));
   config.network.Declare(options.Section("network"));
 
+  config.exploration.Declare(options.Section("exploration"));
+
   Options replay = options.Section("replay");
+  config.replay.table.DeclareShared(replay);
+  replay.Add("shards", config.replay.shards, "Replay servers. They share the capacity evenly.")
+      .Between(1, 1024);
   replay
-      .Add("capacity", config.replay.capacity,
-           "The most items in replay. A queue's items are chunks.")
-      .AtLeast(1);
-  replay.Add("max_bytes", config.replay.max_bytes, "The most bytes in replay.").AtLeast(1);
+      .Add("beta", config.replay.beta, "How fully importance weights undo `prioritized` sampling.")
+      .Between(0, 1);
+
+  Options eval = options.Section("eval");
+  eval.Add("every_steps", config.eval.every_steps,
+           "Steps between evaluations beside training. 0 turns them off.")
+      .AtLeast(0);
+  eval.Add("episodes", config.eval.episodes, "In each evaluation.").Between(1, 1e6);
+  eval.Add("env_args", config.eval.env_args, "Amends `env_args` for evaluation.");
+  eval.Add("deterministic", config.eval.deterministic, "Take the likeliest action.");
 
   Options learner = options.Section("learner");
   learner
@@ -63,6 +74,31 @@ Options Declare(Config& config) {
       .Above(0);
   checkpoint.Add("keep", config.checkpoint.keep, "How many to keep.").AtLeast(1);
   return options;
+}
+
+// Moves the keys that only off-policy algorithms use out of `values`, and returns them by dotted
+// name.
+Json TakeOffPolicyValues(Json& values) {
+  Json taken;
+  for (const std::string section : {"exploration", "replay"}) {
+    const Json all = std::exchange(values[section], {});
+    for (const auto& [key, value] : all.items()) {
+      (key == "capacity" || key == "max_bytes" ? values[section][key]
+                                               : taken[absl::StrCat(section, ".", key)]) = value;
+    }
+  }
+  values.erase("exploration");
+  return taken;
+}
+
+absl::Status CheckNoOffPolicyKeys(Json defaults, Json values, const std::string& algorithm) {
+  const Json usual = TakeOffPolicyValues(defaults);
+  const Json chosen = TakeOffPolicyValues(values);
+  for (const auto& [key, value] : chosen.items()) {
+    if (value != usual[key])
+      return Invalid(key, " is for off-policy algorithms, and ", algorithm, " is on-policy");
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CheckDevice(std::string_view device) {
@@ -104,10 +140,12 @@ absl::StatusOr<Config> Config::FromSettings(const std::vector<Setting>& layers) 
   const std::string chosen = config.algorithm_name;
   if (const AlgorithmDefinition* definition = Algorithms::Find(chosen)) {
     config.algorithm = definition->make();
+    config.algorithm->SetDefaults(config);
   } else if (!chosen.empty()) {
     return Invalid("algorithm cannot be '", chosen, "'; ", Suggest(chosen, Algorithms::Names()));
   }
   Options options = Declare(config);
+  const Json defaults = options.Values();
   for (const Setting& layer : layers) {
     GR_ASSIGN_OR_RETURN(const Setting own, WithoutOtherAlgorithms(layer, chosen));
     GR_RETURN_IF_ERROR(options.Read(own));
@@ -119,6 +157,8 @@ absl::StatusOr<Config> Config::FromSettings(const std::vector<Setting>& layers) 
     return Invalid("env_workers (", config.env.workers, ") cannot exceed envs_per_actor (",
                    config.envs_per_actor, ")");
   }
+  if (!config.algorithm->off_policy())
+    GR_RETURN_IF_ERROR(CheckNoOffPolicyKeys(defaults, options.Values(), chosen));
   GR_RETURN_IF_ERROR(CheckDevice(config.device));
   GR_RETURN_IF_ERROR(options.CompleteSchedules(config.stop.steps));
   GR_RETURN_IF_ERROR(config.algorithm->Resolve(config));
@@ -151,7 +191,30 @@ std::string Config::ToYaml() const {
   Config copy = *this;
   Json values = Declare(copy).Values();
   values.erase("run_dir");
+  if (!algorithm->off_policy()) TakeOffPolicyValues(values);
   return greenroom::ToYaml(values);
+}
+
+EnvConfig Config::EvalEnvironment() const {
+  EnvConfig amended = env;
+  amended.arguments.update(eval.env_args);
+  return amended;
+}
+
+TableOptions Config::ShardTable(int64_t shards) const {
+  TableOptions part = replay.table;
+  part.capacity = (part.capacity + shards - 1) / shards;
+  if (part.max_bytes) part.max_bytes = (*part.max_bytes + shards - 1) / shards;
+  part.min_size = 0;
+  part.samples_per_insert = 0;
+  return part;
+}
+
+absl::Status CheckPlainSpaces(const Config& config, const EnvSpec& spec) {
+  if (spec.observations.size() == 1 && spec.actions.size() == 1) return absl::OkStatus();
+  return Invalid("algorithm ", config.algorithm_name,
+                 " needs one Box or Discrete observation and one such ",
+                 "action, but the environment has ", spec.ToString());
 }
 
 absl::Status Config::CheckCanResume(const Config& stored) const {

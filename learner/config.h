@@ -10,6 +10,8 @@
 #include "envs/env_config.h"
 #include "learner/network_builder.h"
 #include "learner/plan.h"
+#include "policy/exploration.h"
+#include "replay/table_options.h"
 
 namespace greenroom {
 
@@ -30,6 +32,11 @@ struct Config {
   // Names the options that differ from `stored` and that a resumed run cannot change.
   absl::Status CheckCanResume(const Config& stored) const;
 
+  EnvConfig EvalEnvironment() const;
+  int64_t QueueBytes() const { return replay.table.max_bytes.value_or(int64_t{1} << 30); }
+  // One shard's part of the table. It has no limiter, since the learner's covers them all.
+  TableOptions ShardTable(int64_t shards) const;
+
   EnvConfig env;
   std::string algorithm_name;
   std::shared_ptr<Algorithm> algorithm;
@@ -40,10 +47,18 @@ struct Config {
   std::string run_dir;
   double report_seconds = 1;
   NetworkOptions network;
+  ExplorationOptions exploration;
   struct {
-    int64_t capacity = 1'000'000;
-    int64_t max_bytes = int64_t{1} << 30;
+    TableOptions table;  // For all the shards together.
+    int64_t shards = 1;
+    Schedule beta = Schedule::Constant(0.4);
   } replay;
+  struct {
+    int64_t every_steps = 0;
+    int64_t episodes = 10;
+    Json env_args = Json::object();
+    bool deterministic = true;
+  } eval;
   struct {
     std::optional<int64_t> threads;
     bool fused = true;
@@ -58,5 +73,8 @@ struct Config {
     int64_t keep = 3;
   } checkpoint;
 };
+
+// Refuses observations or actions of more than one leaf.
+absl::Status CheckPlainSpaces(const Config& config, const EnvSpec& spec);
 
 }  // namespace greenroom

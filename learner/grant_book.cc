@@ -12,6 +12,13 @@ constexpr int kMaxInHand = 2;
 constexpr double kLeastSecondsOverdue = 5;
 constexpr double kTimesUsualOverdue = 4;
 
+// Room for the learner to have a batch in hand while every actor works on a chunk and holds the
+// next.
+double LimiterWindow(const LimiterRules& sizes, int64_t actors) {
+  return kMaxInHand * (static_cast<double>(sizes.batch_items) +
+                       sizes.samples_per_insert * static_cast<double>(sizes.chunk_items * actors));
+}
+
 }  // namespace
 
 int64_t GrantWindow(const GrantRules& rules, int64_t actors) {
@@ -20,11 +27,17 @@ int64_t GrantWindow(const GrantRules& rules, int64_t actors) {
                        : keeps_all_busy;
 }
 
-void GrantBook::Open(const GrantRules& rules, PolicyVersion current) {
+void GrantBook::Open(const GrantRules& rules, PolicyVersion current, int64_t env_steps) {
   const std::lock_guard lock(mutex_);
   open_ = true;
+  env_steps_ = env_steps;
   rules_ = rules;
-  if (strict_) rules_.max_lag = 0;
+  if (rules.limiter) {
+    sizes_ = *rules.limiter;
+    limiter_.emplace(sizes_.min_size, sizes_.samples_per_insert, LimiterWindow(sizes_, 1));
+  } else if (inline_) {
+    rules_.max_lag = 0;
+  }
   current_ = current;
   // A resumed run takes up the turn where an unbroken one would be.
   dealt_ = current.number * rules.batch_chunks;
@@ -59,9 +72,17 @@ void GrantBook::RemoveActor(ActorId actor) {
   Deal();
 }
 
-void GrantBook::Stored(uint64_t grant) {
+void GrantBook::Stored(uint64_t grant, int64_t steps) {
   const std::lock_guard lock(mutex_);
-  if (const auto found = entries_.find(grant); found != entries_.end()) LeaveActor(found->second);
+  env_steps_ += steps;
+  if (limiter_) {
+    limiter_->Inserted(held_, steps);
+    held_ = std::min(held_ + steps, sizes_.capacity);
+    Forget(grant);
+    stored_.notify_all();
+  } else if (const auto found = entries_.find(grant); found != entries_.end()) {
+    LeaveActor(found->second);
+  }
   Deal();
 }
 
@@ -71,8 +92,26 @@ void GrantBook::Dropped(uint64_t grant) {
   Deal();
 }
 
-void GrantBook::StoredChunksLost() {
+bool GrantBook::AwaitSampleTurn(double seconds) {
+  std::unique_lock lock(mutex_);
+  const auto allowed = [&] { return limiter_ && limiter_->CanSample(held_); };
+  return allowed() || (!inline_ && stored_.wait_for(lock, Seconds(seconds), allowed));
+}
+
+void GrantBook::Sampled(int64_t items) {
   const std::lock_guard lock(mutex_);
+  if (limiter_) limiter_->Sampled(items);
+  Deal();
+}
+
+int64_t GrantBook::items_held() const {
+  const std::lock_guard lock(mutex_);
+  return held_;
+}
+
+void GrantBook::ShardLost(int64_t survivors) {
+  const std::lock_guard lock(mutex_);
+  held_ = held_ * survivors / (survivors + 1);
   std::erase_if(entries_, [](const auto& named) { return named.second.state == State::kStored; });
   Deal();
 }
@@ -152,21 +191,31 @@ void GrantBook::Forget(uint64_t grant) {
   entries_.erase(found);
 }
 
+bool GrantBook::HasRoom(int64_t ahead, int64_t window) const {
+  return ahead < window && (!limiter_ || limiter_->CanInsert(held_, ahead * sizes_.chunk_items));
+}
+
 // Actors with nothing to do come first, in turn.
 void GrantBook::Deal() {
   if (!open_ || workers_.empty()) return;
-  const int64_t window = GrantWindow(rules_, std::ssize(workers_));
+  const int64_t actors = std::ssize(workers_);
+  if (limiter_) limiter_->set_window(LimiterWindow(sizes_, actors));
+  const int64_t window = GrantWindow(rules_, actors);
   int64_t ahead = std::ssize(entries_) - overdue_ + admitted_;
-  if (ahead >= window) return;
-  auto next = std::next(workers_.begin(), static_cast<int64_t>(dealt_ % workers_.size()));
+  if (!HasRoom(ahead, window)) return;
+  const auto first = static_cast<int64_t>(dealt_ % workers_.size());
+  auto next = std::next(workers_.begin(), first);
   for (int in_hand = 0; in_hand < kMaxInHand; ++in_hand) {
-    for (size_t i = 0; i < workers_.size() && ahead < window; ++i) {
+    for (int64_t i = 0; i < actors && HasRoom(ahead, window); ++i) {
       auto& [actor, worker] = *next;
       if (++next == workers_.end()) next = workers_.begin();
       if (worker.in_hand > in_hand || worker.overdue > 0) continue;
       const int64_t used_at = current_.number + ahead / rules_.batch_chunks;
-      const int64_t oldest = std::clamp<int64_t>(used_at - AllowedLag(), 0, current_.number);
-      const Grant grant = {++dealt_, {current_.incarnation, oldest}};
+      const int64_t oldest =
+          limiter_ ? 0 : std::clamp<int64_t>(used_at - AllowedLag(), 0, current_.number);
+      const Grant grant = {++dealt_,
+                           {current_.incarnation, oldest},
+                           {env_steps_ + ahead * sizes_.chunk_items, (first + i) % actors, actors}};
       entries_[grant.id] = {actor, State::kWithActor, clock_()};
       if (!first_grant_time_) first_grant_time_ = clock_();
       ++worker.in_hand;

@@ -1,6 +1,7 @@
 // Grants are a run's one source of back-pressure: an actor makes a chunk only when granted one.
 #pragma once
 
+#include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -10,6 +11,7 @@
 
 #include "common/core/clock.h"
 #include "learner/plan.h"
+#include "replay/limiter.h"
 
 namespace greenroom {
 
@@ -18,7 +20,8 @@ using ActorId = int64_t;
 // How many chunks may be granted and not yet learned from.
 int64_t GrantWindow(const GrantRules& rules, int64_t actors);
 
-// Keeps the window full, and decides which chunks are fresh enough to use. Thread-safe.
+// Keeps the window full. On-policy, it decides which chunks are fresh enough to use. Off-policy, it
+// holds the run's one limiter, in which each grant reserves room. Thread-safe.
 class GrantBook {
  public:
   // Called with the book's lock held, so it must not call back.
@@ -27,11 +30,11 @@ class GrantBook {
   explicit GrantBook(Send send, std::function<double()> clock = Now)
       : send_(std::move(send)), clock_(std::move(clock)) {}
 
-  // Makes Open allow no lag, whatever its rules say.
-  void GrantNothingAhead() { strict_ = true; }
+  // For actors on the learner's own thread: no lag is allowed, and nothing is waited for.
+  void SetInline() { inline_ = true; }
 
   // Starts dealing, with `current` published.
-  void Open(const GrantRules& rules, PolicyVersion current);
+  void Open(const GrantRules& rules, PolicyVersion current, int64_t env_steps = 0);
   // The batch has been used, and `current` published.
   void Advance(PolicyVersion current);
   // Stops dealing.
@@ -41,10 +44,15 @@ class GrantBook {
   void RemoveActor(ActorId actor);
 
   // An actor's word that a grant's chunk is in replay, or never will be.
-  void Stored(uint64_t grant);
+  void Stored(uint64_t grant, int64_t steps = 0);
   void Dropped(uint64_t grant);
-  // A shard has died, with whatever it held.
-  void StoredChunksLost();
+  // A shard has died with whatever it held, and `survivors` others have not.
+  void ShardLost(int64_t survivors);
+
+  // Off-policy: waits up to `seconds` for the limiter to allow a batch.
+  bool AwaitSampleTurn(double seconds);
+  void Sampled(int64_t items);
+  int64_t items_held() const;
 
   // A chunk has reached the learner. Returns its lag if it joins the batch, and nothing if it is
   // stale.
@@ -78,12 +86,13 @@ class GrantBook {
   int64_t AllowedLag() const;
   void LeaveActor(Entry& entry);
   void Forget(uint64_t grant);
+  bool HasRoom(int64_t ahead, int64_t window) const;
   void Deal();
 
   const Send send_;
   const std::function<double()> clock_;
 
-  bool strict_ = false;
+  bool inline_ = false;
 
   mutable std::mutex mutex_;
   bool open_ = false;
@@ -96,6 +105,11 @@ class GrantBook {
   uint64_t dealt_ = 0;
   double usual_seconds_ = 0;  // From a grant to its chunk, for the slower chunks of late.
   std::optional<double> first_grant_time_;
+  int64_t env_steps_ = 0;
+  std::optional<Limiter> limiter_;
+  LimiterRules sizes_;
+  int64_t held_ = 0;  // Items in replay, as far as this learner knows.
+  std::condition_variable stored_;
 };
 
 }  // namespace greenroom

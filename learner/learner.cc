@@ -5,7 +5,6 @@
 #include "common/core/clock.h"
 #include "common/core/machine.h"
 #include "learner/sizing.h"
-#include "policy/chunk_schema.h"
 
 namespace greenroom {
 namespace {
@@ -34,6 +33,7 @@ Learner::Learner(Parts parts, std::optional<Checkpoint> checkpoint)
       progress_at_start_(progress_),
       start_time_(Now()),
       reporter_(config_, parts_.folder, parts_.board, parts_.incarnation, progress_),
+      evaluation_step_(progress_.eval_env_steps),
       environment_(PortableEnvironment(config_.env)),
       last_save_time_(start_time_) {}
 
@@ -47,8 +47,9 @@ absl::Status Learner::Train() {
   while (StopReason().empty()) {
     GR_RETURN_IF_ERROR(cluster_.Poll());
     if (trainer_ != nullptr) {
-      GR_RETURN_IF_ERROR(Gather());
-      if (std::ssize(batch_) == plan_.grants.batch_chunks) GR_RETURN_IF_ERROR(LearnBatch());
+      GR_ASSIGN_OR_RETURN(const std::optional<Batch> batch, feed_->Next(kWaitSeconds));
+      if (batch) GR_RETURN_IF_ERROR(Learn(*batch));
+      if (config_.eval.every_steps > 0) FollowEvaluations();
     } else if (const std::optional<EnvSpec> spec = cluster_.AwaitSpec(kWaitSeconds)) {
       GR_RETURN_IF_ERROR(Start(*spec));
     }
@@ -62,11 +63,11 @@ absl::Status Learner::Start(const EnvSpec& spec) {
   GR_ASSIGN_OR_RETURN(const MemoryNeeds needs, EstimateMemory(config_, plan_));
   GR_RETURN_IF_ERROR(
       CheckFits(config_, needs, needs.learner, static_cast<double>(AvailableMemory())));
-  GR_ASSIGN_OR_RETURN(chunk_schema_,
-                      ChunkSchema(plan_.policy, plan_.chunk, config_.envs_per_actor));
+
   GR_ASSIGN_OR_RETURN(trainer_, parts_.make_trainer(config_, plan_));
   reporter_.SetDevice(trainer_->device());
-  replay_ = &cluster_.Begin(plan_);
+  cluster_.Begin(plan_);
+  GR_ASSIGN_OR_RETURN(feed_, MakeFeed(config_, plan_, cluster_, progress_, reporter_));
   if (resumed_) {
     GR_RETURN_IF_ERROR(Within("the checkpoint", trainer_->Restore(resumed_->trainer)));
     GR_RETURN_IF_ERROR(Within("the checkpoint", cluster_.Restore(resumed_->cluster)));
@@ -76,50 +77,51 @@ absl::Status Learner::Start(const EnvSpec& spec) {
   GR_RETURN_IF_ERROR(Publish());
   if (!resumed_) GR_RETURN_IF_ERROR(Save());
   resumed_.reset();
-  if (StopReason().empty()) cluster_.grants().Open(plan_.grants, policy_->version);
+  if (StopReason().empty())
+    cluster_.grants().Open(plan_.grants, policy_->version, progress_.env_steps);
   return absl::OkStatus();
 }
 
-absl::Status Learner::Gather() {
-  for (const Work& work : cluster_.TakeDropped()) Discard(work);
-  while (std::ssize(batch_) < plan_.grants.batch_chunks) {
-    std::optional<Chunk> chunk = replay_->Read(kWaitSeconds);
-    if (!chunk) {
-      cluster_.grants().RenewOverdue();
-      break;
-    }
-    const std::optional<int64_t> lag = cluster_.grants().Admit(chunk->work.grant, chunk->policy);
-    if (!lag) {
-      Discard(chunk->work);
-      break;
-    }
-    GR_RETURN_IF_ERROR(Within("an actor's chunk", CheckColumns(chunk->columns, chunk_schema_)));
-    reporter_.NoteLag(*lag);
-    batch_.push_back(*std::move(chunk));
-  }
-  return absl::OkStatus();
-}
-
-absl::Status Learner::LearnBatch() {
+absl::Status Learner::Learn(const Batch& batch) {
   const double start = Now();
-  const std::vector<Chunk> batch = std::exchange(batch_, {});
-  const int64_t steps_before = progress_.env_steps;
-  for (const Chunk& chunk : batch) progress_.Count(chunk.work);
-  if (const std::optional<double> score = progress_.Score();
-      score && score >= progress_.best_score) {
-    progress_.best_score = score;
-    unsaved_best_ = policy_;  // The one that earned it.
-  }
+  if (config_.eval.every_steps == 0) ConsiderForBest(policy_);
   if (!StopReason().empty()) cluster_.grants().Close();
 
   trainer_is_sound_ = false;
-  GR_ASSIGN_OR_RETURN(const int64_t updates, trainer_->Learn(batch, steps_before));
-  progress_.updates += updates;
+  GR_ASSIGN_OR_RETURN(const Learned learned, trainer_->Learn(batch.parts, batch.env_steps));
+  progress_.updates += learned.updates;
   ++progress_.batches;
   GR_RETURN_IF_ERROR(Publish());
+  GR_RETURN_IF_ERROR(feed_->Finish(learned.priorities));
   cluster_.grants().Advance(policy_->version);
   reporter_.NoteBusy(Now() - start);
   return absl::OkStatus();
+}
+
+// An evaluation that is due waits for a free evaluator, and training does not wait for it.
+void Learner::FollowEvaluations() {
+  if (const std::optional<Work> done = cluster_.TakeEvaluation();
+      done && std::cmp_equal(done->grant, evaluation_step_)) {
+    double total = 0;
+    for (const Episode& episode : done->episodes) total += episode.total_reward;
+    progress_.eval_return = total / static_cast<double>(done->episodes.size());
+    progress_.eval_env_steps = evaluation_step_;
+    ConsiderForBest(std::move(under_evaluation_));
+    reporter_.MakeLineDue();
+  }
+  const int64_t period = config_.eval.every_steps;
+  if (progress_.env_steps / period > evaluation_step_ / period && StopReason().empty() &&
+      cluster_.Evaluate(progress_.env_steps)) {
+    evaluation_step_ = progress_.env_steps;
+    under_evaluation_ = policy_;
+  }
+}
+
+// `policy` is the one that earned the present score.
+void Learner::ConsiderForBest(std::shared_ptr<const PolicyFile> policy) {
+  if (!Score() || Score() < progress_.best_score) return;
+  progress_.best_score = Score();
+  unsaved_best_ = std::move(policy);
 }
 
 absl::Status Learner::Publish() {
@@ -170,7 +172,7 @@ absl::Status Learner::End(absl::Status outcome) {
   cluster_.grants().Close();
   UpdateClocks();
   std::string reason = StopReason();
-  for (const Chunk& chunk : batch_) Discard(chunk.work);
+  if (feed_) feed_->Abandon();
   if (trainer_is_sound_) {
     outcome.Update(WriteMetrics());
     outcome.Update(Save());
@@ -184,11 +186,6 @@ absl::Status Learner::End(absl::Status outcome) {
   return outcome;
 }
 
-void Learner::Discard(const Work& work) {
-  progress_.Count(work);
-  progress_.discarded_steps += work.steps;
-}
-
 void Learner::UpdateClocks() {
   const double now = Now();
   progress_.wall_seconds = progress_at_start_.wall_seconds + (now - start_time_);
@@ -198,7 +195,7 @@ void Learner::UpdateClocks() {
 
 std::string Learner::StopReason() const {
   const auto& stop = config_.stop;
-  if (stop.mean_return && progress_.Score() >= stop.mean_return) return "return";
+  if (stop.mean_return && Score() >= stop.mean_return) return "return";
   if (stop.steps && progress_.env_steps >= *stop.steps) return "steps";
   if (stop.seconds && progress_.train_seconds >= *stop.seconds) return "seconds";
   if (parts_.finish.stop_requested()) return "requested";
@@ -206,12 +203,9 @@ std::string Learner::StopReason() const {
 }
 
 std::string Learner::WaitingFor() const {
-  const int64_t actors = cluster_.grants().actors();
-  if (actors == 0) return "an actor";
+  if (cluster_.grants().actors() == 0) return "an actor";
   if (!cluster_.HasReplay()) return "a replay server";
-  return absl::StrCat("a batch: ", batch_.size(), " of ", plan_.grants.batch_chunks,
-                      " chunks, each ", plan_.chunk.rows, " steps long, from ", actors,
-                      actors == 1 ? " actor" : " actors");
+  return feed_ ? feed_->WaitingFor() : "the first actor's spaces";
 }
 
 }  // namespace greenroom

@@ -8,6 +8,7 @@
 
 #include "learner/checkpoints.h"
 #include "learner/cluster.h"
+#include "learner/feed.h"
 #include "learner/reporter.h"
 #include "learner/trainer.h"
 
@@ -39,14 +40,15 @@ class Learner {
  private:
   absl::Status Train();
   absl::Status Start(const EnvSpec& spec);
-  absl::Status Gather();
-  absl::Status LearnBatch();
+  absl::Status Learn(const Batch& batch);
+  void FollowEvaluations();
+  void ConsiderForBest(std::shared_ptr<const PolicyFile> policy);
   absl::Status Publish();
   absl::Status Housekeep();
   absl::Status WriteMetrics();
   absl::Status Save();
   absl::Status End(absl::Status outcome);
-  void Discard(const Work& work);
+  std::optional<double> Score() const { return progress_.Score(config_.eval.every_steps > 0); }
   void UpdateClocks();
   std::string StopReason() const;  // Empty if there is none.
   std::string WaitingFor() const;
@@ -62,13 +64,13 @@ class Learner {
   Reporter reporter_;
 
   Plan plan_;
-  Schema chunk_schema_;
   std::unique_ptr<Trainer> trainer_;
   bool trainer_is_sound_ = false;
-  ReplayReader* replay_ = nullptr;
-  std::vector<Chunk> batch_;
+  std::unique_ptr<Feed> feed_;
   std::shared_ptr<const PolicyFile> policy_;
   std::shared_ptr<const PolicyFile> unsaved_best_;
+  std::shared_ptr<const PolicyFile> under_evaluation_;
+  int64_t evaluation_step_;  // When the last evaluation began. It is that evaluation's id too.
   std::string environment_;  // For policy files.
   double last_save_time_;
 };

@@ -8,12 +8,18 @@ using enum WeightRule::Kind;
 
 void NetworkOptions::Declare(Options options) {
   options.Add("hidden", hidden, "Widths of the hidden layers.").Between(1, 65536).Fixed();
+  options
+      .Add("critic_hidden", critic_hidden,
+           "The same for a separate value network. Empty means `hidden`.")
+      .Between(1, 65536)
+      .Fixed();
   options.Add("activation", activation, "After each hidden layer.").OneOf({"tanh", "relu"}).Fixed();
-  options.Add("shared", shared, "Whether the policy and the value share their hidden layers.")
+  options
+      .Add("shared", shared, "PPO and IMPALA: whether policy and value share their hidden layers.")
       .Fixed();
   options
       .Add("initial_std", initial_std,
-           "A Gaussian policy's first standard deviation, in units where the bounds are -1 and 1.")
+           "PPO and IMPALA: the first standard deviation, in units where the bounds are -1 and 1.")
       .Above(0)
       .Fixed();
 }

@@ -11,7 +11,12 @@ namespace greenroom {
 struct NetworkOptions {
   void Declare(Options options);
 
+  const std::vector<int64_t>& CriticWidths() const {
+    return critic_hidden.empty() ? hidden : critic_hidden;
+  }
+
   std::vector<int64_t> hidden = {64, 64};
+  std::vector<int64_t> critic_hidden;
   std::string activation = "tanh";
   bool shared = false;
   double initial_std = 1;
@@ -41,11 +46,11 @@ class NetworkBuilder {
   std::string Parameter(const std::string& name, const std::string& rows, int64_t size,
                         double value);
 
+  std::string Add(Node node, const std::map<std::string, WeightRule>& weights = {});
+
   const NetworkPlan& plan() const { return plan_; }
 
  private:
-  std::string Add(Node node, const std::map<std::string, WeightRule>& weights = {});
-
   NetworkPlan plan_;
 };
 

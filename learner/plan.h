@@ -33,10 +33,20 @@ struct NetworkPlan {
   std::map<std::string, WeightRule> weights;
 };
 
+// Sizes, in items, for the one limiter of an off-policy run.
+struct LimiterRules {
+  int64_t min_size = 0;
+  int64_t capacity = 0;
+  double samples_per_insert = 0;
+  int64_t chunk_items = 0;
+  int64_t batch_items = 0;
+};
+
 struct GrantRules {
   int64_t batch_chunks = 1;
   // How many policies old a chunk may be when it is used. Unset, it grows with the live actors.
   std::optional<int64_t> max_lag;
+  std::optional<LimiterRules> limiter;  // Off-policy, in place of the other two.
 };
 
 struct Plan {
@@ -51,10 +61,16 @@ class Algorithm {
  public:
   virtual ~Algorithm() = default;
 
+  // Whether it learns from a table, and so has use for `exploration` and for all of `replay`.
+  virtual bool off_policy() const { return false; }
+
+  // Sets its own defaults for keys outside its section, before the config is read.
+  virtual void SetDefaults(Config& /*config*/) const {}
+
   virtual void Declare(Options options) = 0;
 
   // Fills in the defaults that depend on other options, and checks options against each other.
-  virtual absl::Status Resolve(const Config& config) = 0;
+  virtual absl::Status Resolve(Config& config) = 0;
 
   // Fails with kInvalidArgument on spaces that the algorithm cannot serve.
   virtual absl::StatusOr<Plan> MakePlan(const Config& config, const EnvSpec& spec) const = 0;
@@ -65,7 +81,8 @@ struct AlgorithmDefinition {
   std::function<std::unique_ptr<Algorithm>()> make;
 };
 
-// The table that on-policy algorithms use.
+// Where on-policy and off-policy algorithms have their chunks sent.
 inline constexpr const char* kQueueTable = "queue";
+inline constexpr const char* kTransitionTable = "transitions";
 
 }  // namespace greenroom

@@ -33,6 +33,11 @@ void Progress::Count(const Work& work) {
   while (recent.size() > kRecentEpisodes) recent.pop_front();
 }
 
+void Progress::Discard(const Work& work) {
+  Count(work);
+  discarded_steps += work.steps;
+}
+
 std::optional<double> Progress::MeanReturn() const { return Mean(recent, &Episode::total_reward); }
 
 std::optional<double> Progress::MeanLength() const { return Mean(recent, &Episode::length); }
@@ -43,15 +48,22 @@ std::optional<double> Progress::MeanInfo(size_t index) const {
   });
 }
 
-std::optional<double> Progress::Score() const {
+std::optional<double> Progress::Score(bool evaluated) const {
+  if (evaluated) return eval_return;
   return recent.size() < kRecentEpisodes ? std::nullopt : MeanReturn();
 }
 
 Columns Progress::Save() const {
-  Json json = {{"env_steps", env_steps},       {"discarded_steps", discarded_steps},
-               {"episodes", episodes},         {"batches", batches},
-               {"updates", updates},           {"train_seconds", train_seconds},
-               {"wall_seconds", wall_seconds}, {"best_score", best_score.value_or(NAN)},
+  Json json = {{"env_steps", env_steps},
+               {"discarded_steps", discarded_steps},
+               {"episodes", episodes},
+               {"batches", batches},
+               {"updates", updates},
+               {"train_seconds", train_seconds},
+               {"wall_seconds", wall_seconds},
+               {"best_score", best_score.value_or(NAN)},
+               {"eval_return", eval_return.value_or(NAN)},
+               {"eval_env_steps", eval_env_steps},
                {"recent", Json::array()}};
   for (const Episode& episode : recent) {
     json["recent"].push_back(
@@ -71,6 +83,10 @@ absl::StatusOr<Progress> Progress::Restore(const Columns& state) {
                          .train_seconds = json.at("train_seconds"),
                          .wall_seconds = json.at("wall_seconds")};
     if (!json.at("best_score").is_null()) progress.best_score = json.at("best_score").get<double>();
+    if (const Json stored = json.value("eval_return", Json()); !stored.is_null()) {
+      progress.eval_return = stored.get<double>();
+    }
+    progress.eval_env_steps = json.value("eval_env_steps", int64_t{0});
     for (const Json& entry : json.at("recent")) {
       Episode& episode =
           progress.recent.emplace_back(NumberOrNan(entry.at("return")), entry.at("length"));

@@ -12,15 +12,16 @@ namespace greenroom {
 struct Progress {
   static constexpr size_t kRecentEpisodes = 20;
 
-  // Counts steps and episodes, whether or not they are learned from.
   void Count(const Work& work);
+  void Discard(const Work& work);  // Counts it, as not learned from.
 
   // Means over the recent episodes. Empty before the first.
   std::optional<double> MeanReturn() const;
   std::optional<double> MeanLength() const;
   std::optional<double> MeanInfo(size_t index) const;
-  // MeanReturn, once there are kRecentEpisodes: what stop.return and the best policy go by.
-  std::optional<double> Score() const;
+  // What stop.return and the best policy go by: the last evaluation if the run has them, and else
+  // MeanReturn, once there are kRecentEpisodes.
+  std::optional<double> Score(bool evaluated) const;
 
   Columns Save() const;
   static absl::StatusOr<Progress> Restore(const Columns& state);
@@ -33,6 +34,8 @@ struct Progress {
   double train_seconds = 0;
   double wall_seconds = 0;
   std::optional<double> best_score;
+  std::optional<double> eval_return;
+  int64_t eval_env_steps = 0;  // When that evaluation began.
   std::deque<Episode> recent;
 };
 

@@ -50,14 +50,20 @@ std::optional<EnvSpec> RemoteCluster::AwaitSpec(double seconds) {
   return spec_;
 }
 
-ReplayReader& RemoteCluster::Begin(const Plan& plan) {
+void RemoteCluster::Begin(const Plan& plan) {
   const std::lock_guard lock(mutex_);
   Encode(plan.chunk, *chunk_plan_.emplace().mutable_chunk_plan());
   for (const auto& [id, member] : members_) {
     if (member.is_actor() && member.ready) switchboard_.Send(id, *chunk_plan_);
   }
-  return reader_.emplace(plan.chunk.table, shards_, plan.grants.batch_chunks,
-                         config_.replay.max_bytes);
+  if (plan.grants.limiter) {
+    sampler_ =
+        std::make_unique<RemoteSampler>(plan.chunk.table, shards_, plan.grants.limiter->batch_items,
+                                        SeedFor(config_, kSeedReplay, incarnation_));
+  } else {
+    reader_ = std::make_unique<RemoteReader>(plan.chunk.table, shards_, plan.grants.batch_chunks,
+                                             config_.QueueBytes());
+  }
 }
 
 // An idle actor gets the policy with its next grant.
@@ -66,6 +72,7 @@ void RemoteCluster::Publish(std::shared_ptr<const PolicyFile> policy) {
   const std::vector<ActorId> busy = grants_.BusyActors();
   const std::lock_guard lock(mutex_);
   policy_ = std::move(pieces);
+  version_ = policy->version;
   for (const ActorId actor : busy) switchboard_.Offer(actor, policy_);
 }
 
@@ -74,12 +81,35 @@ absl::Status RemoteCluster::Poll() {
   return failure_;
 }
 
-std::vector<Work> RemoteCluster::TakeDropped() {
+std::vector<Receipt> RemoteCluster::TakeReceipts() {
   const std::lock_guard lock(mutex_);
-  return std::exchange(dropped_, {});
+  return std::exchange(receipts_, {});
 }
 
-bool RemoteCluster::HasReplay() { return !shards_.empty(); }
+bool RemoteCluster::Evaluate(uint64_t id) {
+  const std::lock_guard lock(mutex_);
+  const auto is_busy = [](const auto& entry) { return entry.second.evaluating; };
+  if (evaluation_ || std::ranges::any_of(members_, is_busy)) return false;
+  for (auto& [evaluator, member] : members_) {
+    if (!member.is_evaluator() || !member.ready) continue;
+    v1::LearnerMessage message;
+    Encode(Grant{id, version_}, *message.mutable_grant());
+    switchboard_.Offer(evaluator, policy_);
+    switchboard_.Send(evaluator, message);
+    member.evaluating = true;
+    return true;
+  }
+  LOG_EVERY_N_SEC(INFO, 60)
+      << "an evaluation is due, and no 'greenroom actor --evaluate' has joined";
+  return false;
+}
+
+std::optional<Work> RemoteCluster::TakeEvaluation() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(evaluation_, std::nullopt);
+}
+
+bool RemoteCluster::HasReplay() { return shards_.size() > 0; }
 
 void RemoteCluster::OnMessage(MemberId id, const v1::MemberMessage& message) {
   std::unique_lock lock(mutex_);
@@ -94,9 +124,14 @@ void RemoteCluster::OnMessage(MemberId id, const v1::MemberMessage& message) {
     const bool new_actor = verdict.ok() && member->second.is_actor();
     lock.unlock();
     if (new_actor) grants_.AddActor(id);
+  } else if (message.has_receipt() && std::exchange(member->second.evaluating, false)) {
+    evaluation_ = Decode(message.receipt().work());
   } else if (message.has_receipt()) {
+    const v1::Work& work = message.receipt().work();
+    receipts_.push_back({Decode(work), message.receipt().stored()});
     lock.unlock();
-    Receive(message.receipt());
+    message.receipt().stored() ? grants_.Stored(work.grant(), work.steps())
+                               : grants_.Dropped(work.grant());
   }
   if (verdict.ok()) return;
   LOG_EVERY_N_SEC(WARNING, 10) << "turned a process away: " << verdict.message();
@@ -108,13 +143,10 @@ void RemoteCluster::OnGone(MemberId id) {
   const auto member = members_.extract(id);
   if (member.empty() || !member.mapped().ready) return;
   LOG(INFO) << member.mapped().Name() << " has left";
-  if (!member.mapped().is_actor()) AnnounceShards();
+  if (member.mapped().is_shard()) AnnounceShards();
   lock.unlock();
-  if (member.mapped().is_actor()) {
-    grants_.RemoveActor(id);
-  } else {
-    grants_.StoredChunksLost();
-  }
+  if (member.mapped().is_actor()) grants_.RemoveActor(id);
+  if (member.mapped().is_shard()) grants_.ShardLost(static_cast<int64_t>(shards_.size()));
 }
 
 absl::Status RemoteCluster::Greet(MemberId id, const v1::Hello& hello) {
@@ -138,26 +170,46 @@ absl::Status RemoteCluster::Greet(MemberId id, const v1::Hello& hello) {
     welcome.set_environment_yaml(config_.env.ToYaml());
     welcome.set_environments(config_.envs_per_actor);
     welcome.set_seed(ActorSeed(config_, incarnation_, actors_joined_++));
-  } else if (member.process.role() != "replay" || !Address::Parse(member.process.address()).ok()) {
-    return Refuse("it is neither an actor nor a replay server with an address");
-  } else if (std::ranges::any_of(members_,
-                                 [](const auto& other) { return !other.second.is_actor(); })) {
-    return absl::ResourceExhaustedError("the run has its replay server; this one waits as a spare");
+  } else if (member.is_evaluator()) {
+    welcome.set_environment_yaml(config_.EvalEnvironment().ToYaml());
+    welcome.set_environments(std::min(config_.envs_per_actor, config_.eval.episodes));
+    welcome.set_seed(SeedFor(config_, kSeedEvaluation));
+    welcome.set_episodes(config_.eval.episodes);
+    welcome.set_deterministic(config_.eval.deterministic);
+  } else if (member.is_shard() && Address::Parse(member.process.address()).ok()) {
+    GR_RETURN_IF_ERROR(WelcomeShard(id, welcome));
   } else {
-    v1::TableConfig& table = *welcome.add_tables();
-    table.set_name(kQueueTable);
-    table.set_max_items(config_.replay.capacity);
-    table.set_max_bytes(config_.replay.max_bytes);
-    table.set_incarnation(incarnation_);
+    return Refuse("it is neither an actor nor a replay server with an address");
   }
   members_[id] = member;
   switchboard_.Send(id, message);
   return absl::OkStatus();
 }
 
+absl::Status RemoteCluster::WelcomeShard(MemberId id, v1::Welcome& welcome) const {
+  const auto is_shard = [](const auto& entry) { return entry.second.is_shard(); };
+  if (std::ranges::count_if(members_, is_shard) >= config_.replay.shards) {
+    return absl::ResourceExhaustedError(
+        "the run has its replay.shards servers; this one waits as a spare");
+  }
+  if (config_.algorithm->off_policy()) {
+    welcome.set_tables_yaml(
+        ToYaml(TableSet{{kTransitionTable, config_.ShardTable(config_.replay.shards)}}));
+    welcome.set_seed(
+        DeriveSeed({SeedFor(config_, kSeedReplay, incarnation_), static_cast<uint64_t>(id)}));
+    return absl::OkStatus();
+  }
+  v1::QueueConfig& queue = *welcome.add_queues();
+  queue.set_name(kQueueTable);
+  queue.set_max_items(config_.replay.table.capacity);
+  queue.set_max_bytes(config_.QueueBytes());
+  queue.set_incarnation(incarnation_);
+  return absl::OkStatus();
+}
+
 absl::Status RemoteCluster::Enlist(MemberId id, const v1::Ready& ready) {
   Member& member = members_.at(id);
-  if (member.is_actor()) {
+  if (!member.is_shard()) {
     const absl::StatusOr<EnvSpec> spec = ParseEnvSpec(ready.spaces_json());
     const absl::Status fits =
         spec.ok() ? CheckCompatible(spec_.value_or(*spec), *spec) : spec.status();
@@ -168,16 +220,9 @@ absl::Status RemoteCluster::Enlist(MemberId id, const v1::Ready& ready) {
     if (chunk_plan_) switchboard_.Send(id, *chunk_plan_);
   }
   member.ready = true;
-  if (!member.is_actor()) AnnounceShards();
+  if (member.is_shard()) AnnounceShards();
   LOG(INFO) << member.Name() << " has joined";
   return absl::OkStatus();
-}
-
-void RemoteCluster::Receive(const v1::Receipt& receipt) {
-  if (receipt.stored()) return grants_.Stored(receipt.work().grant());
-  grants_.Dropped(receipt.work().grant());
-  const std::lock_guard lock(mutex_);
-  dropped_.push_back(Decode(receipt.work()));
 }
 
 void RemoteCluster::SendGrant(ActorId actor, const Grant& grant) {
@@ -199,7 +244,7 @@ v1::LearnerMessage RemoteCluster::ShardsMessage() const {
   v1::LearnerMessage message;
   v1::Shards& shards = *message.mutable_shards();
   for (const auto& [id, member] : members_) {
-    if (member.is_actor() || !member.ready) continue;
+    if (!member.is_shard() || !member.ready) continue;
     v1::Shard& shard = *shards.add_live();
     shard.set_boot(DeriveSeed({static_cast<uint64_t>(incarnation_), static_cast<uint64_t>(id)}));
     shard.set_address(member.process.address());

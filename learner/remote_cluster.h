@@ -10,10 +10,12 @@
 #include "learner/cluster.h"
 #include "learner/switchboard.h"
 #include "replay/client.h"
+#include "replay/remote_sampler.h"
 
 namespace greenroom {
 
-// The actors and the replay shard that have joined over gRPC. Its server must stop before it does.
+// The actors, evaluators and replay shards that have joined over gRPC. Its server must stop before
+// it does.
 class RemoteCluster final : public Cluster, private Switchboard::Listener {
  public:
   // `spec` is known if the run is resumed.
@@ -30,10 +32,14 @@ class RemoteCluster final : public Cluster, private Switchboard::Listener {
 
   GrantBook& grants() override { return grants_; }
   std::optional<EnvSpec> AwaitSpec(double seconds) override;
-  ReplayReader& Begin(const Plan& plan) override;
+  void Begin(const Plan& plan) override;
+  ReplayReader& reader() override { return *reader_; }
+  ReplaySampler& sampler() override { return *sampler_; }
   void Publish(std::shared_ptr<const PolicyFile> policy) override;
   absl::Status Poll() override;
-  std::vector<Work> TakeDropped() override;
+  std::vector<Receipt> TakeReceipts() override;
+  bool Evaluate(uint64_t id) override;
+  std::optional<Work> TakeEvaluation() override;
   bool HasReplay() override;
   Columns Save() override { return {}; }
   absl::Status Restore(const Columns& /*state*/) override { return absl::OkStatus(); }
@@ -42,19 +48,22 @@ class RemoteCluster final : public Cluster, private Switchboard::Listener {
   struct Member {
     v1::ProcessInfo process;
     bool ready = false;
+    bool evaluating = false;
 
     bool is_actor() const { return process.role() == "actor"; }
+    bool is_evaluator() const { return process.role() == "evaluator"; }
+    bool is_shard() const { return process.role() == "replay"; }
     std::string Name() const;
   };
 
   void OnMessage(MemberId id, const v1::MemberMessage& message) override;
   void OnGone(MemberId id) override;
-  void Receive(const v1::Receipt& receipt);
   void SendGrant(ActorId actor, const Grant& grant);
 
   // These need the lock.
   absl::Status Greet(MemberId id, const v1::Hello& hello);
   absl::Status Enlist(MemberId id, const v1::Ready& ready);
+  absl::Status WelcomeShard(MemberId id, v1::Welcome& welcome) const;
   void SayFinished(MemberId id);
   v1::LearnerMessage ShardsMessage() const;
   void AnnounceShards();
@@ -65,7 +74,8 @@ class RemoteCluster final : public Cluster, private Switchboard::Listener {
   Switchboard switchboard_{*this};
   GrantBook grants_;  // Its lock comes before ours, so it is never called with ours held.
   ShardDirectory shards_;
-  std::optional<RemoteReader> reader_;
+  std::unique_ptr<RemoteReader> reader_;
+  std::unique_ptr<RemoteSampler> sampler_;
 
   mutable std::mutex mutex_;
   std::condition_variable spec_known_;
@@ -74,7 +84,9 @@ class RemoteCluster final : public Cluster, private Switchboard::Listener {
   std::optional<EnvSpec> spec_;
   std::optional<v1::LearnerMessage> chunk_plan_;
   std::shared_ptr<const PolicyPieces> policy_;
-  std::vector<Work> dropped_;
+  PolicyVersion version_;
+  std::vector<Receipt> receipts_;
+  std::optional<Work> evaluation_;
   absl::Status failure_;
   bool finished_ = false;
 };

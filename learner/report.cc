@@ -11,6 +11,10 @@ Json Counts(const Progress& progress) {
                {"episodes", progress.episodes}};
   if (const auto mean = progress.MeanReturn()) json["mean_return"] = *mean;
   if (const auto mean = progress.MeanLength()) json["mean_length"] = *mean;
+  if (progress.eval_return) {
+    json["eval_return"] = *progress.eval_return;
+    json["eval_env_steps"] = progress.eval_env_steps;
+  }
   json["train_seconds"] = progress.train_seconds;
   json["wall_seconds"] = progress.wall_seconds;
   return json;
@@ -45,6 +49,9 @@ void Report::Collect(MetricSink& sink) const {
   sink.Gauge("actors", "Actors that are ready to work.", static_cast<double>(actors), {});
   if (const auto mean = progress.MeanReturn()) {
     sink.Gauge("mean_return", "Mean raw return of the last 20 training episodes.", *mean, {});
+  }
+  if (progress.eval_return) {
+    sink.Gauge("eval_return", "Mean return of the last evaluation.", *progress.eval_return, {});
   }
   for (const auto& [name, value] : training) {
     sink.Gauge("training", "The algorithm's own metrics.", value, {{"name", name}});

@@ -10,7 +10,9 @@ namespace {
 constexpr double kSecondsBeforeShowingWait = 2;
 constexpr double kSecondsBeforeWarning = 10;
 
-int64_t Learned(const Progress& progress) { return progress.env_steps - progress.discarded_steps; }
+int64_t StepsUsed(const Progress& progress) {
+  return progress.env_steps - progress.discarded_steps;
+}
 
 }  // namespace
 
@@ -48,7 +50,7 @@ void Reporter::WriteLine(const Progress& progress, int64_t actors, MetricValues 
   SetProgress(progress);
   report_.actors = actors;
   report_.steps_per_second =
-      static_cast<double>(Learned(progress) - Learned(line_progress_)) / seconds;
+      static_cast<double>(StepsUsed(progress) - StepsUsed(line_progress_)) / seconds;
   report_.training = std::move(training);
 
   // Losing a line is no reason to lose the run. What is left of it must not spoil the next.

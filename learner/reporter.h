@@ -17,6 +17,7 @@ class Reporter {
   void NoteLag(int64_t lag);
   void NoteBusy(double seconds);  // A batch has been learned from, in so long.
 
+  void MakeLineDue() { line_time_ = -config_.report_seconds; }
   bool LineIsDue(const Progress& progress) const;
   void WriteLine(const Progress& progress, int64_t actors, MetricValues training);
 

@@ -33,6 +33,7 @@ grpc::Status LearnerService::GetStatus(grpc::ServerContext* /*context*/,
   status->set_updates(report.progress.updates);
   status->set_episodes(report.progress.episodes);
   if (const auto mean = report.progress.MeanReturn()) status->set_mean_return(*mean);
+  if (report.progress.eval_return) status->set_eval_return(*report.progress.eval_return);
   status->set_steps_per_second(report.steps_per_second);
   status->set_train_seconds(report.progress.train_seconds);
   if (const auto left = report.SecondsLeft(config_)) status->set_seconds_left(*left);

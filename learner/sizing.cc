@@ -36,12 +36,24 @@ absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& pla
   MemoryNeeds needs = {.chunk = Bytes(chunk)};
   // A chunk being made, two queued, and one being sent, which is copied twice on its way.
   needs.actor = 6 * needs.chunk + 2 * Bytes(policy.weights) + environments * Bytes(policy.values);
-  needs.replay =
-      std::min(std::min(window, static_cast<double>(config.replay.capacity)) * needs.chunk,
-               static_cast<double>(config.replay.max_bytes));
-  // The batch as chunks, joined, and shuffled, and the next one's chunks.
-  needs.learner = 4 * batch_chunks * needs.chunk;
-  const double rows = batch_chunks * environments * static_cast<double>(plan.chunk.rows + 1);
+  double rows = batch_chunks * environments * static_cast<double>(plan.chunk.rows + 1);
+  const TableOptions& table = config.replay.table;
+  if (const auto& limiter = plan.grants.limiter) {
+    // Images count in full, since nothing says how well they will compress.
+    constexpr double kBytesToKeepAnItem = 64;
+    needs.item = needs.chunk / static_cast<double>(limiter->chunk_items) + kBytesToKeepAnItem;
+    needs.replay = needs.item * static_cast<double>(std::min(
+                                    table.capacity, config.stop.steps.value_or(table.capacity)));
+    if (table.max_bytes)
+      needs.replay = std::min(needs.replay, static_cast<double>(*table.max_bytes));
+    rows = 2 * static_cast<double>(limiter->batch_items);
+    needs.learner = 4 * rows * needs.item;
+  } else {
+    needs.replay = std::min(std::min(window, static_cast<double>(table.capacity)) * needs.chunk,
+                            static_cast<double>(config.QueueBytes()));
+    // The batch as chunks, joined, and shuffled, and the next one's chunks.
+    needs.learner = 4 * batch_chunks * needs.chunk;
+  }
   for (const auto& [name, network] : plan.networks) {
     GR_ASSIGN_OR_RETURN(const GraphTypes types, InferTypes(network.graph, network.inputs));
     // Weights, gradients and Adam's two moments, and a copy to save.
@@ -57,14 +69,23 @@ absl::Status CheckFits(const Config& config, const MemoryNeeds& needs, double ne
     return Invalid("a chunk would take ", FormatBytes(needs.chunk), ", and the limit is ",
                    FormatBytes(kMaxChunkBytes), "; ", advice);
   }
-  if (needs.chunk > static_cast<double>(config.replay.max_bytes)) {
-    return Invalid("replay.max_bytes (", config.replay.max_bytes, ") cannot hold one chunk of ",
-                   FormatBytes(needs.chunk), "; raise it, or ", advice);
+  const int64_t max_bytes = config.algorithm->off_policy()
+                                ? config.replay.table.max_bytes.value_or(INT64_MAX)
+                                : config.QueueBytes();
+  const int64_t shard_bytes = max_bytes / config.replay.shards;
+  if (needs.chunk > static_cast<double>(shard_bytes)) {
+    return Invalid("replay.max_bytes (", max_bytes, ") cannot hold one chunk of ",
+                   FormatBytes(needs.chunk), " on each shard; raise it, or ", advice);
+  }
+  const double warm_bytes = needs.item * static_cast<double>(config.replay.table.min_size);
+  if (warm_bytes > static_cast<double>(max_bytes)) {
+    return Invalid("replay.max_bytes (", max_bytes,
+                   ") cannot hold replay.min_size items, which take ", FormatBytes(warm_bytes));
   }
   if (needed > available) {
     return Invalid("the run needs ", FormatBytes(needed), " of memory (", needs.ToString(),
                    "), and this machine has ", FormatBytes(available),
-                   "; lower actors or network.hidden, or ", advice);
+                   "; lower replay.capacity, actors or network.hidden, or ", advice);
   }
   return absl::OkStatus();
 }

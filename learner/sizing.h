@@ -10,6 +10,7 @@ namespace greenroom {
 // Bytes for the run's own data at its fullest. Programs and simulators take theirs on top.
 struct MemoryNeeds {
   double chunk = 0;
+  double item = 0;   // Off-policy.
   double actor = 0;  // Each.
   double replay = 0;
   double learner = 0;

@@ -6,12 +6,21 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "learner/config.h"
 
 namespace greenroom {
 
+// A table's batch has this column too: each item's importance weight, [1, item].
+inline constexpr const char* kWeight = "weight";
+
 using MetricValues = std::map<std::string, double>;
+
+struct Learned {
+  int64_t updates = 0;            // Optimiser steps.
+  std::vector<float> priorities;  // Off-policy: one for each item.
+};
 
 // Use it on the thread that made it.
 class Trainer {
@@ -20,8 +29,8 @@ class Trainer {
 
   virtual std::string device() const = 0;
 
-  // Learns from a batch, `env_steps` steps into the run. Returns how many optimiser steps it took.
-  virtual absl::StatusOr<int64_t> Learn(std::span<const Chunk> batch, int64_t env_steps) = 0;
+  // Learns from `parts`, joined along their second dimension, `env_steps` steps into the run.
+  virtual absl::StatusOr<Learned> Learn(std::span<const Columns> parts, int64_t env_steps) = 0;
 
   // The weights that the plan's policy needs.
   virtual absl::StatusOr<Columns> PolicyWeights() = 0;

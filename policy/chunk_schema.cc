@@ -12,9 +12,10 @@ absl::StatusOr<Schema> ChunkSchema(const PolicyDescription& policy, const ChunkP
     if (!types.values.contains(name)) return Damaged("the policy has no output '", name, "'");
     row[name] = types.values.at(name);
   }
-  Schema schema = Batched(std::move(row), {plan.rows, environments});
-  schema.merge(Batched(SchemaOf(policy.spec.observations), {plan.rows + 1, environments}));
-  schema[kRunningReturn] = {DType::kFloat32, {1, environments}};
+  const int64_t rows = plan.repeated_rows() + plan.rows;
+  Schema schema = Batched(std::move(row), {rows, environments});
+  schema.merge(Batched(SchemaOf(policy.spec.observations), {rows + 1, environments}));
+  if (!plan.off_policy()) schema[kRunningReturn] = {DType::kFloat32, {1, environments}};
   return schema;
 }
 

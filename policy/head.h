@@ -23,11 +23,15 @@ struct Head {
 struct HeadDefinition {
   Space::Kind kind;
   size_t parameters;  // Each is a float32 vector of HeadWidth(space) numbers.
-  // Fills `actions` and adds each row's log-probability to `log_probs`. Each row draws from its own
-  // generator. With none, it takes the likeliest action.
+  // Fills `actions` and, if the head is on-policy, adds each row's log-probability to `log_probs`.
+  // Each row draws from its own generator. With none, it takes the likeliest action.
   void (*act)(std::span<const Column* const> parameters, std::span<Random> random, Column& actions,
               std::span<float> log_probs);
 };
+
+// "squashed_gaussian" keeps its log standard deviation within these.
+inline constexpr float kLeastLogStd = -5;
+inline constexpr float kMostLogStd = 2;
 
 inline int64_t HeadWidth(const Space& space) {
   return space.discrete() ? space.count : ElementCount(space.type.shape);

@@ -47,9 +47,44 @@ void ActGaussian(std::span<const Column* const> parameters, std::span<Random> ra
   }
 }
 
-const bool kRegistered =
-    Registry<HeadDefinition>::Add("categorical", {Space::Kind::kDiscrete, 1, ActCategorical}) &&
-    Registry<HeadDefinition>::Add("gaussian", {Space::Kind::kBox, 2, ActGaussian});
+// greedy(action values)
+void ActGreedy(std::span<const Column* const> parameters, std::span<Random> /*random*/,
+               Column& actions, std::span<float> /*log_probs*/) {
+  const int64_t count = parameters[0]->shape()[1];
+  const float* values = parameters[0]->As<float>().data();
+  for (int64_t& action : actions.As<int64_t>()) {
+    action = std::max_element(values, values + count) - values;
+    values += count;
+  }
+}
+
+// deterministic(action)
+void ActDeterministic(std::span<const Column* const> parameters, std::span<Random> /*random*/,
+                      Column& actions, std::span<float> /*log_probs*/) {
+  std::ranges::copy(parameters[0]->As<float>(), actions.As<float>().begin());
+}
+
+// squashed_gaussian(mean, log_std): the tanh of a Gaussian sample.
+void ActSquashedGaussian(std::span<const Column* const> parameters, std::span<Random> random,
+                         Column& actions, std::span<float> /*log_probs*/) {
+  const size_t width = parameters[0]->shape()[1];
+  const std::span<const float> mean = parameters[0]->As<float>();
+  const std::span<const float> log_std = parameters[1]->As<float>();
+  const std::span<float> samples = actions.As<float>();
+  for (size_t i = 0; i < samples.size(); ++i) {
+    const float noise = random.empty() ? 0 : static_cast<float>(random[i / width].Normal());
+    samples[i] =
+        std::tanh(mean[i] + std::exp(std::clamp(log_std[i], kLeastLogStd, kMostLogStd)) * noise);
+  }
+}
+
+using Heads = Registry<HeadDefinition>;
+using enum Space::Kind;
+const bool kRegistered = Heads::Add("categorical", {kDiscrete, 1, ActCategorical}) &&
+                         Heads::Add("gaussian", {kBox, 2, ActGaussian}) &&
+                         Heads::Add("greedy", {kDiscrete, 1, ActGreedy}) &&
+                         Heads::Add("deterministic", {kBox, 1, ActDeterministic}) &&
+                         Heads::Add("squashed_gaussian", {kBox, 2, ActSquashedGaussian});
 
 }  // namespace
 }  // namespace greenroom

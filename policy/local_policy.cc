@@ -50,8 +50,8 @@ void LocalPolicy::BindHead(const Head& head, const Space& space) {
   });
 }
 
-absl::StatusOr<const Columns*> LocalPolicy::Act(const Columns& observations,
-                                                std::span<const uint8_t> /*episode_starts*/) {
+absl::StatusOr<Columns*> LocalPolicy::Act(const Columns& observations,
+                                          std::span<const uint8_t> /*episode_starts*/) {
   CHECK(file_ != nullptr);
   GR_RETURN_IF_ERROR(Within("observations", CheckColumns(observations, observation_schema_)));
   for (const auto& [name, type] : observation_schema_) values_.at(name) = observations.at(name);
@@ -61,8 +61,8 @@ absl::StatusOr<const Columns*> LocalPolicy::Act(const Columns& observations,
 }
 
 absl::Status LocalPolicy::Restore(const Columns& state) {
-  GR_RETURN_IF_ERROR(CheckColumns(state, SchemaOf(Save())));
-  RestoreRandom(state.at("random"), random_);
+  // A resumed run may explore in another way, and then starts afresh.
+  if (CheckColumns(state, SchemaOf(Save())).ok()) RestoreRandom(state.at("random"), random_);
   return absl::OkStatus();
 }
 

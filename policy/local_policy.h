@@ -19,8 +19,8 @@ class LocalPolicy final : public Policy {
   void Seed(int64_t index, uint64_t seed) { random_[index] = Random(seed); }
 
   absl::Status Load(std::shared_ptr<const PolicyFile> file) override;
-  absl::StatusOr<const Columns*> Act(const Columns& observations,
-                                     std::span<const uint8_t> episode_starts) override;
+  absl::StatusOr<Columns*> Act(const Columns& observations,
+                               std::span<const uint8_t> episode_starts) override;
   Columns Save() const override { return {{"random", SaveRandom(random_)}}; }
   absl::Status Restore(const Columns& state) override;
 

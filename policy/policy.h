@@ -15,10 +15,12 @@ class Policy {
   // Takes new weights, and keeps all other state. Comes before the first Act.
   virtual absl::Status Load(std::shared_ptr<const PolicyFile> file) = 0;
 
+  virtual void SetStanding(const Standing& /*standing*/) {}
+
   // Returns the action's leaves in policy units, kLogProb and the graph's values, valid until the
   // next call. `episode_starts` is 1 for each observation that is its episode's first. May block.
-  virtual absl::StatusOr<const Columns*> Act(const Columns& observations,
-                                             std::span<const uint8_t> episode_starts) = 0;
+  virtual absl::StatusOr<Columns*> Act(const Columns& observations,
+                                       std::span<const uint8_t> episode_starts) = 0;
 
   // All state but the weights.
   virtual Columns Save() const = 0;

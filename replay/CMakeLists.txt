@@ -1,7 +1,8 @@
 greenroom_library(greenroom_tables PCH base
-  SOURCES queue_table.cc
-  PUBLIC greenroom_core)
+  SOURCES mixing.cc queue_table.cc selector.cc stored_chunk.cc table.cc table_options.cc
+  PUBLIC greenroom_core
+  PRIVATE zstd::libzstd)
 
 greenroom_library(greenroom_replay PCH grpc
-  SOURCES client.cc role.cc service.cc shard_directory.cc
+  SOURCES client.cc remote_sampler.cc role.cc service.cc shard_directory.cc
   PUBLIC greenroom_rpc greenroom_tables)

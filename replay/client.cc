@@ -3,64 +3,17 @@
 #include "absl/log/log.h"
 
 #include "common/rpc/codec.h"
-#include "common/rpc/transport.h"
-#include "greenroom/v1/replay.grpc.pb.h"
+#include "replay/shard_stream.h"
 
 namespace greenroom {
 namespace {
 
 constexpr size_t kOutboxChunks = 2;
 constexpr size_t kOutboxBytes = size_t{64} << 20;
-constexpr int kSamplesAskedAhead = 2;
-constexpr double kSecondsBeforeWarning = 10;
-
-// One stream to one shard, cancelled if the shard leaves.
-template <typename Request, typename Response>
-class ShardStream {
- public:
-  using Stream = std::unique_ptr<grpc::ClientReaderWriter<Request, Response>>;
-
-  ShardStream(const ShardDirectory::Shard& shard,
-              Stream (v1::Replay::Stub::*method)(grpc::ClientContext*))
-      : context_(shard.gone),
-        stub_(v1::Replay::NewStub(Connect(shard.address))),
-        stream_(std::invoke(method, *stub_, context_.get())) {}
-
-  ~ShardStream() {
-    if (stream_ == nullptr) return;
-    context_.get()->TryCancel();
-    Finish().IgnoreError();
-  }
-
-  // After a failed Write, Read fails too, and then Finish has the cause.
-  void Write(const Request& request) { stream_->Write(request); }
-  bool Read(Response& response) { return stream_->Read(&response); }
-  absl::Status Finish() { return FromGrpc(std::exchange(stream_, nullptr)->Finish()); }
-
- private:
-  CancellableContext context_;
-  std::unique_ptr<v1::Replay::Stub> stub_;
-  Stream stream_;
-};
+constexpr int kChunksAskedAhead = 2;
 
 using InsertStream = ShardStream<v1::InsertRequest, v1::InsertResponse>;
-using SampleStream = ShardStream<v1::SampleRequest, v1::SampleResponse>;
-
-// Paces the attempts on a shard that is listed but does not answer.
-class Retries {
- public:
-  // False if the shard has left.
-  bool Wait(const ShardDirectory::Shard& shard, const absl::Status& failure) {
-    if (!backoff_.Wait(shard.gone)) return false;
-    LOG_IF_EVERY_N_SEC(WARNING, Now() - start_ > kSecondsBeforeWarning, 30)
-        << "waiting for replay at " << shard.address.ToString() << ": " << failure.message();
-    return true;
-  }
-
- private:
-  double start_ = Now();
-  Backoff backoff_;
-};
+using TakeStream = ShardStream<v1::TakeRequest, v1::TakeResponse>;
 
 absl::Status Deliver(const v1::InsertRequest& request, const ShardDirectory::Shard& shard,
                      std::optional<InsertStream>& stream) {
@@ -104,20 +57,21 @@ absl::Status RemoteWriter::Write(Chunk chunk) {
 }
 
 void RemoteWriter::SendAll() {
-  std::optional<ShardDirectory::Shard> shard;
-  std::optional<InsertStream> stream;
+  std::map<uint64_t, std::optional<InsertStream>> streams;  // By the shard's boot.
+  // Actors start at different shards, so that even a few chunks spread out.
+  uint64_t turn = UniqueId() >> 1;
   while (!outbox_.closed()) {
-    const std::optional<Chunk> chunk = outbox_.Pop(60);
+    std::optional<Chunk> chunk = outbox_.Pop(60);
     if (!chunk) continue;
-    if (!shard || shard->gone.stop_requested()) {
-      stream.reset();
-      shard = shards_.Next();
-      if (!shard) break;
-    }
+    const std::vector<ShardDirectory::Shard> live = shards_.AwaitLive();
+    if (live.empty()) break;
+    ForgetDeparted(live, streams);
+    const ShardDirectory::Shard& shard = live[turn++ % live.size()];
+    const Work work = chunk->work;
     v1::InsertRequest request;
     request.set_table(table_);
-    Encode(*chunk, *request.mutable_chunk());
-    on_done_(chunk->work, Deliver(request, *shard, stream));
+    Encode(*std::move(chunk), *request.mutable_chunk());
+    on_done_(work, Deliver(request, shard, streams[shard.boot]));
   }
   outbox_.Close();
 }
@@ -135,16 +89,17 @@ RemoteReader::~RemoteReader() {
 }
 
 void RemoteReader::ReceiveAll() {
-  v1::SampleRequest request;
+  v1::TakeRequest request;
   request.set_table(table_);
-  while (const std::optional<ShardDirectory::Shard> shard = shards_.Next()) {
+  for (auto live = shards_.AwaitLive(); !live.empty(); live = shards_.AwaitLive()) {
+    const ShardDirectory::Shard& shard = live.front();
     Retries retries;
     absl::Status failure;
     do {
-      SampleStream stream(*shard, &v1::Replay::Stub::Sample);
-      for (int i = 0; i < kSamplesAskedAhead; ++i) stream.Write(request);
-      for (v1::SampleResponse response; stream.Read(response); stream.Write(request)) {
-        absl::StatusOr<Chunk> chunk = Decode(response.chunk());
+      TakeStream stream(shard, &v1::Replay::Stub::Take);
+      for (int i = 0; i < kChunksAskedAhead; ++i) stream.Write(request);
+      for (v1::TakeResponse response; stream.Read(response); stream.Write(request)) {
+        absl::StatusOr<Chunk> chunk = Decode(std::move(*response.mutable_chunk()));
         if (!chunk.ok()) {
           LOG(WARNING) << "dropping a chunk: " << chunk.status().message();
         } else if (!Enqueue(*std::move(chunk), inbox_)) {
@@ -152,7 +107,7 @@ void RemoteReader::ReceiveAll() {
         }
       }
       failure = stream.Finish();
-    } while (retries.Wait(*shard, failure));
+    } while (retries.Wait(shard, failure));
   }
 }
 

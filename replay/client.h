@@ -11,7 +11,8 @@
 
 namespace greenroom {
 
-// A chunk that has been sent is retried on that shard only, and dropped if the shard leaves.
+// Shards take turns. A chunk that has been sent is retried on that shard only, and dropped if the
+// shard leaves.
 class RemoteWriter final : public ReplayWriter {
  public:
   // Told each chunk's fate, on the writer's thread: OK if it was stored, kUnavailable if it was
@@ -35,7 +36,7 @@ class RemoteWriter final : public ReplayWriter {
   std::jthread sender_;
 };
 
-// Prefetches chunks, up to the given bounds.
+// Prefetches the chunks of a queue, which has one shard, up to the given bounds.
 class RemoteReader final : public ReplayReader {
  public:
   // `shards` must outlive the reader, which closes it when it is destroyed.

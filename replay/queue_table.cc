@@ -2,7 +2,7 @@
 
 namespace greenroom {
 
-QueueTable::QueueTable(TableConfig config)
+QueueTable::QueueTable(QueueConfig config)
     : config_(std::move(config)), queue_(config_.max_items, config_.max_bytes) {}
 
 TableStats QueueTable::stats() const {
@@ -13,8 +13,7 @@ TableStats QueueTable::stats() const {
 absl::Status QueueTable::Insert(Chunk& chunk, double seconds) {
   const size_t bytes = ByteCount(chunk.columns);
   if (std::cmp_greater(bytes, config_.max_bytes)) {
-    return Invalid("a chunk of ", bytes, " bytes cannot fit table '", config_.name,
-                   "', which holds ", config_.max_bytes);
+    return Invalid("a chunk of ", bytes, " bytes cannot fit a queue of ", config_.max_bytes);
   }
   if (chunk.sequence == 0) return Invalid("a chunk's sequence must be 1 or more");
   // One insert at a time, so that a retry cannot overtake the attempt that it repeats.
@@ -42,7 +41,7 @@ absl::StatusOr<Chunk> QueueTable::Take(double seconds) {
 }
 
 absl::Status QueueTable::WaitEnded() const {
-  if (queue_.closed()) return absl::UnavailableError("table '" + config_.name + "' has closed");
+  if (queue_.closed()) return absl::UnavailableError("the queue has closed");
   return absl::DeadlineExceededError("");
 }
 

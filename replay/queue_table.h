@@ -8,33 +8,25 @@
 #include "absl/container/flat_hash_map.h"
 
 #include "common/core/bounded_queue.h"
-#include "common/core/chunk.h"
+#include "replay/replay.h"
 
 namespace greenroom {
 
-struct TableConfig {
+struct QueueConfig {
   std::string name;
   int64_t max_items = 0;
   int64_t max_bytes = 0;
   int64_t incarnation = 0;  // Chunks from any other incarnation's policies are discarded.
 
-  bool operator==(const TableConfig&) const = default;
-};
-
-struct TableStats {
-  int64_t items = 0;
-  int64_t bytes = 0;
-  int64_t inserted = 0;
-  int64_t sampled = 0;
-  int64_t discarded = 0;
+  bool operator==(const QueueConfig&) const = default;
 };
 
 // A bounded queue of chunks, each of which is read once. Thread-safe.
 class QueueTable {
  public:
-  explicit QueueTable(TableConfig config);
+  explicit QueueTable(QueueConfig config);
 
-  const TableConfig& config() const { return config_; }
+  const QueueConfig& config() const { return config_; }
   TableStats stats() const;
 
   // Waits up to `seconds` for room, and then fails with kDeadlineExceeded, leaving `chunk` as it
@@ -50,7 +42,7 @@ class QueueTable {
  private:
   absl::Status WaitEnded() const;
 
-  const TableConfig config_;
+  const QueueConfig config_;
   BoundedQueue<Chunk> queue_;
   std::timed_mutex insert_mutex_;
   absl::flat_hash_map<uint64_t, uint64_t> highest_sequence_;  // By actor. Under insert_mutex_.

@@ -1,21 +1,56 @@
 #include "replay/role.h"
 
+#include <iostream>
+
+#include "common/core/machine.h"
+#include "common/core/text.h"
 #include "replay/service.h"
 
 namespace greenroom {
+namespace {
+
+// Runs `body` with `service` listening.
+absl::Status Serve(ReplayService& service, const ListenFlags& listen,
+                   const std::function<absl::Status(const v1::ProcessInfo&)>& body) {
+  GR_ASSIGN_OR_RETURN(const auto server,
+                      RoleServer::Start("replay", listen, &service,
+                                        [&](MetricSink& sink) { service.Collect(sink); }));
+  absl::Status status = body(server->process());
+  service.Configure({}, {}, 0);  // Wakes the handlers that the server is about to wait for.
+  return status;
+}
+
+// As far as the config tells: it needs max_bytes, or the columns.
+absl::Status CheckFits(const TableSet& tables) {
+  double needed = 0;
+  for (const auto& [name, table] : tables) {
+    GR_ASSIGN_OR_RETURN(const Schema row, table.RowSchema());
+    const double full =
+        static_cast<double>(ByteCount(row)) * static_cast<double>(table.capacity * table.stride);
+    const auto limit = static_cast<double>(table.max_bytes.value_or(0));
+    needed += full > 0 && limit > 0 ? std::min(full, limit) : std::max(full, limit);
+  }
+  const auto available = static_cast<double>(AvailableMemory());
+  if (needed <= available) return absl::OkStatus();
+  return Invalid("the tables need ", FormatBytes(needed), ", and this machine has ",
+                 FormatBytes(available), "; lower capacity or max_bytes");
+}
+
+}  // namespace
 
 absl::Status RunReplay(const MemberFlags& member, const ListenFlags& listen,
                        const std::stop_token& stop) {
   ReplayService service;
-  GR_ASSIGN_OR_RETURN(const auto server,
-                      RoleServer::Start("replay", listen, &service,
-                                        [&](MetricSink& sink) { service.Collect(sink); }));
-  const auto serve = [&](Connection& connection, const v1::Welcome& welcome) {
-    std::vector<TableConfig> tables;
-    for (const v1::TableConfig& table : welcome.tables()) {
-      tables.push_back({table.name(), table.max_items(), table.max_bytes(), table.incarnation()});
+  const auto work = [&](Connection& connection, const v1::Welcome& welcome) -> absl::Status {
+    std::vector<QueueConfig> queues;
+    for (const v1::QueueConfig& queue : welcome.queues()) {
+      queues.push_back({queue.name(), queue.max_items(), queue.max_bytes(), queue.incarnation()});
     }
-    service.SetTables(tables);
+    TableSet tables;
+    if (!welcome.tables_yaml().empty()) {
+      GR_ASSIGN_OR_RETURN(tables, ParseTables(welcome.tables_yaml(), "the learner's tables"));
+    }
+    service.Configure(queues, tables, welcome.seed());
     v1::MemberMessage ready;
     ready.mutable_ready();
     connection.Send(ready);
@@ -23,9 +58,27 @@ absl::Status RunReplay(const MemberFlags& member, const ListenFlags& listen,
     }
     return absl::OkStatus();
   };
-  absl::Status status = RunMember(member, server->process(), stop, serve);
-  service.SetTables({});  // Wakes the handlers that the server is about to wait for.
-  return status;
+  return Serve(service, listen, [&](const v1::ProcessInfo& process) {
+    return RunMember(member, process, stop, work);
+  });
+}
+
+absl::Status RunReplayAlone(const Path& config, const ListenFlags& listen,
+                            const std::stop_token& stop) {
+  const absl::StatusOr<std::string> text = Disk().Read(config, kMaxConfigBytes);
+  if (!text.ok()) return Invalid(text.status().message());
+  GR_ASSIGN_OR_RETURN(const TableSet tables, ParseTables(*text, config.string()));
+  GR_RETURN_IF_ERROR(CheckFits(tables));
+  ReplayService service;
+  service.Configure({}, tables, UniqueId());
+  return Serve(service, listen, [&](const v1::ProcessInfo& process) {
+    std::cout << DumpJson({{"address", process.address()}, {"metrics_url", process.metrics_url()}})
+              << "\n"
+              << std::flush;
+    while (Sleep(3600, stop)) {
+    }
+    return absl::OkStatus();
+  });
 }
 
 }  // namespace greenroom

@@ -2,12 +2,18 @@
 
 #include <stop_token>
 
+#include "common/core/file_system.h"
 #include "common/rpc/membership.h"
 
 namespace greenroom {
 
-// `greenroom replay`: serves the tables that the learner asks for, until the run ends or `stop`.
+// `greenroom replay --learner`: serves the tables that the learner asks for, until the run ends or
+// `stop`.
 absl::Status RunReplay(const MemberFlags& member, const ListenFlags& listen,
                        const std::stop_token& stop);
+
+// `greenroom replay CONFIG`: serves that file's tables until `stop`. It prints where it listens.
+absl::Status RunReplayAlone(const Path& config, const ListenFlags& listen,
+                            const std::stop_token& stop);
 
 }  // namespace greenroom

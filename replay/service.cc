@@ -1,5 +1,7 @@
 #include "replay/service.h"
 
+#include "absl/log/log.h"
+
 #include "common/rpc/codec.h"
 #include "common/rpc/transport.h"
 
@@ -7,87 +9,137 @@ namespace greenroom {
 namespace {
 
 constexpr double kSecondsBetweenCancelChecks = 0.1;
+constexpr double kSecondsBeforeWarning = 10;
 
-}  // namespace
-
-void ReplayService::SetTables(const std::vector<TableConfig>& configs) {
-  const std::lock_guard lock(mutex_);
-  auto old_tables = std::exchange(tables_, {});
-  for (const TableConfig& config : configs) {
-    const auto old = old_tables.find(config.name);
-    if (old != old_tables.end() && old->second->config() == config) {
-      tables_.insert(old_tables.extract(old));
-    } else {
-      tables_[config.name] = std::make_shared<QueueTable>(config);
-    }
-  }
-  for (const auto& [name, table] : old_tables) table->Close();
-}
-
-void ReplayService::Collect(MetricSink& sink) const {
-  const std::lock_guard lock(mutex_);
-  for (const auto& [name, table] : tables_) {
-    const TableStats stats = table->stats();
-    const MetricSink::Labels labels = {{"table", name}};
-    sink.Gauge("replay_items", "Items in the table.", static_cast<double>(stats.items), labels);
-    sink.Gauge("replay_bytes", "Bytes in the table.", static_cast<double>(stats.bytes), labels);
-    sink.Counter("replay_inserted_total", "Items stored.", stats.inserted, labels);
-    sink.Counter("replay_sampled_total", "Items given out.", stats.sampled, labels);
-    sink.Counter("replay_discarded_total", "Chunks made for an earlier learner.", stats.discarded,
-                 labels);
-  }
-}
-
-grpc::Status ReplayService::Insert(
-    grpc::ServerContext* context,
-    grpc::ServerReaderWriter<v1::InsertResponse, v1::InsertRequest>* stream) {
-  return AnswerAll(*context, *stream);
-}
-
-grpc::Status ReplayService::Sample(
-    grpc::ServerContext* context,
-    grpc::ServerReaderWriter<v1::SampleResponse, v1::SampleRequest>* stream) {
-  return AnswerAll(*context, *stream);
-}
-
-template <typename Response, typename Request>
-grpc::Status ReplayService::AnswerAll(const grpc::ServerContext& context,
-                                      grpc::ServerReaderWriter<Response, Request>& stream) {
+template <typename Response, typename Request, typename Answer>
+grpc::Status AnswerAll(ReplayService::Stream<Response, Request>& stream, Answer answer) {
   for (Request request; stream.Read(&request);) {
     Response response;
-    if (const absl::Status status = Answer(context, request, response); !status.ok())
-      return ToGrpc(status);
+    const absl::Status status = answer(request, response);
+    if (!status.ok()) return ToGrpc(Within("table '" + request.table() + "'", status));
     if (!stream.Write(response)) break;
   }
   return grpc::Status::OK;
 }
 
-absl::StatusOr<std::shared_ptr<QueueTable>> ReplayService::Find(const std::string& name) const {
+// Repeats `attempt`, which waits for the seconds that it is given, until that is not why it fails.
+template <typename Attempt>
+absl::Status Persist(const grpc::ServerContext& context, std::string_view what, Attempt attempt) {
+  for (const double start = Now();;) {
+    absl::Status status = attempt(kSecondsBetweenCancelChecks);
+    if (!absl::IsDeadlineExceeded(status) || context.IsCancelled()) return status;
+    LOG_IF_EVERY_N_SEC(WARNING, !status.message().empty() && Now() - start > kSecondsBeforeWarning,
+                       60)
+        << what << " is waiting: " << status.message();
+  }
+}
+
+void CollectStats(const std::string& name, const TableStats& stats, MetricSink& sink) {
+  const MetricSink::Labels labels = {{"table", name}};
+  sink.Gauge("replay_items", "Items in the table.", static_cast<double>(stats.items), labels);
+  sink.Gauge("replay_bytes", "Bytes in the table.", static_cast<double>(stats.bytes), labels);
+  sink.Counter("replay_inserted_total", "Items stored.", stats.inserted, labels);
+  sink.Counter("replay_sampled_total", "Items given out.", stats.sampled, labels);
+  sink.Counter("replay_discarded_total", "Chunks made for an earlier learner.", stats.discarded,
+               labels);
+  sink.Counter("replay_ignored_updates_total", "Priorities for items that had gone.",
+               stats.ignored_updates, labels);
+}
+
+}  // namespace
+
+void ReplayService::Configure(const std::vector<QueueConfig>& queues, const TableSet& tables,
+                              uint64_t seed) {
   const std::lock_guard lock(mutex_);
-  const auto found = tables_.find(name);
-  if (found == tables_.end()) return absl::NotFoundError("no table is called '" + name + "'");
+  ByName<QueueTable> old_queues = std::exchange(queues_, {});
+  for (const QueueConfig& config : queues) {
+    std::shared_ptr<QueueTable>& old = old_queues[config.name];
+    queues_[config.name] =
+        old && old->config() == config ? std::move(old) : std::make_shared<QueueTable>(config);
+  }
+  ByName<Table> old_tables = std::exchange(tables_, {});
+  for (const auto& [name, options] : tables) {
+    std::shared_ptr<Table>& old = old_tables[name];
+    tables_[name] = old && old->options() == options
+                        ? std::move(old)
+                        : std::make_shared<Table>(options, DeriveSeed({seed, tables_.size()}));
+  }
+  for (const auto& [name, queue] : old_queues) {
+    if (queue) queue->Close();
+  }
+  for (const auto& [name, table] : old_tables) {
+    if (table) table->Close();
+  }
+}
+
+void ReplayService::Collect(MetricSink& sink) const {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [name, queue] : queues_) CollectStats(name, queue->stats(), sink);
+  for (const auto& [name, table] : tables_) CollectStats(name, table->stats(), sink);
+}
+
+template <typename T>
+absl::StatusOr<std::shared_ptr<T>> ReplayService::Find(const ByName<T>& all,
+                                                       const std::string& name) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = all.find(name);
+  if (found == all.end()) return absl::NotFoundError("there is no such table");
   return found->second;
 }
 
-absl::Status ReplayService::Answer(const grpc::ServerContext& context,
-                                   const v1::InsertRequest& request,
-                                   v1::InsertResponse& /*response*/) {
-  GR_ASSIGN_OR_RETURN(const auto table, Find(request.table()));
-  GR_ASSIGN_OR_RETURN(Chunk chunk, Decode(request.chunk()));
-  while (true) {
-    absl::Status status = table->Insert(chunk, kSecondsBetweenCancelChecks);
-    if (!absl::IsDeadlineExceeded(status) || context.IsCancelled()) return status;
-  }
+grpc::Status ReplayService::Insert(grpc::ServerContext* context,
+                                   Stream<v1::InsertResponse, v1::InsertRequest>* stream) {
+  return AnswerAll(*stream, [&](v1::InsertRequest& request, v1::InsertResponse&) -> absl::Status {
+    GR_ASSIGN_OR_RETURN(Chunk chunk, Decode(std::move(*request.mutable_chunk())));
+    const auto insert_into = [&](auto& table) {
+      return Persist(*context, "an insert",
+                     [&](double seconds) { return table.Insert(chunk, seconds); });
+    };
+    if (const auto queue = Find(queues_, request.table()); queue.ok()) return insert_into(**queue);
+    GR_ASSIGN_OR_RETURN(const auto table, Find(tables_, request.table()));
+    return insert_into(*table);
+  });
 }
 
-absl::Status ReplayService::Answer(const grpc::ServerContext& context,
-                                   const v1::SampleRequest& request, v1::SampleResponse& response) {
-  GR_ASSIGN_OR_RETURN(const auto table, Find(request.table()));
-  while (true) {
-    const absl::StatusOr<Chunk> chunk = table->Take(kSecondsBetweenCancelChecks);
-    if (chunk.ok()) Encode(*chunk, *response.mutable_chunk());
-    if (!absl::IsDeadlineExceeded(chunk.status()) || context.IsCancelled()) return chunk.status();
-  }
+grpc::Status ReplayService::Take(grpc::ServerContext* context,
+                                 Stream<v1::TakeResponse, v1::TakeRequest>* stream) {
+  return AnswerAll(*stream,
+                   [&](const v1::TakeRequest& request, v1::TakeResponse& response) -> absl::Status {
+                     GR_ASSIGN_OR_RETURN(const auto queue, Find(queues_, request.table()));
+                     return Persist(*context, "a take", [&](double seconds) -> absl::Status {
+                       GR_ASSIGN_OR_RETURN(Chunk chunk, queue->Take(seconds));
+                       Encode(std::move(chunk), *response.mutable_chunk());
+                       return absl::OkStatus();
+                     });
+                   });
+}
+
+grpc::Status ReplayService::Sample(grpc::ServerContext* context,
+                                   Stream<v1::SampleResponse, v1::SampleRequest>* stream) {
+  return AnswerAll(
+      *stream, [&](const v1::SampleRequest& request, v1::SampleResponse& response) -> absl::Status {
+        GR_ASSIGN_OR_RETURN(const auto table, Find(tables_, request.table()));
+        return Persist(*context, "a sample", [&](double seconds) -> absl::Status {
+          GR_ASSIGN_OR_RETURN(Samples samples, table->Sample(request.count(), seconds));
+          Encode(std::move(samples.columns), *response.mutable_columns());
+          response.mutable_keys()->Assign(samples.keys.begin(), samples.keys.end());
+          response.mutable_probabilities()->Assign(samples.probabilities.begin(),
+                                                   samples.probabilities.end());
+          response.set_boot(samples.boot);
+          response.set_size(samples.size);
+          response.set_mass(samples.mass);
+          return absl::OkStatus();
+        });
+      });
+}
+
+grpc::Status ReplayService::UpdatePriorities(
+    grpc::ServerContext* /*context*/, Stream<v1::UpdateResponse, v1::UpdateRequest>* stream) {
+  return AnswerAll(
+      *stream, [&](const v1::UpdateRequest& request, v1::UpdateResponse&) -> absl::Status {
+        GR_ASSIGN_OR_RETURN(const auto table, Find(tables_, request.table()));
+        return table->UpdatePriorities(request.boot(), request.keys(), request.priorities());
+      });
 }
 
 }  // namespace greenroom

@@ -9,36 +9,40 @@
 #include "common/rpc/metrics.h"
 #include "greenroom/v1/replay.grpc.pb.h"
 #include "replay/queue_table.h"
+#include "replay/table.h"
 
 namespace greenroom {
 
-// A shard's tables, over gRPC. Thread-safe.
+// A shard's queues and tables, over gRPC. Thread-safe.
 class ReplayService final : public v1::Replay::Service {
  public:
-  // Makes these the only tables. One whose config is unchanged keeps its contents.
-  void SetTables(const std::vector<TableConfig>& configs);
+  template <typename Response, typename Request>
+  using Stream = grpc::ServerReaderWriter<Response, Request>;
+
+  // Makes these the only ones. Any whose config is unchanged keeps its contents.
+  void Configure(const std::vector<QueueConfig>& queues, const TableSet& tables, uint64_t seed);
 
   void Collect(MetricSink& sink) const;
 
-  grpc::Status Insert(
-      grpc::ServerContext* context,
-      grpc::ServerReaderWriter<v1::InsertResponse, v1::InsertRequest>* stream) override;
-  grpc::Status Sample(
-      grpc::ServerContext* context,
-      grpc::ServerReaderWriter<v1::SampleResponse, v1::SampleRequest>* stream) override;
+  grpc::Status Insert(grpc::ServerContext* context,
+                      Stream<v1::InsertResponse, v1::InsertRequest>* stream) override;
+  grpc::Status Take(grpc::ServerContext* context,
+                    Stream<v1::TakeResponse, v1::TakeRequest>* stream) override;
+  grpc::Status Sample(grpc::ServerContext* context,
+                      Stream<v1::SampleResponse, v1::SampleRequest>* stream) override;
+  grpc::Status UpdatePriorities(grpc::ServerContext* context,
+                                Stream<v1::UpdateResponse, v1::UpdateRequest>* stream) override;
 
  private:
-  absl::StatusOr<std::shared_ptr<QueueTable>> Find(const std::string& name) const;
-  absl::Status Answer(const grpc::ServerContext& context, const v1::InsertRequest& request,
-                      v1::InsertResponse& response);
-  absl::Status Answer(const grpc::ServerContext& context, const v1::SampleRequest& request,
-                      v1::SampleResponse& response);
-  template <typename Response, typename Request>
-  grpc::Status AnswerAll(const grpc::ServerContext& context,
-                         grpc::ServerReaderWriter<Response, Request>& stream);
+  template <typename T>
+  using ByName = std::map<std::string, std::shared_ptr<T>>;
+
+  template <typename T>
+  absl::StatusOr<std::shared_ptr<T>> Find(const ByName<T>& all, const std::string& name) const;
 
   mutable std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<QueueTable>> tables_;
+  ByName<QueueTable> queues_;
+  ByName<Table> tables_;
 };
 
 }  // namespace greenroom

@@ -1,6 +1,7 @@
 #include "replay/shard_directory.h"
 
 #include <algorithm>
+#include <span>
 
 namespace greenroom {
 
@@ -32,17 +33,19 @@ void ShardDirectory::Close() {
   Set({});
 }
 
-bool ShardDirectory::empty() const {
+size_t ShardDirectory::size() const {
   const std::lock_guard lock(mutex_);
-  return entries_.empty();
+  return entries_.size();
 }
 
-std::optional<ShardDirectory::Shard> ShardDirectory::Next() {
+std::vector<ShardDirectory::Shard> ShardDirectory::AwaitLive() {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return closed_ || !entries_.empty(); });
-  if (closed_) return std::nullopt;
-  const Entry& entry = entries_[turn_++ % entries_.size()];
-  return Shard{entry.shard.address, entry.gone.get_token()};
+  std::vector<Shard> live;
+  for (const Entry& entry : closed_ ? std::span<Entry>() : entries_) {
+    live.push_back({entry.shard.boot, entry.shard.address, entry.gone.get_token()});
+  }
+  return live;
 }
 
 }  // namespace greenroom

@@ -2,7 +2,6 @@
 
 #include <condition_variable>
 #include <mutex>
-#include <optional>
 #include <stop_token>
 #include <vector>
 
@@ -14,6 +13,7 @@ namespace greenroom {
 class ShardDirectory {
  public:
   struct Shard {
+    uint64_t boot = 0;
     Address address;
     std::stop_token gone;  // Requested when the shard leaves or the directory closes.
   };
@@ -23,10 +23,10 @@ class ShardDirectory {
   // Ends all waits and calls, for good.
   void Close();
 
-  bool empty() const;
+  size_t size() const;
 
-  // Waits for a live shard. They take turns. Empty once the directory has closed.
-  std::optional<Shard> Next();
+  // Waits until some shard is alive. Empty once the directory has closed.
+  std::vector<Shard> AwaitLive();
 
  private:
   struct Entry {
@@ -37,7 +37,6 @@ class ShardDirectory {
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<Entry> entries_;
-  size_t turn_ = 0;
   bool closed_ = false;
 };
 

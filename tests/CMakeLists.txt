@@ -14,17 +14,20 @@ greenroom_executable(core_tests PCH test
           common/core/system_test.cc
           envs/builtin_test.cc envs/python_test.cc
           learner/config_test.cc learner/grant_book_test.cc learner/learner_test.cc
-          policy/policy_test.cc
-          replay/queue_table_test.cc
+          policy/exploration_test.cc policy/policy_test.cc
+          replay/queue_table_test.cc replay/selector_test.cc replay/table_test.cc
   PRIVATE greenroom_local greenroom_tables greenroom_test_support hwy::hwy)
 
 greenroom_executable(rpc_tests PCH grpc
   SOURCES common/rpc/transport_test.cc learner/remote_cluster_test.cc replay/service_test.cc
+          replay/sharding_test.cc
   PRIVATE greenroom_learner_role greenroom_test_support)
 
 greenroom_executable(torch_tests PCH torch_test
-  SOURCES learner/algorithms/algorithms_test.cc learner/losses/episodes_test.cc
-          learner/losses/reference_test.cc learner/nn/network_test.cc
+  SOURCES learner/algorithms/algorithms_test.cc learner/algorithms/off_policy_test.cc
+          learner/algorithms/on_policy_test.cc
+          learner/losses/episodes_test.cc learner/losses/reference_test.cc
+          learner/nn/network_test.cc
   PRIVATE greenroom_acting greenroom_test_support greenroom_torch)
 set_property(SOURCE learner/losses/reference_test.cc
   PROPERTY COMPILE_DEFINITIONS GREENROOM_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
@@ -36,8 +39,25 @@ foreach(program core_tests rpc_tests torch_tests)
     PROPERTIES TIMEOUT 300)
 endforeach()
 
+# The tables again, under ThreadSanitizer. It cannot follow the locks inside gRPC's own binaries.
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fsanitize=thread GREENROOM_HAS_TSAN)
+if(GREENROOM_HAS_TSAN)
+  get_target_property(table_sources greenroom_tables SOURCES)
+  list(TRANSFORM table_sources PREPEND ${PROJECT_SOURCE_DIR}/replay/)
+  greenroom_executable(table_race_tests
+    SOURCES ${table_sources} replay/queue_table_test.cc replay/table_test.cc
+    PRIVATE greenroom_core zstd::libzstd GTest::gmock_main)
+  target_compile_options(table_race_tests PRIVATE -fsanitize=thread -O1)
+  target_link_options(table_race_tests PRIVATE -fsanitize=thread)
+  set_target_properties(table_race_tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  add_test(NAME tables_under_thread_sanitizer COMMAND table_race_tests)
+else()
+  message(WARNING "This compiler has no ThreadSanitizer, so the tables' race test is left out.")
+endif()
+
 # The commands, as users run them.
-foreach(name bad_input docs roles run_script supervisor training)
+foreach(name bad_input docs off_policy roles run_script supervisor training)
   add_test(NAME cli/${name}
     COMMAND Python3::Interpreter -m pytest --quiet ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${name}.py)
   set_tests_properties(cli/${name} PROPERTIES

@@ -18,8 +18,12 @@ inline constexpr const char* kReward = "reward";
 inline constexpr const char* kTerminated = "terminated";
 inline constexpr const char* kTruncated = "truncated";
 inline constexpr const char* kValid = "valid";
-// One row: each episode's rewards before this chunk, summed as r + gamma * sum.
+// On-policy, one row: each episode's rewards before this chunk, summed as r + gamma * sum.
 inline constexpr const char* kRunningReturn = "running_return";
+// One for each item that a table makes of the chunk.
+inline constexpr const char* kPriority = "priority";
+// Added to each error that becomes a priority, so that no item is out of reach for good.
+inline constexpr float kLeastPriority = 1e-6F;
 
 // A restarted learner has a higher incarnation, so its policies are newer, whatever their number.
 struct PolicyVersion {
@@ -29,18 +33,36 @@ struct PolicyVersion {
   auto operator<=>(const PolicyVersion&) const = default;
 };
 
+// Where a run and an actor stand, for exploration.
+struct Standing {
+  int64_t env_steps = 0;
+  int64_t rank = 0;  // Among the live actors.
+  int64_t actors = 1;
+};
+
 // Leave for an actor to make one chunk.
 struct Grant {
   uint64_t id = 0;
   PolicyVersion oldest_policy;
+  Standing standing;
 };
 
 // What the learner wants in each chunk.
 struct ChunkPlan {
+  bool off_policy() const { return n_step > 0; }
+  // Rows from the end of the chunk before, whose items had to wait for this one's.
+  int64_t repeated_rows() const { return off_policy() ? n_step - 1 : 0; }
+
   std::string table;
-  int64_t rows = 0;
+  int64_t rows = 0;  // New ones.
   double gamma = 1;
   std::vector<std::string> recorded;  // The policy's outputs to keep, besides the action.
+  // Off-policy:
+  int64_t n_step = 0;
+  std::string exploration;    // Its options, as YAML.
+  double max_seconds = 0;     // If above 0, a chunk that takes longer leaves with the rows it has.
+  std::string action_values;  // If set, the recorded output from which to work out priorities.
+  bool clip_rewards = false;  // For those.
 };
 
 struct Episode {

@@ -59,16 +59,37 @@ std::string ColumnType::ToString() const {
   return absl::StrCat(NameOf(dtype), "[", absl::StrJoin(shape, ", "), "]");
 }
 
+Column& Column::operator=(const Column& other) {
+  if (this == &other) return *this;
+  type_ = other.type_;
+  bytes_.reserve(sizeof bytes_);
+  bytes_ = other.bytes_;
+  return *this;
+}
+
 absl::StatusOr<Column> Column::FromBytes(ColumnType type, std::string_view bytes) {
+  return Adopt(std::move(type), std::string(bytes));
+}
+
+absl::StatusOr<Column> Column::Adopt(ColumnType type, std::string bytes) {
   GR_RETURN_IF_ERROR(CheckShape(type.shape));
   if (type.bytes() != bytes.size()) {
     return Damaged(type.ToString(), " takes ", type.bytes(), " bytes, not ", bytes.size());
   }
   Column column;
   column.type_ = std::move(type);
-  const auto source = std::as_bytes(std::span(bytes));
-  column.bytes_.assign(source.begin(), source.end());
+  column.bytes_ = std::move(bytes);
+  column.bytes_.reserve(sizeof bytes);
   return column;
+}
+
+Column Column::Rows(int64_t begin, int64_t end) const {
+  CHECK(0 <= begin && begin <= end && end <= shape().front());
+  ColumnType type = type_;
+  type.shape.front() = 1;
+  const size_t row_bytes = type.bytes();
+  type.shape.front() = end - begin;
+  return *FromBytes(std::move(type), bytes().substr(begin * row_bytes, (end - begin) * row_bytes));
 }
 
 void Column::SetRow(int64_t row, std::string_view bytes) {

@@ -60,10 +60,22 @@ struct ColumnType {
 class Column {
  public:
   Column() : Column({DType::kFloat32, {0}}) {}
-  explicit Column(ColumnType type) : type_(std::move(type)), bytes_(type_.bytes()) {}  // Zeros.
+  explicit Column(ColumnType type) : type_(std::move(type)), bytes_(Roomy(type_.bytes())) {
+    bytes_.resize(type_.bytes());
+  }  // Zeros.
+  Column(const Column& other) : type_(other.type_), bytes_(Roomy(other.bytes_.size())) {
+    bytes_ = other.bytes_;
+  }
+  Column(Column&&) = default;
+  Column& operator=(const Column& other);
+  Column& operator=(Column&&) = default;
 
   // Copies `bytes`, which need not be aligned. Fails if they do not fill `type` exactly.
   static absl::StatusOr<Column> FromBytes(ColumnType type, std::string_view bytes);
+
+  // These two move the bytes, to and from a message.
+  static absl::StatusOr<Column> Adopt(ColumnType type, std::string bytes);
+  std::string Release() && { return std::move(bytes_); }
 
   // A one-dimensional copy of `values`.
   template <std::ranges::sized_range Range>
@@ -81,10 +93,8 @@ class Column {
   const ColumnType& type() const { return type_; }
   DType dtype() const { return type_.dtype; }
   const Shape& shape() const { return type_.shape; }
-  std::byte* data() { return bytes_.data(); }
-  std::string_view bytes() const {
-    return {reinterpret_cast<const char*>(bytes_.data()), bytes_.size()};
-  }
+  std::byte* data() { return reinterpret_cast<std::byte*>(bytes_.data()); }
+  std::string_view bytes() const { return bytes_; }
 
   template <typename T>
   std::span<T> As() {
@@ -99,11 +109,21 @@ class Column {
   // Overwrites index `row` of the first dimension.
   void SetRow(int64_t row, std::string_view bytes);
 
+  // A copy of indices `begin` up to `end` of the first dimension.
+  Column Rows(int64_t begin, int64_t end) const;
+
   bool operator==(const Column&) const = default;
 
  private:
+  // An empty string whose bytes are on the heap, and so are aligned and stay put when it moves.
+  static std::string Roomy(size_t size) {
+    std::string bytes;
+    bytes.reserve(std::max(size, sizeof bytes));
+    return bytes;
+  }
+
   ColumnType type_;
-  std::vector<std::byte> bytes_;
+  std::string bytes_;
 };
 
 using Columns = std::map<std::string, Column, std::less<>>;

@@ -21,7 +21,7 @@ namespace greenroom {
 class Option {
  public:
   using Target = std::variant<bool*, int64_t*, double*, std::string*, std::optional<int64_t>*,
-                              std::optional<double>*, std::vector<int64_t>*,
+                              std::optional<double>*, std::vector<int64_t>*, std::vector<double>*,
                               std::vector<std::string>*, Schedule*, Json*>;
 
   Option(std::string key, Target target, std::string help);
@@ -97,5 +97,23 @@ class Options {
   std::shared_ptr<std::deque<Option>> all_ = std::make_shared<std::deque<Option>>();
   std::string prefix_;
 };
+
+// How a struct with a `Declare(Options)` travels.
+template <typename T>
+std::string OptionsToYaml(T values) {
+  const Options options;
+  values.Declare(options);
+  return ToYaml(options.Values());
+}
+
+template <typename T>
+absl::StatusOr<T> OptionsFromYaml(std::string_view text, std::string_view source) {
+  T values;
+  Options options;
+  values.Declare(options);
+  GR_ASSIGN_OR_RETURN(const Setting settings, ParseYaml(text, source));
+  GR_RETURN_IF_ERROR(options.Read(settings));
+  return values;
+}
 
 }  // namespace greenroom

@@ -18,6 +18,9 @@ enum SeedPurpose : uint8_t {
   kSeedWeights = 3,
   kSeedMinibatches = 4,
   kSeedEvaluation = 5,
+  kSeedExploration = 6,
+  kSeedWarmUp = 7,
+  kSeedReplay = 8,
 };
 
 // Hashes `parts` into a seed. Neighbouring inputs give unrelated seeds, in all 64 bits.

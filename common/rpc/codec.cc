@@ -3,10 +3,10 @@
 namespace greenroom {
 namespace {
 
-absl::StatusOr<Column> Decode(const v1::Column& message) {
+absl::StatusOr<Column> TakeColumn(v1::Column& message) {
   GR_ASSIGN_OR_RETURN(const DType dtype, ParseDType(message.dtype()));
-  return Column::FromBytes({dtype, {message.shape().begin(), message.shape().end()}},
-                           message.data());
+  return Column::Adopt({dtype, {message.shape().begin(), message.shape().end()}},
+                       std::move(*message.mutable_data()));
 }
 
 }  // namespace
@@ -23,22 +23,39 @@ PolicyVersion Decode(const v1::PolicyVersion& message) {
 void Encode(const Grant& grant, v1::Grant& message) {
   message.set_id(grant.id);
   Encode(grant.oldest_policy, *message.mutable_oldest_policy());
+  message.set_env_steps(grant.standing.env_steps);
+  message.set_rank(grant.standing.rank);
+  message.set_actors(grant.standing.actors);
 }
 
-Grant Decode(const v1::Grant& message) { return {message.id(), Decode(message.oldest_policy())}; }
+Grant Decode(const v1::Grant& message) {
+  return {message.id(),
+          Decode(message.oldest_policy()),
+          {message.env_steps(), message.rank(), message.actors()}};
+}
 
 void Encode(const ChunkPlan& plan, v1::ChunkPlan& message) {
   message.set_table(plan.table);
   message.set_rows(plan.rows);
   message.set_gamma(plan.gamma);
   message.mutable_recorded()->Assign(plan.recorded.begin(), plan.recorded.end());
+  message.set_n_step(plan.n_step);
+  message.set_exploration_yaml(plan.exploration);
+  message.set_max_seconds(plan.max_seconds);
+  message.set_action_values(plan.action_values);
+  message.set_clip_rewards(plan.clip_rewards);
 }
 
 ChunkPlan Decode(const v1::ChunkPlan& message) {
   return {.table = message.table(),
           .rows = message.rows(),
           .gamma = message.gamma(),
-          .recorded = {message.recorded().begin(), message.recorded().end()}};
+          .recorded = {message.recorded().begin(), message.recorded().end()},
+          .n_step = message.n_step(),
+          .exploration = message.exploration_yaml(),
+          .max_seconds = message.max_seconds(),
+          .action_values = message.action_values(),
+          .clip_rewards = message.clip_rewards()};
 }
 
 std::vector<ShardAddress> Decode(const v1::Shards& message) {
@@ -71,33 +88,40 @@ Work Decode(const v1::Work& message) {
   return work;
 }
 
-void Encode(const Chunk& chunk, v1::Chunk& message) {
+void Encode(Columns columns, ColumnMessages& messages) {
+  for (auto& [name, column] : columns) {
+    v1::Column& entry = *messages.Add();
+    entry.set_name(name);
+    entry.set_dtype(NameOf(column.dtype()));
+    entry.mutable_shape()->Assign(column.shape().begin(), column.shape().end());
+    entry.set_data(std::move(column).Release());
+  }
+}
+
+absl::StatusOr<Columns> Decode(ColumnMessages&& messages) {
+  Columns columns;
+  for (v1::Column& entry : messages) {
+    absl::StatusOr<Column> column = TakeColumn(entry);
+    if (!column.ok()) return Invalid("column '", entry.name(), "': ", column.status().message());
+    if (!columns.emplace(entry.name(), *std::move(column)).second) {
+      return Invalid("column '", entry.name(), "' comes twice");
+    }
+  }
+  return columns;
+}
+
+void Encode(Chunk chunk, v1::Chunk& message) {
   message.set_actor_boot(chunk.actor_boot);
   message.set_sequence(chunk.sequence);
   Encode(chunk.policy, *message.mutable_policy());
   Encode(chunk.work, *message.mutable_work());
-  for (const auto& [name, column] : chunk.columns) {
-    v1::Column& entry = *message.add_columns();
-    entry.set_name(name);
-    entry.set_dtype(NameOf(column.dtype()));
-    entry.mutable_shape()->Assign(column.shape().begin(), column.shape().end());
-    entry.set_data(column.bytes());
-  }
+  Encode(std::move(chunk.columns), *message.mutable_columns());
 }
 
-absl::StatusOr<Chunk> Decode(const v1::Chunk& message) {
-  Chunk chunk = {.actor_boot = message.actor_boot(),
-                 .sequence = message.sequence(),
-                 .policy = Decode(message.policy()),
-                 .work = Decode(message.work())};
-  for (const v1::Column& entry : message.columns()) {
-    absl::StatusOr<Column> column = Decode(entry);
-    if (!column.ok()) return Invalid("column '", entry.name(), "': ", column.status().message());
-    if (!chunk.columns.emplace(entry.name(), *std::move(column)).second) {
-      return Invalid("column '", entry.name(), "' comes twice");
-    }
-  }
-  return chunk;
+absl::StatusOr<Chunk> Decode(v1::Chunk&& message) {
+  GR_ASSIGN_OR_RETURN(Columns columns, Decode(std::move(*message.mutable_columns())));
+  return Chunk{message.actor_boot(), message.sequence(), Decode(message.policy()),
+               Decode(message.work()), std::move(columns)};
 }
 
 }  // namespace greenroom

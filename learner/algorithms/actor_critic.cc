@@ -8,10 +8,6 @@ namespace {
 constexpr double kRewardLimit = 10;
 constexpr double kVarianceEpsilon = 1e-8;
 
-std::string Statistic(std::string_view role) {
-  return absl::StrCat(NetworkBuilder::kFeatures, ".", role);
-}
-
 // Each episode's rewards so far, summed as r + gamma · sum. A row that is not valid restarts the
 // sum.
 Tensor RunningReturns(const Steps& steps, const Tensor& carried, double gamma, Form form) {
@@ -26,22 +22,16 @@ ActorCritic::ActorCritic(Workshop& workshop, const ActorCriticOptions& options)
     : workshop_(workshop),
       options_(options),
       network_(workshop.networks.at(kActorCritic)),
+      features_(workshop),
       adam_(network_.parameters(),
             {.epsilon = options.adam_epsilon, .max_gradient_norm = options.max_grad_norm},
             workshop.collective, workshop.form),
       learning_rate_(workshop.Scalar(0)),
       entropy_weight_(workshop.Scalar(0)) {
-  const std::string& observation = workshop.plan.policy.spec.observations.front().name;
   std::vector<std::string> outputs = head().parameters;
   outputs.emplace_back(kValue);
-  features_ = network_.Compile({observation}, {NetworkBuilder::kFeatures});
   forward_ = network_.Compile({NetworkBuilder::kFeatures}, outputs);
   values_ = network_.Compile({NetworkBuilder::kFeatures}, {kValue}, Network::Weights::kFrozen);
-  const TensorMap& weights = network_.parameters().named();
-  if (weights.contains(Statistic("mean"))) {
-    raw_features_ = network_.Compile({observation}, {NetworkBuilder::kRawFeatures});
-    observation_moments_.emplace(weights.at(Statistic("mean")).size(0), workshop.device);
-  }
   if (options.normalize_rewards) return_moments_.emplace(1, workshop.device);
 }
 
@@ -51,13 +41,8 @@ void ActorCritic::FollowSchedules(int64_t env_steps) {
   workshop_.metrics.Add("learning_rate", learning_rate_);
 }
 
-Tensor ActorCritic::Features(const TensorMap& batch) const {
-  return features_({Observations(batch)})[0];
-}
-
 Steps ActorCritic::PrepareSteps(const TensorMap& batch) {
-  Steps steps = {batch.at(kReward), batch.at(kTerminated).to(at::kFloat),
-                 batch.at(kTruncated).to(at::kFloat), batch.at(kValid).to(at::kFloat)};
+  Steps steps = StepsOf(batch);
   if (return_moments_) {
     const Tensor returns =
         RunningReturns(steps, batch.at(kRunningReturn), options_.gamma, workshop_.form);
@@ -99,25 +84,12 @@ void ActorCritic::ReportFit(const Tensor& values, const Tensor& returns, const T
                         at::where(total > 0, 1 - variance(returns - values) / total, 0));
 }
 
-void ActorCritic::UpdateObservationStatistics(const TensorMap& batch) {
-  if (!observation_moments_) return;
-  const Tensor valid = batch.at(kValid).flatten();
-  const Tensor rows = raw_features_({Observations(batch)})[0].narrow(0, 0, valid.size(0));
-  observation_moments_->Update(rows, valid, workshop_.collective);
-  network_.parameters().named().at(Statistic("mean")).copy_(observation_moments_->mean());
-  network_.parameters().named().at(Statistic("variance")).copy_(observation_moments_->variance());
-}
-
 TensorMap ActorCritic::State() const {
   TensorMap state;
   Nest("adam", adam_.State(), state);
-  if (observation_moments_) Nest("observations", observation_moments_->State(), state);
+  Nest("observations", features_.State(), state);
   if (return_moments_) Nest("returns", return_moments_->State(), state);
   return state;
-}
-
-Tensor ActorCritic::Observations(const TensorMap& batch) const {
-  return batch.at(workshop_.plan.policy.spec.observations.front().name).flatten(0, 1);
 }
 
 }  // namespace greenroom

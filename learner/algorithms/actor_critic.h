@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "learner/algorithms/actor_critic_plan.h"
-#include "learner/algorithms/update.h"
+#include "learner/algorithms/feature_maker.h"
 #include "learner/losses/distribution.h"
 #include "learner/losses/returns.h"
 #include "learner/nn/adam.h"
@@ -26,7 +26,7 @@ class ActorCritic {
   const Tensor& entropy_weight() const { return entropy_weight_; }
 
   // The observations as the first layer takes them: [(T + 1) · B, features].
-  Tensor Features(const TensorMap& batch) const;
+  Tensor Features(const TensorMap& batch) const { return features_.Make(batch); }
 
   // The batch's flags, and its rewards as they are learned from. Updates the reward normaliser.
   Steps PrepareSteps(const TensorMap& batch);
@@ -45,24 +45,22 @@ class ActorCritic {
   void ReportFit(const Tensor& values, const Tensor& returns, const Tensor& valid);
 
   // Comes after learning, so that the learner sees a batch as its actors did.
-  void UpdateObservationStatistics(const TensorMap& batch);
+  void UpdateObservationStatistics(const TensorMap& batch) {
+    features_.UpdateStatistics(batch, batch.at(kValid));
+  }
 
   TensorMap State() const;
 
  private:
-  Tensor Observations(const TensorMap& batch) const;
-
   Workshop& workshop_;
   const ActorCriticOptions& options_;
   const Network& network_;
-  Function features_;
-  Function raw_features_;
+  FeatureMaker features_;
   Function forward_;
   Function values_;
   Adam adam_;
   Tensor learning_rate_;
   Tensor entropy_weight_;
-  std::optional<RunningMoments> observation_moments_;
   std::optional<RunningMoments> return_moments_;
 };
 

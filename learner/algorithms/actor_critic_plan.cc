@@ -42,11 +42,7 @@ void ActorCriticOptions::Declare(Options options) {
 
 absl::StatusOr<Plan> PlanActorCritic(const Config& config, const EnvSpec& spec,
                                      const ActorCriticOptions& options, const GrantRules& grants) {
-  if (spec.observations.size() != 1 || spec.actions.size() != 1) {
-    return Invalid("algorithm ", config.algorithm_name,
-                   " needs one Box or Discrete observation and one such ",
-                   "action, but the environment has ", spec.ToString());
-  }
+  GR_RETURN_IF_ERROR(CheckPlainSpaces(config, spec));
   const Space& observation = spec.observations.front();
   const Space& action = spec.actions.front();
   const NetworkOptions& shape = config.network;
@@ -65,10 +61,11 @@ absl::StatusOr<Plan> PlanActorCritic(const Config& config, const EnvSpec& spec,
         {builder.Dense("mean", actor, HeadWidth(action), "none", kPolicyGain),
          builder.Parameter("log_std", features, HeadWidth(action), std::log(shape.initial_std))}};
   }
-  builder.Dense(
-      kValue,
-      shape.shared ? actor : builder.Hidden("critic", features, shape.hidden, shape.activation), 1,
-      "none", 1);
+  builder.Dense(kValue,
+                shape.shared
+                    ? actor
+                    : builder.Hidden("critic", features, shape.CriticWidths(), shape.activation),
+                1, "none", 1);
 
   return Plan{.networks = {{kActorCritic, builder.plan()}},
               .policy = {spec, Slice(builder.plan().graph, {}, head.parameters), {head}},

@@ -78,15 +78,17 @@ class TorchTrainer final : public Trainer {
 
   std::string device() const override { return workshop_.device.str(); }
 
-  absl::StatusOr<int64_t> Learn(std::span<const Chunk> batch, int64_t env_steps) override {
-    return Guarded<absl::StatusOr<int64_t>>([&] {
+  absl::StatusOr<Learned> Learn(std::span<const Columns> parts, int64_t env_steps) override {
+    return Guarded<absl::StatusOr<Learned>>([&] {
       TensorMap joined;
-      for (const auto& [name, first] : batch.front().columns) {
-        Tensors parts;
-        for (const Chunk& chunk : batch) parts.push_back(View(chunk.columns.at(name)));
-        joined[name] = at::cat(parts, 1).to(workshop_.device);
+      for (const auto& [name, first] : parts.front()) {
+        Tensors views;
+        for (const Columns& part : parts) views.push_back(View(part.at(name)));
+        joined[name] = (views.size() == 1 ? views.front() : at::cat(views, 1)).to(workshop_.device);
       }
-      return update_->Learn(joined, env_steps);
+      const auto [updates, priorities] = update_->Learn(joined, env_steps);
+      const Column column = priorities.defined() ? ToColumn(priorities) : Column();
+      return Learned{updates, {column.As<float>().begin(), column.As<float>().end()}};
     });
   }
 

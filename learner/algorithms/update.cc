@@ -28,6 +28,17 @@ std::map<std::string, double> Tally::Take() {
   return means;
 }
 
+Steps StepsOf(const TensorMap& batch) {
+  return {batch.at(kReward), batch.at(kTerminated).to(at::kFloat),
+          batch.at(kTruncated).to(at::kFloat), batch.at(kValid).to(at::kFloat)};
+}
+
+Tensor Workshop::Noise(at::IntArrayRef shape) {
+  const Tensor noise = at::empty(shape, at::kFloat);
+  std::generate_n(noise.data_ptr<float>(), noise.numel(), [&] { return random.Normal(); });
+  return noise.to(device);
+}
+
 Tensor Workshop::Scalar(double value) const {
   return at::full({}, value, at::device(device).dtype(at::kFloat));
 }

@@ -9,6 +9,7 @@
 
 #include "common/core/registry.h"
 #include "learner/config.h"
+#include "learner/losses/returns.h"
 #include "learner/nn/collective.h"
 #include "learner/nn/network.h"
 
@@ -39,6 +40,8 @@ class Tally {
 struct Workshop {
   // A float32 scalar on the device.
   Tensor Scalar(double value) const;
+  // Standard normal numbers from `random`, on the device.
+  Tensor Noise(at::IntArrayRef shape);
 
   const Config& config;
   const Plan& plan;
@@ -50,13 +53,21 @@ struct Workshop {
   Tally metrics;
 };
 
+// The rewards and flags of a batch.
+Steps StepsOf(const TensorMap& batch);
+
 class Update {
  public:
   virtual ~Update() = default;
 
-  // `batch` holds the columns of chunks, joined along the environment dimension. Returns how many
-  // optimiser steps it took.
-  virtual int64_t Learn(const TensorMap& batch, int64_t env_steps) = 0;
+  struct Result {
+    int64_t updates = 0;  // Optimiser steps.
+    Tensor priorities;    // Off-policy: one for each item.
+  };
+
+  // `batch` holds the columns of chunks, joined along the environment dimension, or of a table's
+  // items.
+  virtual Result Learn(const TensorMap& batch, int64_t env_steps) = 0;
 
   // Every tensor outside the workshop that carries over from one batch to the next: the tensors
   // themselves, since a checkpoint is restored into them.

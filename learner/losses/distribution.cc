@@ -1,10 +1,12 @@
 #include "learner/losses/distribution.h"
 
 #include <cmath>
+#include <numbers>
 
 #include "ATen/ATen.h"
 
 #include "learner/nn/fused_node.h"
+#include "policy/head.h"
 
 namespace greenroom {
 namespace {
@@ -189,6 +191,16 @@ ActionStatistics EvaluateActions(std::string_view distribution, const Tensors& p
   CheckSameShape("EvaluateActions", 2, {parameters[0], parameters[1], flat});
   return form == Form::kFused ? FusedGaussian(parameters, flat, old_parameters)
                               : PlainGaussian(parameters[0], parameters[1], flat, old_parameters);
+}
+
+SquashedSample SampleSquashed(const Tensor& mean, const Tensor& log_std, const Tensor& noise) {
+  CheckSameShape("SampleSquashed", 2, {mean, log_std, noise});
+  const Tensor kept_log_std = log_std.clamp(kLeastLogStd, kMostLogStd);
+  const Tensor x = at::addcmul(mean, kept_log_std.exp(), noise);
+  // log(1 - tanh(x)²) is 2·(log 2 + x - softplus(2x)), which stays finite where tanh(x) rounds
+  // to 1.
+  const Tensor constant = -0.5 * noise.square() - (kHalfLogTwoPi + 2 * std::numbers::ln2);
+  return {x.tanh(), (constant - kept_log_std + 2 * (at::softplus(2 * x) - x)).sum(1)};
 }
 
 }  // namespace greenroom

@@ -20,4 +20,12 @@ struct ActionStatistics {
 ActionStatistics EvaluateActions(std::string_view distribution, const Tensors& parameters,
                                  const Tensor& actions, const Tensors& old_parameters, Form form);
 
+struct SquashedSample {
+  Tensor actions;    // [N, D], within [-1, 1]
+  Tensor log_probs;  // [N]
+};
+
+// "squashed_gaussian": tanh(mean + std · noise), differentiable in the parameters. All are [N, D].
+SquashedSample SampleSquashed(const Tensor& mean, const Tensor& log_std, const Tensor& noise);
+
 }  // namespace greenroom

@@ -68,6 +68,15 @@ Targets VTrace(const Steps& steps, const Tensor& values, const Tensor& next_valu
                        TemporalDifference(steps, values, next_returns, options.gamma)};
 }
 
+NStepReturns NStep(const Steps& steps, double gamma) {
+  CheckSameShape("NStep", 2, {steps.rewards, steps.terminated, steps.valid});
+  const Tensor counts = steps.valid.cumprod(0);
+  const Tensor discounts = at::where(counts > 0, gamma * (1 - steps.terminated), 1).cumprod(0);
+  const Tensor weights =
+      at::cat({at::ones_like(discounts.slice(0, 0, 1)), discounts.slice(0, 0, -1)});
+  return {(counts * weights * steps.rewards).sum(0), discounts[-1]};
+}
+
 Tensor ClipRewards(const Tensor& rewards, std::string_view mode) {
   if (mode == "none") return rewards;
   if (mode == "clamp_one") return rewards.clamp(-1, 1);

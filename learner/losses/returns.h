@@ -41,6 +41,15 @@ struct VTraceOptions {
 Targets VTrace(const Steps& steps, const Tensor& values, const Tensor& next_values,
                const Tensor& log_rhos, const VTraceOptions& options, Form form);
 
+// Each is [B]. A target is rewards + discounts · the value of the observation to bootstrap from.
+struct NStepReturns {
+  Tensor rewards;
+  Tensor discounts;
+};
+
+// Sums each window of `steps` [n, B] as far as its episode goes.
+NStepReturns NStep(const Steps& steps, double gamma);
+
 // `mode` is "none", "clamp_one" or "soft_asymmetric".
 Tensor ClipRewards(const Tensor& rewards, std::string_view mode);
 

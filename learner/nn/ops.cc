@@ -17,6 +17,23 @@ Function Dense(const Json& attributes, const WeightLookup& weight) {
       };
 }
 
+Function AddRelu(const Json& /*attributes*/, const WeightLookup& /*weight*/) {
+  return [](const Tensors& x) -> Tensors { return {(x[0] + x[1]).relu_()}; };
+}
+
+Function Dueling(const Json& /*attributes*/, const WeightLookup& /*weight*/) {
+  return [](const Tensors& x) -> Tensors {
+    const Tensor advantages = x[1].view({x[1].size(0), -1, x[0].size(1)});
+    return {(advantages + (x[0].unsqueeze(1) - advantages.mean(1, true))).flatten(1)};
+  };
+}
+
+Function Expectation(const Json& /*attributes*/, const WeightLookup& weight) {
+  return [support = weight("support")](const Tensors& x) -> Tensors {
+    return {(x[0].view({x[0].size(0), -1, support.size(0)}).softmax(2) * support).sum(2)};
+  };
+}
+
 Function Flatten(const Json& attributes, const WeightLookup& /*weight*/) {
   return [scale = attributes.at("scale").get<double>()](const Tensors& x) -> Tensors {
     const Tensor flat = x[0].reshape({x[0].size(0), -1}).to(at::kFloat);
@@ -45,10 +62,11 @@ Function Parameter(const Json& /*attributes*/, const WeightLookup& weight) {
   };
 }
 
-const bool kRegistered =
-    Registry<TorchOp>::Add("dense", {Dense}) && Registry<TorchOp>::Add("flatten", {Flatten}) &&
-    Registry<TorchOp>::Add("normalize", {Normalize}) &&
-    Registry<TorchOp>::Add("one_hot", {OneHot}) && Registry<TorchOp>::Add("parameter", {Parameter});
+using Ops = Registry<TorchOp>;
+const bool kRegistered = Ops::Add("add_relu", {AddRelu}) && Ops::Add("dense", {Dense}) &&
+                         Ops::Add("dueling", {Dueling}) && Ops::Add("expectation", {Expectation}) &&
+                         Ops::Add("flatten", {Flatten}) && Ops::Add("normalize", {Normalize}) &&
+                         Ops::Add("one_hot", {OneHot}) && Ops::Add("parameter", {Parameter});
 
 }  // namespace
 }  // namespace greenroom

@@ -5,6 +5,7 @@
 
 #include "actor/evaluate.h"
 #include "actor/inbox.h"
+#include "actor/priorities.h"
 #include "envs/env_config.h"
 #include "learner/cluster.h"
 #include "tests/support/fakes.h"
@@ -106,6 +107,33 @@ TEST_F(ActorTest, NoTwoEnvironmentsShareASeed) {
     }
   }
   EXPECT_EQ(low_halves.size(), 2 * 2 * 5 * 2);
+}
+
+TEST_F(ActorTest, AnOffPolicyChunkRepeatsTheRowsThatHadToWaitAndLeavesOnItsTimer) {
+  CountingEnvironment environment(1, 9);
+  policy.file = RandomPolicy(environment.spec());
+  Actor actor({.plan = {.rows = 100, .n_step = 3, .max_seconds = 1e-12}}, environment, policy,
+              replay);
+  for (int i = 0; i < 4; ++i) ASSERT_OK(actor.Serve({}));
+  EXPECT_THAT(Recorded<uint8_t>(kValid, 0), ElementsAre(0, 0, 1));
+  EXPECT_THAT(Recorded<float>(kObservation, 3), ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT(Recorded<float>(kReward, 3), ElementsAre(2, 3, 4));
+  EXPECT_EQ(replay.chunks[3].work.steps, 1);
+}
+
+TEST(FirstPrioritiesTest, AreTheNStepErrors) {
+  // Environment 0 runs on. Environment 1 ends at its first step, and environment 2 is cut there.
+  const auto flags = [](const std::vector<uint8_t>& values) { return Column::Of(values); };
+  const Columns chunk = {{"q", FloatColumn({2, 3, 2}, {1, 9, 1, 9, 1, 9, 0, 0, 50, 50, 8, 6})},
+                         {kAction, Column::Of(std::vector<int64_t>{0, 1, 0, 0, 0, 0})},
+                         {kReward, FloatColumn({2, 3}, {2, 2, 2, 4, 0, 0})},
+                         {kTerminated, flags({0, 1, 0, 0, 0, 0})},
+                         {kValid, flags({1, 1, 1, 1, 0, 0})}};
+  const Column last = FloatColumn({3, 2}, {12, 20, 99, 99, 99, 99});
+  EXPECT_THAT(Values<float>(
+                  FirstPriorities(chunk, last, {.gamma = 0.5, .n_step = 2, .action_values = "q"})),
+              testing::Pointwise(testing::FloatNear(1e-5),
+                                 {2 + 0.5 * 4 + 0.25 * 20 - 1, 9.0 - 2, 2 + 0.5 * 8 - 1}));
 }
 
 void Push(Inbox& inbox, PolicyVersion version) {

@@ -112,6 +112,12 @@ class Greenroom:
         lines = (self.run_dir / "metrics.jsonl").read_text().splitlines()
         return [json.loads(line) for line in lines]
 
+    def last_metrics(self):
+        """The last whole line, of a file that may still be growing."""
+        path = self.run_dir / "metrics.jsonl"
+        lines = path.read_text().split("\n")[:-1] if path.exists() else []
+        return json.loads(lines[-1]) if lines else {}
+
     def evaluate(self, *arguments):
         return json.loads(self.run("eval", *arguments, "--json").stdout)
 

@@ -12,10 +12,18 @@ def test_the_config_reference_is_current(greenroom):
     assert (ROOT / "docs/config.md").read_text().endswith(greenroom.run("options").stdout)
 
 
-@pytest.mark.parametrize("algorithm", ["ppo", "impala"])
-def test_every_metric_is_documented(greenroom, algorithm):
-    extra = ["ppo.kl_target=0.01"] if algorithm == "ppo" else []
-    summary = greenroom.train("--inline", f"algorithm={algorithm}", "stop.steps=1000", *extra)
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "algorithm=ppo ppo.kl_target=0.01",
+        "algorithm=impala",
+        "algorithm=dqn dqn.atoms=11",
+        *(f"algorithm={name} env=pendulum" for name in ("d4pg", "td3", "sac")),
+    ],
+)
+def test_every_metric_is_documented(greenroom, arguments):
+    common = ["--inline", "stop.steps=1200", "eval.every_steps=500"]
+    summary = greenroom.train(*common, *arguments.split())
     documented = (ROOT / "docs/metrics.md").read_text()
     assert [key for key in summary | greenroom.metrics()[-1] if f"`{key}`" not in documented] == []
 

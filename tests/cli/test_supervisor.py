@@ -108,7 +108,7 @@ def test_a_role_that_keeps_dying_ends_the_run(greenroom):
             os.kill(pid, signal.SIGKILL)
             killed.add(pid)
     assert process.returncode == 1
-    for fact in ("replay died 5 times", "signal 9", "joined run"):
+    for fact in ("replay-0 died 5 times", "signal 9", "joined run"):
         assert fact in process.output()
     assert greenroom.summary()["stop_reason"] == "error"
 

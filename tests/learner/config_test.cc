@@ -24,6 +24,22 @@ TEST(ConfigTest, ChecksOptionsAgainstEachOther) {
   EXPECT_ERROR(ParseConfig(kPpo, {"algorithm=impala", "impala.batch_size=300"}), "such as 512");
 }
 
+TEST(ConfigTest, OffPolicyOptionsAreChecked) {
+  EXPECT_ERROR(ParseConfig(kPpo, {"exploration.kind=ou"}),
+               "exploration.kind is for off-policy algorithms");
+  EXPECT_ERROR(ParseConfig(kPpo, {"replay.shards=2"}),
+               "replay.shards is for off-policy algorithms");
+  EXPECT_ERROR(ParseConfig(kPpo, {"algorithm=dqn", "replay.capacity=10"}),
+               "replay.min_size (1000) must be");
+  EXPECT_ERROR(ParseConfig(kPpo, {"algorithm=d4pg", "d4pg.gamma=1"}), "needs d4pg.v_min and v_max");
+  const Config sac = Must(ParseConfig(kPpo, {"algorithm=sac"}));
+  EnvSpec spec = CountingEnvironment(1, 1).spec();
+  EXPECT_ERROR(sac.algorithm->MakePlan(sac, spec),
+               "sac does not fit the action space Discrete(2); use dqn");
+  spec.actions = {Space::Box(kAction, {0, 0}, {1, INFINITY})};
+  EXPECT_ERROR(sac.algorithm->MakePlan(sac, spec), "dimension 1 is from 0 to inf");
+}
+
 TEST(ConfigTest, AnotherAlgorithmsOptionsAreAMistakeUnlessItWasOverridden) {
   EXPECT_ERROR(ParseConfig(kPpo, {"impala.gamma=0.5"}),
                "'impala' holds options of another algorithm");

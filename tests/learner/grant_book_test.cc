@@ -96,7 +96,7 @@ TEST_F(GrantBookTest, LostChunksAreGrantedAgain) {
   Open({1, 0}, 1);
   book.Dropped(held[0].back().id);
   book.Stored(held[0].back().id);
-  book.StoredChunksLost();
+  book.ShardLost(0);
   book.Stored(held[0].back().id);
   now = 6;
   book.RenewOverdue();
@@ -120,6 +120,55 @@ TEST_F(GrantBookTest, AnotherIncarnationsChunkIsNeverUsedAndAClosedBookDealsNoth
   Deliver(0, 0);
   book.Advance({1, 1});
   EXPECT_THAT(Dealt(), IsEmpty());
+}
+
+class LimitedGrantsTest : public GrantBookTest {
+ protected:
+  // Chunks of 10 items, batches of 32, and 4 samples for each item past the first 100.
+  LimitedGrantsTest() { Open({.limiter = LimiterRules{100, 1000, 4, 10, 32}}, 3); }
+
+  // Actors work until nothing more is granted. Returns the items that they stored.
+  int64_t Act() {
+    int64_t items = 0;
+    while (!dealt.empty()) {
+      for (const ActorId actor : Dealt()) {
+        const uint64_t grant = held[actor].front().id;
+        held[actor].pop_front();
+        book.Stored(grant, 10);
+        items += 10;
+      }
+    }
+    return items;
+  }
+
+  int64_t Learn() {
+    int64_t items = 0;
+    for (; book.AwaitSampleTurn(0); items += 32) book.Sampled(32);
+    return items;
+  }
+};
+
+TEST_F(LimitedGrantsTest, EachSideWaitsForTheOtherAndTheRatioHolds) {
+  EXPECT_EQ(Learn(), 0);
+  EXPECT_THAT(held[2].front().standing, testing::FieldsAre(20, 2, 3));
+  int64_t inserted = 0;
+  int64_t sampled = 0;
+  for (int round = 0; round < 100; ++round) {
+    const int64_t items = Act();
+    ASSERT_GT(items, 0);
+    ASSERT_LE(items, round == 0 ? 200 : 100);
+    inserted += items;
+    sampled += Learn();
+  }
+  EXPECT_NEAR(static_cast<double>(sampled) / static_cast<double>(inserted - 100), 4, 0.02);
+}
+
+TEST_F(LimitedGrantsTest, AnEmptiedReplayCausesNeitherAHangNorABurst) {
+  Act();
+  book.ShardLost(0);
+  EXPECT_EQ(Learn(), 0);
+  EXPECT_EQ(Act(), 100);
+  EXPECT_THAT(Learn(), testing::AllOf(testing::Gt(0), testing::Lt(400)));
 }
 
 class GrantChurnTest : public GrantBookTest, public testing::WithParamInterface<int64_t> {};

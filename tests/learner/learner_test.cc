@@ -28,9 +28,10 @@ class CountingTrainer final : public Trainer {
         on_batch_(std::move(on_batch)) {}
 
   std::string device() const override { return "cpu"; }
-  absl::StatusOr<int64_t> Learn(std::span<const Chunk> /*batch*/, int64_t /*env_steps*/) override {
+  absl::StatusOr<Learned> Learn(std::span<const Columns> /*parts*/,
+                                int64_t /*env_steps*/) override {
     sound_ = on_batch_(++batches_);
-    return 10;
+    return Learned{10};
   }
   absl::StatusOr<Columns> PolicyWeights() override { return weights_; }
   absl::StatusOr<MetricValues> TakeMetrics() override { return MetricValues{{"loss", 1}}; }
@@ -118,6 +119,14 @@ TEST_F(LearnerTest, StopsOnAReturnOnlyWithTwentyEpisodes) {
   ASSERT_OK(Train({"stop.return=15"}));
   EXPECT_EQ(Summary()["episodes"], 24);
   EXPECT_EQ(Summary()["stop_reason"], "return");
+}
+
+TEST_F(LearnerTest, AnEvaluatorDecidesTheReturnAndCountsNoSteps) {
+  ASSERT_OK(Train({"stop.return=15", "eval.every_steps=50", "eval.episodes=3"}));
+  EXPECT_EQ(Summary()["eval_return"], 15);
+  EXPECT_EQ(Summary()["eval_env_steps"], 60);
+  EXPECT_EQ(Summary()["episodes"], 18);
+  EXPECT_EQ(Must(store.LoadPolicy("best")).version.number, 2);
 }
 
 TEST_F(LearnerTest, ASignalSavesWithoutFinishingAndARequestFinishes) {

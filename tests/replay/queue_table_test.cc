@@ -51,7 +51,7 @@ TEST(QueueTableTest, RandomOperationsMatchASimpleModel) {
 TEST(QueueTableTest, RefusesAChunkThatCanNeverFit) {
   QueueTable table({"queue", 5, 100, 1});
   Chunk chunk = MakeChunk(1, 1, 101);
-  EXPECT_ERROR(table.Insert(chunk, 60), "101 bytes cannot fit table 'queue'");
+  EXPECT_ERROR(table.Insert(chunk, 60), "101 bytes cannot fit a queue of 100");
 }
 
 TEST(QueueTableTest, WaitsEndWithRoomOrWithClosing) {

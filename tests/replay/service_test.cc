@@ -19,7 +19,9 @@ Chunk MakeChunk(uint64_t sequence, const Shape& shape = {4}) {
 }
 
 struct Shard {
-  explicit Shard(int64_t max_items = 10) { service.SetTables({{"queue", max_items, 1 << 24, 1}}); }
+  explicit Shard(int64_t max_items = 10) {
+    service.Configure({{"queue", max_items, 1 << 24, 1}}, {}, 0);
+  }
   Address address() const { return Must(Address::Parse(server->process().address())); }
 
   ReplayService service;
@@ -89,7 +91,8 @@ TEST_F(ReplayServiceTest, BadRequestsGetTheReason) {
     }
     return FromGrpc(stream->Finish());
   };
-  EXPECT_ERROR(insert([](auto& r) { r.set_table("other"); }), "no table is called 'other'");
+  EXPECT_ERROR(insert([](auto& r) { r.set_table("other"); }),
+               "table 'other': there is no such table");
   EXPECT_ERROR(insert([](auto& r) { r.mutable_chunk()->mutable_columns(0)->add_shape(2); }),
                "takes 8 bytes, not 4");
   EXPECT_ERROR(insert([](auto& r) { r.mutable_chunk()->mutable_columns(0)->set_dtype("x"); }),

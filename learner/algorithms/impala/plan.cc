@@ -25,7 +25,7 @@ void Impala::Declare(Options options) {
       .Above(0);
 }
 
-absl::Status Impala::Resolve(const Config& config) {
+absl::Status Impala::Resolve(Config& config) {
   const int64_t chunk = common.rollout_steps * config.envs_per_actor;
   if (!batch_size) batch_size = chunk * config.actors;
   if (*batch_size % chunk == 0) return absl::OkStatus();

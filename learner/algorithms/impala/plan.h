@@ -8,7 +8,7 @@ namespace greenroom {
 
 struct Impala final : Algorithm {
   void Declare(Options options) override;
-  absl::Status Resolve(const Config& config) override;
+  absl::Status Resolve(Config& config) override;
   absl::StatusOr<Plan> MakePlan(const Config& config, const EnvSpec& spec) const override;
 
   ActorCriticOptions common = {.rollout_steps = 16,

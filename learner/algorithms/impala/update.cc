@@ -19,11 +19,11 @@ class ImpalaUpdate final : public Update {
         weights_{options_.common.policy_weight, options_.baseline_weight, agent_.entropy_weight()} {
   }
 
-  int64_t Learn(const TensorMap& batch, int64_t env_steps) override {
+  Result Learn(const TensorMap& batch, int64_t env_steps) override {
     agent_.FollowSchedules(env_steps);
     Optimize(batch);
     agent_.UpdateObservationStatistics(batch);
-    return 1;
+    return {1};
   }
 
   TensorMap State() const override { return agent_.State(); }

@@ -31,7 +31,7 @@ void Ppo::Declare(Options options) {
               "Give each batch's advantages zero mean and unit variance.");
 }
 
-absl::Status Ppo::Resolve(const Config& config) {
+absl::Status Ppo::Resolve(Config& config) {
   if (!chunks_per_batch) chunks_per_batch = config.actors;
   if (kl_target && kl_weight == 0)
     return Invalid("ppo.kl_target cannot adapt a ppo.kl_weight of 0");

@@ -44,7 +44,7 @@ class PpoUpdate final : public Update {
                  .kl = workshop.Scalar(0)},
         kl_scale_(workshop.Scalar(1)) {}
 
-  int64_t Learn(const TensorMap& batch, int64_t env_steps) override {
+  Result Learn(const TensorMap& batch, int64_t env_steps) override {
     FollowSchedules(env_steps);
     const Rows rows = EstimateAdvantages(batch);
     const int64_t minibatches =
@@ -62,7 +62,7 @@ class PpoUpdate final : public Update {
     }
     if (options_.kl_target) AdaptPenalty(at::stack(last_epoch_kls).mean(), *options_.kl_target);
     agent_.UpdateObservationStatistics(batch);
-    return options_.epochs * minibatches;
+    return {options_.epochs * minibatches};
   }
 
   TensorMap State() const override {

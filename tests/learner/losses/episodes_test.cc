@@ -1,4 +1,7 @@
 // How targets and losses treat the ends of episodes and of unrolls.
+#include <numbers>
+
+#include "learner/losses/distributional.h"
 #include "learner/losses/impala_loss.h"
 #include "learner/losses/ppo_loss.h"
 #include "tests/support/tensors.h"
@@ -75,6 +78,28 @@ TEST_P(EpisodeEnds, ImpalaIgnoresRowsThatAreNotValid) {
              {1, 1, at::ones({})}, GetParam())
       .loss.backward();
   EXPECT_TRUE(Close(x.grad() != 0, steps.valid.expand({3, 3, 1})));
+}
+
+TEST_P(EpisodeEnds, ATerminalRewardIsProjectedAndWhatIsClampedIsReported) {
+  const Tensor support = at::tensor({-1.0F, 0.0F, 1.0F});
+  const NStepReturns returns = {at::tensor({0.0F, 0.25F, 5.0F}), at::zeros({3})};
+  const Tensor probs = at::full({3, 3}, 1.0F / 3);
+  EXPECT_TRUE(
+      Close(Project(returns.rewards.unsqueeze(1).expand({3, 3}), probs, support, GetParam()),
+            at::tensor(std::vector<float>{0, 1, 0, 0, 0.75, 0.25, 0, 0, 1}).view({3, 3})));
+  EXPECT_TRUE(Close(
+      DistributionalLoss(probs, returns, probs, support, at::ones({3}), GetParam()).clamped_mass,
+      at::full({}, 1.0 / 3)));
+}
+
+TEST(SquashedGaussianTest, HasTheDensityOfItsTanhAndStaysFinite) {
+  const Tensor noise = Sequence({-1, 0.5, 100});
+  const SquashedSample sample =
+      SampleSquashed(Sequence({0.2, 0.2, 0.2}), Sequence({-1, -1, -1}), noise);
+  const Tensor gaussian = -0.5 * noise.square() + 1 - 0.5 * std::log(2 * std::numbers::pi);
+  EXPECT_TRUE(Close(sample.log_probs.slice(0, 0, 2),
+                    (gaussian - (1 - sample.actions.square()).log()).flatten().slice(0, 0, 2)));
+  EXPECT_TRUE(sample.log_probs.isfinite().all().item<bool>());
 }
 
 TEST_P(EpisodeEnds, ShapesAreCheckedAndNotBroadcast) {

@@ -3,6 +3,7 @@
 
 #include "common/core/file_system.h"
 #include "common/core/json.h"
+#include "learner/losses/distributional.h"
 #include "learner/losses/impala_loss.h"
 #include "learner/losses/ppo_loss.h"
 #include "tests/support/tensors.h"
@@ -121,6 +122,26 @@ TEST_P(Reference, PpoLoss) {
     for (int64_t i = 0; i < std::ssize(PpoResult::kNames); ++i)
       results[PpoResult::kNames[i]] = result.statistics[i];
     c.Expect(results);
+  }
+}
+
+TEST_P(Reference, Projection) {
+  for (const Case& c : Cases("projection")) {
+    c.Expect({{"probs", Project(c.Input("source_atoms"), c.Input("source_probs"),
+                                c.Input("support"), GetParam())}});
+  }
+}
+
+TEST_P(Reference, DistributionalLoss) {
+  for (const Case& c : Cases("distributional_loss")) {
+    const Tensor logits = c.Variable("logits");
+    const DistributionalResult result = DistributionalLoss(
+        logits, {c.Input("rewards"), c.Input("discounts")}, c.Input("next_probs"),
+        c.Input("support"), c.Input("weights"), GetParam());
+    result.loss.backward();
+    c.Expect({{"cross_entropy", result.cross_entropy},
+              {"loss", result.loss},
+              {"grad_logits", logits.grad()}});
   }
 }
 

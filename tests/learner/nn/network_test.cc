@@ -33,42 +33,79 @@ Tensor Observations(const Space& space, int64_t batch, Random& random) {
   return space.type.dtype == DType::kUint8 ? (noise.sigmoid() * 255).to(at::kByte) : 5 * noise;
 }
 
-TEST_P(NetworkTest, EveryOpAndHeadMatchesItsTwin) {
+// What the learner makes of the action that a head chose.
+void ExpectHeadAgrees(const Head& head, const Tensors& parameters, const Columns& acted,
+                      Form form) {
+  const Tensor actions = View(acted.at(kAction));
+  if (head.distribution == "greedy") {
+    EXPECT_TRUE(Close(parameters[0].gather(1, actions.unsqueeze(1)), parameters[0].amax(1, true)));
+  } else if (head.distribution == "deterministic") {
+    EXPECT_TRUE(Close(actions, parameters[0]));
+  } else if (head.distribution == "squashed_gaussian") {
+    Tensors noise;
+    for (int64_t row = 0; row < actions.size(0); ++row) {
+      Random random(row);
+      noise.push_back(RandomTensor({actions.size(1)}, random));
+    }
+    EXPECT_TRUE(
+        Close(actions, SampleSquashed(parameters[0], parameters[1], at::stack(noise)).actions));
+  } else {
+    EXPECT_TRUE(Close(View(acted.at(kLogProb)),
+                      EvaluateActions(head.distribution, parameters, actions, {}, form).log_prob));
+  }
+}
+
+// Runs `description` on both sides, with the network's weights shaken up, and compares every value.
+void ExpectTwinsAgree(const PolicyDescription& description, const NetworkPlan& plan, Form form) {
   constexpr int64_t kBatch = 37;
+  Random random(1);
+  const Network network(plan, random, at::kCPU, form);
+  const at::NoGradGuard no_gradients;
+  auto file = std::make_shared<PolicyFile>(PolicyFile{.description = description});
+  for (const auto& [name, weight] : network.parameters().named()) {
+    file->weights[name] = ToColumn(weight.add_(0.1 * RandomTensor(weight.sizes(), random)));
+  }
+  LocalPolicy policy(kBatch, LocalPolicy::Mode::kSample);
+  for (int64_t i = 0; i < kBatch; ++i) policy.Seed(i, i);
+  ASSERT_OK(policy.Load(file));
+  std::vector<std::string> names;
+  Tensors inputs;
+  Columns columns;
+  for (const Space& space : description.spec.observations) {
+    names.push_back(space.name);
+    columns[space.name] = ToColumn(inputs.emplace_back(Observations(space, kBatch, random)));
+  }
+  const Columns& acted = *Must(policy.Act(columns, {}));
+  for (const Node& node : description.graph) {
+    EXPECT_TRUE(Close(View(acted.at(node.outputs[0])),
+                      network.Compile(names, node.outputs)(inputs)[0], 3e-5))
+        << node.op;
+  }
+  for (const Head& head : description.heads)
+    ExpectHeadAgrees(head, network.Compile(names, head.parameters)(inputs), acted, form);
+}
+
+TEST_P(NetworkTest, EveryOpAndHeadMatchesItsTwin) {
   std::set<std::string> ops;
   std::set<std::string> heads;
-  Random random(1);
-  for (const EnvSpec& spec : AllKindsOfSpaces()) {
-    for (const char* activation : {"tanh", "relu"}) {
-      const Config config =
-          Must(ParseConfig("{env: any, algorithm: ppo, network: {hidden: [19, 8]}}",
-                           {absl::StrCat("network.activation=", activation)}));
-      const Plan plan = Must(config.algorithm->MakePlan(config, spec));
-      const Network network(plan.networks.at(plan.policy_network), random, at::kCPU, GetParam());
-      const at::NoGradGuard no_gradients;
-      auto file = std::make_shared<PolicyFile>(PolicyFile{.description = plan.policy});
-      for (const auto& [name, weight] : network.parameters().named()) {
-        file->weights[name] = ToColumn(weight.add_(0.1 * RandomTensor(weight.sizes(), random)));
+  for (const std::string& algorithm : Registry<AlgorithmDefinition>::Names()) {
+    std::vector<std::string> overrides = {"algorithm=" + algorithm};
+    if (algorithm == "dqn") overrides.emplace_back("dqn.atoms=5");
+    const Config config = Must(ParseConfig("{env: any, network: {hidden: [19, 8]}}", overrides));
+    for (const EnvSpec& spec : AllKindsOfSpaces()) {
+      const absl::StatusOr<Plan> plan = config.algorithm->MakePlan(config, spec);
+      if (!plan.ok()) continue;
+      ExpectTwinsAgree(plan->policy, plan->networks.at(plan->policy_network), GetParam());
+      heads.insert(plan->policy.heads.front().distribution);
+      for (const auto& [name, network] : plan->networks) {
+        PolicyDescription headless = {.graph = network.graph};
+        for (const auto& [input, type] : network.inputs)
+          headless.spec.observations.push_back({.name = input, .type = type});
+        if (!network.inputs.contains(kObservation)) ExpectTwinsAgree(headless, network, GetParam());
+        for (const Node& node :
+             network.inputs.contains(kObservation) ? plan->policy.graph : network.graph)
+          ops.insert(node.op);
       }
-      LocalPolicy policy(kBatch, LocalPolicy::Mode::kSample);
-      for (int64_t i = 0; i < kBatch; ++i) policy.Seed(i, i);
-      ASSERT_OK(policy.Load(file));
-      const Tensor observations = Observations(spec.observations.front(), kBatch, random);
-      const Columns& acted = *Must(policy.Act({{kObservation, ToColumn(observations)}}, {}));
-
-      for (const Node& node : plan.policy.graph) {
-        ops.insert(node.op);
-        EXPECT_TRUE(Close(View(acted.at(node.outputs[0])),
-                          network.Compile({kObservation}, node.outputs)({observations})[0]))
-            << node.op;
-      }
-      const Head& head = plan.policy.heads.front();
-      heads.insert(head.distribution);
-      const Tensors parameters = network.Compile({kObservation}, head.parameters)({observations});
-      EXPECT_TRUE(Close(
-          View(acted.at(kLogProb)),
-          EvaluateActions(head.distribution, parameters, View(acted.at(kAction)), {}, GetParam())
-              .log_prob));
     }
   }
   EXPECT_THAT(ops, testing::ElementsAreArray(Registry<OpDefinition>::Names()));

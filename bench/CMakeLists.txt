@@ -1,0 +1,3 @@
+greenroom_executable(replay_bench PCH grpc
+  SOURCES replay_bench.cc
+  PRIVATE greenroom_replay)

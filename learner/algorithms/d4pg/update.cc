@@ -1,0 +1,67 @@
+// D4PG (Barth-Maron et al., 2018).
+#include "ATen/ATen.h"
+
+#include "learner/algorithms/d4pg/plan.h"
+#include "learner/algorithms/off_policy.h"
+#include "learner/algorithms/support.h"
+#include "learner/losses/distributional.h"
+
+namespace greenroom {
+namespace {
+
+const D4pg& OptionsOf(const Workshop& workshop) {
+  return dynamic_cast<const D4pg&>(*workshop.config.algorithm);
+}
+
+class D4pgUpdate final : public OffPolicyUpdate {
+ public:
+  explicit D4pgUpdate(Workshop& workshop)
+      : OffPolicyUpdate(workshop, {{kActor, &OptionsOf(workshop).learning_rate},
+                                   {kCritic, &OptionsOf(workshop).critic_learning_rate}}),
+        d4pg_(OptionsOf(workshop)),
+        support_(workshop, d4pg_.support, {kCritic, "target_critic"}) {}
+
+  TensorMap State() const override {
+    TensorMap state = OffPolicyUpdate::State();
+    Nest("support", support_.State(), state);
+    return state;
+  }
+
+ private:
+  void Prepare(const Transitions& all) override { support_.Cover(all.returns); }
+
+  Tensor Step(const Transitions& batch, int64_t /*count*/) override {
+    const Tensor next_actions = target_actor_({batch.next_features})[0];
+    const Tensor next_probs = target_critic_({batch.next_features, next_actions})[0].softmax(1);
+    const DistributionalResult result =
+        DistributionalLoss(critic_({batch.features, batch.actions})[0], batch.returns, next_probs,
+                           support_.atoms(), batch.weights, workshop_.form);
+    Minimize(kCritic, d4pg_.critic_l2 > 0 ? result.loss + d4pg_.critic_l2 * HalfSquaredWeights()
+                                          : result.loss);
+    workshop_.metrics.Add("clamped_mass", result.clamped_mass);
+
+    Minimize(kActor, -expected_value_({batch.features, actor_({batch.features})[0]})[0].mean());
+    return result.cross_entropy;
+  }
+
+  Tensor HalfSquaredWeights() const {
+    Tensors sums;
+    for (const auto& [name, weight] : workshop_.networks.at(kCritic).parameters().named()) {
+      if (name.ends_with(".weight")) sums.push_back(weight.square().sum());
+    }
+    return 0.5 * at::stack(sums).sum();
+  }
+
+  const D4pg& d4pg_;
+  Support support_;
+  Function actor_ = Compile(kActor, {"mean"});
+  Function target_actor_ = Compile("target_actor", {"mean"});
+  Function critic_ = Compile(kCritic, {"logits"});
+  Function target_critic_ = Compile("target_critic", {"logits"});
+  Function expected_value_ = Compile(kCritic, {kQ}, Network::Weights::kFrozen);
+};
+
+const bool kRegistered = RegisterUpdate<D4pgUpdate>("d4pg");
+
+}  // namespace
+}  // namespace greenroom

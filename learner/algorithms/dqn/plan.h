@@ -1,0 +1,20 @@
+#pragma once
+
+#include "learner/algorithms/off_policy_plan.h"
+
+namespace greenroom {
+
+struct Dqn final : OffPolicyAlgorithm {
+  Dqn();
+  void SetDefaults(Config& config) const override;
+  void Declare(Options options) override;
+  absl::Status Resolve(Config& config) override;
+  absl::StatusOr<Plan> MakePlan(const Config& config, const EnvSpec& spec) const override;
+
+  bool double_q = true;
+  bool dueling = true;
+  double huber_delta = 1;
+  SupportOptions support = {.atoms = 1};
+};
+
+}  // namespace greenroom

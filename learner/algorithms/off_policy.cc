@@ -1,0 +1,106 @@
+#include "learner/algorithms/off_policy.h"
+
+#include "ATen/ATen.h"
+
+#include "learner/trainer.h"
+
+namespace greenroom {
+namespace {
+
+constexpr std::string_view kTargetPrefix = "target_";
+
+}  // namespace
+
+OffPolicyUpdate::OffPolicyUpdate(Workshop& workshop,
+                                 const std::map<std::string, const Schedule*>& rates)
+    : workshop_(workshop),
+      options_(dynamic_cast<const OffPolicyAlgorithm&>(*workshop.config.algorithm)),
+      features_(workshop),
+      steps_(at::zeros({}, at::kLong)) {
+  const AdamOptions adam = {.epsilon = options_.adam_epsilon,
+                            .max_gradient_norm = options_.max_grad_norm};
+  for (const auto& [name, schedule] : rates) {
+    optimizers_.emplace(name, Optimizer{{workshop.networks.at(name).parameters(), adam,
+                                         workshop.collective, workshop.form},
+                                        *schedule,
+                                        workshop.Scalar(0),
+                                        name + "_loss",
+                                        name + "_grad_norm"});
+  }
+  MoveTargets(1);
+}
+
+Update::Result OffPolicyUpdate::Learn(const TensorMap& batch, int64_t env_steps) {
+  for (auto& [name, optimizer] : optimizers_)
+    optimizer.rate.fill_(optimizer.schedule.At(env_steps));
+  workshop_.metrics.Add("learning_rate", optimizers_.at(workshop_.plan.policy_network).rate);
+
+  Steps steps = StepsOf(batch);
+  if (options_.clip_rewards) steps.rewards = ClipRewards(steps.rewards, "clamp_one");
+  features_.UpdateStatistics(batch, steps.valid[0]);
+  const Tensors features = features_.Make(batch).chunk(2);
+  const Tensor actions = batch.at(kAction)[0];
+  const Transitions all = {
+      features[0], actions.is_floating_point() ? actions.reshape({actions.size(0), -1}) : actions,
+      NStep(steps, options_.gamma), features[1], batch.at(kWeight)[0]};
+  Prepare(all);
+
+  Tensors errors;
+  for (int64_t start = 0; start < actions.size(0); start += options_.batch_size) {
+    const auto part = [&](const Tensor& x) { return x.narrow(0, start, options_.batch_size); };
+    const int64_t count = ++*steps_.data_ptr<int64_t>();
+    errors.push_back(Step({part(all.features),
+                           part(all.actions),
+                           {part(all.returns.rewards), part(all.returns.discounts)},
+                           part(all.next_features),
+                           part(all.weights)},
+                          count)
+                         .detach());
+    if (count % options_.target_period == 0) MoveTargets(options_.target_rate);
+  }
+  return {std::ssize(errors), at::cat(errors).abs() + kLeastPriority};
+}
+
+TensorMap OffPolicyUpdate::State() const {
+  TensorMap state = {{"steps", steps_}};
+  Nest("observations", features_.State(), state);
+  for (const auto& [name, optimizer] : optimizers_)
+    Nest("adam/" + name, optimizer.adam.State(), state);
+  return state;
+}
+
+void OffPolicyUpdate::Minimize(const std::string& network, const Tensor& loss) {
+  Optimizer& optimizer = optimizers_.at(network);
+  loss.backward();
+  workshop_.metrics.Add(optimizer.loss_name.c_str(), loss);
+  workshop_.metrics.Add(optimizer.norm_name.c_str(), optimizer.adam.Step(optimizer.rate));
+}
+
+Tensor OffPolicyUpdate::FitTwinCritics(const Transitions& minibatch, const Tensors& values,
+                                       const Tensor& next_values) {
+  const Tensor targets =
+      at::addcmul(minibatch.returns.rewards, minibatch.returns.discounts, next_values);
+  const Tensor errors = at::cat(values, 1).t() - targets;
+  Minimize(kCritic, (minibatch.weights * errors.square()).mean());
+  workshop_.metrics.Add("mean_q", values[0].detach().mean());
+  return errors.detach()[0];
+}
+
+Function OffPolicyUpdate::Compile(const std::string& network,
+                                  const std::vector<std::string>& outputs,
+                                  Network::Weights weights) const {
+  std::vector<std::string> inputs = {NetworkBuilder::kFeatures};
+  if (workshop_.plan.networks.at(network).inputs.contains(kAction)) inputs.emplace_back(kAction);
+  return workshop_.networks.at(network).Compile(
+      inputs, outputs, network.starts_with(kTargetPrefix) ? Network::Weights::kFrozen : weights);
+}
+
+void OffPolicyUpdate::MoveTargets(double rate) {
+  for (const auto& [name, target] : workshop_.networks) {
+    if (!name.starts_with(kTargetPrefix)) continue;
+    target.parameters().values().lerp_(
+        workshop_.networks.at(name.substr(kTargetPrefix.size())).parameters().values(), rate);
+  }
+}
+
+}  // namespace greenroom

@@ -1,0 +1,68 @@
+// What the updates of DQN, D4PG, TD3 and SAC share: minibatches of n-step transitions, an optimiser
+// for each network, and the target networks.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "learner/algorithms/feature_maker.h"
+#include "learner/algorithms/off_policy_plan.h"
+#include "learner/nn/adam.h"
+
+namespace greenroom {
+
+// Each has one row for each item.
+struct Transitions {
+  Tensor features;
+  Tensor actions;  // int64 [N], or [N, width]
+  NStepReturns returns;
+  Tensor next_features;
+  Tensor weights;
+};
+
+class OffPolicyUpdate : public Update {
+ public:
+  Result Learn(const TensorMap& batch, int64_t env_steps) final;
+  TensorMap State() const override;
+
+ protected:
+  // `rates` names the networks that learn. Each must outlive the update.
+  OffPolicyUpdate(Workshop& workshop, const std::map<std::string, const Schedule*>& rates);
+
+  // Sees each draw whole, before its minibatches.
+  virtual void Prepare(const Transitions& /*all*/) {}
+
+  // Learns from one minibatch, the `count`-th of the run, and returns each item's error.
+  virtual Tensor Step(const Transitions& minibatch, int64_t count) = 0;
+
+  // One optimiser step of `network`, reported as its loss.
+  void Minimize(const std::string& network, const Tensor& loss);
+
+  // One step of two critics' `values` [N, 1] towards the same targets. Returns the first's errors.
+  Tensor FitTwinCritics(const Transitions& minibatch, const Tensors& values,
+                        const Tensor& next_values);
+
+  // A function of the features, and for a critic of an action too. A target's weights are frozen.
+  Function Compile(const std::string& network, const std::vector<std::string>& outputs,
+                   Network::Weights weights = Network::Weights::kLearned) const;
+
+  Workshop& workshop_;
+
+ private:
+  struct Optimizer {
+    Adam adam;
+    const Schedule& schedule;
+    Tensor rate;
+    std::string loss_name;
+    std::string norm_name;
+  };
+
+  void MoveTargets(double rate);
+
+  const OffPolicyAlgorithm& options_;
+  FeatureMaker features_;
+  std::map<std::string, Optimizer> optimizers_;
+  Tensor steps_;  // On the host, whose control flow it steers.
+};
+
+}  // namespace greenroom

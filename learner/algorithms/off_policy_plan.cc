@@ -1,0 +1,187 @@
+#include "learner/algorithms/off_policy_plan.h"
+
+#include <numbers>
+
+#include "policy/actions.h"
+#include "policy/op.h"
+
+namespace greenroom {
+namespace {
+
+constexpr double kActionGain = 0.01;
+constexpr double kValueGain = 0.1;
+constexpr double kSecondsForAChunk = 1;
+
+// The state and the action each pass through a layer of their own, and are added before the ReLU.
+void AddCriticBranch(NetworkBuilder& builder, const NetworkOptions& shape,
+                     const std::string& output, int64_t units) {
+  const std::vector<int64_t>& widths = shape.CriticWidths();
+  const std::string state = builder.Dense(output + ".state", NetworkBuilder::kFeatures, widths[0],
+                                          "none", std::numbers::sqrt2);
+  const std::string action =
+      builder.Dense(output + ".action", kAction, widths[0], "none", std::numbers::sqrt2);
+  const std::string joined = builder.Add({"add_relu", {state, action}, {output + ".joined"}});
+  builder.Dense(
+      output, builder.Hidden(output, joined, {widths.begin() + 1, widths.end()}, shape.activation),
+      units, "none", kValueGain);
+}
+
+}  // namespace
+
+void SupportOptions::Declare(Options options, int64_t least_atoms) {
+  options
+      .Add("atoms", atoms,
+           least_atoms == 1 ? "Above 1, values are distributions on this many points, as in C51."
+                            : "Points of the value distribution.")
+      .Between(static_cast<double>(least_atoms), 4096)
+      .Fixed();
+  options.Add("v_min", v_min, "The lowest atom. By default it follows the rewards seen.");
+  options.Add("v_max", v_max, "The highest atom. By default it follows the rewards seen.");
+}
+
+absl::Status SupportOptions::Check(const Config& config, double gamma) const {
+  const std::string& name = config.algorithm_name;
+  if (atoms == 1)
+    return v_min || v_max ? Invalid(name, ".v_min and v_max need ", name, ".atoms above 1")
+                          : absl::OkStatus();
+  if (v_min && v_max && *v_min >= *v_max)
+    return Invalid(name, ".v_min must be below ", name, ".v_max");
+  if (gamma == 1 && !(v_min && v_max))
+    return Invalid(name, ".gamma of 1 needs ", name, ".v_min and v_max");
+  return absl::OkStatus();
+}
+
+void AddExpectation(NetworkBuilder& builder, const std::string& logits, int64_t atoms) {
+  builder.Add({"expectation", {logits}, {kQ}, {{"atoms", atoms}}},
+              {{"support", {WeightRule::Kind::kStatistic, 0}}});
+}
+
+void OffPolicyAlgorithm::SetDefaults(Config& config) const {
+  config.envs_per_actor = 4;
+  config.network.hidden = {128, 128};
+  config.network.activation = "relu";
+  config.exploration.random_steps = config.replay.table.min_size = 1000;
+  config.replay.table.samples_per_insert = 64;
+  config.eval.every_steps = 5000;
+}
+
+void OffPolicyAlgorithm::Declare(Options options) {
+  options.Add("gamma", gamma, "The discount for each step.").Between(0, 1);
+  options.Add("n_step", n_step, "Steps of real reward in each target.").Between(1, 1000).Fixed();
+  options.Add("batch_size", batch_size, "Items in one optimiser step.").Between(1, 1e6);
+  options.Add("learning_rate", learning_rate, "Adam's step size, for the policy's network.")
+      .AtLeast(0);
+  options.Add("adam_epsilon", adam_epsilon, "Added to Adam's denominator.").Between(1e-30, 1);
+  options
+      .Add("max_grad_norm", max_grad_norm,
+           "Gradients are scaled down to this norm. 0 turns it off.")
+      .AtLeast(0);
+  options
+      .Add("target_period", target_period,
+           "Optimiser steps between updates of the target networks.")
+      .AtLeast(1);
+  options.Add("target_rate", target_rate, "How far each of those moves them. 1 is a hard update.")
+      .Between(0, 1);
+  options
+      .Add("normalize_observations", normalize_observations,
+           "Give a box of floats zero mean and unit variance, within ±10.")
+      .Fixed();
+  options.Add("clip_rewards", clip_rewards, "Clip rewards to ±1.");
+  options.Add("rollout_steps", rollout_steps, "New rows in a chunk, for each environment.")
+      .Between(1, 1e6);
+  options
+      .Add("updates_per_policy", updates_per_policy,
+           "Optimiser steps for each draw from replay, and each policy.")
+      .Between(1, 1e4);
+}
+
+absl::Status OffPolicyAlgorithm::Resolve(Config& config) {
+  TableOptions& table = config.replay.table;
+  table.length = n_step;
+  table.transitions = true;
+  if (table.min_size < 1 || table.min_size > table.capacity) {
+    return Invalid("replay.min_size (", table.min_size, ") must be from 1 to replay.capacity (",
+                   table.capacity, ")");
+  }
+  if (table.samples_per_insert == 0) return Invalid("replay.samples_per_insert must be above 0");
+  if (config.network.shared || config.network.initial_std != NetworkOptions().initial_std) {
+    return Invalid("network.shared and network.initial_std are for on-policy algorithms");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<NetworkBuilder> OffPolicyAlgorithm::BeginPolicy(const Config& config,
+                                                               const EnvSpec& spec,
+                                                               Space::Kind actions) const {
+  GR_RETURN_IF_ERROR(CheckPlainSpaces(config, spec));
+  const Space& action = spec.actions.front();
+  if (action.kind != actions) {
+    return Invalid("algorithm ", config.algorithm_name, " does not fit the action space ",
+                   action.ToString(), "; use ", action.discrete() ? "dqn" : "d4pg, td3, sac",
+                   ", ppo or impala");
+  }
+  for (int64_t i = 0; !action.discrete() && i < HeadWidth(action); ++i) {
+    if (!IsBounded(action, i)) {
+      return Invalid("algorithm ", config.algorithm_name, " needs bounded actions, and dimension ",
+                     i, " is from ", action.Low(i), " to ", action.High(i));
+    }
+  }
+  GR_RETURN_IF_ERROR(config.exploration.Check(action));
+  NetworkBuilder builder(SchemaOf(spec.observations));
+  builder.Features(spec.observations.front(), normalize_observations);
+  return builder;
+}
+
+Plan OffPolicyAlgorithm::PlanAround(const Config& config, const EnvSpec& spec,
+                                    const std::string& name, const NetworkPlan& network,
+                                    const Head& head) const {
+  const TableOptions& table = config.replay.table;
+  return {.networks = {{name, network}},
+          .policy = {spec, Slice(network.graph, {}, head.parameters), {head}},
+          .policy_network = name,
+          .chunk = {.table = kTransitionTable,
+                    .rows = rollout_steps,
+                    .gamma = gamma,
+                    .n_step = n_step,
+                    .exploration = config.exploration.ToYaml(),
+                    .max_seconds = kSecondsForAChunk,
+                    .clip_rewards = clip_rewards},
+          .grants = {.limiter = LimiterRules{
+                         table.min_size, table.capacity, table.samples_per_insert,
+                         rollout_steps * config.envs_per_actor, batch_size * updates_per_policy}}};
+}
+
+void ContinuousAlgorithm::Declare(Options options) {
+  OffPolicyAlgorithm::Declare(options);
+  options.Add("critic_learning_rate", critic_learning_rate, "Adam's step size, for the critic.")
+      .AtLeast(0);
+}
+
+absl::StatusOr<Plan> ContinuousAlgorithm::PlanActorAndCritic(
+    const Config& config, const EnvSpec& spec, const std::string& head,
+    const std::vector<std::string>& outputs, int64_t atoms) const {
+  GR_ASSIGN_OR_RETURN(NetworkBuilder actor, BeginPolicy(config, spec, Space::Kind::kBox));
+  const NetworkOptions& shape = config.network;
+  if (shape.CriticWidths().empty())
+    return Invalid("network.critic_hidden: a critic needs a hidden layer");
+  const int64_t width = HeadWidth(spec.actions.front());
+  const bool squashes_itself = head == "squashed_gaussian";
+  const std::string trunk =
+      actor.Hidden(kActor, NetworkBuilder::kFeatures, shape.hidden, shape.activation);
+  std::vector<std::string> parameters = {
+      actor.Dense("mean", trunk, width, squashes_itself ? "none" : "tanh", kActionGain)};
+  if (squashes_itself)
+    parameters.push_back(actor.Dense("log_std", trunk, width, "none", kActionGain));
+  Plan plan = PlanAround(config, spec, kActor, actor.plan(), {head, parameters});
+
+  GR_ASSIGN_OR_RETURN(const GraphTypes types, InferTypes(plan.policy));
+  NetworkBuilder critic({{NetworkBuilder::kFeatures, types.values.at(NetworkBuilder::kFeatures)},
+                         {kAction, FloatVector(width)}});
+  for (const std::string& output : outputs) AddCriticBranch(critic, shape, output, atoms);
+  if (atoms > 1) AddExpectation(critic, outputs.front(), atoms);
+  plan.networks[kCritic] = plan.networks["target_critic"] = critic.plan();
+  if (!squashes_itself) plan.networks["target_actor"] = actor.plan();
+  return plan;
+}
+
+}  // namespace greenroom

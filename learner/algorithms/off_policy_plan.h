@@ -1,0 +1,78 @@
+// What the plans of DQN, D4PG, TD3 and SAC share.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "learner/config.h"
+
+namespace greenroom {
+
+// The names of networks. A target copy of one is "target_" and its name.
+inline constexpr const char* kActor = "actor";
+inline constexpr const char* kCritic = "critic";
+
+// A categorical value distribution's atoms. Its network has them as the weight kSupport.
+struct SupportOptions {
+  void Declare(Options options, int64_t least_atoms);
+  absl::Status Check(const Config& config, double gamma) const;
+
+  int64_t atoms = 51;
+  std::optional<double> v_min;
+  std::optional<double> v_max;
+};
+
+// Adds the value kQ: the expectation of each run of `atoms` of `logits`.
+inline constexpr const char* kQ = "q";
+inline constexpr const char* kSupport = "q.support";
+void AddExpectation(NetworkBuilder& builder, const std::string& logits, int64_t atoms);
+
+// An algorithm sets its own defaults in its constructor.
+class OffPolicyAlgorithm : public Algorithm {
+ public:
+  bool off_policy() const override { return true; }
+  void SetDefaults(Config& config) const override;
+  void Declare(Options options) override;
+  absl::Status Resolve(Config& config) override;
+
+  double gamma = 0.99;
+  int64_t n_step = 1;
+  int64_t batch_size = 128;
+  Schedule learning_rate = Schedule::Constant(1e-3);
+  double adam_epsilon = 1e-8;
+  double max_grad_norm = 0;
+  int64_t target_period = 1;
+  double target_rate = 0.005;
+  bool normalize_observations = true;
+  bool clip_rewards = false;
+  int64_t rollout_steps = 8;
+  int64_t updates_per_policy = 8;
+
+ protected:
+  // Checks the spaces, and returns a builder that has made NetworkBuilder::kFeatures.
+  absl::StatusOr<NetworkBuilder> BeginPolicy(const Config& config, const EnvSpec& spec,
+                                             Space::Kind actions) const;
+
+  // A plan whose network `name` is the policy's.
+  Plan PlanAround(const Config& config, const EnvSpec& spec, const std::string& name,
+                  const NetworkPlan& network, const Head& head) const;
+};
+
+// An actor for a box of actions, and a critic that judges them.
+class ContinuousAlgorithm : public OffPolicyAlgorithm {
+ public:
+  void Declare(Options options) override;
+
+  Schedule critic_learning_rate = Schedule::Constant(1e-3);
+
+ protected:
+  // The actor's head is "deterministic", of a value "mean" within [-1, 1], or "squashed_gaussian".
+  // The critic takes kFeatures and kAction, and has a branch of its own for each of `outputs`.
+  absl::StatusOr<Plan> PlanActorAndCritic(const Config& config, const EnvSpec& spec,
+                                          const std::string& head,
+                                          const std::vector<std::string>& outputs,
+                                          int64_t atoms = 1) const;
+};
+
+}  // namespace greenroom

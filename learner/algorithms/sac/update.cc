@@ -1,0 +1,67 @@
+// Soft actor-critic, with a tuned temperature (Haarnoja et al., 2018).
+#include "ATen/ATen.h"
+
+#include "learner/algorithms/off_policy.h"
+#include "learner/algorithms/sac/plan.h"
+#include "learner/losses/distribution.h"
+
+namespace greenroom {
+namespace {
+
+const Sac& OptionsOf(const Workshop& workshop) {
+  return dynamic_cast<const Sac&>(*workshop.config.algorithm);
+}
+
+class SacUpdate final : public OffPolicyUpdate {
+ public:
+  explicit SacUpdate(Workshop& workshop)
+      : OffPolicyUpdate(workshop,
+                        {{kActor, &OptionsOf(workshop).learning_rate},
+                         {kCritic, &OptionsOf(workshop).critic_learning_rate},
+                         {"temperature", &OptionsOf(workshop).temperature_learning_rate}}),
+        target_entropy_(OptionsOf(workshop).target_entropy.value_or(
+            -HeadWidth(workshop.plan.policy.spec.actions.front()))),
+        log_temperature_(workshop.networks.at("temperature").parameters().named().at("log.value")) {
+  }
+
+ private:
+  Tensor Step(const Transitions& batch, int64_t /*count*/) override {
+    const Tensor temperature = log_temperature_.detach().exp();
+    const SquashedSample next = Draw(frozen_actor_({batch.next_features}));
+    const Tensor next_values =
+        Lesser(target_critics_({batch.next_features, next.actions})) - temperature * next.log_probs;
+    Tensor errors = FitTwinCritics(batch, critics_({batch.features, batch.actions}), next_values);
+
+    const SquashedSample now = Draw(actor_({batch.features}));
+    Minimize(kActor,
+             (temperature * now.log_probs - Lesser(frozen_critics_({batch.features, now.actions})))
+                 .mean());
+
+    const Tensor entropy = -now.log_probs.detach().mean();
+    Minimize("temperature", (log_temperature_ * (entropy - target_entropy_)).sum());
+    workshop_.metrics.Add("entropy", entropy);
+    workshop_.metrics.Add("temperature", temperature);
+    return errors;
+  }
+
+  SquashedSample Draw(const Tensors& parameters) {
+    return SampleSquashed(parameters[0], parameters[1], workshop_.Noise(parameters[0].sizes()));
+  }
+
+  static Tensor Lesser(const Tensors& values) {
+    return at::minimum(values[0], values[1]).squeeze(1);
+  }
+
+  const double target_entropy_;
+  Tensor log_temperature_;
+  Function actor_ = Compile(kActor, {"mean", "log_std"});
+  Function frozen_actor_ = Compile(kActor, {"mean", "log_std"}, Network::Weights::kFrozen);
+  Function critics_ = Compile(kCritic, {"q1", "q2"});
+  Function frozen_critics_ = Compile(kCritic, {"q1", "q2"}, Network::Weights::kFrozen);
+  Function target_critics_ = Compile("target_critic", {"q1", "q2"});
+};
+
+const bool kRegistered = RegisterUpdate<SacUpdate>("sac");
+
+}  // namespace
+}  // namespace greenroom

@@ -1,0 +1,34 @@
+#include "learner/algorithms/support.h"
+
+#include "ATen/ATen.h"
+
+namespace greenroom {
+
+Support::Support(Workshop& workshop, const SupportOptions& options,
+                 const std::vector<std::string>& networks)
+    : workshop_(workshop), options_(options), bounds_(workshop.Scalar(0).repeat({2})) {
+  for (const std::string& name : networks)
+    copies_.push_back(workshop.networks.at(name).parameters().named().at(kSupport));
+}
+
+void Support::Cover(const NStepReturns& returns) {
+  const Tensor fixed_points = returns.rewards / (1 - returns.discounts);
+  Tensor low = options_.v_min ? workshop_.Scalar(*options_.v_min)
+                              : at::minimum(bounds_[0], fixed_points.min());
+  Tensor high = options_.v_max ? workshop_.Scalar(*options_.v_max)
+                               : at::maximum(bounds_[1], fixed_points.max());
+  bounds_.copy_(at::stack({low, high}));
+  // Atoms must differ, even before any reward has.
+  const Tensor least_width = 1e-3 * (1 + (options_.v_max ? high : low).abs());
+  if (!options_.v_max) {
+    high = at::maximum(high, low + least_width);
+  } else if (!options_.v_min) {
+    low = at::minimum(low, high - least_width);
+  }
+  const Tensor atoms = at::lerp(low, high, at::linspace(0, 1, options_.atoms, low.options()));
+  for (const Tensor& copy : copies_) copy.copy_(atoms);
+  workshop_.metrics.Add("v_min", low);
+  workshop_.metrics.Add("v_max", high);
+}
+
+}  // namespace greenroom

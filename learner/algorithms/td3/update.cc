@@ -1,0 +1,47 @@
+// TD3 (Fujimoto, van Hoof and Meger, 2018).
+#include "ATen/ATen.h"
+
+#include "learner/algorithms/off_policy.h"
+#include "learner/algorithms/td3/plan.h"
+
+namespace greenroom {
+namespace {
+
+const Td3& OptionsOf(const Workshop& workshop) {
+  return dynamic_cast<const Td3&>(*workshop.config.algorithm);
+}
+
+class Td3Update final : public OffPolicyUpdate {
+ public:
+  explicit Td3Update(Workshop& workshop)
+      : OffPolicyUpdate(workshop, {{kActor, &OptionsOf(workshop).learning_rate},
+                                   {kCritic, &OptionsOf(workshop).critic_learning_rate}}),
+        td3_(OptionsOf(workshop)) {}
+
+ private:
+  Tensor Step(const Transitions& batch, int64_t count) override {
+    const Tensor noise = (td3_.target_noise * workshop_.Noise(batch.actions.sizes()))
+                             .clamp(-td3_.target_noise_clip, td3_.target_noise_clip);
+    const Tensor next_actions = (target_actor_({batch.next_features})[0] + noise).clamp(-1, 1);
+    const Tensors next = target_critics_({batch.next_features, next_actions});
+    Tensor errors = FitTwinCritics(batch, critics_({batch.features, batch.actions}),
+                                   at::minimum(next[0], next[1]).squeeze(1));
+
+    if (count % td3_.policy_delay == 0) {
+      Minimize(kActor, -first_critic_({batch.features, actor_({batch.features})[0]})[0].mean());
+    }
+    return errors;
+  }
+
+  const Td3& td3_;
+  Function actor_ = Compile(kActor, {"mean"});
+  Function target_actor_ = Compile("target_actor", {"mean"});
+  Function critics_ = Compile(kCritic, {"q1", "q2"});
+  Function target_critics_ = Compile("target_critic", {"q1", "q2"});
+  Function first_critic_ = Compile(kCritic, {"q1"}, Network::Weights::kFrozen);
+};
+
+const bool kRegistered = RegisterUpdate<Td3Update>("td3");
+
+}  // namespace
+}  // namespace greenroom

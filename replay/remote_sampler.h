@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <thread>
+
+#include "common/core/bounded_queue.h"
+#include "common/core/random.h"
+#include "replay/replay.h"
+#include "replay/shard_directory.h"
+
+namespace greenroom {
+
+// Draws batches of `count` items over the live shards, in proportion to their masses, on a thread
+// of its own that stays up to two batches ahead.
+class RemoteSampler final : public ReplaySampler {
+ public:
+  // `shards` must outlive the sampler, which closes it when it is destroyed.
+  RemoteSampler(std::string table, ShardDirectory& shards, int64_t count, uint64_t seed);
+  ~RemoteSampler() override;
+
+  absl::StatusOr<std::optional<Draw>> Sample(double seconds) override;
+  absl::Status UpdatePriorities(const Draw& draw, std::span<const float> priorities) override;
+
+ private:
+  class Link;
+  struct Update {
+    std::vector<uint64_t> keys;
+    std::vector<float> priorities;
+  };
+
+  void DrawAll();
+  absl::StatusOr<Draw> DrawOnce(std::span<Link* const> links);
+
+  const std::string table_;
+  ShardDirectory& shards_;
+  const int64_t count_;
+  Random random_;
+  BoundedQueue<absl::StatusOr<Draw>> ready_{1, SIZE_MAX};
+  std::mutex mutex_;
+  std::map<uint64_t, Update> updates_;  // By their table's boot.
+  std::jthread drawer_;
+};
+
+}  // namespace greenroom

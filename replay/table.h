@@ -1,0 +1,88 @@
+#pragma once
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+
+#include "replay/limiter.h"
+#include "replay/replay.h"
+#include "replay/selector.h"
+#include "replay/stored_chunk.h"
+
+namespace greenroom {
+
+// Items that can be sampled many times, by any selector. Thread-safe. A request that fails changes
+// nothing; a wait that runs out fails with kDeadlineExceeded.
+class Table {
+ public:
+  // `options` are as ParseTables accepts them.
+  Table(TableOptions options, uint64_t seed);
+
+  const TableOptions& options() const { return options_; }
+  TableStats stats() const;
+
+  // Waits up to `seconds` for the limiter, and takes the chunk's columns only once that is over. A
+  // chunk that has been inserted before succeeds and is not stored again.
+  absl::Status Insert(Chunk& chunk, double seconds);
+
+  // Draws with replacement. A `count` of 0 gives nothing, at once, and so does an empty
+  // table with neither min_size nor max_times_sampled.
+  absl::StatusOr<Samples> Sample(int64_t count, double seconds);
+
+  // Keys of another boot, or of items that have gone, are counted and ignored.
+  absl::Status UpdatePriorities(uint64_t boot, std::span<const uint64_t> keys,
+                                std::span<const float> priorities);
+
+  // Makes every wait fail with kUnavailable.
+  void Close();
+
+ private:
+  struct Item {
+    uint32_t chunk = 0;
+    uint32_t position = 0;
+    uint32_t generation = 0;  // Odd while the slot is in use. With the slot, it is the key.
+    uint32_t times_sampled = 0;
+  };
+  struct Held {
+    std::shared_ptr<const StoredChunk> chunk;
+    size_t items = 0;
+  };
+
+  template <typename Ready>
+  absl::Status Wait(std::unique_lock<std::mutex>& lock, double seconds, Ready ready);
+  absl::Status CheckRows(const Schema& row_schema) const;
+  absl::Status CheckCount(int64_t count) const;
+  int64_t CountedSize() const {
+    return full_ ? std::max(stats_.items, options_.min_size) : stats_.items;
+  }
+  void Add(const StoredChunk::Parts& parts);
+  void Remove(Slot slot);
+
+  const TableOptions options_;
+  const uint64_t boot_ = UniqueId();
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  Schema row_schema_;  // Never changes once it is set.
+  Random random_;
+  std::unique_ptr<Selector> sampler_;
+  std::unique_ptr<Selector> evictor_;
+  Limiter limiter_;
+  std::vector<Item> items_;
+  std::vector<Slot> free_slots_;
+  std::vector<Held> chunks_;
+  std::vector<uint32_t> free_chunks_;
+  absl::flat_hash_map<uint64_t, uint64_t> highest_sequence_;  // By actor.
+  double highest_priority_ = 0;
+  int64_t samples_left_ = 0;  // With max_times_sampled.
+  bool starved_ = false;      // A sampler waits for items, so the limiter must let them in.
+  bool full_ = false;         // Bytes have forced an item out, so min_size may be out of reach.
+  bool closed_ = false;
+  TableStats stats_;
+};
+
+}  // namespace greenroom

@@ -1,0 +1,89 @@
+#pragma once
+
+#include "actor/actor.h"
+#include "actor/evaluate.h"
+#include "learner/algorithms/torch_trainer.h"
+#include "replay/mixing.h"
+#include "replay/table.h"
+#include "tests/support/fakes.h"
+#include "tests/support/matchers.h"
+
+namespace greenroom {
+
+using Overrides = std::vector<std::string>;
+
+// A trainer and one actor, which take turns: a chunk, and a batch.
+struct Rig {
+  Rig(const std::string& algorithm, const Overrides& overrides,
+      std::unique_ptr<Environment> given = nullptr)
+      : config(Must(ParseConfig(
+            "{env: cartpole, envs_per_actor: 8, device: cpu, algorithm: " + algorithm + "}",
+            overrides))),
+        environment(given ? std::move(given)
+                          : Must(MakeEnvironment(config.env, config.envs_per_actor))),
+        plan(Untimed(Must(config.algorithm->MakePlan(config, environment->spec())))),
+        trainer(Must(MakeTorchTrainer(config, plan, 1))),
+        actor({plan.chunk, config.exploration, static_cast<uint64_t>(config.seed)}, *environment,
+              policy, replay) {
+    EmptyReplay();
+  }
+
+  static Plan Untimed(Plan timed) {
+    timed.chunk.max_seconds = 0;
+    return timed;
+  }
+
+  void EmptyReplay() { table = std::make_unique<Table>(config.ShardTable(1), 1); }
+
+  std::shared_ptr<const PolicyFile> Publish() {
+    return policy.file = std::make_shared<PolicyFile>(
+               PolicyFile{.description = plan.policy, .weights = Must(trainer->PolicyWeights())});
+  }
+
+  // Makes a chunk, and returns a batch: that chunk, or a draw from all so far.
+  Columns Act() {
+    Publish();
+    CHECK_OK(actor.Serve({.standing = {steps}}));
+    Chunk chunk = std::exchange(replay.chunks, {}).front();
+    steps += chunk.work.steps;
+    if (!plan.grants.limiter) return chunk.columns;
+    CHECK_OK(table->Insert(chunk, 0));
+    drawn = Must(table->Sample(plan.grants.limiter->batch_items, 0));
+    drawn.columns[kWeight] =
+        FloatColumn({1, std::ssize(drawn.keys)}, ImportanceWeights(drawn.probabilities, 0.4));
+    return drawn.columns;
+  }
+
+  Learned Learn(const Columns& batch) {
+    Learned learned = Must(trainer->Learn({&batch, 1}, steps));
+    if (!drawn.keys.empty())
+      CHECK_OK(table->UpdatePriorities(drawn.boot, drawn.keys, learned.priorities));
+    return learned;
+  }
+
+  // Trains until the mean of 20 episodes reaches `target`, or gives up.
+  bool Reaches(double target, Environment& judge) {
+    for (int batch = 1; steps < (plan.chunk.off_policy() ? 100'000 : 400'000); ++batch) {
+      Learn(Act());
+      if (batch % 20 != 0) continue;
+      double total = 0;
+      for (const Episode& episode : Must(Evaluate(Publish(), judge, {.episodes = 20})))
+        total += episode.total_reward;
+      if (total >= 20 * target) return true;
+    }
+    return false;
+  }
+
+  Config config;
+  std::unique_ptr<Environment> environment;
+  Plan plan;
+  std::unique_ptr<Trainer> trainer;
+  FixedPolicy policy;
+  ChunkList replay;
+  Actor actor;
+  std::unique_ptr<Table> table;
+  Samples drawn;
+  int64_t steps = 0;
+};
+
+}  // namespace greenroom

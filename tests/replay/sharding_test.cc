@@ -1,0 +1,89 @@
+// One sampler over several shards, on loopback.
+#include "common/rpc/codec.h"
+#include "common/rpc/transport.h"
+#include "replay/remote_sampler.h"
+#include "replay/service.h"
+#include "tests/support/items.h"
+#include "tests/support/matchers.h"
+
+namespace greenroom {
+namespace {
+
+constexpr int64_t kBatch = 20'000;
+
+struct Shard {
+  Shard(int64_t first, const std::vector<float>& priorities) {
+    service.Configure({}, {{"table", {.alpha = 1}}}, first);
+    if (priorities.empty()) return;
+    v1::InsertRequest request;
+    request.set_table("table");
+    Encode(NumberedItems(1, first, priorities), *request.mutable_chunk());
+    grpc::ClientContext context;
+    const auto stream = v1::Replay::NewStub(Connect(address))->Insert(&context);
+    stream->WriteLast(request, {});
+    v1::InsertResponse response;
+    CHECK(stream->Read(&response) && stream->Finish().ok());
+  }
+
+  ReplayService service;
+  std::unique_ptr<RoleServer> server =
+      Must(RoleServer::Start("replay", {}, &service, [](MetricSink&) {}));
+  Address address = Must(Address::Parse(server->process().address()));
+};
+
+class ShardingTest : public testing::Test {
+ protected:
+  ShardingTest() {
+    directory.Set(
+        {{1, small.address}, {2, medium.address}, {3, large.address}, {4, empty.address}});
+  }
+
+  // The draw after those that may already have been made, and the one that learns of a change.
+  Draw Fresh() {
+    for (int i = 0; i < 4; ++i) Next();
+    return Next();
+  }
+  Draw Next() { return Must(sampler.Sample(60)).value(); }
+
+  static void ExpectProbabilities(const Draw& draw, const std::vector<double>& expected) {
+    for (int64_t i = 0; i < kBatch; ++i) {
+      ASSERT_NEAR(draw.probabilities[i], expected.at(draw.columns.at("id").As<int64_t>()[i]),
+                  1e-12);
+    }
+  }
+
+  Shard small{0, {1}};
+  Shard medium{1, {2, 3}};
+  Shard large{3, {4, 10, 20}};
+  Shard empty{6, {}};
+  ShardDirectory directory;
+  RemoteSampler sampler{"table", directory, kBatch, 1};
+};
+
+TEST_F(ShardingTest, UnequalShardsAreDrawnAsOneTableInEveryPartOfABatch) {
+  const std::vector<double> expected = {0.025, 0.05, 0.075, 0.1, 0.25, 0.5};
+  const Draw draw = Next();
+  ExpectProbabilities(draw, expected);
+  const std::span<const int64_t> ids = draw.columns.at("id").As<int64_t>();
+  // 20.5 is the 0.999 quantile at 5 degrees of freedom.
+  EXPECT_LT(ChiSquare(ids, expected), 20.5);
+  EXPECT_LT(ChiSquare(ids.first(2000), expected), 20.5);
+}
+
+TEST_F(ShardingTest, EachPriorityReturnsToItsOwner) {
+  const Draw draw = Next();
+  std::vector<float> priorities;
+  for (const int64_t id : draw.columns.at("id").As<int64_t>())
+    priorities.push_back(static_cast<float>(6 - id));
+  ASSERT_OK(sampler.UpdatePriorities(draw, priorities));
+  ExpectProbabilities(Fresh(), {6.0 / 21, 5.0 / 21, 4.0 / 21, 3.0 / 21, 2.0 / 21, 1.0 / 21});
+}
+
+TEST_F(ShardingTest, AShardThatIsDownHasNoMass) {
+  Next();
+  large.server.reset();
+  ExpectProbabilities(Fresh(), {1.0 / 6, 2.0 / 6, 3.0 / 6});
+}
+
+}  // namespace
+}  // namespace greenroom

@@ -63,6 +63,7 @@ def main() -> int:
     rates: dict[str, list[float]] = defaultdict(list)
     for _ in range(repeats):
         rates["Greenroom, over gRPC"].append(greenroom_rate())
+        rates["Greenroom, over gRPC, `ppo.max_lag=0`"].append(greenroom_rate("ppo.max_lag=0"))
         rates["Greenroom, `--inline`"].append(greenroom_rate("--inline"))
         for threads in sorted({1, len(os.sched_getaffinity(0))}):
             rates[f"Stable-Baselines3, threads: {threads}"].append(peer_rate(python, threads))

@@ -50,6 +50,7 @@ class InlineCluster final : public Cluster,
   absl::Status Write(Chunk chunk) override;
   std::optional<Chunk> Read(double seconds) override;
   absl::StatusOr<std::optional<Draw>> Sample(double seconds) override;
+  bool IsEmpty() const override { return table_->stats().items == 0; }
   absl::Status UpdatePriorities(const Draw& draw, std::span<const float> priorities) override;
 
   const Config& config_;

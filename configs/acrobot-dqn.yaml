@@ -1,12 +1,15 @@
-# Swings the arm over the line in about 80 steps.
+# Swings the arm over the line in about 85 steps.
 env: acrobot
 algorithm: dqn
 actors: 2
-network:
-  hidden: [64, 64]
 dqn:
   n_step: 1
   huber_delta: 20
-  learning_rate: {start: 1e-3, end: 0, steps: 200_000}
+  learning_rate: {start: 6e-4, end: 0, steps: 200_000}
+exploration:
+  ladder_power: 3
+replay:
+  sampler: uniform
+  capacity: 100_000
 stop:
   steps: 200_000

@@ -82,7 +82,12 @@ class TableFeed final : public Feed {
     }
     GR_ASSIGN_OR_RETURN(std::optional<Draw> draw,
                         Within("replay", cluster_.sampler().Sample(seconds)));
-    if (!draw) return std::nullopt;
+    if (!draw) {
+      // The limiter's count is an estimate. If it were left too high, both sides could wait for
+      // good.
+      if (cluster_.sampler().IsEmpty()) grants.ShardLost(0);
+      return std::nullopt;
+    }
     draw_ = *std::move(draw);
     const int64_t count = std::ssize(draw_.keys);
     grants.Sampled(count);

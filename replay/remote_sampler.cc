@@ -13,6 +13,7 @@ class RemoteSampler::Link {
       : shard_(shard), table_(table) {}
 
   double mass() const { return mass_; }
+  bool is_empty() const { return mass_ == 0 && !retries_; }
   uint64_t table_boot() const { return table_boot_; }
 
   void Send(const Update& update) {
@@ -138,6 +139,7 @@ absl::StatusOr<Draw> RemoteSampler::DrawOnce(std::span<Link* const> links) {
     whole = whole && mix && std::ssize(part.keys) == mix->CountFrom(i) &&
             part.probabilities.size() == part.keys.size();
   }
+  empty_ = std::ranges::all_of(links, &Link::is_empty);
   if (!mix || !whole) return absl::UnavailableError("a shard is empty or down");
   return mix->Merge(std::move(parts));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <string>
 #include <thread>
@@ -20,6 +21,7 @@ class RemoteSampler final : public ReplaySampler {
   ~RemoteSampler() override;
 
   absl::StatusOr<std::optional<Draw>> Sample(double seconds) override;
+  bool IsEmpty() const override { return empty_; }
   absl::Status UpdatePriorities(const Draw& draw, std::span<const float> priorities) override;
 
  private:
@@ -37,6 +39,7 @@ class RemoteSampler final : public ReplaySampler {
   const int64_t count_;
   Random random_;
   BoundedQueue<absl::StatusOr<Draw>> ready_{1, SIZE_MAX};
+  std::atomic<bool> empty_ = false;
   std::mutex mutex_;
   std::map<uint64_t, Update> updates_;  // By their table's boot.
   std::jthread drawer_;

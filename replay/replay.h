@@ -63,6 +63,9 @@ class ReplaySampler {
   // The next batch, waiting up to `seconds` for it. Nothing is drawn before the first call.
   virtual absl::StatusOr<std::optional<Draw>> Sample(double seconds) = 0;
 
+  // Whether every shard has lately said that it holds nothing.
+  virtual bool IsEmpty() const = 0;
+
   // Sends each priority to the shard that owns its item. It needs no columns of `draw`.
   virtual absl::Status UpdatePriorities(const Draw& draw, std::span<const float> priorities) = 0;
 };

@@ -6,6 +6,7 @@ envs_per_actor: 32
 ppo:
   rollout_steps: 64
   epochs: 1
+  max_lag: 1 # Actors make the next batch while the learner works on this one.
   batch_size: 1024
   normalize_observations: false
   normalize_rewards: false

@@ -55,6 +55,12 @@ def test_training_goes_on_while_one_of_two_shards_is_down(greenroom):
     greenroom.wait_for_progress(actors=1)
 
 
+@pytest.mark.parametrize("mode", [[], ["--inline"]])
+def test_the_limiter_does_not_wait_on_items_that_are_still_to_be_made(greenroom, mode):
+    early = ("replay.min_size=1", "dqn.n_step=30", "dqn.rollout_steps=1", "stop.steps=600")
+    assert greenroom.train(*mode, *DQN, *early)["updates"] > 0
+
+
 def test_a_slow_warm_up_says_how_far_it_is(greenroom):
     slow = ("env=python:simulators:Counter", "env_args.pause=0.3", "dqn.rollout_steps=1000")
     greenroom.start("train", "config.yaml", "algorithm=dqn", *slow)

@@ -5,14 +5,15 @@ actors: 2
 network:
   hidden: [64, 64]
 d4pg:
-  n_step: 5
+  gamma: 0.995
+  n_step: 20 # Carries a rare success far enough back to outweigh the cost of moving.
 exploration:
   kind: ou
   damping: 0.0015
   stddev: 0.05
   random_steps: 0
 replay:
-  min_size: 10_000
+  min_size: 40_000
   samples_per_insert: 16
 stop:
-  steps: 100_000
+  steps: 160_000

@@ -93,12 +93,13 @@ void RemoteReader::ReceiveAll() {
   request.set_table(table_);
   for (auto live = shards_.AwaitLive(); !live.empty(); live = shards_.AwaitLive()) {
     const ShardDirectory::Shard& shard = live.front();
-    Retries retries;
+    std::optional<Retries> retries;
     absl::Status failure;
     do {
       TakeStream stream(shard, &v1::Replay::Stub::Take);
       for (int i = 0; i < kChunksAskedAhead; ++i) stream.Write(request);
       for (v1::TakeResponse response; stream.Read(response); stream.Write(request)) {
+        retries.reset();
         absl::StatusOr<Chunk> chunk = Decode(std::move(*response.mutable_chunk()));
         if (!chunk.ok()) {
           LOG(WARNING) << "dropping a chunk: " << chunk.status().message();
@@ -107,7 +108,8 @@ void RemoteReader::ReceiveAll() {
         }
       }
       failure = stream.Finish();
-    } while (retries.Wait(shard, failure));
+      if (!retries) retries.emplace();
+    } while (retries->Wait(shard, failure));
   }
 }
 

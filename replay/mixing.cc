@@ -47,7 +47,8 @@ absl::StatusOr<Draw> Mix::Merge(std::vector<Samples> parts) const {
     if (type.shape.size() < 2) return Damaged("column '", name, "' is ", type.ToString());
     std::vector<const char*> sources(parts.size());
     for (size_t shard = 0; shard < parts.size(); ++shard) {
-      if ((type.shape[1] = counts_[shard]) == 0) continue;
+      if (counts_[shard] == 0) continue;
+      type.shape[1] = counts_[shard];
       GR_RETURN_IF_ERROR(
           Within("the shards disagree", CheckColumns(parts[shard].columns, {{name, type}})));
       sources[shard] = parts[shard].columns.at(name).bytes().data();

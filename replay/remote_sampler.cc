@@ -41,7 +41,7 @@ class RemoteSampler::Link {
     v1::SampleResponse response;
     mass_ = 0;
     if (!samples_ || !samples_->Read(response)) {
-      const absl::Status failure = samples_ ? samples_->Finish() : absl::OkStatus();
+      absl::Status failure = samples_ ? samples_->Finish() : absl::OkStatus();
       samples_.reset();
       if (absl::IsInvalidArgument(failure)) return failure;
       if (!retries_) retries_.emplace();

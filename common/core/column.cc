@@ -62,7 +62,7 @@ std::string ColumnType::ToString() const {
 Column& Column::operator=(const Column& other) {
   if (this == &other) return *this;
   type_ = other.type_;
-  bytes_.reserve(sizeof bytes_);
+  bytes_.reserve(kLeastCapacity);
   bytes_ = other.bytes_;
   return *this;
 }
@@ -79,7 +79,7 @@ absl::StatusOr<Column> Column::Adopt(ColumnType type, std::string bytes) {
   Column column;
   column.type_ = std::move(type);
   column.bytes_ = std::move(bytes);
-  column.bytes_.reserve(sizeof bytes);
+  column.bytes_.reserve(kLeastCapacity);
   return column;
 }
 

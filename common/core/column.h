@@ -115,10 +115,12 @@ class Column {
   bool operator==(const Column&) const = default;
 
  private:
+  static constexpr size_t kLeastCapacity = 32;  // More than any std::string holds inline.
+
   // An empty string whose bytes are on the heap, and so are aligned and stay put when it moves.
   static std::string Roomy(size_t size) {
     std::string bytes;
-    bytes.reserve(std::max(size, sizeof bytes));
+    bytes.reserve(std::max(size, kLeastCapacity));
     return bytes;
   }
 

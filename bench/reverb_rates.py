@@ -4,9 +4,11 @@ Each rate is the better of two ways of asking, since Reverb's Python calls cost 
 """
 
 import json
+import multiprocessing
 import sys
 import time
 from collections.abc import Callable
+from multiprocessing.connection import Connection
 
 import numpy as np
 import reverb
@@ -24,8 +26,8 @@ def rate(
     return items / (time.perf_counter() - start)
 
 
-def main() -> None:
-    item_bytes, batch, capacity, seconds = map(int, sys.argv[1:])
+def serve(item_bytes: int, capacity: int, parent: Connection) -> None:
+    """Runs in a process of its own. In the client's, Reverb would sample without gRPC."""
     table = reverb.Table(
         "table",
         reverb.selectors.Prioritized(0.6),
@@ -35,7 +37,16 @@ def main() -> None:
         signature={"data": tf.TensorSpec([item_bytes], tf.uint8)},
     )
     server = reverb.Server([table])
-    address = f"localhost:{server.port}"
+    parent.send(server.port)
+    server.wait()
+
+
+def main() -> None:
+    item_bytes, batch, capacity, seconds = map(int, sys.argv[1:])
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    context.Process(target=serve, args=(item_bytes, capacity, theirs), daemon=True).start()
+    address = f"localhost:{ours.recv()}"
     client = reverb.Client(address)
     steps = list(np.random.default_rng(1).integers(0, 256, (batch, item_bytes), np.uint8))
 

@@ -13,6 +13,9 @@ dependencies:
   - xxhash=0.8.3
   - cpp-httplib=0.43.2
   - cli11=2.7.2
+  - openssl=3.6
+  - libcrc32c=1.1.2
+  - onednn=3.13.4
   # Build
   - clangxx=22.1.0
   - cmake=4.4.4

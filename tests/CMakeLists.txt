@@ -57,9 +57,11 @@ else()
 endif()
 
 # The commands, as users run them.
-foreach(name bad_input docs off_policy roles run_script supervisor training)
-  add_test(NAME cli/${name}
-    COMMAND Python3::Interpreter -m pytest --quiet ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${name}.py)
-  set_tests_properties(cli/${name} PROPERTIES
-    TIMEOUT 900 ENVIRONMENT GREENROOM_BINARY=$<TARGET_FILE:greenroom>)
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+foreach(script ${scripts})
+  string(REGEX REPLACE "test_(.*)\\.py" "\\1" name ${script})
+  add_test(NAME ${name}
+    COMMAND Python3::Interpreter -m pytest --quiet ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  set_tests_properties(${name} PROPERTIES
+    TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT GREENROOM_BINARY=$<TARGET_FILE:greenroom>)
 endforeach()

@@ -28,12 +28,6 @@ def test_every_metric_is_documented(greenroom, arguments):
     assert [key for key in summary | greenroom.metrics()[-1] if f"`{key}`" not in documented] == []
 
 
-def test_ctest_runs_every_test_file():
-    listed = re.search(r"foreach\(name (.*?)\)", (ROOT / "tests/CMakeLists.txt").read_text(), re.S)
-    files = {path.stem.removeprefix("test_") for path in ROOT.glob("tests/cli/test_*.py")}
-    assert set(listed[1].split()) == files
-
-
 def test_the_example_environment_trains(greenroom):
     page = (ROOT / "docs/environments.md").read_text()
     (greenroom.folder / "corridor.py").write_text(re.search(r"```python\n(.*?)```", page, re.S)[1])

@@ -1,0 +1,31 @@
+"""For tests that need more than the project's environment. CI has it all, and skips nothing."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+# Where tests/*/install put the programs that do not come from the system's packages.
+TOOLS = (
+    Path(
+        os.environ.get("GREENROOM_CACHE")
+        or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "greenroom"
+    )
+    / "test-tools"
+)
+
+
+def lacks(reason):
+    (pytest.fail if os.environ.get("GREENROOM_SKIP_NOTHING") else pytest.skip)(reason)
+
+
+def need_root():
+    if os.geteuid() != 0:
+        lacks("needs root")
+
+
+def need_program(name):
+    """Returns its path."""
+    folders = [*map(str, sorted(TOOLS.glob("*/bin"))), os.environ["PATH"], "/usr/sbin", "/sbin"]
+    return shutil.which(name, path=os.pathsep.join(folders)) or lacks(f"needs {name}")

@@ -39,7 +39,3 @@ install_tools() {
   mkdir -p "$cache/test-tools"
   locked "$cache/test-tools/$1.lock" create_tools "$cache/test-tools/$1" "${@:2}"
 }
-install_packages iproute2 nftables util-linux munge slurmctld slurmd slurm-client \
-  openssh-client openssh-server openssl
-mkdir -p "$cache/test-tools"
-install_tools kubernetes kubernetes-server=1.34 kubernetes-client=1.34 etcd kubernetes-helm

@@ -1,0 +1,52 @@
+# Every role, in one image. From the top of the repository:
+#
+#   docker build -f deploy/Dockerfile -t greenroom .
+#
+#   --build-arg VARIANT=cuda           with a LibTorch that has CUDA
+#   --build-context environment=DIR    with DIR's files in /work, after its greenroom-setup.sh
+#
+# docs/deploying-containers.md says what of this has been run.
+
+# The pinned environment, which changes seldom.
+FROM debian:bookworm-slim AS toolchain
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends ca-certificates curl \
+    && rm -rf /var/lib/apt/lists/*
+ARG VARIANT=cpu
+# Lets the solver choose CUDA's packages where there is no driver.
+ENV CONDA_OVERRIDE_CUDA=13.0
+WORKDIR /source
+COPY run environment.yml ./
+COPY tools/environment.sh tools/
+COPY deploy/image/variant.sh deploy/image/
+RUN deploy/image/variant.sh "$VARIANT" environment.yml && ./run exec true
+
+# The programs, and only the libraries that they load.
+FROM toolchain AS build
+COPY . .
+RUN deploy/image/variant.sh "$VARIANT" environment.yml \
+    && ./run exec deploy/image/compile.sh \
+    && PYTHONPATH=deploy ./run exec python -m launcher.build /opt/greenroom
+
+FROM python:3.12-slim-bookworm AS runtime
+RUN pip install --no-cache-dir gymnasium==1.2.3 \
+    && useradd --uid 10001 --user-group --home-dir /tmp greenroom
+COPY --from=build /opt/greenroom /opt/greenroom
+# The NVIDIA runtime adds the driver to a container that is given a GPU.
+ENV PATH=/opt/greenroom/bin:$PATH \
+    NVIDIA_DRIVER_CAPABILITIES=compute,utility \
+    LD_LIBRARY_PATH=/usr/local/nvidia/lib64
+RUN greenroom learner --help >/dev/null
+
+# The user's own files. A build context of this name takes its place.
+FROM scratch AS environment
+COPY deploy/image/greenroom-setup.sh /
+
+FROM runtime
+WORKDIR /work
+COPY --from=environment / ./
+RUN if [ -e greenroom-setup.sh ]; then GREENROOM_PYTHON=python bash -e greenroom-setup.sh; fi \
+    && chmod -R a+rX /work
+USER 10001:10001
+ENTRYPOINT ["greenroom"]
+CMD ["--help"]

@@ -1,0 +1,78 @@
+# The run's config, as text: --set-file config=FILE. The chart reads `actors`, `replay.shards`,
+# `eval.every_steps` and `insecure` from it.
+config: ""
+# The run's folder on the learner's volume. One that holds a run is resumed, unless it has finished.
+run: run
+
+# Built from deploy/Dockerfile.
+image: ""
+pullPolicy: IfNotPresent
+pullSecrets: []
+# The actors' interpreter, in place of the config's.
+python: ""
+# More variables for every role, as in a container's `env`.
+env: []
+# The image's user.
+user: 10001
+
+# The four files that `greenroom credentials DIR` makes: either a Secret that holds them under
+# their own names, or their text (--set-file credentials.ca=DIR/ca.pem, and so on).
+credentials:
+  existingSecret: ""
+  ca: ""
+  token: ""
+  learner: ""
+  member: ""
+
+# "::" in a cluster that has only IPv6.
+listenHost: 0.0.0.0
+port: 7700
+metricsPort: 9400
+gpuResource: nvidia.com/gpu
+
+learner:
+  resources:
+    requests: {cpu: "1", memory: 1Gi}
+  gpus: 0
+  nodeSelector: {}
+  tolerations: []
+  # How long it may take to save.
+  graceSeconds: 120
+  storage: {size: 10Gi, class: ""}
+
+replay:
+  resources:
+    requests: {cpu: "1", memory: 1Gi}
+  gpus: 0
+  nodeSelector: {}
+  tolerations: []
+  graceSeconds: 120
+  storage: {size: 10Gi, class: ""}
+
+actor:
+  resources:
+    requests: {cpu: "1", memory: 256Mi}
+  gpus: 0
+  nodeSelector: {}
+  tolerations: []
+  graceSeconds: 15
+
+evaluator:
+  resources:
+    requests: {cpu: "1", memory: 256Mi}
+  gpus: 0
+  nodeSelector: {}
+  tolerations: []
+  graceSeconds: 15
+
+# Actors that wait for the learner use little CPU, so this adds actors only while they hold the run back.
+autoscaler:
+  enabled: false
+  min: 1
+  max: 8
+  cpuPercent: 70
+
+networkPolicy:
+  enabled: true
+  # Its pods may reach the metrics port.
+  monitoringNamespace: ""

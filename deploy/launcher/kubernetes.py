@@ -1,0 +1,201 @@
+"""A release of the chart in deploy/helm/greenroom, through helm and kubectl."""
+
+import base64
+import json
+import posixpath
+from pathlib import Path
+from typing import Any
+
+from .cluster import Cluster, to_json, write_json
+from .errors import ClusterError, UsageError
+from .fields import ROLES, Fields, Resources
+from .files import fetch_run, pack_run
+from .image import REFERENCE
+from .programs import ROOT, need, run, say, show
+from .target import LogRequest, Status, Target, Unit, parse_status, stored_status
+
+CHART = ROOT / "deploy/helm/greenroom"
+# Where the chart mounts a role's volume.
+VOLUME = "/data"
+LABEL = r"[a-z0-9]([a-z0-9.-]*[a-z0-9])?"
+SECONDS_TO_END = 600
+
+
+def role_values(role: str, fields: Fields) -> dict[str, Any]:
+    asked = Resources.read(fields)
+    values: dict[str, Any] = {
+        "gpus": asked.gpus,
+        "nodeSelector": {key: str(text) for key, text in fields.free_map("node_selector").items()},
+        "tolerations": fields.free_maps("tolerations"),
+        "resources": {"requests": {}, "limits": {}},
+    }
+    if asked.cpus:
+        values["resources"]["requests"]["cpu"] = f"{max(1, round(asked.cpus * 1000))}m"
+    if asked.mebibytes:
+        for kind in ("requests", "limits"):
+            values["resources"][kind]["memory"] = f"{asked.mebibytes}Mi"
+    if role in ("learner", "replay"):
+        size = fields.mebibytes("storage")
+        values["storage"] = {"size": f"{size}Mi"} if size else {}
+        values["storage"]["class"] = fields.text("storage_class", "", LABEL, "a class's name")
+    return values
+
+
+def autoscaler_values(fields: Fields) -> dict[str, Any]:
+    least, most = fields.whole("min", 1, 1), fields.whole("max", 0, 1)
+    percent = fields.whole("cpu_percent", 70, 1, 1000)
+    fields.finish()
+    if not fields:
+        return {"enabled": False}
+    if most < least:
+        fields.refuse("max", f"a whole number from min, which is {least}")
+    return {"enabled": True, "min": least, "max": most, "cpuPercent": percent}
+
+
+class Kubernetes(Target):
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__(cluster)
+        fields = Fields("deploy.kubernetes", cluster.deploy.get("kubernetes"))
+        self.context = fields.text("context")
+        self.namespace = fields.text("namespace", "", LABEL, "a namespace's name")
+        sections = {role: fields.section(role) for role in ROLES}
+        self.learner_cpus = sections["learner"].positive("cpus")
+        self.values: dict[str, Any] = {role: role_values(role, sections[role]) for role in ROLES}
+        if not sections["evaluator"]:
+            self.values["evaluator"] = self.values["actor"]
+        self.values |= {
+            "image": fields.text("image", "", REFERENCE, "an image's name"),
+            "pullPolicy": fields.choice(
+                "pull_policy", ("Always", "IfNotPresent", "Never"), "IfNotPresent"
+            ),
+            "pullSecrets": fields.texts("pull_secrets", LABEL, "a list of Secrets' names"),
+            "python": fields.text("python"),
+            "autoscaler": autoscaler_values(fields.section("autoscaler")),
+            "networkPolicy": {
+                "monitoringNamespace": fields.text(
+                    "monitoring_namespace", "", LABEL, "a namespace's name"
+                )
+            },
+        }
+        self.more_values = fields.free_map("values")
+        fields.finish()
+        self.run_dir = posixpath.normpath(f"{VOLUME}/runs/{Path(cluster.run_dir).name}")
+        self.secret = f"{cluster.name}-credentials-{cluster.id}"
+
+    def kubectl(self, *words: str) -> list[str]:
+        """Later commands go where `up` went, whatever the current context has become."""
+        facts = self.cluster.facts
+        context = [f"--context={facts['context']}"] if facts["context"] else []
+        return ["kubectl", *context, f"--namespace={facts['namespace']}", *words]
+
+    def helm(self, *words: str) -> list[str]:
+        facts = self.cluster.facts
+        context = [f"--kube-context={facts['context']}"] if facts["context"] else []
+        return ["helm", *context, f"--namespace={facts['namespace']}", *words]
+
+    def selector(self, role: str | None = None) -> str:
+        labels = {"name": "greenroom", "instance": self.cluster.name, "component": role}
+        pairs = (f"app.kubernetes.io/{key}={value}" for key, value in labels.items() if value)
+        return f"--selector={','.join(pairs)}"
+
+    def in_learner(self, *words: str) -> list[str]:
+        return self.kubectl("exec", f"{self.cluster.name}-learner-0", "--", *words)
+
+    def is_installed(self) -> bool:
+        states = ["--deployed", "--failed", "--pending"]
+        listing = self.helm("list", "--short", *states, f"--filter=^{self.cluster.name}$")
+        return bool(run(listing).strip())
+
+    def check(self, resume: bool) -> None:
+        if not self.values["image"]:
+            raise UsageError(
+                "deploy.kubernetes.image is required; build one with 'deploy/cluster image', and"
+                " push it to where the nodes can pull it"
+            )
+        if posixpath.dirname(self.run_dir) != f"{VOLUME}/runs":
+            raise UsageError(f"run_dir must end in the run's name, not be {self.cluster.run_dir}")
+        need("helm", "kubectl")
+        chosen = [f"--context={self.context}"] if self.context else []
+        view = json.loads(run(["kubectl", *chosen, "config", "view", "--minify", "--output=json"]))
+        context = view["contexts"][0]
+        self.cluster.facts["context"] = context["name"]
+        namespace = self.namespace or context["context"].get("namespace") or "default"
+        self.cluster.facts["namespace"] = namespace
+        if self.is_installed():
+            raise UsageError(
+                f"namespace {namespace} already has a release called {self.cluster.name};"
+                " choose another with --name"
+            )
+
+    def up(self, resume: bool) -> None:
+        cluster = self.cluster
+        values = self.values | {
+            "config": to_json(cluster.learner_config(self.learner_cpus)),
+            "run": posixpath.basename(self.run_dir),
+        }
+        cluster.make_credentials()
+        if cluster.credentials:
+            # Made apart from the release, whose values Helm keeps and prints.
+            data = {
+                file.name: base64.b64encode(file.read_bytes()).decode()
+                for file in cluster.credentials.iterdir()
+            }
+            secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": self.secret}}
+            text = json.dumps(secret | {"data": data, "immutable": True}).encode()
+            run(self.kubectl("create", "--filename=-"), lambda stream: stream.write(text))
+            values["credentials"] = {"existingSecret": self.secret}
+        files = {"values.json": values, "more-values.json": self.more_values}
+        for name, contents in files.items():
+            write_json(cluster.folder / name, contents)
+        # Relative, as helm would split a path at a comma.
+        folder = cluster.folder.relative_to(Path.cwd())
+        flags = [f"--values={folder / name}" for name in files]
+        run(self.helm("install", cluster.name, str(CHART), *flags))
+        say(f"Installed the release {cluster.name} in namespace {cluster.facts['namespace']}")
+
+    def scale(self, actors: int) -> None:
+        scaler = self.kubectl("get", "horizontalpodautoscalers", self.selector(), "--output=name")
+        if run(scaler).strip():
+            raise UsageError("the autoscaler sets this cluster's actors, and would undo this")
+        run(self.kubectl("scale", f"deployment/{self.cluster.name}-actor", f"--replicas={actors}"))
+
+    def units(self) -> list[Unit]:
+        pods = json.loads(run(self.kubectl("get", "pods", self.selector(), "--output=json")))
+        units = []
+        for pod in pods["items"]:
+            state = pod["status"].get("phase", "unknown")
+            for container in pod["status"].get("containerStatuses", []):
+                state = container["state"].get("waiting", {}).get("reason", state)
+            if "deletionTimestamp" in pod["metadata"]:
+                state = "terminating"
+            name, node = pod["metadata"]["name"], pod["spec"].get("nodeName", "")
+            units.append(Unit(name, state.lower(), node))
+        return units
+
+    def status(self) -> Status:
+        if not self.cluster.up:
+            return stored_status(Path(self.cluster.run_dir))
+        return parse_status(run(self.in_learner("greenroom", "status", self.run_dir, "--json")))
+
+    def logs(self, request: LogRequest) -> None:
+        if not self.cluster.up:
+            raise ClusterError("the pods' logs went with the pods")
+        flags = [self.selector(request.role), "--prefix", f"--tail={request.lines}"]
+        follow = ["--follow", "--max-log-requests=1000"] if request.follow else []
+        show(self.kubectl("logs", *flags, "--ignore-errors", *follow))
+
+    def down(self) -> None:
+        name = self.cluster.name
+        if self.is_installed():
+            try:
+                fetch_run(self.in_learner(*pack_run(self.run_dir)), Path(self.cluster.run_dir))
+                say(f"Copied the run, as of its last checkpoint, to {self.cluster.run_dir}")
+            except (ClusterError, OSError) as error:
+                say(f"warning: the run was not copied from its volume: {error}")
+            run(self.helm("uninstall", name))
+            # Until a pod has saved and gone, it holds its volume.
+            timeout = f"--timeout={SECONDS_TO_END}s"
+            run(self.kubectl("delete", "pods", self.selector(), "--ignore-not-found", timeout))
+            removal = " ".join(self.kubectl("delete", "pvc", self.selector()))
+            say(f"The volumes are kept. To delete them: {removal}")
+        run(self.kubectl("delete", "secret", self.secret, "--ignore-not-found"))

@@ -1,0 +1,90 @@
+"""`greenroom train`, detached from the terminal."""
+
+import fcntl
+import json
+import os
+import signal
+import subprocess
+import time
+from contextlib import suppress
+
+from .cluster import Cluster, write_json
+from .errors import ClusterError, UsageError
+from .programs import greenroom, last_lines, show
+from .target import LogRequest, NearTarget, Unit
+
+
+class Local(NearTarget):
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__(cluster)
+        self.log = cluster.folder / "train.log"
+        # The supervisor holds it locked, so its id is never taken for a later process's.
+        self.lock = cluster.folder / "train.lock"
+        self.started: subprocess.Popen[bytes] | None = None
+
+    def up(self, resume: bool) -> None:
+        config = self.cluster.learner_config()
+        if resume:
+            words = ["--resume", str(self.run_dir)]
+            for key, value in config.items():
+                words.append(f"{key}={json.dumps(value, ensure_ascii=False)}")
+        else:
+            write_json(self.cluster.folder / "config.json", config | {"run_dir": str(self.run_dir)})
+            words = [str(self.cluster.folder / "config.json")]
+        with self.log.open("w") as log, self.lock.open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            self.started = subprocess.Popen(
+                [greenroom(), "train", *words],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[lock.fileno()],
+                start_new_session=True,
+            )
+        self.cluster.facts["pid"] = self.started.pid
+        self.cluster.save()
+        # Until it has checked the environment, the folder tells of an earlier run or of none.
+        while self.started.poll() is None and "Dashboard: " not in self.output():
+            time.sleep(0.05)
+        try:
+            self.wait_until_joined()
+        except ClusterError:
+            if not (status := self.started.wait()):
+                raise
+            reason = self.output().rpartition("error: ")[2].strip() or f"exit status {status}"
+            raise (UsageError if status == 2 else ClusterError)(reason) from None
+
+    def output(self) -> str:
+        return self.log.read_text(errors="replace")
+
+    def is_running(self) -> bool:
+        with self.lock.open("a+") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
+
+    def scale(self, actors: int) -> None:
+        show([greenroom(), "scale", self.run_dir, str(actors)])
+
+    def units(self) -> list[Unit]:
+        running = self.is_running()
+        failed = bool(self.started and self.started.poll())
+        return [Unit("supervisor", "running" if running else "ended", "", running, failed)]
+
+    def explain(self, unit: Unit) -> str:
+        return last_lines(self.output())
+
+    def logs(self, request: LogRequest) -> None:
+        if request.role:
+            self.show_log_files(request)
+        else:
+            show([*request.tail(), self.log, *sorted(self.run_dir.glob("logs/*.log"))])
+
+    def down(self) -> None:
+        if self.is_running():
+            with suppress(ProcessLookupError):
+                os.kill(self.cluster.facts["pid"], signal.SIGTERM)
+        while self.is_running():
+            time.sleep(0.05)

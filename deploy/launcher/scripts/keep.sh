@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# keep.sh COMMAND... runs a role, and starts it again when it dies. SIGTERM ends both.
+set -u
+
+# The limits that `greenroom train` has.
+readonly most_deaths=5 healthy_seconds=10
+readonly bad_usage=2
+
+say() { echo "keeper: $(date '+%F %T') $*"; }
+
+stopping='' child='' deaths=0
+stop() {
+  stopping=1
+  [[ -z $child ]] || kill -TERM "$child" 2>/dev/null
+}
+trap stop TERM INT HUP
+
+while [[ -z $stopping ]]; do
+  say "starting on $HOSTNAME"
+  began=$SECONDS
+  "$@" &
+  child=$!
+  [[ -z $stopping ]] || stop
+  # A signal ends the wait early, while the role still saves.
+  while
+    wait "$child"
+    status=$?
+    kill -0 "$child" 2>/dev/null
+  do :; done
+  child=''
+  [[ -z $stopping && $status != 0 ]] || break
+
+  deaths=$((SECONDS - began < healthy_seconds ? deaths + 1 : 1))
+  if ((status == bad_usage)); then
+    say "giving up: it was refused, or its config is wrong"
+    exit "$status"
+  elif ((deaths >= most_deaths)); then
+    say "giving up: it died $deaths times in a row, the last with status $status"
+    exit 1
+  fi
+  say "it died with status $status"
+  sleep $((deaths - 1))
+done
+say "ended"

@@ -1,0 +1,75 @@
+#!/usr/bin/env bash
+# slurm_job.sh FOLDER is a run's batch script. The learner runs here, in the job's first component,
+# and each other role is a step in a component of its own.
+set -u
+
+folder=$1
+declare run_dir further_name
+declare -a steps step_tasks step_cpus
+# shellcheck source=/dev/null
+source "$folder/settings.sh" || {
+  echo "error: $HOSTNAME cannot see $folder; run deploy/cluster from a folder that nodes share"
+  exit 1
+}
+
+say() { echo "job $SLURM_JOB_ID: $(date '+%F %T') $*"; }
+is_alive() { kill -0 "$1" 2>/dev/null; }
+wait_for_all() { while [[ -n $(jobs -pr) ]]; do wait; done; }
+
+# Slurm sends SIGTERM when it cancels, requeues or pre-empts, and SIGUSR1 before the time limit.
+signal=''
+trap 'signal=TERM' TERM
+trap 'signal=USR1' USR1
+
+say "starting on $HOSTNAME, after ${SLURM_RESTART_COUNT:-0} requeues"
+bash "$folder/slurm_task.sh" "$folder" learner &
+learner=$!
+step_ids=()
+for i in "${!steps[@]}"; do
+  # A run can lose an actor, but not a shard.
+  needs_all=1
+  [[ ${steps[i]} != actor ]] || needs_all=0
+  srun --het-group=$((i + 1)) --ntasks="${step_tasks[i]}" --cpus-per-task="${step_cpus[i]}" \
+    --kill-on-bad-exit=$needs_all --wait=0 --mpi=none --export=ALL \
+    bash "$folder/slurm_task.sh" "$folder" "${steps[i]}" &
+  step_ids[i]=$!
+done
+
+failed=''
+while [[ -z $signal && -z $failed ]] && is_alive "$learner"; do
+  for i in "${!step_ids[@]}"; do
+    is_alive "${step_ids[i]}" && continue
+    wait "${step_ids[i]}" || failed=${steps[i]}
+    unset 'step_ids[i]'
+  done
+  sleep 0.5
+done
+
+kill -TERM "$learner" 2>/dev/null
+case $signal in
+  TERM)
+    say "told to end; saving"
+    wait_for_all
+    exit 0
+    ;;
+  USR1)
+    say "near the time limit; saving, to go on in a requeued job"
+    scancel --signal=TERM "$SLURM_JOB_ID"
+    wait_for_all
+    [[ -e $run_dir/finished ]] || exec scontrol requeue "$SLURM_JOB_ID"
+    ;;
+esac
+
+wait "$learner" || failed=learner
+scancel --user="$UID" --name="$further_name"
+if [[ $(cat "$run_dir/finished" 2>/dev/null) == error ]]; then
+  failed=learner
+elif [[ -e $run_dir/finished ]]; then
+  wait_for_all
+  failed=''
+fi
+[[ -z $failed ]] || {
+  say "error: the $failed failed; see its log in $run_dir/logs"
+  exit 1
+}
+say "ended"

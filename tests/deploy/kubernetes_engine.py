@@ -1,0 +1,146 @@
+"""A real Kubernetes control plane, and a stand-in for the kubelet that it lacks."""
+
+import base64
+import json
+import os
+import re
+import secrets
+
+from containers import Container
+from driver import wait_for
+from needs import need_program
+
+NAMESPACE = "lab"
+
+
+def start_control_plane(network):
+    """Its namespace `lab` admits only pods that meet the restricted security standard."""
+    for program in ("etcd", "kube-apiserver", "kube-controller-manager", "kubectl", "helm"):
+        need_program(program)
+    desk, folder = network.desk, network.folder / "kubernetes"
+    folder.mkdir()
+    token = secrets.token_hex()
+    (folder / "tokens").write_text(f"{token},admin,1,system:masters\n")
+    desk.run("openssl", "genrsa", "-out", folder / "key", "2048")
+    server = {
+        "server": "https://127.0.0.1:6443",
+        "certificate-authority": f"{folder}/apiserver.crt",
+    }
+    context = {"cluster": "test", "user": "admin", "namespace": NAMESPACE}
+    config = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": "test", "cluster": server}],
+        "users": [{"name": "admin", "user": {"token": token}}],
+        "contexts": [
+            {"name": "test", "context": context},
+            {"name": "other", "context": context | {"namespace": "default"}},
+        ],
+        "current-context": "test",
+    }
+    (folder / "config").write_text(json.dumps(config))
+    desk.environment["KUBECONFIG"] = str(folder / "config")
+
+    desk.start("etcd", f"--data-dir={folder}/etcd", "--unsafe-no-fsync")
+    desk.start(
+        "kube-apiserver",
+        "--etcd-servers=http://127.0.0.1:2379",
+        "--bind-address=127.0.0.1",
+        "--advertise-address=127.0.0.1",
+        "--endpoint-reconciler-type=none",
+        "--service-cluster-ip-range=10.78.0.0/24",
+        f"--cert-dir={folder}",
+        f"--token-auth-file={folder}/tokens",
+        f"--service-account-key-file={folder}/key",
+        f"--service-account-signing-key-file={folder}/key",
+        "--service-account-issuer=test",
+    )
+    wait_for(lambda: desk.run("kubectl", "get", "--raw=/readyz", status=None).returncode == 0)
+    controllers = "deployment,replicaset,statefulset,serviceaccount,garbagecollector"
+    desk.start(
+        "kube-controller-manager",
+        f"--kubeconfig={folder}/config",
+        f"--controllers={controllers}",
+        "--secure-port=0",
+        "--leader-elect=false",
+    )
+    desk.run("kubectl", "create", "namespace", NAMESPACE)
+    standard = "pod-security.kubernetes.io/enforce=restricted"
+    desk.run("kubectl", "label", "namespace", NAMESPACE, standard)
+    wait_for(lambda: get(desk, "serviceaccounts"))
+
+
+def get(desk, kind):
+    """The namespace's objects of that kind, by name."""
+    items = json.loads(desk.run("kubectl", "get", kind, "--output=json").stdout)["items"]
+    return {item["metadata"]["name"]: item for item in items}
+
+
+class Kubelet:
+    """Runs pods as local processes, from what the API server holds and nothing else."""
+
+    def __init__(self, network, image):
+        self.network, self.image = network, image
+        self.pods = {}
+
+    def volume(self, pod, volume):
+        desk, security = self.network.desk, pod["spec"]["securityContext"]
+        claim = volume.get("persistentVolumeClaim", {}).get("claimName")
+        name = claim or f"{pod['metadata']['uid']}/{volume['name']}"
+        folder = self.network.folder / "volumes" / name
+        folder.mkdir(parents=True, exist_ok=True)
+        files = {}
+        if source := volume.get("configMap"):
+            files = get(desk, "configmaps")[source["name"]]["data"]
+        elif source := volume.get("secret"):
+            data = get(desk, "secrets")[source["secretName"]]["data"]
+            files = {i["path"]: base64.b64decode(data[i["key"]]).decode() for i in source["items"]}
+        else:
+            assert claim or "emptyDir" in volume
+        for name, text in files.items():
+            (folder / name).write_text(text)
+            (folder / name).chmod(source["defaultMode"])
+        for path in [folder, *(folder / name for name in files)]:
+            os.chown(path, 0, security["fsGroup"])
+        folder.chmod(0o2775)
+        return folder
+
+    def start(self, pod):
+        spec, name = pod["spec"], pod["metadata"]["name"]
+        (container,) = spec["containers"]
+        volumes = {volume["name"]: self.volume(pod, volume) for volume in spec["volumes"]}
+        mounts = [
+            (volumes[mount["name"]], mount["mountPath"], not mount.get("readOnly"))
+            for mount in container["volumeMounts"]
+        ]
+        user = "{runAsUser}:{runAsGroup}".format(**spec["securityContext"])
+        self.pods[name] = made = Container(self.network, name, self.image, user, mounts)
+        made.spec = container
+        fields = {"status.podIP": made.machine.address}
+        for variable in container["env"]:
+            value = variable.get("value") or fields[variable["valueFrom"]["fieldRef"]["fieldPath"]]
+            made.variables[variable["name"]] = value
+        for service, about in get(self.network.desk, "services").items():
+            if about["spec"]["selector"].items() <= pod["metadata"]["labels"].items():
+                self.network.name(made.machine, service)
+
+        def expand(match):
+            return made.variables.get(match[1], match[0]) if match[1] else "$"
+
+        words = container["command"] + container["args"]
+        made.start([re.sub(r"\$\$|\$\((\w+)\)", expand, word) for word in words])
+
+    def sync(self, count):
+        """Once there are that many pods, starts the new ones and ends those that have gone."""
+        pods = wait_for(lambda: len(found := get(self.network.desk, "pods")) == count and found)
+        for name in self.pods.keys() - pods.keys():
+            assert self.pods.pop(name).stop() == 0
+        for name in pods.keys() - self.pods.keys():
+            self.start(pods[name])
+
+    def kubectl(self, words):
+        """Answers the one command that must reach a pod, for a StandIn."""
+        if "exec" not in words:
+            return need_program("kubectl")
+        name, _, *command = words[words.index("exec") + 1 :]
+        return self.pods[name].execute(command) if name in self.pods else need_program("kubectl")

@@ -1,0 +1,201 @@
+"""The kubernetes target and its chart, on a real API server. The tests share one run, in order."""
+
+import json
+import signal
+
+import pytest
+from clusters import AWKWARD, LEARNT, User, assert_kept, hosts_of
+from driver import BINARY, ROOT, wait_for
+from kubernetes_engine import Kubelet, get, start_control_plane
+from machines import Network
+from stand_in import StandIn
+
+CHART = ROOT / "deploy/helm/greenroom"
+RUN = f"$(HOME) {AWKWARD}"
+OPTIONS = {
+    "image": "greenroom:test",
+    "pull_secrets": ["registry"],
+    "monitoring_namespace": "watch",
+    "learner": {"cpus": 2, "memory": "4G", "gpus": 1, "storage": "20G", "storage_class": "fast"},
+    "actor": {
+        "cpus": 0.5,
+        "node_selector": {"pool": "cheap"},
+        "tolerations": [{"key": "spot", "operator": "Exists"}],
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def user(tmp_path_factory, image):
+    with Network(tmp_path_factory.mktemp("kubernetes")) as network:
+        start_control_plane(network)
+        user = User(network.folder, network.desk)
+        user.kubelet = Kubelet(network, image)
+        user.run_dir = user.folder / "runs" / RUN
+        user.configure({"target": "kubernetes", "kubernetes": OPTIONS}, run_dir=f"runs/{RUN}")
+        with StandIn(["kubectl"], user.kubelet.kubectl) as kubectl:
+            user.environment["PATH"] = kubectl.first_on(network.desk.environment["PATH"])
+            yield user
+
+
+def objects(user, kind):
+    return get(user.machine, kind)
+
+
+def assert_healthy(pod):
+    for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
+        wait_for(lambda probe=probe: pod.execute(pod.spec[probe]["exec"]["command"])[0] == 0)
+
+
+@pytest.mark.parametrize(
+    ("override", "complaint"),
+    [
+        ("deploy.kubernetes.values.lerner.gpus=1", "lerner"),
+        ("deploy.kubernetes.actor.tolerations=[{kye: spot}]", "kye"),
+        ("deploy.kubernetes.namespace=absent", '"absent" not found'),
+    ],
+)
+def test_what_is_refused_leaves_nothing_behind(user, override, complaint):
+    assert complaint in user.up(override, status=1).stderr
+    wait_for(lambda: objects(user, "secrets,statefulsets,deployments,pods") == {})
+    user.run("kubectl", "delete", "pvc", "--all", "--wait=false")
+
+
+def test_the_api_server_accepts_the_release(user):
+    user.up()
+    pods = wait_for(lambda: len(found := objects(user, "pods")) == 4 and found)
+    assert sorted(objects(user, "statefulsets")) == ["pole-learner", "pole-replay"]
+    learner = pods["pole-learner-0"]["spec"]
+    assert learner["containers"][0]["resources"] == {
+        "requests": {"cpu": "2", "memory": "4Gi", "nvidia.com/gpu": "1"},
+        "limits": {"memory": "4Gi", "nvidia.com/gpu": "1"},
+    }
+    assert learner["imagePullSecrets"] == [{"name": "registry"}]
+    claim = objects(user, "pvc")["data-pole-learner-0"]["spec"]
+    assert (claim["storageClassName"], claim["resources"]["requests"]) == (
+        "fast",
+        {"storage": "20Gi"},
+    )
+    actor = objects(user, "deployments")["pole-actor"]["spec"]["template"]["spec"]
+    assert actor["containers"][0]["resources"]["requests"]["cpu"] == "500m"
+    assert (actor["nodeSelector"], actor["tolerations"][0]["key"]) == ({"pool": "cheap"}, "spot")
+
+    status = user.status()
+    assert status["state"] == "unknown"
+    assert [unit["state"] for unit in status["cluster"]["units"]] == ["pending"] * 4
+    user.cluster("logs", "actor")
+
+
+def test_the_network_policy_admits_only_the_release_and_its_monitors(user):
+    policy = objects(user, "networkpolicies")["pole-network"]["spec"]
+    for pod in objects(user, "pods").values():
+        assert policy["podSelector"]["matchLabels"].items() <= pod["metadata"]["labels"].items()
+    watch = {"matchLabels": {"kubernetes.io/metadata.name": "watch"}}
+    assert [(rule["from"], [p["port"] for p in rule["ports"]]) for rule in policy["ingress"]] == [
+        ([{"podSelector": policy["podSelector"]}], [7700]),
+        ([{"namespaceSelector": watch}], [9400]),
+    ]
+
+
+def test_another_folders_cluster_cannot_take_its_name(user, tmp_path):
+    other = User(tmp_path, user.machine)
+    other.configure({"target": "kubernetes", "kubernetes": OPTIONS})
+    assert "already has a release called pole" in other.up(status=2).stderr
+
+
+def test_the_pods_train(user):
+    user.kubelet.sync(4)
+    for name, pod in user.kubelet.pods.items():
+        assert_healthy(pod)
+        assert pod.path("/etc/greenroom/credentials/learner.pem").exists() == ("learner" in name)
+    assert hosts_of(user.wait_until_learnt(), "replay") == ["pole-replay-0"]
+
+
+def test_scale_reaches_the_release_from_any_context(user):
+    user.run("kubectl", "config", "use-context", "other")
+    user.cluster("scale", 3)
+    user.run("kubectl", "config", "use-context", "test")
+    user.kubelet.sync(5)
+    user.wait_for_actors(3)
+    user.cluster("scale", 1)
+    user.kubelet.sync(3)
+    user.wait_for_actors(1)
+
+
+def test_secrets_stay_in_the_secret(user):
+    user.run("helm", "get", "all", "pole")
+    user.run("kubectl", "get", "pods,configmaps", "--output=json")
+    assert not any(secret in user.printed for secret in user.secrets())
+    machines = [pod.machine for pod in user.kubelet.pods.values()]
+    assert_kept(user.secrets(), machines, user.machine.folder)
+
+
+def test_an_evicted_learner_resumes_from_its_volume(user):
+    learner, before = user.kubelet.pods["pole-learner-0"], user.status()
+    assert learner.stop() == 0
+    learner.start(learner.words)
+    assert user.wait_for_actors(1)["env_steps"] >= before["env_steps"]
+
+
+def test_a_finished_run_stays_finished(user):
+    pods = user.kubelet.pods
+    assert pods["pole-learner-0"].execute(["greenroom", "stop", "127.0.0.1:7700"])[0] == 0
+    steps = user.wait_until(lambda status: status["state"] == "finished")["env_steps"]
+    for name, pod in pods.items():
+        if "learner" not in name:
+            wait_for(lambda pod=pod: "the run has finished" in pod.process.output())
+        assert_healthy(pod)
+        pod.stop(signal.SIGKILL)
+    for pod in pods.values():
+        pod.start(pod.words)
+    for pod in pods.values():
+        wait_for(lambda pod=pod: "the run has finished" in pod.process.output())
+        assert_healthy(pod)
+    status = user.status()
+    assert (status["state"], status["env_steps"]) == ("finished", steps)
+    assert [path.name for path in pods["pole-learner-0"].path("/data/runs").iterdir()] == [RUN]
+
+
+def test_down_brings_the_run_home_and_keeps_the_volumes(user):
+    user.cluster("down")
+    assert objects(user, "secrets,statefulsets,deployments,pods") == {}
+    assert sorted(objects(user, "pvc")) == ["data-pole-learner-0", "data-pole-replay-0"]
+    played = user.run(BINARY, "eval", user.run_dir, "--checkpoint=best", "--json")
+    assert json.loads(played.stdout)["mean_return"] >= LEARNT
+
+
+def test_an_autoscaler_owns_the_actors(user):
+    user.up("deploy.kubernetes.autoscaler={min: 2, max: 50}", "insecure=true", "--name=auto")
+    scaler = objects(user, "horizontalpodautoscalers")["auto-actor"]["spec"]
+    assert (scaler["minReplicas"], scaler["maxReplicas"]) == (2, 50)
+    assert scaler["scaleTargetRef"]["name"] in objects(user, "deployments")
+    assert "autoscaler" in user.cluster("scale", 3, status=2).stderr
+    assert not any("credentials" in name for name in objects(user, "secrets"))
+    user.cluster("down")
+
+
+def test_the_chart_by_hand_trains_an_off_policy_run(user):
+    for pod in user.kubelet.pods.values():
+        pod.stop()
+    user.kubelet.pods.clear()
+    config = "env: cartpole\nalgorithm: dqn\nreplay: {shards: 2}\neval: {every_steps: 1_000}\n"
+    (user.folder / "dqn.yaml").write_text(config + "learner: {threads: 1}\n")
+    install = ["helm", "install", "hand", CHART, "--set=image=x", "--set-file=config=dqn.yaml"]
+    assert "greenroom credentials" in user.run(*install, status=1).stderr
+    user.run(BINARY, "credentials", "keys")
+    files = {"ca": "ca.pem", "token": "token", "learner": "learner.pem", "member": "member.pem"}
+    user.run(
+        *install, *(f"--set-file=credentials.{key}=keys/{file}" for key, file in files.items())
+    )
+    user.kubelet.sync(5)
+
+    def status():
+        asking = ["greenroom", "status", "127.0.0.1:7700", "--json"]
+        failure, printed = user.kubelet.pods["hand-learner-0"].execute(asking)
+        return {} if failure else json.loads(printed)
+
+    wait_for(lambda: status().get("updates") and "eval_return" in status())
+    assert hosts_of(status(), "replay") == ["hand-replay-0", "hand-replay-1"]
+    shard = user.kubelet.pods["hand-replay-1"]
+    assert shard.stop() == 0
+    assert any(file.stat().st_size for file in shard.path("/data/runs/run").iterdir())

@@ -1,0 +1,192 @@
+"""The slurm target, on a real Slurm with three nodes. The tests share one run, in order."""
+
+import shutil
+
+import pytest
+from clusters import User, assert_kept, hosts_of, members
+from driver import BINARY, wait_for
+from machines import Network
+from slurm_engine import start_slurm
+
+SLURM = {
+    "time": "1:00:00",
+    "interface": "eth0",
+    "prologue": "export FROM_PROLOGUE=yes",
+    "learner": {"partition": "big", "cpus": 2, "memory": "1G"},
+    "replay": {"partition": "small", "memory": "300M"},
+    "actor": {"partition": "small", "cpus": 3},
+}
+
+
+@pytest.fixture(scope="module")
+def user(tmp_path_factory):
+    with Network(tmp_path_factory.mktemp("slurm")) as network:
+        user = User(network.folder, network.desk)
+        partitions = {"small": ["n3"], "big": ["n1", "n2"], "urgent": ["n1", "n2"]}
+        user.nodes = start_slurm(network, partitions)
+        setup = 'echo "$HOSTNAME $FROM_PROLOGUE" >>ran-setup'
+        deploy = {"target": "slurm", "slurm": SLURM, "setup": setup}
+        # Only a save on the way out can carry the run's progress over.
+        user.configure(deploy, checkpoint={"every_seconds": 3600})
+        yield user
+    shutil.rmtree(user.folder / "runs/.clusters", ignore_errors=True)
+
+
+def queue(user, form="%i"):
+    return user.run("squeue", "--noheader", "--array", f"--format={form}").stdout.splitlines()
+
+
+def job(user):
+    return min(int(name.partition("+")[0]) for name in queue(user) if "+" in name)
+
+
+def wait_for_return(user, incarnation):
+    """Returns the first report of the learner that follows that one."""
+
+    def hurry():
+        # Slurm holds a requeued job for two minutes.
+        for line in queue(user, "%i %T"):
+            if line.endswith("PENDING"):
+                user.run(
+                    "scontrol", "update", f"JobId={line.split()[0]}", "StartTime=now", status=None
+                )
+        return user.incarnation() > incarnation
+
+    wait_for(hurry)
+    return user.wait_until(lambda status: status["state"] == "running" and status["env_steps"])
+
+
+def test_a_job_that_slurm_refuses_is_reported(user):
+    error = user.up("deploy.slurm.actor.partition=none", status=1).stderr
+    assert "partition" in error
+    assert queue(user) == []
+    assert not user.status()["cluster"]["up"]
+
+
+def test_an_environment_that_fails_is_found_before_the_queue(user):
+    error = user.up("env=python:absent:make", status=1).stderr
+    assert "the environment does not work here" in error
+    assert "absent" in error
+    assert queue(user) == []
+
+
+def test_a_run_too_big_for_the_login_node_is_submitted(user):
+    overrides = ["actors=50000", "envs_per_actor=60000", "ppo.rollout_steps=16"]
+    assert "of memory" in user.run(BINARY, "check", "pole.yaml", *overrides, status=2).stderr
+    assert "error: sbatch: " in user.up(*overrides, status=1).stderr
+
+
+def test_one_job_gives_each_role_its_partition_and_resources(user):
+    (user.folder / "ran-setup").unlink()
+    user.up()
+    status = user.wait_for_actors(2)
+    assert hosts_of(status, "learner")[0] in ("n1", "n2")
+    assert hosts_of(status, "replay") + hosts_of(status, "actor") == ["n3"] * 3
+    assert members(status, "replay")[0]["address"].startswith(user.nodes["n3"].address + ":")
+    first = job(user)
+    assert sorted(queue(user, "%i %P %C %m %l")) == [
+        f"{first}+0 big 2 512M 1:00:00",
+        f"{first}+1 small 1 300M 1:00:00",
+        f"{first}+2 small 6 100M 1:00:00",
+    ]
+    assert (user.folder / "ran-setup").read_text() == "desk yes\n"
+    for actor in members(status, "actor"):
+        variables = user.nodes["n3"].path(f"/proc/{actor['pid']}/environ").read_text()
+        assert "FROM_PROLOGUE=yes" in variables
+
+
+def test_it_learns(user):
+    user.wait_until_learnt()
+
+
+def test_it_sheds_and_gains_actors(user):
+    user.cluster("scale", 1)
+    user.wait_for_actors(1)
+    user.cluster("scale", 4)
+    user.wait_for_actors(4)
+    assert len(queue(user)) == 5
+    user.cluster("scale", 3)
+    user.wait_for_actors(3)
+    wait_for(lambda: len(queue(user)) == 4)
+    assert user.cluster("status").stdout.count("actor (job") == 2
+
+
+def test_a_role_that_dies_is_started_again(user):
+    (victim,) = members(user.status(), "replay")
+    user.nodes["n3"].run("bash", "-c", f"kill -KILL {victim['pid']}")
+    back = user.wait_until(lambda s: {p["pid"] for p in members(s, "replay")} - {victim["pid"]})
+    user.wait_until(lambda status: status["updates"] > back["updates"] + 200)
+    assert "it died with status 137" in user.cluster("logs", "replay", "-n", 1000).stdout
+
+
+def test_a_preempted_job_saves_and_resumes_on_another_node(user):
+    before, incarnation = user.status(), user.incarnation()
+    (node,) = hosts_of(before, "learner")
+    urgent = ["--partition=urgent", f"--nodelist={node}", "--cpus-per-task=16", "--job-name=urgent"]
+    user.run("sbatch", *urgent, "--output=/dev/null", "--wrap=sleep 600")
+    wait_for(lambda: "urgent RUNNING" in queue(user, "%j %T"))
+    saved = user.summary()["env_steps"]
+    assert saved >= before["env_steps"]
+    after = wait_for_return(user, incarnation)
+    assert after["env_steps"] >= saved
+    assert hosts_of(after, "learner") == [{"n1": "n2", "n2": "n1"}[node]]
+    user.run("scancel", "--name=urgent")
+    user.wait_for_actors(3)
+    user.wait_until_learnt()
+
+
+def test_a_job_near_its_time_limit_requeues_itself(user):
+    before, incarnation = user.status(), user.incarnation()
+    user.run("scancel", "--batch", "--signal=USR1", f"{job(user)}+0")
+    assert wait_for_return(user, incarnation)["env_steps"] >= before["env_steps"]
+    user.wait_for_actors(3)
+    assert "after 2 requeues" in user.cluster("logs").stdout
+
+
+def test_secrets_stay_in_their_files(user):
+    assert_kept(user.secrets(), user.nodes.values(), user.folder)
+    user.run("scontrol", "show", "jobs")
+    assert not any(secret in user.printed for secret in user.secrets())
+
+
+def test_every_job_ends_with_the_run(user):
+    user.cluster("scale", 8)
+    wait_for(lambda: "PENDING" in queue(user, "%T"))
+    first = job(user)
+    user.run(BINARY, "stop", "runs/first")
+    wait_for(lambda: queue(user) == [])
+    assert "JobState=COMPLETED" in user.run("scontrol", "show", "job", f"{first}+0").stdout
+    assert user.status()["state"] == "finished"
+
+
+def test_down_saves_an_off_policy_run_with_its_replay(user):
+    deploy = {"target": "slurm", "slurm": SLURM}
+    replay = {"shards": 2, "snapshot_seconds": 3600}
+    user.configure(deploy, algorithm="dqn", ppo=None, actors=1, replay=replay, run_dir="runs/dqn")
+    user.up()
+    status = user.wait_until(lambda s: s.get("updates") and members(s, "evaluator"))
+    user.cluster("down")
+    assert queue(user) == []
+    assert not user.credentials.exists()
+    stored = user.status()
+    assert stored["state"] == "stopped"
+    assert stored["env_steps"] >= status["env_steps"]
+    for shard in ("replay-0", "replay-1"):
+        assert any(file.stat().st_size for file in (user.folder / "runs/dqn" / shard).iterdir())
+
+
+def test_further_jobs_end_when_the_runs_job_is_cancelled(user):
+    user.up("--resume")
+    user.cluster("scale", 2)
+    user.wait_for_actors(2)
+    user.run("scancel", job(user))
+    wait_for(lambda: queue(user) == [])
+    assert "has ended" in user.cluster("scale", 2, status=1).stderr
+
+
+def test_a_role_that_cannot_start_ends_the_job(user):
+    user.up("--resume", "device=cuda:7")
+    wait_for(lambda: queue(user) == [])
+    logs = user.cluster("logs").stdout
+    assert "error: the learner failed" in logs
+    assert "cuda:7" in logs

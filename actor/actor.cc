@@ -38,7 +38,8 @@ Actor::Actor(ActorSetup setup, Environment& environment, PolicySource& policies,
   }
 }
 
-absl::Status Actor::Serve(const Grant& grant, const std::stop_token& stop) {
+absl::Status Actor::Serve(const Grant& grant, const std::stop_token& stop,
+                          const std::stop_token& hurry) {
   if (!started_) {
     GR_RETURN_IF_ERROR(Step());
     for (size_t i = 0; i < moves_.size(); ++i) StartEpisode(i);
@@ -65,8 +66,14 @@ absl::Status Actor::Serve(const Grant& grant, const std::stop_token& stop) {
     if (stop.stop_requested()) return absl::CancelledError("stopped");
     GR_RETURN_IF_ERROR(AddRow(row, chunk));
     RecordObservations(++row, chunk);
-  } while (row < plan.repeated_rows() + plan.rows && Now() < deadline);
-  if (plan.off_policy()) GR_RETURN_IF_ERROR(FinishOffPolicy(row, chunk));
+  } while (row < plan.repeated_rows() + plan.rows && Now() < deadline && !hurry.stop_requested());
+  if (plan.off_policy()) {
+    GR_RETURN_IF_ERROR(FinishOffPolicy(row, chunk));
+  } else if (row < plan.rows) {
+    // The shape is fixed, so the other rows stay, not valid, as after a time limit.
+    std::ranges::copy(Row<uint8_t>(chunk, kValid, row - 1),
+                      Row<uint8_t>(chunk, kTruncated, row - 1).begin());
+  }
   return replay_.Write(std::move(chunk));
 }
 
@@ -107,6 +114,7 @@ absl::Status Actor::Step() {
   for (size_t i = 0; i < moves_.size(); ++i) {
     const bool stepped = moves_[i] == Move::kStep && result_.interrupted[i] == 0;
     episode_steps_[i] = stepped ? episode_steps_[i] + 1 : 0;
+    interrupted_episodes_ += result_.interrupted[i];
   }
   return CheckFinite(result_, episode_steps_);
 }

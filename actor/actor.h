@@ -28,8 +28,13 @@ class Actor {
   // Seeds the environments, and abandons the episodes that they were in. All three must outlive it.
   Actor(ActorSetup setup, Environment& environment, PolicySource& policies, ReplayWriter& replay);
 
-  // Makes one chunk and writes it. Fails with kCancelled soon after `stop` is requested.
-  absl::Status Serve(const Grant& grant, const std::stop_token& stop = {});
+  // Makes one chunk and writes it. Fails with kCancelled soon after `stop` is requested. After
+  // `hurry`, the chunk leaves with the rows that it has, and must be the last.
+  absl::Status Serve(const Grant& grant, const std::stop_token& stop = {},
+                     const std::stop_token& hurry = {});
+
+  // Episodes that a crash of their simulator has cut short.
+  int64_t interrupted_episodes() const { return interrupted_episodes_; }
 
   // Fails with kUnimplemented where the environment does.
   absl::StatusOr<Columns> Save() const;
@@ -56,6 +61,7 @@ class Actor {
   Columns repeated_;  // The rows that begin the next chunk.
   uint64_t sequence_ = 0;
   bool started_ = false;
+  int64_t interrupted_episodes_ = 0;
 
   // For each environment:
   Columns actions_;

@@ -1,43 +1,35 @@
 #include "actor/role.h"
 
-#include <atomic>
 #include <thread>
 
+#include "absl/cleanup/cleanup.h"
+
 #include "actor/actor.h"
+#include "actor/courier.h"
+#include "actor/departure.h"
 #include "actor/evaluate.h"
 #include "actor/inbox.h"
 #include "common/core/clock.h"
 #include "common/core/kernels.h"
 #include "common/rpc/codec.h"
 #include "envs/env_config.h"
-#include "replay/client.h"
 
 namespace greenroom {
 namespace {
 
 constexpr double kSecondsForLearnerToHear = 2;
 
-struct Counters {
-  void Collect(MetricSink& sink) const {
-    sink.Counter("actor_steps_total", "Steps that this actor has taken.", steps, {});
-    sink.Counter("actor_chunks_total", "Chunks that it has stored in replay.", stored, {});
-    sink.Counter("actor_dropped_chunks_total", "Chunks whose shard left.", dropped, {});
-    sink.Counter("actor_joins_total", "Times that it has joined a learner.", joins, {});
-  }
-
-  std::atomic<int64_t> steps = 0;
-  std::atomic<int64_t> stored = 0;
-  std::atomic<int64_t> dropped = 0;
-  std::atomic<int64_t> joins = 0;
-};
-
 // An actor's work for one learner. Nothing of it carries over to the next.
 class Tenure {
  public:
-  Tenure(Connection& connection, Counters& counters)
+  Tenure(Connection& connection, const SharedCredentials& credentials, ActorCounters& counters,
+         Departure& departure)
       : connection_(connection),
         counters_(counters),
-        inbox_(connection.ended()),
+        departure_(departure),
+        no_more_work_(connection.ended(), departure.begun()),
+        inbox_(no_more_work_.token()),
+        shards_(credentials),
         listener_([this] { Listen(); }) {}
   Tenure(const Tenure&) = delete;
   Tenure& operator=(const Tenure&) = delete;
@@ -67,14 +59,30 @@ class Tenure {
     GR_ASSIGN_OR_RETURN(const ChunkPlan plan, inbox_.AwaitPlan());
     GR_ASSIGN_OR_RETURN(const ExplorationOptions exploration,
                         ExplorationOptions::FromYaml(plan.exploration));
-    RemoteWriter writer(plan.table, shards_,
-                        [this](const Work& work, const absl::Status& fate) { Report(work, fate); });
+    Courier courier(plan.table, shards_, connection_, counters_);
     Actor actor({plan, exploration, welcome.seed(), UniqueId(), std::ssize(config.log_info)},
-                environment, inbox_, writer);
-    while (true) {
-      GR_ASSIGN_OR_RETURN(const Grant grant, inbox_.AwaitGrant());
-      GR_RETURN_IF_ERROR(actor.Serve(grant, connection_.ended()));
+                environment, inbox_, courier);
+    departure_.SetHolding(true);
+    const absl::Cleanup let_go = [&] { departure_.SetHolding(false); };
+    absl::Status status;
+    while (status.ok()) status = ServeGrant(actor);
+    if (absl::IsCancelled(status) && departure_.begun().stop_requested()) {
+      courier.Flush();
+      connection_.Leave();
+      Sleep(Departure::kSecondsToSend, connection_.ended());
     }
+    return status;
+  }
+
+  absl::Status ServeGrant(Actor& actor) {
+    if (no_more_work_.token().stop_requested()) return absl::CancelledError("stopped");
+    GR_ASSIGN_OR_RETURN(const Grant grant, inbox_.AwaitGrant());
+    const int64_t interrupted = actor.interrupted_episodes();
+    counters_.SetBusy(true);
+    absl::Status status = actor.Serve(grant, connection_.ended(), departure_.hurry());
+    counters_.SetBusy(false);
+    counters_.interrupted_episodes += actor.interrupted_episodes() - interrupted;
+    return status;
   }
 
   absl::Status Evaluate(const v1::Welcome& welcome, const EnvConfig& config,
@@ -87,7 +95,10 @@ class Tenure {
       Work work = {.grant = grant.id};
       GR_ASSIGN_OR_RETURN(work.episodes, greenroom::Evaluate(std::move(policy), environment,
                                                              evaluation, connection_.ended()));
-      SendReceipt(work, true);
+      v1::MemberMessage message;
+      message.mutable_receipt()->set_stored(true);
+      Encode(work, *message.mutable_receipt()->mutable_work());
+      connection_.Send(message);
     }
   }
 
@@ -106,20 +117,6 @@ class Tenure {
     shards_.Close();
   }
 
-  void Report(const Work& work, const absl::Status& fate) {
-    if (absl::IsInvalidArgument(fate)) return EndRun(Within("replay refused a chunk", fate));
-    counters_.steps += work.steps;
-    ++(fate.ok() ? counters_.stored : counters_.dropped);
-    SendReceipt(work, fate.ok());
-  }
-
-  void SendReceipt(const Work& work, bool stored) {
-    v1::MemberMessage message;
-    message.mutable_receipt()->set_stored(stored);
-    Encode(work, *message.mutable_receipt()->mutable_work());
-    connection_.Send(message);
-  }
-
   void EndRun(const absl::Status& cause) {
     v1::MemberMessage message;
     message.set_failure(cause.message());
@@ -127,7 +124,9 @@ class Tenure {
   }
 
   Connection& connection_;
-  Counters& counters_;
+  ActorCounters& counters_;
+  Departure& departure_;
+  const EitherStop no_more_work_;
   Inbox inbox_;
   ShardDirectory shards_;
   std::jthread listener_;
@@ -138,15 +137,18 @@ class Tenure {
 absl::Status RunActor(const MemberFlags& member, const ListenFlags& listen, const ActorFlags& flags,
                       const std::stop_token& stop) {
   kernels::FlushDenormals();
-  Counters counters;
+  ActorCounters counters;
   GR_ASSIGN_OR_RETURN(const auto server,
                       RoleServer::Start(flags.evaluates ? "evaluator" : "actor", listen, nullptr,
                                         [&](MetricSink& sink) { counters.Collect(sink); }));
-  return RunMember(
-      member, server->process(), stop, [&](Connection& connection, const v1::Welcome& welcome) {
-        ++counters.joins;
-        return Tenure(connection, counters).Run(welcome, flags.python, flags.evaluates);
-      });
+  Departure departure(stop);
+  const auto work = [&](Connection& connection, const v1::Welcome& welcome) {
+    ++counters.joins;
+    return Tenure(connection, member.credentials, counters, departure)
+        .Run(welcome, flags.python, flags.evaluates);
+  };
+  return RunMember(member, server->process(), departure.overdue(), work,
+                   [&](v1::Vitals& vitals) { counters.Probe(vitals); });
 }
 
 }  // namespace greenroom

@@ -12,7 +12,8 @@ struct ActorFlags {
   bool evaluates = false;  // Play the run's evaluations, and make no chunks.
 };
 
-// `greenroom actor`: works for the learner until the run ends or `stop`.
+// `greenroom actor`: works for the learner until the run ends or `stop`. On `stop` it first
+// sends the steps that it holds.
 absl::Status RunActor(const MemberFlags& member, const ListenFlags& listen, const ActorFlags& flags,
                       const std::stop_token& stop);
 

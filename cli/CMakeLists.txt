@@ -5,17 +5,32 @@ greenroom_library(greenroom_program PCH base
 set_property(SOURCE arguments.cc PROPERTY COMPILE_DEFINITIONS GREENROOM_VERSION="${PROJECT_VERSION}")
 
 greenroom_library(greenroom_local PCH base
-  SOURCES child.cc console.cc inline_cluster.cc preflight.cc
+  SOURCES child.cc console.cc dashboard/series.cc inline_cluster.cc preflight.cc
   PUBLIC greenroom_acting greenroom_learning)
 set_property(SOURCE preflight.cc PROPERTY COMPILE_DEFINITIONS GREENROOM_HAS_CUDA=$<TARGET_EXISTS:torch_cuda>)
 
+file(GLOB page CONFIGURE_DEPENDS dashboard/page/*.html dashboard/page/*.css dashboard/page/*.js
+  dashboard/page/*.svg)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
+foreach(file ${page})
+  cmake_path(GET file FILENAME name)
+  file(READ ${file} content)
+  string(APPEND PAGE_FILES "{\"${name}\", R\"greenroom_page(${content})greenroom_page\"},\n")
+endforeach()
+configure_file(dashboard/page_files.h.in ${PROJECT_BINARY_DIR}/generated/cli/dashboard/page_files.h @ONLY)
+
+greenroom_library(greenroom_dashboard PCH grpc
+  SOURCES dashboard/pages.cc run_status.cc
+  PUBLIC greenroom_local greenroom_rpc)
+
 greenroom_library(greenroom_learner_command PCH grpc
   SOURCES learner_command.cc
-  PUBLIC greenroom_learner_role greenroom_local greenroom_program greenroom_torch)
+  PUBLIC greenroom_dashboard greenroom_learner_role greenroom_program greenroom_torch)
 
 greenroom_executable(greenroom PCH grpc
-  SOURCES check.cc eval.cc learner_client.cc main.cc status.cc supervisor.cc train.cc
-  PRIVATE greenroom_local greenroom_program greenroom_rpc)
+  SOURCES check.cc crew.cc dashboard/command.cc eval.cc learner_client.cc main.cc scale.cc status.cc
+          supervisor.cc train.cc
+  PRIVATE greenroom_dashboard greenroom_program)
 greenroom_executable(greenroom-actor PCH grpc
   SOURCES actor_main.cc
   PRIVATE greenroom_actor_role greenroom_program)

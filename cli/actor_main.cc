@@ -9,7 +9,9 @@ namespace greenroom {
 namespace {
 
 absl::Status Main(const Arguments& arguments, const std::stop_token& stop) {
-  MemberFlags member = MemberFlagsOf(arguments);
+  GR_ASSIGN_OR_RETURN(const auto credentials,
+                      CredentialsOf(arguments, Credentials::Holder::kMember, arguments.learner));
+  MemberFlags member = MemberFlagsOf(arguments, credentials);
   std::string python = arguments.python;
   if (!arguments.workdir.empty()) {
     // Paths on the command line mean what they meant where it was typed.
@@ -23,7 +25,8 @@ absl::Status Main(const Arguments& arguments, const std::stop_token& stop) {
     if (chdir(arguments.workdir.c_str()) != 0)
       return SystemError("cannot enter " + arguments.workdir);
   }
-  return RunActor(member, ListenFlagsOf(arguments), {python, arguments.evaluate}, stop);
+  return RunActor(member, ListenFlagsOf(arguments, credentials), {python, arguments.evaluate},
+                  stop);
 }
 
 }  // namespace

@@ -16,14 +16,31 @@ void AddConfig(CLI::App& command, Arguments& arguments, const char* name, const 
   command.add_option("overrides", arguments.overrides, "key=value pairs that override the config");
 }
 
+void AddCredentials(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("--credentials", arguments.credentials,
+                  "A folder from 'greenroom credentials', for TLS and a token")
+      ->envname("GREENROOM_CREDENTIALS");
+}
+
+// What `train` passes on to its learner.
+void AddHttp(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("--metrics", arguments.metrics,
+                  "HOST:PORT for Prometheus, and a learner's dashboard")
+      ->capture_default_str();
+  command.add_option("--advertise", arguments.advertise,
+                     "The name or address by which other machines know this one");
+  AddCredentials(command, arguments);
+  command.add_flag("--insecure", arguments.insecure,
+                   "Let other machines and users in, with no TLS or token");
+}
+
 void AddServer(CLI::App& command, Arguments& arguments) {
   command
       .add_option("--listen", arguments.listen, "HOST:PORT or unix:PATH for gRPC; port 0 picks one")
       ->capture_default_str();
-  command.add_option("--metrics", arguments.metrics, "HOST:PORT for Prometheus")
-      ->capture_default_str();
-  command.add_flag("--insecure", arguments.insecure,
-                   "Allow addresses that other machines can reach, with no password or encryption");
+  AddHttp(command, arguments);
   command.add_flag("--stay", arguments.stay, "Idle, and do not exit, once the run has finished");
 }
 
@@ -40,16 +57,19 @@ CLI::Option* AddMember(CLI::App& command, Arguments& arguments) {
   return learner;
 }
 
-void AddCommands(CLI::App& app, Arguments& arguments) {
+void AddTraining(CLI::App& app, Arguments& arguments) {
   CLI::App& train = *app.add_subcommand("train", "Train with a whole cluster on this machine");
   AddConfig(train, arguments, "config", "A YAML config, or with --resume a run folder");
   train.add_flag("--resume", arguments.resume, "Continue a run from its last checkpoint");
   train.add_flag("--inline", arguments.run_inline,
                  "Run every role on one thread, the same way for the same seed");
+  AddHttp(train, arguments);
 
-  AddConfig(*app.add_subcommand(
-                "check", "Validate a config; print it resolved, with the memory that it needs"),
-            arguments, "config", "A YAML config");
+  CLI::App& check = *app.add_subcommand(
+      "check", "Validate a config; print it resolved, with the memory that it needs");
+  AddConfig(check, arguments, "config", "A YAML config");
+  check.add_flag("--json", arguments.json, "Print the config as one JSON object");
+  check.add_flag("--config-only", arguments.config_only, "Do not make the environment");
 
   CLI::App& eval = *app.add_subcommand("eval", "Play episodes with a trained policy");
   AddConfig(eval, arguments, "policy", "A run folder or a policy file");
@@ -61,16 +81,43 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
       ->capture_default_str();
   eval.add_flag("--json", arguments.json, "Print one JSON object");
 
+  app.add_subcommand("options", "Print every config key, with its default and meaning");
+}
+
+void AddControls(CLI::App& app, Arguments& arguments) {
   CLI::App& status = *app.add_subcommand("status", "Show a run's progress and processes");
   status.add_option("run", arguments.target, "A run folder, or its learner's address")->required();
   status.add_flag("--json", arguments.json, "Print one JSON object");
+  AddCredentials(status, arguments);
 
-  app.add_subcommand("stop", "Save a live run and end it")
-      ->add_option("run", arguments.target, "A run folder, or its learner's address")
+  CLI::App& stop = *app.add_subcommand("stop", "Save a live run and end it");
+  stop.add_option("run", arguments.target, "A run folder, or its learner's address")->required();
+  AddCredentials(stop, arguments);
+
+  CLI::App& scale = *app.add_subcommand("scale", "Add or remove actors in a live 'train'");
+  scale.add_option("run", arguments.target, "A run folder")->required();
+  scale.add_option("actors", arguments.actors, "How many the run is to have")
+      ->required()
+      ->check(CLI::Range(0, 100'000));
+
+  CLI::App& dashboard = *app.add_subcommand("dashboard", "Show runs side by side in a browser");
+  dashboard.add_option("runs", arguments.runs, "Run folders")->required();
+  dashboard.add_option("--listen", arguments.metrics, "HOST:PORT; port 0 picks one")
+      ->capture_default_str();
+  AddCredentials(dashboard, arguments);
+  dashboard.add_flag("--insecure", arguments.insecure,
+                     "Let other machines in, with no TLS or token");
+
+  CLI::App& health = *app.add_subcommand("health", "Exit with status 0 if a role is serving");
+  health.add_option("address", arguments.target, "Its gRPC address")->required();
+  AddCredentials(health, arguments);
+
+  app.add_subcommand("credentials", "Make the certificates and token for a run across machines")
+      ->add_option("folder", arguments.target, "Where to put them")
       ->required();
+}
 
-  app.add_subcommand("options", "Print every config key, with its default and meaning");
-
+void AddRoles(CLI::App& app, Arguments& arguments) {
   CLI::App& learner =
       *app.add_subcommand("learner", "Run a learner alone; it resumes a run_dir that holds a run");
   AddConfig(learner, arguments, "config", "A YAML config");
@@ -80,6 +127,7 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
   CLI::Option* member = AddMember(replay, arguments);
   replay.add_option("config", arguments.target, "A YAML file of tables, to serve alone")
       ->excludes(member);
+  replay.add_option("--dir", arguments.dir, "A folder in which to keep snapshots of the tables");
 
   CLI::App& actor = *app.add_subcommand("actor", "Run an actor for a learner");
   AddMember(actor, arguments)->required();
@@ -102,7 +150,9 @@ std::variant<Arguments, int> ParseArguments(std::vector<std::string> words) {
       "greenroom");
   app.set_version_flag("--version", GREENROOM_VERSION);
   app.require_subcommand(1);
-  AddCommands(app, arguments);
+  AddTraining(app, arguments);
+  AddControls(app, arguments);
+  AddRoles(app, arguments);
 
   std::vector<std::string> commands;
   for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());

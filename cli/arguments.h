@@ -16,12 +16,18 @@ struct Arguments {
   bool resume = false;
   bool run_inline = false;
   bool json = false;
+  bool config_only = false;
+  int64_t actors = 0;             // scale
+  std::vector<std::string> runs;  // dashboard
 
   // Roles
   std::string learner;
   std::string listen = "127.0.0.1:0";
   std::string metrics = "127.0.0.1:0";
   bool insecure = false;
+  std::string credentials;
+  std::string advertise;
+  std::string dir;
   bool stay = false;
   double patience_seconds = 600;
   std::string python;

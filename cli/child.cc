@@ -13,17 +13,22 @@ namespace {
 
 constexpr off_t kMaxReadBytes = 1 << 20;
 constexpr size_t kLastLines = 15;
+constexpr int kMaxFruitlessDeaths = 20;
+// A process that is killed after this long, in a run that goes on, was not at fault.
+constexpr double kSecondsToShowInnocence = 2;
 
 }  // namespace
 
 absl::Status Child::Start() {
   if (log_.get() < 0) {
-    log_ = Descriptor(open(log_path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+    log_ = Descriptor(open(log_path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
     if (log_.get() < 0) return SystemError("cannot open " + log_path_.string());
     command_.descriptors = {{log_.get(), STDOUT_FILENO}, {log_.get(), STDERR_FILENO}};
   }
   start_offset_ = read_offset_ = lseek(log_.get(), 0, SEEK_END);
   start_time_ = Now();
+  has_answered_ = false;
+  frozen_seconds_ = 0;
   GR_ASSIGN_OR_RETURN(process_, Process::Start(command_));
   return absl::OkStatus();
 }
@@ -36,7 +41,25 @@ std::optional<Exit> Child::Wait(double seconds) {
   return process_ ? process_->Wait(seconds) : Exit();
 }
 
-bool Child::MayRestart() { return budget_.Allows(Now() - start_time_); }
+double Child::NoteAnswer(std::optional<bool> answered, double seconds) {
+  has_answered_ |= answered == true;
+  const bool frozen = (has_answered_ && answered == false) || (process_ && process_->IsStopped());
+  frozen_seconds_ = frozen ? frozen_seconds_ + seconds : 0;
+  return frozen_seconds_;
+}
+
+std::string Child::NoteDeath(const Exit& exit, const std::string& progress) {
+  const bool fruitful = std::exchange(progress_, progress) != progress;
+  fruitless_deaths_ = fruitful ? 0 : fruitless_deaths_ + 1;
+  const double lifetime = Now() - start_time_;
+  const bool innocent = fruitful && exit.signal == SIGKILL && lifetime >= kSecondsToShowInnocence;
+  if (!budget_.Allows(innocent ? RestartBudget::kHealthySeconds : lifetime)) {
+    return absl::StrCat("died ", RestartBudget::kMaxDeaths, " times in a row");
+  }
+  if (fruitless_deaths_ < kMaxFruitlessDeaths) return "";
+  return absl::StrCat("died ", kMaxFruitlessDeaths, " times with no new ",
+                      role_ == Role::kLearner ? "checkpoint" : "step");
+}
 
 // Abseil begins a warning "W1225 08:20:59.123456 4321 file.cc:12] ".
 std::vector<std::string> Child::NewWarnings() {

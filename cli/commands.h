@@ -13,5 +13,8 @@ absl::Status Check(const Arguments& arguments, const std::stop_token& stop);
 absl::Status Eval(const Arguments& arguments, const std::stop_token& stop);
 absl::Status ShowStatus(const Arguments& arguments);
 absl::Status Stop(const Arguments& arguments, const std::stop_token& stop);
+absl::Status Health(const Arguments& arguments);
+absl::Status Scale(const Arguments& arguments, const std::stop_token& stop);
+absl::Status Dashboard(const Arguments& arguments, const std::stop_token& stop);
 
 }  // namespace greenroom

@@ -42,6 +42,11 @@ void Console::Progress(std::string line) {
   drawn_ = true;
 }
 
+void Console::Line(std::string_view text) {
+  Erase();
+  std::cout << text << "\n" << std::flush;
+}
+
 void Console::Notice(std::string_view text) {
   Erase();
   std::cerr << text << "\n";

@@ -15,6 +15,7 @@ class Console {
 
   bool WantsProgress() const;
   void Progress(std::string line);
+  void Line(std::string_view text);    // To standard output, above the progress line.
   void Notice(std::string_view text);  // To standard error, above the progress line.
 
  private:

@@ -1,10 +1,11 @@
-// Asking a learner how its run is doing, and telling people.
 #pragma once
 
 #include <memory>
 #include <string>
 
-#include "common/core/run_folder.h"
+#include "cli/run_status.h"
+#include "common/rpc/address.h"
+#include "common/rpc/credentials.h"
 #include "greenroom/v1/learner.grpc.pb.h"
 
 namespace greenroom {
@@ -12,7 +13,8 @@ namespace greenroom {
 class LearnerClient {
  public:
   // `learner` is an address or a run folder. It is looked up again after each failure.
-  explicit LearnerClient(std::string learner) : learner_(std::move(learner)) {}
+  explicit LearnerClient(std::string learner, SharedCredentials credentials = nullptr)
+      : learner_(std::move(learner)), credentials_(std::move(credentials)) {}
 
   absl::StatusOr<v1::RunStatus> GetStatus(double timeout_seconds);
   absl::Status Stop(double timeout_seconds);
@@ -25,17 +27,14 @@ class LearnerClient {
                                 double timeout_seconds);
 
   const std::string learner_;
+  const SharedCredentials credentials_;
+  Address address_;
   std::unique_ptr<v1::Learner::Stub> stub_;
 };
 
-// A run with no learner, as its folder has it.
-struct StoredStatus {
-  v1::RunStatus status;     // Its state is "finished", or "stopped" if a learner would resume it.
-  std::string stop_reason;  // Empty if the last learner died.
-};
-absl::StatusOr<StoredStatus> ReadStoredStatus(const RunFolder& folder);
-
-// "12,345 steps  6,789 steps/s  return 123.4  0:12 left"
-std::string Describe(const v1::RunStatus& status);
+// The learner's status, or for a run folder with none, the stored one.
+absl::StatusOr<v1::RunStatus> FindStatus(const std::string& run,
+                                         const SharedCredentials& credentials,
+                                         double timeout_seconds);
 
 }  // namespace greenroom

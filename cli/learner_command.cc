@@ -1,5 +1,6 @@
 #include "cli/learner_command.h"
 
+#include "cli/dashboard/pages.h"
 #include "cli/inline_cluster.h"
 #include "cli/preflight.h"
 #include "cli/role_flags.h"
@@ -12,7 +13,10 @@ namespace greenroom {
 absl::Status LearnerCommand(Actors actors, const Arguments& arguments,
                             const std::stop_token& stop) {
   GR_ASSIGN_OR_RETURN(const Config config, Config::Load(arguments.target, arguments.overrides));
-  LearnerRole role = {.listen = ListenFlagsOf(arguments), .stay = arguments.stay};
+  GR_ASSIGN_OR_RETURN(const auto credentials,
+                      CredentialsOf(arguments, Credentials::Holder::kLearner));
+  LearnerRole role = {.listen = ListenFlagsOf(arguments, credentials), .stay = arguments.stay};
+  role.listen.insecure |= config.insecure;
   GR_RETURN_IF_ERROR(role.listen.Check());
   GR_RETURN_IF_ERROR(CheckDeviceExists(config.device));
   // A learner's host needs no simulator, so only a built-in environment can be checked here.
@@ -36,6 +40,9 @@ absl::Status LearnerCommand(Actors actors, const Arguments& arguments,
       return InlineCluster::Make(config, incarnation, stop);
     };
   }
+  role.make_pages = [&](const std::function<v1::RunStatus()>& status) {
+    return DashboardPages({{folder, folder.Name(), status}});
+  };
   return RunLearner(config, folder, role, stop);
 }
 

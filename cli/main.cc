@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/program.h"
 #include "common/core/descriptor.h"
+#include "common/rpc/credentials.h"
 #include "learner/config.h"
 
 namespace greenroom {
@@ -25,6 +26,10 @@ absl::Status Dispatch(char** argv, const Arguments& arguments, const std::stop_t
   if (command == "eval") return Eval(arguments, stop);
   if (command == "status") return ShowStatus(arguments);
   if (command == "stop") return Stop(arguments, stop);
+  if (command == "health") return Health(arguments);
+  if (command == "scale") return Scale(arguments, stop);
+  if (command == "dashboard") return Dashboard(arguments, stop);
+  if (command == "credentials") return Credentials::Make(arguments.target);
   if (command != "options") return BecomeRole(argv + 1);
   std::cout << Config::Reference();
   return absl::OkStatus();

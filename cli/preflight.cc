@@ -8,8 +8,10 @@
 
 namespace greenroom {
 
-absl::StatusOr<Preflight> RunPreflight(const Config& config, const std::stop_token& stop) {
-  if (config.device.starts_with("cuda") && GREENROOM_HAS_CUDA == 0) {
+absl::StatusOr<Preflight> RunPreflight(const Config& config, const std::stop_token& stop,
+                                       Placement placement) {
+  const bool here = placement == Placement::kHere;
+  if (here && config.device.starts_with("cuda") && GREENROOM_HAS_CUDA == 0) {
     return Invalid("device: ", config.device,
                    " needs a LibTorch with CUDA, and this build's has none");
   }
@@ -31,8 +33,8 @@ absl::StatusOr<Preflight> RunPreflight(const Config& config, const std::stop_tok
   const MemoryNeeds& memory = result.memory;
   result.total_memory =
       memory.learner + memory.replay + static_cast<double>(config.actors) * memory.actor;
-  GR_RETURN_IF_ERROR(
-      CheckFits(config, memory, result.total_memory, static_cast<double>(AvailableMemory())));
+  GR_RETURN_IF_ERROR(CheckFits(config, memory, result.total_memory,
+                               here ? static_cast<double>(AvailableMemory()) : INFINITY));
   return result;
 }
 

@@ -14,8 +14,12 @@ struct Preflight {
   double total_memory = 0;  // With every role on one machine.
 };
 
-// Makes the environment and the plan, and refuses a run that this machine cannot hold.
-absl::StatusOr<Preflight> RunPreflight(const Config& config, const std::stop_token& stop);
+enum class Placement : uint8_t { kHere, kElsewhere };
+
+// Makes the environment and the plan. Refuses a run that is placed here and that this machine
+// cannot hold.
+absl::StatusOr<Preflight> RunPreflight(const Config& config, const std::stop_token& stop,
+                                       Placement placement = Placement::kHere);
 
 // config.run_dir, or a new name under runs/.
 RunFolder ChooseRunFolder(const Config& config);

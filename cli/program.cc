@@ -1,6 +1,7 @@
 #include "cli/program.h"
 
 #include <pthread.h>
+#include <sys/resource.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -42,6 +43,15 @@ std::stop_token WatchSignals() {
   return source.get_token();
 }
 
+// A learner or a shard has a socket for each actor, and the usual soft limit is 1024.
+void RaiseDescriptorLimit() {
+  constexpr rlim_t kEnough = 1 << 16;
+  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < kEnough) {
+    limit.rlim_cur = std::min(limit.rlim_max, kEnough);
+    setrlimit(RLIMIT_NOFILE, &limit);
+  }
+}
+
 }  // namespace
 
 int RunProgram(std::string_view command, int argc, char** argv, const ProgramBody& body) {
@@ -51,6 +61,7 @@ int RunProgram(std::string_view command, int argc, char** argv, const ProgramBod
   if (const int* exit_status = std::get_if<int>(&parsed)) return *exit_status;
 
   const std::stop_token stop = WatchSignals();
+  RaiseDescriptorLimit();
   absl::InitializeLog();
   absl::SetStderrThreshold(command.empty() ? absl::LogSeverityAtLeast::kWarning
                                            : absl::LogSeverityAtLeast::kInfo);

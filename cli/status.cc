@@ -1,59 +1,39 @@
-// `greenroom status` and `greenroom stop`.
+// `greenroom status`, `stop` and `health`.
+#include <future>
 #include <iostream>
 
 #include "absl/strings/str_format.h"
+#include "grpcpp/generic/generic_stub.h"
 
 #include "cli/commands.h"
 #include "cli/learner_client.h"
+#include "cli/role_flags.h"
 #include "common/core/clock.h"
-#include "common/core/json.h"
-#include "common/rpc/membership.h"
 
 namespace greenroom {
 namespace {
 
 constexpr double kTimeoutSeconds = 5;
 
-Json ToJson(const v1::RunStatus& status) {
-  Json json = {{"state", status.state()},
-               {"env_steps", status.env_steps()},
-               {"discarded_steps", status.discarded_steps()},
-               {"updates", status.updates()},
-               {"episodes", status.episodes()},
-               {"steps_per_second", status.steps_per_second()},
-               {"train_seconds", status.train_seconds()},
-               {"bottleneck", status.bottleneck()}};
-  if (status.has_mean_return()) json["mean_return"] = status.mean_return();
-  if (status.has_eval_return()) json["eval_return"] = status.eval_return();
-  if (status.has_seconds_left()) json["seconds_left"] = status.seconds_left();
-  if (!status.waiting_for().empty()) json["waiting_for"] = status.waiting_for();
-  if (!status.device().empty()) json["device"] = status.device();
-  json["processes"] = Json::array();
-  for (const v1::ProcessInfo& process : status.processes()) {
-    json["processes"].push_back({{"role", process.role()},
-                                 {"pid", process.pid()},
-                                 {"host", process.host()},
-                                 {"metrics_url", process.metrics_url()},
-                                 {"address", process.address()}});
-  }
-  return json;
-}
-
 }  // namespace
 
 absl::Status ShowStatus(const Arguments& arguments) {
-  absl::StatusOr<v1::RunStatus> status = LearnerClient(arguments.target).GetStatus(kTimeoutSeconds);
-  if (absl::IsUnavailable(status.status()) && NamesFolder(arguments.target)) {
-    GR_ASSIGN_OR_RETURN(const StoredStatus stored, ReadStoredStatus(RunFolder(arguments.target)));
-    status = stored.status;
-  }
+  GR_ASSIGN_OR_RETURN(const auto credentials,
+                      CredentialsOf(arguments, Credentials::Holder::kClient, arguments.target));
+  const absl::StatusOr<v1::RunStatus> status =
+      FindStatus(arguments.target, credentials, kTimeoutSeconds);
   GR_RETURN_IF_ERROR(status.status());
   if (arguments.json) {
     std::cout << DumpJson(ToJson(*status)) << "\n";
     return absl::OkStatus();
   }
   std::cout << status->state() << ": " << Describe(*status) << "\n";
-  if (status->state() == "running") std::cout << "bottleneck: " << status->bottleneck() << "\n";
+  if (status->state() == "running") {
+    std::cout << "bottleneck: " << status->bottleneck() << "\n";
+    if (!status->advice().empty()) std::cout << status->advice() << "\n";
+  }
+  if (!status->dashboard_url().empty())
+    std::cout << "Dashboard: " << status->dashboard_url() << "\n";
   for (const v1::ProcessInfo& process : status->processes()) {
     std::cout << absl::StrFormat("%-9s %7d  %s  %s\n", process.role(), process.pid(),
                                  process.host(), process.metrics_url());
@@ -70,7 +50,9 @@ absl::Status Stop(const Arguments& arguments, const std::stop_token& stop) {
       return absl::OkStatus();
     }
   }
-  LearnerClient learner(arguments.target);
+  GR_ASSIGN_OR_RETURN(const auto credentials,
+                      CredentialsOf(arguments, Credentials::Holder::kClient, arguments.target));
+  LearnerClient learner(arguments.target, credentials);
   GR_RETURN_IF_ERROR(learner.Stop(kTimeoutSeconds));
   // The learner answers until it has saved.
   for (auto status = learner.GetStatus(kTimeoutSeconds);
@@ -78,6 +60,32 @@ absl::Status Stop(const Arguments& arguments, const std::stop_token& stop) {
     if (!Sleep(0.05, stop)) return absl::OkStatus();
   }
   std::cout << "The run has stopped.\n";
+  return absl::OkStatus();
+}
+
+// gRPC ships no client for its health service. An empty request asks about the whole server.
+absl::Status Health(const Arguments& arguments) {
+  constexpr std::string_view kServing = "\x08\x01";
+  GR_ASSIGN_OR_RETURN(const Address address, Address::Parse(arguments.target));
+  GR_ASSIGN_OR_RETURN(const auto credentials,
+                      CredentialsOf(arguments, Credentials::Holder::kClient));
+  grpc::ClientContext context;
+  context.set_deadline(Deadline(kTimeoutSeconds));
+  const grpc::Slice nothing;
+  const grpc::ByteBuffer request(&nothing, 1);
+  grpc::ByteBuffer response;
+  std::promise<grpc::Status> done;
+  grpc::GenericStub stub(Connect(address, credentials));
+  stub.UnaryCall(&context, "/grpc.health.v1.Health/Check", {}, &request, &response,
+                 [&](const grpc::Status& status) { done.set_value(status); });
+  GR_RETURN_IF_ERROR(
+      Within("no answer from " + arguments.target,
+             BlameCredentials(FromGrpc(done.get_future().get()), address, credentials)));
+  grpc::Slice answer;
+  if (!response.DumpToSingleSlice(&answer).ok() || !std::ranges::equal(answer, kServing)) {
+    return Failed(arguments.target, " is not serving");
+  }
+  std::cout << "serving\n";
   return absl::OkStatus();
 }
 

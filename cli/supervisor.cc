@@ -3,11 +3,13 @@
 #include <cstdlib>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
 
-#include "cli/child.h"
 #include "cli/console.h"
+#include "cli/crew.h"
 #include "cli/learner_client.h"
-#include "cli/program.h"
 #include "common/core/clock.h"
 #include "common/core/json.h"
 
@@ -16,7 +18,7 @@ namespace {
 
 constexpr double kTickSeconds = 0.025;
 constexpr double kStatusTimeoutSeconds = 0.5;
-constexpr double kSecondsToExit = 3;
+constexpr double kSecondsBetweenLooks = 0.5;
 
 // A folder that only this user can enter. It is not in the run folder, because a socket's path
 // holds about 100 bytes, and network file systems may not take sockets at all.
@@ -29,36 +31,12 @@ absl::StatusOr<Path> MakeSocketFolder() {
   return SystemError("cannot make a folder for sockets in /tmp");
 }
 
-// The learner is first.
-std::vector<Child> PlanChildren(const RunFolder& folder, const Crew& crew, const Path& sockets) {
-  const auto socket = [&](const std::string& name) { return "unix:" + (sockets / name).string(); };
-  const std::string run_dir = std::filesystem::absolute(folder.path());
-  std::vector<Child> children;
-  const auto add = [&](const std::string& name, std::string_view role,
-                       std::vector<std::string> words, int signal) {
-    words.insert(words.begin(), RoleProgram(role));
-    words.insert(words.end(), {"--listen", socket(name)});
-    children.emplace_back(name, Command{.arguments = std::move(words), .orphan_signal = signal},
-                          folder.logs() / (name + ".log"));
-  };
-  // Left without its supervisor, the learner still saves.
-  add("learner", crew.actors > 0 ? "learner" : "inline",
-      {RunFolder(run_dir).config(), "run_dir=" + run_dir}, SIGTERM);
-  std::vector<std::string> member = {"--learner", socket("learner"), "--patience", "0"};
-  for (int64_t i = 0; i < crew.shards; ++i)
-    add(absl::StrCat("replay-", i), "replay", member, SIGKILL);
-  for (int64_t i = 0; i < crew.actors; ++i)
-    add(absl::StrCat("actor-", i), "actor", member, SIGKILL);
-  member.emplace_back("--evaluate");
-  if (crew.evaluator) add("evaluator", "actor", member, SIGKILL);
-  return children;
-}
-
 class Supervisor {
  public:
-  Supervisor(const RunFolder& folder, std::vector<Child> children)
+  Supervisor(const RunFolder& folder, Crew& crew, double frozen_limit)
       : folder_(folder),
-        children_(std::move(children)),
+        crew_(crew),
+        frozen_limit_(frozen_limit),
         client_(std::filesystem::absolute(folder.path())) {}
 
   absl::Status Run(const std::stop_token& stop) {
@@ -78,46 +56,88 @@ class Supervisor {
   }
 
  private:
-  Child& learner() { return children_.front(); }
+  Child& learner() { return crew_.learner(); }
 
   // Returns when the learner exits by its own choice, or there is a reason to stop it.
   absl::Status Watch(const std::stop_token& stop) {
-    for (Child& child : children_) GR_RETURN_IF_ERROR(child.Start());
+    GR_RETURN_IF_ERROR(crew_.Start());
     while (Sleep(kTickSeconds, stop)) {
-      for (Child& child : children_) {
+      for (Child& child : crew_.children()) {
         const std::optional<Exit> exit = child.Wait(0);
-        ShowWarnings(child);
         if (!exit) continue;
+        ShowWarnings(child);
         if (&child == &learner() && exit->signal == 0) return absl::OkStatus();
-        if (&child != &learner() && folder_.IsFinished()) continue;
-        if (!child.MayRestart()) {
-          return Failed(child.name(), " died ", RestartBudget::kMaxDeaths,
-                        " times in a row; the last time, it ", exit->ToString(), ". ",
-                        child.LastLines());
-        }
-        console_.Notice(absl::StrCat(child.name(), " ", exit->ToString(), "; starting it again"));
-        GR_RETURN_IF_ERROR(child.Start());
+        if (&child == &learner() || !folder_.IsFinished())
+          GR_RETURN_IF_ERROR(Replace(child, *exit));
       }
-      if (!console_.WantsProgress()) continue;
-      const absl::StatusOr<v1::RunStatus> status = client_.GetStatus(kStatusTimeoutSeconds);
-      if (status.ok()) console_.Progress(Describe(*status));
+      FollowScale();
+      if (dashboard_url_.empty() || console_.WantsProgress() ||
+          Now() >= last_look_ + kSecondsBetweenLooks)
+        Look();
     }
     return absl::OkStatus();
   }
 
-  // The learner takes as long as its save does. Whoever else is late is killed with its Child.
-  Exit StopAll() {
-    const double deadline = Now() + kSecondsToExit;
-    for (Child& child : children_) {
-      child.Signal(SIGTERM);
-      child.Signal(SIGCONT);
+  absl::Status Replace(Child& child, const Exit& exit) {
+    const std::string progress =
+        &child == &learner()
+            ? absl::StrJoin(
+                  folder_.files().List(folder_.checkpoints()).value_or(std::vector<std::string>()),
+                  " ")
+            : absl::StrCat(env_steps_);
+    if (const std::string habit = child.NoteDeath(exit, progress); !habit.empty()) {
+      return Failed(child.name(), " ", habit, "; the last time, it ", exit.ToString(), ". ",
+                    child.LastLines());
     }
-    std::optional<Exit> exit;
-    while (!(exit = learner().Wait(kSecondsToExit)))
-      console_.Notice("waiting for the learner to save");
-    for (Child& child : children_) child.Wait(deadline - Now());
-    ShowWarnings(learner());
-    return *exit;
+    console_.Notice(absl::StrCat(child.name(), " ", exit.ToString(), "; starting it again"));
+    return child.Start();
+  }
+
+  void FollowScale() {
+    crew_.Sweep();
+    const std::optional<std::string> request = folder_.ReadLine(folder_.actors_wanted());
+    if (request == last_request_) return;
+    last_request_ = request;
+    if (uint32_t count = 0; request && absl::SimpleAtoi(*request, &count)) {
+      const absl::Status scaled = crew_.SetActors(count);
+      if (!scaled.ok()) console_.Notice(scaled.message());
+    }
+  }
+
+  // Asks the learner how the run and its members are doing.
+  void Look() {
+    const absl::StatusOr<v1::RunStatus> status = client_.GetStatus(kStatusTimeoutSeconds);
+    // Time in which the supervisor was itself paused counts against nobody.
+    const double seconds = std::min(2 * kSecondsBetweenLooks, Now() - last_look_);
+    last_look_ = Now();
+    absl::flat_hash_set<int64_t> members;
+    if (status.ok()) {
+      env_steps_ = status->env_steps();
+      for (const v1::ProcessInfo& process : status->processes()) members.insert(process.pid());
+      if (std::exchange(dashboard_url_, status->dashboard_url()) != dashboard_url_)
+        console_.Line("Dashboard: " + dashboard_url_);
+      if (console_.WantsProgress()) console_.Progress(Describe(*status));
+    }
+    for (Child& child : crew_.children()) {
+      ShowWarnings(child);
+      const bool can_tell = status.ok() || &child == &learner();
+      const double frozen = child.NoteAnswer(
+          can_tell ? std::optional(members.contains(child.pid())) : std::nullopt, seconds);
+      if (frozen_limit_ > 0 && frozen >= frozen_limit_) {
+        console_.Notice(absl::StrCat(child.name(), " has not answered for ", frozen_limit_, " s"));
+        child.Signal(SIGKILL);
+      }
+    }
+  }
+
+  Exit StopAll() {
+    crew_.Stop([&](const Child& child) {
+      console_.Notice(absl::StrCat("waiting for ", child.name(), " to save"));
+    });
+    for (Child& child : crew_.children()) {
+      if (child.role() != Child::Role::kActor) ShowWarnings(child);
+    }
+    return learner().Wait(0).value_or(Exit());
   }
 
   void ShowWarnings(Child& child) {
@@ -137,21 +157,36 @@ class Supervisor {
   }
 
   const RunFolder& folder_;
-  std::vector<Child> children_;
+  Crew& crew_;
+  const double frozen_limit_;
   LearnerClient client_;
   Console console_;
+  double last_look_ = Now();
+  int64_t env_steps_ = 0;
+  std::string dashboard_url_;
+  std::optional<std::string> last_request_;  // From `greenroom scale`.
 };
 
 }  // namespace
 
-absl::Status Supervise(const RunFolder& folder, const Crew& crew, const std::stop_token& stop) {
+absl::Status Supervise(const RunFolder& folder, const Config& config, const Arguments& train,
+                       const std::stop_token& stop) {
+  // An inline run has no actors to scale, which `scale` tells by the lock being free.
+  using Lock = std::unique_ptr<FileSystem::Lock>;
+  const absl::StatusOr<Lock> lock =
+      train.run_inline ? Lock() : folder.files().TryLock(folder.supervisor_lock());
+  if (absl::IsAlreadyExists(lock.status()))
+    return Invalid("a 'train' is already running in ", folder.path().string());
+  GR_RETURN_IF_ERROR(lock.status());
+  GR_RETURN_IF_ERROR(folder.files().Remove(folder.actors_wanted()));
   GR_RETURN_IF_ERROR(folder.files().MakeFolders(folder.logs()));
   GR_ASSIGN_OR_RETURN(const Path sockets, MakeSocketFolder());
   const absl::Cleanup remove_sockets = [&] {
     std::error_code ignored;
     std::filesystem::remove_all(sockets, ignored);
   };
-  return Supervisor(folder, PlanChildren(folder, crew, sockets)).Run(stop);
+  Crew crew(folder, config, train, sockets);
+  return Supervisor(folder, crew, config.restart_frozen_seconds).Run(stop);
 }
 
 }  // namespace greenroom

@@ -2,19 +2,15 @@
 
 #include <stop_token>
 
+#include "cli/arguments.h"
 #include "common/core/run_folder.h"
+#include "learner/config.h"
 
 namespace greenroom {
 
-// The processes beside the learner. With no actors, the run is inline.
-struct Crew {
-  int64_t actors = 0;
-  int64_t shards = 0;
-  bool evaluator = false;
-};
-
 // Runs the run in `folder` on this machine and shows its progress, until it ends or `stop`. A role
-// that dies is started again, unless it keeps dying.
-absl::Status Supervise(const RunFolder& folder, const Crew& crew, const std::stop_token& stop);
+// that dies or stays frozen is started again, unless it keeps dying.
+absl::Status Supervise(const RunFolder& folder, const Config& config, const Arguments& train,
+                       const std::stop_token& stop);
 
 }  // namespace greenroom

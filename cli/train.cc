@@ -4,8 +4,9 @@
 #include "absl/strings/str_replace.h"
 
 #include "cli/commands.h"
-#include "cli/learner_client.h"
 #include "cli/preflight.h"
+#include "cli/role_flags.h"
+#include "cli/run_status.h"
 #include "cli/supervisor.h"
 #include "common/core/text.h"
 #include "learner/checkpoints.h"
@@ -18,11 +19,21 @@ struct PreparedRun {
   RunFolder folder;
 };
 
+// Before anything is written. The learner would refuse the same, but only after that.
+absl::Status CheckListening(const Arguments& arguments, const Config& config) {
+  GR_ASSIGN_OR_RETURN(const auto credentials,
+                      CredentialsOf(arguments, Credentials::Holder::kLearner));
+  ListenFlags listen = ListenFlagsOf(arguments, credentials);
+  listen.insecure |= config.insecure;
+  return listen.Check();
+}
+
 absl::StatusOr<PreparedRun> PrepareNew(const Arguments& arguments, const std::stop_token& stop) {
   if (RunFolder(arguments.target).HoldsRun()) {
     return Invalid(arguments.target, " is a run folder; to continue its run, add --resume");
   }
   GR_ASSIGN_OR_RETURN(const Config config, Config::Load(arguments.target, arguments.overrides));
+  GR_RETURN_IF_ERROR(CheckListening(arguments, config));
   GR_RETURN_IF_ERROR(RunPreflight(config, stop).status());
   const RunFolder folder = ChooseRunFolder(config);
   GR_RETURN_IF_ERROR(folder.Create(config.ToYaml()));
@@ -36,6 +47,7 @@ absl::StatusOr<PreparedRun> PrepareResumed(const Arguments& arguments,
   GR_ASSIGN_OR_RETURN(const auto lock, folder.Lock());
   GR_ASSIGN_OR_RETURN(const Config config, Config::Load(folder.config(), arguments.overrides));
   if (!config.run_dir.empty()) return Invalid("run_dir: a resumed run stays in its folder");
+  GR_RETURN_IF_ERROR(CheckListening(arguments, config));
   GR_RETURN_IF_ERROR(CheckCanResume(config, folder));
   GR_ASSIGN_OR_RETURN(const Preflight preflight, RunPreflight(config, stop));
   if (const auto policy = CheckpointStore(folder).LoadPolicy("latest"); policy.ok()) {
@@ -56,13 +68,12 @@ std::string Quoted(const std::string& word) {
 }
 
 absl::Status SayHowItEnded(const RunFolder& folder, int64_t steps_before) {
-  GR_ASSIGN_OR_RETURN(const StoredStatus stored, ReadStoredStatus(folder));
-  const std::string& reason = stored.stop_reason;
+  GR_ASSIGN_OR_RETURN(const v1::RunStatus status, ReadStoredStatus(folder));
+  const std::string& reason = status.stop_reason();
   const bool at_limit = folder.IsFinished() && reason != "requested";
   std::cout << (at_limit ? "Reached stop." + reason : "Stopped") << " after "
-            << FormatDuration(stored.status.train_seconds()) << ": " << Describe(stored.status)
-            << "\n";
-  if (at_limit && stored.status.env_steps() == steps_before) {
+            << FormatDuration(status.train_seconds()) << ": " << Describe(status) << "\n";
+  if (at_limit && status.env_steps() == steps_before) {
     std::cout << "To train further, resume with a higher stop." << reason << "\n";
   }
   std::cout << (at_limit ? "Try it with: greenroom eval "
@@ -77,16 +88,15 @@ absl::Status Train(const Arguments& arguments, const std::stop_token& stop) {
   GR_ASSIGN_OR_RETURN(const PreparedRun run,
                       (arguments.resume ? PrepareResumed : PrepareNew)(arguments, stop));
   const Config& config = run.config;
-  GR_ASSIGN_OR_RETURN(const StoredStatus before, ReadStoredStatus(run.folder));
+  GR_ASSIGN_OR_RETURN(const v1::RunStatus before, ReadStoredStatus(run.folder));
   std::cout << (arguments.resume ? "Resuming " : "Training ") << config.algorithm_name << " on "
             << config.env.name << " with " << config.actors
             << (arguments.run_inline ? " inline" : "")
             << (config.actors == 1 ? " actor" : " actors") << ", in " << run.folder.path().string()
             << "\n"
             << std::flush;
-  const Crew crew = {config.actors, config.replay.shards, config.eval.every_steps > 0};
-  GR_RETURN_IF_ERROR(Supervise(run.folder, arguments.run_inline ? Crew() : crew, stop));
-  return SayHowItEnded(run.folder, before.status.env_steps());
+  GR_RETURN_IF_ERROR(Supervise(run.folder, config, arguments, stop));
+  return SayHowItEnded(run.folder, before.env_steps());
 }
 
 }  // namespace greenroom

@@ -12,9 +12,10 @@ greenroom_library(greenroom_core PCH base
 target_include_directories(greenroom_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 
 greenroom_library(greenroom_metrics PCH base
-  SOURCES rpc/address.cc rpc/http_server.cc rpc/metrics.cc
+  SOURCES rpc/address.cc rpc/certificates.cc rpc/credentials.cc rpc/http_server.cc
+          rpc/local_users.cc rpc/metrics.cc
   PUBLIC greenroom_core
-  PRIVATE prometheus-cpp::core)
+  PRIVATE OpenSSL::SSL prometheus-cpp::core)
 target_include_directories(greenroom_metrics SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
 
 greenroom_library(greenroom_rpc PCH grpc

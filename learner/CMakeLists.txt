@@ -1,15 +1,16 @@
 # Configs, plans and the loop: neither LibTorch nor gRPC.
 greenroom_library(greenroom_learning SELF_REGISTERING PCH base
-  SOURCES checkpoints.cc config.cc feed.cc grant_book.cc learner.cc network_builder.cc progress.cc
-          report.cc reporter.cc sizing.cc
+  SOURCES advice.cc checkpoints.cc config.cc event_file.cc feed.cc grant_book.cc learner.cc
+          network_builder.cc progress.cc report.cc reporter.cc sizing.cc
           algorithms/actor_critic_plan.cc algorithms/off_policy_plan.cc
           algorithms/d4pg/plan.cc algorithms/dqn/plan.cc algorithms/impala/plan.cc
           algorithms/ppo/plan.cc algorithms/sac/plan.cc algorithms/td3/plan.cc
-  PUBLIC greenroom_envs greenroom_policy greenroom_tables)
+  PUBLIC greenroom_envs greenroom_policy greenroom_tables
+  PRIVATE absl::crc32c)
 
 # The learner's side of the network: gRPC, and no LibTorch.
 greenroom_library(greenroom_learner_role PCH grpc
-  SOURCES outbox.cc remote_cluster.cc role.cc service.cc switchboard.cc
+  SOURCES outbox.cc remote_cluster.cc role.cc service.cc switchboard.cc targets.cc
   PUBLIC greenroom_learning greenroom_replay)
 
 # The arithmetic: LibTorch, and no gRPC.

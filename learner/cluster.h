@@ -15,6 +15,7 @@ namespace greenroom {
 struct Receipt {
   Work work;
   bool stored = false;
+  std::optional<PolicyVersion> policy;  // That made it, if it may not be the newest.
 };
 
 // The actors and replay, as the learner's loop sees them: over gRPC, or inline. Only that loop's

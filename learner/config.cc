@@ -12,6 +12,19 @@ namespace {
 
 using Algorithms = Registry<AlgorithmDefinition>;
 
+void DeclareDeploy(Config& config, Options options) {
+  auto& deploy = config.deploy;
+  options.Add("target", deploy.target, "Where [`deploy/cluster`](deploying.md) starts the run.")
+      .OneOf({"local", "ssh", "slurm", "kubernetes", "compose"});
+  options.Add("hosts", deploy.hosts, "The machines of the `ssh` target, with their roles.");
+  options.Add("files", deploy.files, "Files and folders to send along, such as a simulator's.");
+  options.Add("setup", deploy.setup, "Shell commands that prepare a host.");
+  options.Add("ssh", deploy.ssh, "Options of the `ssh` target.");
+  options.Add("slurm", deploy.slurm, "Options of the `slurm` target.");
+  options.Add("kubernetes", deploy.kubernetes, "Options of the `kubernetes` target.");
+  options.Add("compose", deploy.compose, "Options of the `compose` target.");
+}
+
 Options Declare(Config& config) {
   Options options;
   config.env.Declare(options);
@@ -32,6 +45,12 @@ Options Declare(Config& config) {
   options.Add("run_dir", config.run_dir, "The run's folder. By default a fresh one under `runs/`.");
   options.Add("report_seconds", config.report_seconds, "Time between lines of `metrics.jsonl`.")
       .Above(0);
+  options
+      .Add("restart_frozen_seconds", config.restart_frozen_seconds,
+           "`train` replaces a role that has not answered for this long. With 0 it never does.")
+      .AtLeast(0);
+  options.Add("insecure", config.insecure,
+              "Let other machines and users in, with [no TLS or token](security.md).");
 
   Options stop = options.Section("stop");
   stop.Add("steps", config.stop.steps, "Ends the run with the batch that reaches this many steps.")
@@ -73,6 +92,8 @@ Options Declare(Config& config) {
   checkpoint.Add("every_seconds", config.checkpoint.every_seconds, "Time between checkpoints.")
       .Above(0);
   checkpoint.Add("keep", config.checkpoint.keep, "How many to keep.").AtLeast(1);
+
+  DeclareDeploy(config, options.Section("deploy"));
   return options;
 }
 
@@ -187,11 +208,16 @@ std::string Config::Reference() {
   return options.Reference();
 }
 
-std::string Config::ToYaml() const {
+Json Config::ToJson() const {
   Config copy = *this;
   Json values = Declare(copy).Values();
-  values.erase("run_dir");
   if (!algorithm->off_policy()) TakeOffPolicyValues(values);
+  return values;
+}
+
+std::string Config::ToYaml() const {
+  Json values = ToJson();
+  values.erase("run_dir");
   return greenroom::ToYaml(values);
 }
 

@@ -28,6 +28,7 @@ struct Config {
 
   // Every option but run_dir, so that training from it starts a like run.
   std::string ToYaml() const;
+  Json ToJson() const;  // With run_dir.
 
   // Names the options that differ from `stored` and that a resumed run cannot change.
   absl::Status CheckCanResume(const Config& stored) const;
@@ -72,6 +73,19 @@ struct Config {
     double every_seconds = 30;
     int64_t keep = 3;
   } checkpoint;
+  bool insecure = false;
+  double restart_frozen_seconds = 60;
+  // For deploy/cluster, which checks what is inside the maps.
+  struct {
+    std::string target = "local";
+    std::vector<Json> hosts;
+    std::vector<std::string> files;
+    std::string setup;
+    Json ssh = Json::object();
+    Json slurm = Json::object();
+    Json kubernetes = Json::object();
+    Json compose = Json::object();
+  } deploy;
 };
 
 // Refuses observations or actions of more than one leaf.

@@ -67,21 +67,24 @@ class QueueFeed final : public Feed {
 // A batch is drawn whenever the limiter allows. Steps are counted from the actors' receipts.
 class TableFeed final : public Feed {
  public:
-  TableFeed(const Config& config, Cluster& cluster, Progress& progress)
-      : config_(config), cluster_(cluster), progress_(progress) {}
+  TableFeed(const Config& config, Cluster& cluster, Progress& progress, Reporter& reporter)
+      : config_(config), cluster_(cluster), progress_(progress), reporter_(reporter) {}
 
   absl::StatusOr<std::optional<Batch>> Next(double seconds) override {
     GrantBook& grants = cluster_.grants();
     const bool may_sample = grants.AwaitSampleTurn(seconds);
     for (const Receipt& receipt : cluster_.TakeReceipts()) {
       receipt.stored ? progress_.Count(receipt.work) : progress_.Discard(receipt.work);
+      reporter_.NoteLag(receipt.policy ? progress_.batches - receipt.policy->number : 0);
     }
     if (!may_sample) {
       grants.RenewOverdue();
       return std::nullopt;
     }
+    const double start = Now();
     GR_ASSIGN_OR_RETURN(std::optional<Draw> draw,
                         Within("replay", cluster_.sampler().Sample(seconds)));
+    reporter_.NoteDrawing(Now() - start);
     if (!draw) {
       // The limiter's count is an estimate. If it were left too high, both sides could wait for
       // good.
@@ -118,6 +121,7 @@ class TableFeed final : public Feed {
   const Config& config_;
   Cluster& cluster_;
   Progress& progress_;
+  Reporter& reporter_;
   Draw draw_;
 };
 
@@ -126,7 +130,8 @@ class TableFeed final : public Feed {
 absl::StatusOr<std::unique_ptr<Feed>> MakeFeed(const Config& config, const Plan& plan,
                                                Cluster& cluster, Progress& progress,
                                                Reporter& reporter) {
-  if (plan.chunk.off_policy()) return std::make_unique<TableFeed>(config, cluster, progress);
+  if (plan.chunk.off_policy())
+    return std::make_unique<TableFeed>(config, cluster, progress, reporter);
   GR_ASSIGN_OR_RETURN(Schema schema, ChunkSchema(plan.policy, plan.chunk, config.envs_per_actor));
   return std::make_unique<QueueFeed>(plan, std::move(schema), cluster, progress, reporter);
 }

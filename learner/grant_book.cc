@@ -27,6 +27,11 @@ int64_t GrantWindow(const GrantRules& rules, int64_t actors) {
                        : keeps_all_busy;
 }
 
+std::optional<int64_t> UsefulActors(const GrantRules& rules) {
+  if (!rules.max_lag || rules.limiter) return std::nullopt;
+  return rules.batch_chunks * (*rules.max_lag + 1);
+}
+
 void GrantBook::Open(const GrantRules& rules, PolicyVersion current, int64_t env_steps) {
   const std::lock_guard lock(mutex_);
   open_ = true;
@@ -95,12 +100,17 @@ void GrantBook::Dropped(uint64_t grant) {
 bool GrantBook::AwaitSampleTurn(double seconds) {
   std::unique_lock lock(mutex_);
   const auto allowed = [&] { return limiter_ && limiter_->CanSample(held_); };
-  return allowed() || (!inline_ && stored_.wait_for(lock, Seconds(seconds), allowed));
+  if (allowed() || inline_) return allowed();
+  const double start = clock_();
+  const bool turn = stored_.wait_for(lock, Seconds(seconds), allowed);
+  totals_.sample_wait_seconds += clock_() - start;
+  return turn;
 }
 
 void GrantBook::Sampled(int64_t items) {
   const std::lock_guard lock(mutex_);
   if (limiter_) limiter_->Sampled(items);
+  totals_.sampled_items += items;
   Deal();
 }
 
@@ -164,6 +174,15 @@ std::optional<double> GrantBook::first_grant_time() const {
   return first_grant_time_;
 }
 
+GrantStats GrantBook::stats() const {
+  const std::lock_guard lock(mutex_);
+  GrantStats stats = totals_;
+  stats.chunks_in_progress = in_hand_;
+  stats.chunks_queued = std::ssize(entries_) - in_hand_ + admitted_;
+  if (holding_back_since_) stats.insert_wait_seconds += clock_() - *holding_back_since_;
+  return stats;
+}
+
 // Left to itself, it is four times the lag of chunks that come in order, so that few are wasted.
 int64_t GrantBook::AllowedLag() const {
   const int64_t window = GrantWindow(rules_, std::ssize(workers_));
@@ -174,6 +193,7 @@ void GrantBook::LeaveActor(Entry& entry) {
   if (entry.state == State::kStored) return;
   Worker& worker = workers_.at(entry.actor);
   --worker.in_hand;
+  --in_hand_;
   if (entry.state == State::kOverdue) {
     --worker.overdue;
     --overdue_;
@@ -195,8 +215,17 @@ bool GrantBook::HasRoom(int64_t ahead, int64_t window) const {
   return ahead < window && (!limiter_ || limiter_->CanInsert(held_, ahead * sizes_.chunk_items));
 }
 
-// Actors with nothing to do come first, in turn.
 void GrantBook::Deal() {
+  DealAll();
+  if (!limiter_) return;
+  const double now = clock_();
+  totals_.insert_wait_seconds += now - holding_back_since_.value_or(now);
+  const bool some_idle = open_ && in_hand_ < std::ssize(workers_);
+  holding_back_since_ = some_idle ? std::optional(now) : std::nullopt;
+}
+
+// Actors with nothing to do come first, in turn.
+void GrantBook::DealAll() {
   if (!open_ || workers_.empty()) return;
   const int64_t actors = std::ssize(workers_);
   if (limiter_) limiter_->set_window(LimiterWindow(sizes_, actors));
@@ -219,6 +248,7 @@ void GrantBook::Deal() {
       entries_[grant.id] = {actor, State::kWithActor, clock_()};
       if (!first_grant_time_) first_grant_time_ = clock_();
       ++worker.in_hand;
+      ++in_hand_;
       ++ahead;
       send_(actor, grant);
     }

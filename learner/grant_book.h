@@ -20,6 +20,18 @@ using ActorId = int64_t;
 // How many chunks may be granted and not yet learned from.
 int64_t GrantWindow(const GrantRules& rules, int64_t actors);
 
+// The most actors that can work at once, if the lag that is allowed sets a limit.
+std::optional<int64_t> UsefulActors(const GrantRules& rules);
+
+struct GrantStats {
+  int64_t chunks_in_progress = 0;  // With actors.
+  int64_t chunks_queued = 0;       // Made, and not yet learned from.
+  int64_t sampled_items = 0;
+  // How long the limiter has held back the learner, and grants.
+  double sample_wait_seconds = 0;
+  double insert_wait_seconds = 0;
+};
+
 // Keeps the window full. On-policy, it decides which chunks are fresh enough to use. Off-policy, it
 // holds the run's one limiter, in which each grant reserves room. Thread-safe.
 class GrantBook {
@@ -65,6 +77,7 @@ class GrantBook {
   int64_t actors() const;
   std::vector<ActorId> BusyActors() const;  // Those that hold a grant.
   std::optional<double> first_grant_time() const;
+  GrantStats stats() const;
 
  private:
   enum class State : uint8_t {
@@ -88,6 +101,7 @@ class GrantBook {
   void Forget(uint64_t grant);
   bool HasRoom(int64_t ahead, int64_t window) const;
   void Deal();
+  void DealAll();
 
   const Send send_;
   const std::function<double()> clock_;
@@ -101,6 +115,7 @@ class GrantBook {
   std::map<ActorId, Worker> workers_;
   Entries entries_;
   int64_t overdue_ = 0;
+  int64_t in_hand_ = 0;   // Over all the workers.
   int64_t admitted_ = 0;  // In the batch being gathered or learned from.
   uint64_t dealt_ = 0;
   double usual_seconds_ = 0;  // From a grant to its chunk, for the slower chunks of late.
@@ -110,6 +125,8 @@ class GrantBook {
   LimiterRules sizes_;
   int64_t held_ = 0;  // Items in replay, as far as this learner knows.
   std::condition_variable stored_;
+  GrantStats totals_;
+  std::optional<double> holding_back_since_;  // When the limiter began to withhold grants.
 };
 
 }  // namespace greenroom

@@ -32,7 +32,7 @@ Learner::Learner(Parts parts, std::optional<Checkpoint> checkpoint)
       progress_(resumed_ ? resumed_->progress : Progress()),
       progress_at_start_(progress_),
       start_time_(Now()),
-      reporter_(config_, parts_.folder, parts_.board, parts_.incarnation, progress_),
+      reporter_(config_, parts_.folder, parts_.board, cluster_, parts_.incarnation, progress_),
       evaluation_step_(progress_.eval_env_steps),
       environment_(PortableEnvironment(config_.env)),
       last_save_time_(start_time_) {}
@@ -65,7 +65,7 @@ absl::Status Learner::Start(const EnvSpec& spec) {
       CheckFits(config_, needs, needs.learner, static_cast<double>(AvailableMemory())));
 
   GR_ASSIGN_OR_RETURN(trainer_, parts_.make_trainer(config_, plan_));
-  reporter_.SetDevice(trainer_->device());
+  reporter_.Begin(plan_, trainer_->device());
   cluster_.Begin(plan_);
   GR_ASSIGN_OR_RETURN(feed_, MakeFeed(config_, plan_, cluster_, progress_, reporter_));
   if (resumed_) {
@@ -142,10 +142,11 @@ absl::Status Learner::Publish() {
 absl::Status Learner::Housekeep() {
   UpdateClocks();
   if (reporter_.LineIsDue(progress_)) GR_RETURN_IF_ERROR(WriteMetrics());
-  reporter_.Post(progress_, cluster_.grants().actors(), cluster_.HasReplay(), WaitingFor());
+  reporter_.Post(progress_, WaitingFor());
   if (trainer_ != nullptr && Now() - last_save_time_ >= config_.checkpoint.every_seconds) {
     // The disk may have room by the next time.
     const absl::Status saved = Save();
+    reporter_.NoteSave(saved.ok());
     LOG_IF(WARNING, !saved.ok()) << "no checkpoint was saved: " << saved.message();
   }
   return absl::OkStatus();
@@ -153,7 +154,7 @@ absl::Status Learner::Housekeep() {
 
 absl::Status Learner::WriteMetrics() {
   GR_ASSIGN_OR_RETURN(MetricValues training, trainer_->TakeMetrics());
-  reporter_.WriteLine(progress_, cluster_.grants().actors(), std::move(training));
+  reporter_.WriteLine(progress_, std::move(training));
   return absl::OkStatus();
 }
 

@@ -19,11 +19,13 @@ std::string RemoteCluster::Member::Name() const {
 }
 
 RemoteCluster::RemoteCluster(const Config& config, std::string run_id, int64_t incarnation,
-                             std::optional<EnvSpec> spec)
+                             std::optional<EnvSpec> spec, const SharedCredentials& credentials)
     : config_(config),
       run_id_(std::move(run_id)),
       incarnation_(incarnation),
+      has_credentials_(credentials != nullptr),
       grants_([this](ActorId actor, const Grant& grant) { SendGrant(actor, grant); }),
+      shards_(credentials),
       spec_(std::move(spec)) {}
 
 std::vector<v1::ProcessInfo> RemoteCluster::Processes() const {
@@ -33,6 +35,18 @@ std::vector<v1::ProcessInfo> RemoteCluster::Processes() const {
   for (const auto& [id, member] : members_) processes.push_back(member.process);
   std::ranges::stable_sort(processes, std::greater(), &v1::ProcessInfo::role);
   return processes;
+}
+
+void RemoteCluster::Collect(MetricSink& sink) const {
+  sink.Gauge("replay_shards", "Replay servers in use.", static_cast<double>(shards_.size()), {});
+  sink.Gauge("replay_shards_wanted", "replay.shards.", static_cast<double>(config_.replay.shards),
+             {});
+  const std::lock_guard lock(mutex_);
+  for (const auto& [role, counts] : turnover_) {
+    const MetricSink::Labels labels = {{"member", role}};
+    sink.Counter("member_joins_total", "Processes that have joined.", counts.joins, labels);
+    sink.Counter("member_losses_total", "Those that died or fell silent.", counts.losses, labels);
+  }
 }
 
 void RemoteCluster::Finish() {
@@ -117,6 +131,10 @@ void RemoteCluster::OnMessage(MemberId id, const v1::MemberMessage& message) {
   absl::Status verdict;
   if (member == members_.end()) {
     verdict = Greet(id, message.hello());
+  } else if (message.has_heartbeat()) {
+    *member->second.process.mutable_vitals() = message.heartbeat().vitals();
+  } else if (message.has_farewell()) {
+    member->second.leaving = true;
   } else if (message.has_failure()) {
     failure_.Update(Failed(member->second.Name(), ": ", message.failure()));
   } else if (message.has_ready() && !member->second.ready) {
@@ -128,7 +146,8 @@ void RemoteCluster::OnMessage(MemberId id, const v1::MemberMessage& message) {
     evaluation_ = Decode(message.receipt().work());
   } else if (message.has_receipt()) {
     const v1::Work& work = message.receipt().work();
-    receipts_.push_back({Decode(work), message.receipt().stored()});
+    Receipt& receipt = receipts_.emplace_back(Decode(work), message.receipt().stored());
+    if (message.receipt().has_policy()) receipt.policy = Decode(message.receipt().policy());
     lock.unlock();
     message.receipt().stored() ? grants_.Stored(work.grant(), work.steps())
                                : grants_.Dropped(work.grant());
@@ -143,6 +162,7 @@ void RemoteCluster::OnGone(MemberId id) {
   const auto member = members_.extract(id);
   if (member.empty() || !member.mapped().ready) return;
   LOG(INFO) << member.mapped().Name() << " has left";
+  if (!member.mapped().leaving && !finished_) ++turnover_[member.mapped().process.role()].losses;
   if (member.mapped().is_shard()) AnnounceShards();
   lock.unlock();
   if (member.mapped().is_actor()) grants_.RemoveActor(id);
@@ -177,6 +197,11 @@ absl::Status RemoteCluster::Greet(MemberId id, const v1::Hello& hello) {
     welcome.set_episodes(config_.eval.episodes);
     welcome.set_deterministic(config_.eval.deterministic);
   } else if (member.is_shard() && Address::Parse(member.process.address()).ok()) {
+    if (member.process.tls() != has_credentials_ &&
+        !member.process.address().starts_with("unix:")) {
+      return Refuse(
+          "a learner and its replay servers must all have --credentials, or none of them");
+    }
     GR_RETURN_IF_ERROR(WelcomeShard(id, welcome));
   } else {
     return Refuse("it is neither an actor nor a replay server with an address");
@@ -220,6 +245,7 @@ absl::Status RemoteCluster::Enlist(MemberId id, const v1::Ready& ready) {
     if (chunk_plan_) switchboard_.Send(id, *chunk_plan_);
   }
   member.ready = true;
+  ++turnover_[member.process.role()].joins;
   if (member.is_shard()) AnnounceShards();
   LOG(INFO) << member.Name() << " has joined";
   return absl::OkStatus();

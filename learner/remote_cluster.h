@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "common/rpc/metrics.h"
 #include "learner/cluster.h"
 #include "learner/switchboard.h"
 #include "replay/client.h"
@@ -20,13 +21,14 @@ class RemoteCluster final : public Cluster, private Switchboard::Listener {
  public:
   // `spec` is known if the run is resumed.
   RemoteCluster(const Config& config, std::string run_id, int64_t incarnation,
-                std::optional<EnvSpec> spec);
+                std::optional<EnvSpec> spec, const SharedCredentials& credentials = nullptr);
 
-  // These three are thread-safe.
+  // These four are thread-safe.
   Switchboard::Reactor* Accept(grpc::CallbackServerContext& context) {
     return switchboard_.Accept(context);
   }
   std::vector<v1::ProcessInfo> Processes() const;
+  void Collect(MetricSink& sink) const;
   // Tells every member, and any that comes later, that the run is over.
   void Finish();
 
@@ -49,6 +51,7 @@ class RemoteCluster final : public Cluster, private Switchboard::Listener {
     v1::ProcessInfo process;
     bool ready = false;
     bool evaluating = false;
+    bool leaving = false;
 
     bool is_actor() const { return process.role() == "actor"; }
     bool is_evaluator() const { return process.role() == "evaluator"; }
@@ -71,6 +74,7 @@ class RemoteCluster final : public Cluster, private Switchboard::Listener {
   const Config& config_;
   const std::string run_id_;
   const int64_t incarnation_;
+  const bool has_credentials_;
   Switchboard switchboard_{*this};
   GrantBook grants_;  // Its lock comes before ours, so it is never called with ours held.
   ShardDirectory shards_;
@@ -81,6 +85,11 @@ class RemoteCluster final : public Cluster, private Switchboard::Listener {
   std::condition_variable spec_known_;
   std::map<MemberId, Member> members_;
   int64_t actors_joined_ = 0;
+  struct Turnover {
+    int64_t joins = 0;
+    int64_t losses = 0;
+  };
+  std::map<std::string, Turnover> turnover_ = {{"actor", {}}, {"evaluator", {}}, {"replay", {}}};
   std::optional<EnvSpec> spec_;
   std::optional<v1::LearnerMessage> chunk_plan_;
   std::shared_ptr<const PolicyPieces> policy_;

@@ -20,6 +20,36 @@ Json Counts(const Progress& progress) {
   return json;
 }
 
+void CollectFlow(const Report& report, MetricSink& sink) {
+  const GrantStats& grants = report.grants;
+  sink.Gauge("chunks_in_progress", "Chunks that actors have been granted.",
+             static_cast<double>(grants.chunks_in_progress), {});
+  sink.Gauge("chunks_queued", "Chunks that wait to be learned from.",
+             static_cast<double>(grants.chunks_queued), {});
+  sink.Counter("learner_sampled_items_total", "Items drawn from replay.", grants.sampled_items, {});
+  sink.TimeCounter("learner_busy_seconds_total", "Time spent learning.", report.busy_seconds, {});
+  for (const auto& [side, seconds] : {std::pair("sample", grants.sample_wait_seconds),
+                                      std::pair("insert", grants.insert_wait_seconds)}) {
+    sink.TimeCounter("limiter_wait_seconds_total", "Time that the limiter has held a side back.",
+                     seconds, {{"side", side}});
+  }
+  for (const char* part : {"actors", "replay", "learner"}) {
+    sink.Gauge("bottleneck", "1 for the part that holds the run back.",
+               report.bottleneck == part ? 1 : 0, {{"part", part}});
+  }
+}
+
+void CollectHealth(const Report& report, MetricSink& sink) {
+  sink.Counter("learner_restarts_total", "Learners that the run has had before this one.",
+               std::max<int64_t>(0, report.incarnation - 1), {});
+  sink.Counter("checkpoint_failures_total", "Checkpoints that could not be saved.",
+               report.failed_saves, {});
+  if (report.save_time) {
+    sink.Gauge("checkpoint_age_seconds", "Time since the last checkpoint.",
+               Now() - *report.save_time, {});
+  }
+}
+
 }  // namespace
 
 Json Report::ToMetricsLine() const {
@@ -27,15 +57,16 @@ Json Report::ToMetricsLine() const {
   json["incarnation"] = incarnation;
   json["actors"] = actors;
   json["steps_per_second"] = steps_per_second;
+  if (replay_items) json["replay_items"] = *replay_items;
   for (const auto& [name, value] : training) json[name] = value;
   for (const auto& [name, value] : info) json["info/" + name] = value;
   return json;
 }
 
-Json Report::ToSummary(const std::string& stop_reason, const std::string& error) const {
+Json Report::ToSummary(const std::string& reason, const std::string& error) const {
   Json json = Counts(progress);
   for (const auto& [name, value] : info) json["info/" + name] = value;
-  json["stop_reason"] = stop_reason;
+  json["stop_reason"] = reason;
   if (!error.empty()) json["error"] = error;
   return json;
 }
@@ -50,6 +81,9 @@ void Report::Collect(MetricSink& sink) const {
   if (const auto mean = progress.MeanReturn()) {
     sink.Gauge("mean_return", "Mean raw return of the last 20 training episodes.", *mean, {});
   }
+  if (const auto mean = progress.MeanLength()) {
+    sink.Gauge("mean_length", "Mean length of the same episodes.", *mean, {});
+  }
   if (progress.eval_return) {
     sink.Gauge("eval_return", "Mean return of the last evaluation.", *progress.eval_return, {});
   }
@@ -59,6 +93,8 @@ void Report::Collect(MetricSink& sink) const {
   for (const auto& [name, value] : info) {
     sink.Gauge("episode_info", "Means of the numbers named in log_info.", value, {{"name", name}});
   }
+  CollectFlow(*this, sink);
+  CollectHealth(*this, sink);
 }
 
 std::optional<double> Report::SecondsLeft(const Config& config) const {

@@ -8,6 +8,7 @@
 #include "common/core/json.h"
 #include "common/rpc/metrics.h"
 #include "learner/config.h"
+#include "learner/grant_book.h"
 #include "learner/progress.h"
 #include "learner/trainer.h"
 
@@ -15,18 +16,28 @@ namespace greenroom {
 
 struct Report {
   Json ToMetricsLine() const;
-  Json ToSummary(const std::string& stop_reason, const std::string& error) const;
+  Json ToSummary(const std::string& reason, const std::string& error) const;
   void Collect(MetricSink& sink) const;
   std::optional<double> SecondsLeft(const Config& config) const;
 
   Progress progress;
   int64_t incarnation = 0;
   int64_t actors = 0;
+  std::optional<int64_t> useful_actors;
+  bool has_replay = false;
+  std::optional<int64_t> replay_items;  // Off-policy.
+  GrantStats grants;
+  double busy_seconds = 0;          // This learner's.
+  std::optional<double> save_time;  // Of its last checkpoint, or of its start.
+  int64_t failed_saves = 0;
+  std::string stop_reason;  // Empty while it trains.
   std::string device;
   std::string waiting_for;  // Empty unless the learner has been waiting for a while.
   std::string bottleneck = "none";
+  std::string advice;
   // Over the time between the last two lines of metrics.jsonl:
   double steps_per_second = 0;  // Those that were learned from.
+  double drawing_share = 0;     // Of the time, spent waiting for replay to draw a batch.
   MetricValues training;
   MetricValues info;  // By log_info name, over the recent episodes.
 };

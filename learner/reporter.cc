@@ -3,6 +3,7 @@
 #include "absl/log/log.h"
 
 #include "common/core/clock.h"
+#include "learner/advice.h"
 
 namespace greenroom {
 namespace {
@@ -16,16 +17,29 @@ int64_t StepsUsed(const Progress& progress) {
 
 }  // namespace
 
-Reporter::Reporter(const Config& config, RunFolder folder, ReportBoard& board, int64_t incarnation,
-                   const Progress& progress)
+Reporter::Reporter(const Config& config, RunFolder folder, ReportBoard& board, Cluster& cluster,
+                   int64_t incarnation, const Progress& progress)
     : config_(config),
       folder_(std::move(folder)),
       board_(board),
+      cluster_(cluster),
+      events_(folder_.files(), folder_.tensorboard(), incarnation, progress.env_steps),
       report_{.incarnation = incarnation},
       last_batch_time_(Now()),
       next_warning_(kSecondsBeforeWarning),
       line_time_(Now()),
       line_progress_(progress) {}
+
+void Reporter::Begin(const Plan& plan, std::string device) {
+  report_.device = std::move(device);
+  report_.useful_actors = UsefulActors(plan.grants);
+  report_.save_time = Now();
+}
+
+void Reporter::NoteSave(bool saved) {
+  if (saved) report_.save_time = Now();
+  report_.failed_saves += saved ? 0 : 1;
+}
 
 void Reporter::NoteLag(int64_t lag) {
   lag_sum_ += lag;
@@ -34,6 +48,7 @@ void Reporter::NoteLag(int64_t lag) {
 
 void Reporter::NoteBusy(double seconds) {
   busy_seconds_ += seconds;
+  report_.busy_seconds += seconds;
   last_batch_time_ = Now();
 }
 
@@ -41,41 +56,42 @@ bool Reporter::LineIsDue(const Progress& progress) const {
   return progress.batches > line_progress_.batches && Now() - line_time_ >= config_.report_seconds;
 }
 
-void Reporter::WriteLine(const Progress& progress, int64_t actors, MetricValues training) {
+void Reporter::WriteLine(const Progress& progress, MetricValues training) {
   if (progress.batches == line_progress_.batches) return;
   const double seconds = std::max(1e-9, progress.train_seconds - line_progress_.train_seconds);
   training["learner_busy"] = std::min(1.0, busy_seconds_ / seconds);
   if (lag_count_ > 0)
     training["policy_lag"] = static_cast<double>(lag_sum_) / static_cast<double>(lag_count_);
-  SetProgress(progress);
-  report_.actors = actors;
-  report_.steps_per_second =
-      static_cast<double>(StepsUsed(progress) - StepsUsed(line_progress_)) / seconds;
+  Refresh(progress);
+  const auto steps = static_cast<double>(StepsUsed(progress) - StepsUsed(line_progress_));
+  const int64_t sampled = report_.grants.sampled_items - line_sampled_items_;
+  if (sampled > 0 && steps > 0)
+    training["samples_per_insert"] = static_cast<double>(sampled) / steps;
+  report_.steps_per_second = steps / seconds;
+  report_.drawing_share = drawing_seconds_ / seconds;
   report_.training = std::move(training);
 
   // Losing a line is no reason to lose the run. What is left of it must not spoil the next.
-  const absl::Status written = folder_.files().Append(
-      folder_.metrics(),
-      absl::StrCat(line_is_torn_ ? "\n" : "", DumpJson(report_.ToMetricsLine()), "\n"));
+  const Json line = report_.ToMetricsLine();
+  absl::Status written = folder_.files().Append(
+      folder_.metrics(), absl::StrCat(line_is_torn_ ? "\n" : "", DumpJson(line), "\n"));
   line_is_torn_ = !written.ok();
-  LOG_IF_EVERY_N_SEC(WARNING, line_is_torn_, 60) << written.message();
+  written.Update(events_.Write(line));
+  LOG_IF_EVERY_N_SEC(WARNING, !written.ok(), 60) << written.message();
   line_time_ = Now();
   line_progress_ = progress;
-  busy_seconds_ = 0;
+  line_sampled_items_ += sampled;
+  busy_seconds_ = drawing_seconds_ = 0;
   lag_sum_ = lag_count_ = 0;
 }
 
-void Reporter::Post(const Progress& progress, int64_t actors, bool has_replay,
-                    const std::string& waiting_for) {
+void Reporter::Post(const Progress& progress, const std::string& waiting_for) {
   const double waited = Now() - last_batch_time_;
-  const bool stalled = waited > kSecondsBeforeShowingWait;
-  SetProgress(progress);
-  report_.actors = actors;
-  report_.waiting_for = stalled ? waiting_for : "";
-  const auto busy = report_.training.find("learner_busy");
-  const bool learner_bound =
-      !stalled && actors > 0 && busy != report_.training.end() && busy->second > 0.5;
-  report_.bottleneck = !has_replay ? "replay" : learner_bound ? "learner" : "actors";
+  Refresh(progress);
+  report_.waiting_for = waited > kSecondsBeforeShowingWait ? waiting_for : "";
+  Diagnosis diagnosis = Diagnose(config_, report_);
+  report_.bottleneck = std::move(diagnosis.bottleneck);
+  report_.advice = std::move(diagnosis.advice);
   board_.Post(report_);
   // The threshold never falls, so a simulator that is always slow is not always in the log.
   if (waited > next_warning_) {
@@ -86,14 +102,20 @@ void Reporter::Post(const Progress& progress, int64_t actors, bool has_replay,
 
 absl::Status Reporter::WriteSummary(const Progress& progress, const std::string& stop_reason,
                                     const std::string& error) {
-  SetProgress(progress);
+  Refresh(progress);
+  report_.stop_reason = stop_reason;
   board_.Post(report_);
   return folder_.files().WriteDurably(folder_.summary(),
                                       DumpJson(report_.ToSummary(stop_reason, error), 2) + "\n");
 }
 
-void Reporter::SetProgress(const Progress& progress) {
+void Reporter::Refresh(const Progress& progress) {
   report_.progress = progress;
+  const GrantBook& grants = cluster_.grants();
+  report_.actors = grants.actors();
+  report_.grants = grants.stats();
+  report_.has_replay = cluster_.HasReplay();
+  if (config_.algorithm->off_policy()) report_.replay_items = grants.items_held();
   report_.info.clear();
   for (size_t i = 0; i < config_.env.log_info.size(); ++i) {
     if (const auto mean = progress.MeanInfo(i)) report_.info[config_.env.log_info[i]] = *mean;

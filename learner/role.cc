@@ -2,15 +2,48 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/log/log.h"
+#include "absl/strings/numbers.h"
 
 #include "learner/learner.h"
 #include "learner/service.h"
+#include "learner/targets.h"
 
 namespace greenroom {
 namespace {
 
 // Longer than a member's longest pause between two tries.
 constexpr double kSecondsToSayFinished = 3;
+
+// A learner that comes back takes its old HTTP port if it can, so that an open dashboard lives on.
+absl::StatusOr<std::unique_ptr<RoleServer>> Serve(LearnerService& service, const RunFolder& folder,
+                                                  const LearnerRole& role) {
+  ListenFlags listen = role.listen;
+  const std::string old_url = folder.ReadLine(folder.dashboard_url()).value_or("");
+  if (int port = 0; absl::SimpleAtoi(old_url.substr(old_url.rfind(':') + 1), &port))
+    listen.preferred_http_port = port;
+  std::vector<Page> pages;
+  if (role.make_pages) pages = role.make_pages([&] { return service.Status(); });
+  pages.push_back({"/targets", "application/json",
+                   [&] { return ScrapeTargets(service.Status(), folder.Name()); }});
+  GR_ASSIGN_OR_RETURN(auto server,
+                      RoleServer::Start(
+                          "learner", listen, &service,
+                          [&](MetricSink& sink) { service.Collect(sink); }, std::move(pages)));
+  service.SetOwnProcess(server->process(), server->url());
+  return server;
+}
+
+// The address comes last, so whoever finds it finds the rest.
+absl::Status Announce(const RoleServer& server, const RunFolder& folder,
+                      const SharedCredentials& credentials) {
+  FileSystem& files = folder.files();
+  GR_RETURN_IF_ERROR(files.Write(folder.dashboard_url(), server.url() + "\n"));
+  GR_RETURN_IF_ERROR(
+      server.process().tls()
+          ? files.WriteDurably(folder.credentials_path(), credentials->folder.string() + "\n")
+          : files.Remove(folder.credentials_path()));
+  return files.WriteDurably(folder.address(), server.process().address() + "\n");
+}
 
 }  // namespace
 
@@ -27,11 +60,13 @@ absl::Status RunLearner(const Config& config, const RunFolder& folder, const Lea
     GR_ASSIGN_OR_RETURN(cluster, role.make_cluster(claim.incarnation));
   } else {
     auto spec = checkpoint ? std::optional(checkpoint->policy.description.spec) : std::nullopt;
-    cluster.reset(remote =
-                      new RemoteCluster(config, claim.run_id, claim.incarnation, std::move(spec)));
+    cluster.reset(remote = new RemoteCluster(config, claim.run_id, claim.incarnation,
+                                             std::move(spec), role.listen.credentials));
   }
   ReportBoard board;
-  if (checkpoint) board.Post({.progress = checkpoint->progress});
+  board.Post({.progress = checkpoint ? checkpoint->progress : Progress(),
+              .incarnation = claim.incarnation,
+              .stop_reason = folder.ReadLine(folder.finished()).value_or("")});
   LearnerService service(config, board, remote);
   const auto announce_end = [&] {
     service.SetFinished();
@@ -39,14 +74,11 @@ absl::Status RunLearner(const Config& config, const RunFolder& folder, const Lea
   };
   if (was_finished) announce_end();
 
-  GR_ASSIGN_OR_RETURN(const auto server,
-                      RoleServer::Start("learner", role.listen, &service,
-                                        [&](MetricSink& sink) { board.Latest().Collect(sink); }));
-  service.SetOwnProcess(server->process());
-  GR_RETURN_IF_ERROR(files.WriteDurably(folder.address(), server->process().address() + "\n"));
+  GR_ASSIGN_OR_RETURN(const auto server, Serve(service, folder, role));
+  GR_RETURN_IF_ERROR(Announce(*server, folder, role.listen.credentials));
   const absl::Cleanup withdraw = [&] { files.Remove(folder.address()).IgnoreError(); };
   LOG(INFO) << "run " << claim.run_id << " in " << folder.path().string() << " listens on "
-            << server->process().address();
+            << server->process().address() << "; its dashboard is at " << server->url();
 
   absl::Status outcome;
   if (was_finished) {

@@ -17,6 +17,8 @@ struct LearnerRole {
   TrainerFactory make_trainer;
   // Set for an inline run.
   std::function<absl::StatusOr<std::unique_ptr<Cluster>>(int64_t incarnation)> make_cluster;
+  // Pages to serve beside the metrics. `status` is thread-safe, and outlives them.
+  std::function<std::vector<Page>(std::function<v1::RunStatus()> status)> make_pages;
 };
 
 // `greenroom learner`: takes over the run in `folder`, and trains until it ends or `stop`. If the

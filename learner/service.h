@@ -3,6 +3,7 @@
 #include <atomic>
 #include <stop_token>
 
+#include "common/rpc/vitals.h"
 #include "greenroom/v1/learner.grpc.pb.h"
 #include "learner/remote_cluster.h"
 #include "learner/report.h"
@@ -16,9 +17,13 @@ class LearnerService final : public v1::Learner::WithRawCallbackMethod_Join<v1::
   LearnerService(const Config& config, const ReportBoard& board, RemoteCluster* cluster)
       : config_(config), board_(board), cluster_(cluster) {}
 
-  void SetOwnProcess(const v1::ProcessInfo& process);
+  void SetOwnProcess(const v1::ProcessInfo& process, std::string dashboard_url);
   void SetFinished() { finished_ = true; }
   std::stop_token stop_requested() const { return stop_.get_token(); }
+
+  // These two are thread-safe.
+  v1::RunStatus Status();
+  void Collect(MetricSink& sink) const;
 
   Switchboard::Reactor* Join(grpc::CallbackServerContext* context) override;
   grpc::Status GetStatus(grpc::ServerContext* context, const v1::StatusRequest* request,
@@ -34,6 +39,8 @@ class LearnerService final : public v1::Learner::WithRawCallbackMethod_Join<v1::
   std::atomic<bool> finished_ = false;
   std::mutex mutex_;
   v1::ProcessInfo own_process_;
+  std::string dashboard_url_;
+  VitalsMeter meter_;
 };
 
 }  // namespace greenroom

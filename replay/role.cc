@@ -59,7 +59,8 @@ absl::Status RunReplay(const MemberFlags& member, const ListenFlags& listen,
     return absl::OkStatus();
   };
   return Serve(service, listen, [&](const v1::ProcessInfo& process) {
-    return RunMember(member, process, stop, work);
+    return RunMember(member, process, stop, work,
+                     [&](v1::Vitals& vitals) { service.Probe(vitals); });
   });
 }
 

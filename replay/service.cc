@@ -22,20 +22,11 @@ grpc::Status AnswerAll(ReplayService::Stream<Response, Request>& stream, Answer 
   return grpc::Status::OK;
 }
 
-// Repeats `attempt`, which waits for the seconds that it is given, until that is not why it fails.
-template <typename Attempt>
-absl::Status Persist(const grpc::ServerContext& context, std::string_view what, Attempt attempt) {
-  for (const double start = Now();;) {
-    absl::Status status = attempt(kSecondsBetweenCancelChecks);
-    if (!absl::IsDeadlineExceeded(status) || context.IsCancelled()) return status;
-    LOG_IF_EVERY_N_SEC(WARNING, !status.message().empty() && Now() - start > kSecondsBeforeWarning,
-                       60)
-        << what << " is waiting: " << status.message();
-  }
-}
-
-void CollectStats(const std::string& name, const TableStats& stats, MetricSink& sink) {
+void CollectStats(const std::string& name, const TableStats& stats, int64_t capacity,
+                  MetricSink& sink) {
   const MetricSink::Labels labels = {{"table", name}};
+  sink.Gauge("replay_capacity", "The most items that it may hold.", static_cast<double>(capacity),
+             labels);
   sink.Gauge("replay_items", "Items in the table.", static_cast<double>(stats.items), labels);
   sink.Gauge("replay_bytes", "Bytes in the table.", static_cast<double>(stats.bytes), labels);
   sink.Counter("replay_inserted_total", "Items stored.", stats.inserted, labels);
@@ -74,8 +65,47 @@ void ReplayService::Configure(const std::vector<QueueConfig>& queues, const Tabl
 
 void ReplayService::Collect(MetricSink& sink) const {
   const std::lock_guard lock(mutex_);
-  for (const auto& [name, queue] : queues_) CollectStats(name, queue->stats(), sink);
-  for (const auto& [name, table] : tables_) CollectStats(name, table->stats(), sink);
+  for (const auto& [name, queue] : queues_)
+    CollectStats(name, queue->stats(), queue->config().max_items, sink);
+  for (const auto& [name, table] : tables_)
+    CollectStats(name, table->stats(), table->options().capacity, sink);
+  for (const auto& [name, waits] : waits_) {
+    constexpr const char* kHelp = "Time that requests have spent in the table.";
+    sink.TimeCounter("replay_wait_seconds_total", kHelp, waits.insert,
+                     {{"table", name}, {"side", "insert"}});
+    sink.TimeCounter("replay_wait_seconds_total", kHelp, waits.sample,
+                     {{"table", name}, {"side", "sample"}});
+  }
+}
+
+void ReplayService::Probe(v1::Vitals& vitals) const {
+  const auto add = [&](const TableStats& stats, int64_t capacity) {
+    vitals.set_items(vitals.items() + stats.items);
+    vitals.set_bytes(vitals.bytes() + stats.bytes);
+    vitals.set_capacity(vitals.capacity() + capacity);
+  };
+  const std::lock_guard lock(mutex_);
+  for (const auto& [name, queue] : queues_) add(queue->stats(), queue->config().max_items);
+  for (const auto& [name, table] : tables_) add(table->stats(), table->options().capacity);
+}
+
+template <typename Attempt>
+absl::Status ReplayService::Persist(const grpc::ServerContext& context, const std::string& table,
+                                    double Waits::* side, Attempt attempt) {
+  const double start = Now();
+  for (double counted = start;;) {
+    absl::Status status = attempt(kSecondsBetweenCancelChecks);
+    const double now = Now();
+    {
+      const std::lock_guard lock(mutex_);
+      waits_[table].*side += now - std::exchange(counted, now);
+    }
+    if (!absl::IsDeadlineExceeded(status) || context.IsCancelled()) return status;
+    LOG_IF_EVERY_N_SEC(WARNING, !status.message().empty() && now - start > kSecondsBeforeWarning,
+                       60)
+        << (side == &Waits::insert ? "an insert" : "a sample")
+        << " is waiting: " << status.message();
+  }
 }
 
 template <typename T>
@@ -92,7 +122,7 @@ grpc::Status ReplayService::Insert(grpc::ServerContext* context,
   return AnswerAll(*stream, [&](v1::InsertRequest& request, v1::InsertResponse&) -> absl::Status {
     GR_ASSIGN_OR_RETURN(Chunk chunk, Decode(std::move(*request.mutable_chunk())));
     const auto insert_into = [&](auto& table) {
-      return Persist(*context, "an insert",
+      return Persist(*context, request.table(), &Waits::insert,
                      [&](double seconds) { return table.Insert(chunk, seconds); });
     };
     if (const auto queue = Find(queues_, request.table()); queue.ok()) return insert_into(**queue);
@@ -106,11 +136,12 @@ grpc::Status ReplayService::Take(grpc::ServerContext* context,
   return AnswerAll(*stream,
                    [&](const v1::TakeRequest& request, v1::TakeResponse& response) -> absl::Status {
                      GR_ASSIGN_OR_RETURN(const auto queue, Find(queues_, request.table()));
-                     return Persist(*context, "a take", [&](double seconds) -> absl::Status {
-                       GR_ASSIGN_OR_RETURN(Chunk chunk, queue->Take(seconds));
-                       Encode(std::move(chunk), *response.mutable_chunk());
-                       return absl::OkStatus();
-                     });
+                     return Persist(*context, request.table(), &Waits::sample,
+                                    [&](double seconds) -> absl::Status {
+                                      GR_ASSIGN_OR_RETURN(Chunk chunk, queue->Take(seconds));
+                                      Encode(std::move(chunk), *response.mutable_chunk());
+                                      return absl::OkStatus();
+                                    });
                    });
 }
 
@@ -119,17 +150,18 @@ grpc::Status ReplayService::Sample(grpc::ServerContext* context,
   return AnswerAll(
       *stream, [&](const v1::SampleRequest& request, v1::SampleResponse& response) -> absl::Status {
         GR_ASSIGN_OR_RETURN(const auto table, Find(tables_, request.table()));
-        return Persist(*context, "a sample", [&](double seconds) -> absl::Status {
-          GR_ASSIGN_OR_RETURN(Samples samples, table->Sample(request.count(), seconds));
-          Encode(std::move(samples.columns), *response.mutable_columns());
-          response.mutable_keys()->Assign(samples.keys.begin(), samples.keys.end());
-          response.mutable_probabilities()->Assign(samples.probabilities.begin(),
-                                                   samples.probabilities.end());
-          response.set_boot(samples.boot);
-          response.set_size(samples.size);
-          response.set_mass(samples.mass);
-          return absl::OkStatus();
-        });
+        return Persist(
+            *context, request.table(), &Waits::sample, [&](double seconds) -> absl::Status {
+              GR_ASSIGN_OR_RETURN(Samples samples, table->Sample(request.count(), seconds));
+              Encode(std::move(samples.columns), *response.mutable_columns());
+              response.mutable_keys()->Assign(samples.keys.begin(), samples.keys.end());
+              response.mutable_probabilities()->Assign(samples.probabilities.begin(),
+                                                       samples.probabilities.end());
+              response.set_boot(samples.boot);
+              response.set_size(samples.size);
+              response.set_mass(samples.mass);
+              return absl::OkStatus();
+            });
       });
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/rpc/metrics.h"
+#include "greenroom/v1/learner.pb.h"
 #include "greenroom/v1/replay.grpc.pb.h"
 #include "replay/queue_table.h"
 #include "replay/table.h"
@@ -23,6 +24,7 @@ class ReplayService final : public v1::Replay::Service {
   void Configure(const std::vector<QueueConfig>& queues, const TableSet& tables, uint64_t seed);
 
   void Collect(MetricSink& sink) const;
+  void Probe(v1::Vitals& vitals) const;
 
   grpc::Status Insert(grpc::ServerContext* context,
                       Stream<v1::InsertResponse, v1::InsertRequest>* stream) override;
@@ -40,7 +42,19 @@ class ReplayService final : public v1::Replay::Service {
   template <typename T>
   absl::StatusOr<std::shared_ptr<T>> Find(const ByName<T>& all, const std::string& name) const;
 
+  struct Waits {
+    double insert = 0;
+    double sample = 0;
+  };
+
+  // Repeats `attempt`, which waits for the seconds that it is given, until that is not why it
+  // fails.
+  template <typename Attempt>
+  absl::Status Persist(const grpc::ServerContext& context, const std::string& table,
+                       double Waits::* side, Attempt attempt);
+
   mutable std::mutex mutex_;
+  std::map<std::string, Waits> waits_;  // Seconds, by table.
   ByName<QueueTable> queues_;
   ByName<Table> tables_;
 };

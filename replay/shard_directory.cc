@@ -43,7 +43,7 @@ std::vector<ShardDirectory::Shard> ShardDirectory::AwaitLive() {
   changed_.wait(lock, [&] { return closed_ || !entries_.empty(); });
   std::vector<Shard> live;
   for (const Entry& entry : closed_ ? std::span<Entry>() : entries_) {
-    live.push_back({entry.shard.boot, entry.shard.address, entry.gone.get_token()});
+    live.push_back({entry.shard.boot, entry.shard.address, entry.gone.get_token(), credentials_});
   }
   return live;
 }

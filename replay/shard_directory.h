@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/rpc/address.h"
+#include "common/rpc/credentials.h"
 
 namespace greenroom {
 
@@ -16,7 +17,11 @@ class ShardDirectory {
     uint64_t boot = 0;
     Address address;
     std::stop_token gone;  // Requested when the shard leaves or the directory closes.
+    SharedCredentials credentials;
   };
+
+  explicit ShardDirectory(SharedCredentials credentials = nullptr)
+      : credentials_(std::move(credentials)) {}
 
   void Set(const std::vector<ShardAddress>& live);
 
@@ -34,6 +39,7 @@ class ShardDirectory {
     std::stop_source gone;
   };
 
+  const SharedCredentials credentials_;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<Entry> entries_;

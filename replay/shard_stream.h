@@ -23,7 +23,7 @@ class ShardStream {
   ShardStream(const ShardDirectory::Shard& shard,
               Stream (v1::Replay::Stub::*method)(grpc::ClientContext*))
       : context_(shard.gone),
-        stub_(v1::Replay::NewStub(Connect(shard.address))),
+        stub_(v1::Replay::NewStub(Connect(shard.address, shard.credentials))),
         stream_(std::invoke(method, *stub_, context_.get())) {}
 
   ~ShardStream() {

@@ -12,6 +12,11 @@ using Seconds = std::chrono::duration<double>;
 
 inline double Now() { return Seconds(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
+// By the calendar, for other programs. It can go back.
+inline double UnixTime() {
+  return Seconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
 // Returns false, early, if `stop` is requested.
 inline bool Sleep(double seconds, const std::stop_token& stop) {
   std::mutex mutex;
@@ -19,5 +24,24 @@ inline bool Sleep(double seconds, const std::stop_token& stop) {
   std::condition_variable_any().wait_for(lock, stop, Seconds(seconds), [] { return false; });
   return !stop.stop_requested();
 }
+
+// A stop request that follows whichever of two comes first.
+class EitherStop {
+ public:
+  EitherStop(const std::stop_token& one, const std::stop_token& other)
+      : on_one_(one, Relay{source_}), on_other_(other, Relay{source_}) {}
+
+  std::stop_token token() const { return source_.get_token(); }
+
+ private:
+  struct Relay {
+    void operator()() { target.request_stop(); }
+    std::stop_source target;
+  };
+
+  std::stop_source source_;
+  std::stop_callback<Relay> on_one_;
+  std::stop_callback<Relay> on_other_;
+};
 
 }  // namespace greenroom

@@ -31,6 +31,7 @@ class Descriptor {
   }
 
   int get() const { return number_; }
+  int Release() { return std::exchange(number_, -1); }
 
   // On failure, errno says why.
   bool WriteAll(std::string_view bytes) const {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -19,7 +20,7 @@ absl::Status Error(std::string_view verb, const Path& path, int number = errno) 
 }
 
 absl::StatusOr<Descriptor> Open(const Path& path, int flags) {
-  Descriptor file(open(path.c_str(), flags | O_CLOEXEC, 0666));
+  Descriptor file(open(path.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR));
   if (file.get() < 0) return Error("open", path);
   return file;
 }
@@ -93,7 +94,7 @@ class PosixFileSystem final : public FileSystem {
 
   absl::Status MakeFolders(const Path& folder) override {
     std::error_code error;
-    std::filesystem::create_directories(folder, error);
+    if (std::filesystem::create_directories(folder, error)) chmod(folder.c_str(), S_IRWXU);
     return error ? Error("create", folder, error.value()) : absl::OkStatus();
   }
 

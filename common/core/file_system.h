@@ -41,7 +41,8 @@ class FileSystem {
   absl::Status WriteDurably(const Path& file, std::string_view bytes);
 };
 
-// The machine's own.
+// The machine's own. The files that it makes, and a folder that it is asked for, are private to the
+// user.
 FileSystem& Disk();
 
 }  // namespace greenroom

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <ctime>
 #include <thread>
 #include <vector>
 
@@ -35,6 +36,11 @@ std::vector<Path> ControlGroups(FileSystem& files) {
     for (const Path& part : Path(line.substr(4))) folders.push_back(folders.back() / part);
   }
   return folders;
+}
+
+int CountEntries(const Path& folder) {
+  const auto names = Disk().List(folder);
+  return names.ok() ? static_cast<int>(names->size()) : 0;
 }
 
 }  // namespace
@@ -68,6 +74,12 @@ int64_t ResidentBytes() {
   const double pages = Limit(Disk(), "/proc/self/statm", 1);
   return std::isfinite(pages) ? static_cast<int64_t>(pages) * sysconf(_SC_PAGESIZE) : 0;
 }
+
+double CpuSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
+int ThreadCount() { return CountEntries("/proc/self/task"); }
+
+int DescriptorCount() { return CountEntries("/proc/self/fd"); }
 
 std::string HostName() {
   std::array<char, 256> name{};

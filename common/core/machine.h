@@ -12,7 +12,12 @@ namespace greenroom {
 int AvailableCores(FileSystem& files = Disk());
 int64_t AvailableMemory(FileSystem& files = Disk());
 
-int64_t ResidentBytes();  // 0 where the system does not tell.
+// What it does use. Each is 0 where the system does not tell.
+int64_t ResidentBytes();
+double CpuSeconds();
+int ThreadCount();
+int DescriptorCount();
+
 std::string HostName();
 
 }  // namespace greenroom

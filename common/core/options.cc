@@ -193,6 +193,7 @@ std::string Option::Expected() const {
   if (is.operator()<std::vector<int64_t>>()) return "a list of whole numbers" + range;
   if (is.operator()<std::vector<double>>()) return "a list of numbers" + range;
   if (is.operator()<std::vector<std::string>>()) return "a list of names";
+  if (is.operator()<std::vector<Json>>()) return "a list of maps";
   if (is.operator()<Json>()) return "a map";
   return choices_.empty() ? "text" : "one of " + absl::StrJoin(choices_, ", ");
 }

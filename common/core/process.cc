@@ -103,6 +103,12 @@ void Process::Signal(int signal) {
   if (!exit_) kill(pid_, signal);
 }
 
+bool Process::IsStopped() const {
+  siginfo_t info{};
+  return !exit_ && waitid(P_PID, pid_, &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+         info.si_pid != 0;
+}
+
 std::optional<Exit> Process::Wait(double seconds) {
   const double deadline = Now() + seconds;
   while (!exit_) {

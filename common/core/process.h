@@ -42,6 +42,7 @@ class Process {
 
   pid_t pid() const { return pid_; }
   void Signal(int signal);
+  bool IsStopped() const;  // By a signal such as SIGSTOP.
 
   // Waits up to `seconds` for the child to end. What it left running in its group is then killed.
   std::optional<Exit> Wait(double seconds);

@@ -14,6 +14,12 @@ constexpr size_t kMaxSmallFileBytes = 1 << 16;
 
 }  // namespace
 
+std::string RunFolder::Name() const {
+  std::error_code ignored;
+  const Path whole = std::filesystem::absolute(path_, ignored).lexically_normal();
+  return (whole.has_filename() ? whole : whole.parent_path()).filename();
+}
+
 absl::Status RunFolder::Create(std::string_view config_yaml) const {
   const auto check_vacant = [&] {
     if (HoldsRun()) {
@@ -21,8 +27,8 @@ absl::Status RunFolder::Create(std::string_view config_yaml) const {
                      " already holds a run; choose another run_dir, or continue it with ",
                      "'greenroom train --resume ", path_.string(), "'");
     }
-    for (const Path& file :
-         {config(), metrics(), summary(), policy(), checkpoints(), address(), finished()}) {
+    for (const Path& file : {config(), metrics(), summary(), policy(), checkpoints(), address(),
+                             finished(), credentials_path(), dashboard_url(), actors_wanted()}) {
       if (files_->Exists(file))
         return Invalid("a run would overwrite ", file.string(), "; choose another run_dir");
     }
@@ -56,8 +62,8 @@ absl::StatusOr<RunFolder::Claim> RunFolder::TakeOver() const {
   return claim;
 }
 
-std::optional<std::string> RunFolder::ReadAddress() const {
-  const absl::StatusOr<std::string> text = files_->Read(address(), kMaxSmallFileBytes);
+std::optional<std::string> RunFolder::ReadLine(const Path& file) const {
+  const absl::StatusOr<std::string> text = files_->Read(file, kMaxSmallFileBytes);
   if (!text.ok()) return std::nullopt;
   return std::string(absl::StripAsciiWhitespace(*text));
 }

@@ -23,14 +23,21 @@ class RunFolder {
 
   FileSystem& files() const { return *files_; }
   const Path& path() const { return path_; }
+  std::string Name() const;  // The last part of its path.
   Path config() const { return path_ / "config.yaml"; }
   Path metrics() const { return path_ / "metrics.jsonl"; }
   Path summary() const { return path_ / "summary.json"; }
   Path policy() const { return path_ / "policy.safetensors"; }
   Path checkpoints() const { return path_ / "checkpoints"; }
   Path logs() const { return path_ / "logs"; }
-  Path address() const { return path_ / "address"; }    // There while a learner listens.
+  Path tensorboard() const { return path_ / "tensorboard"; }
   Path finished() const { return path_ / "finished"; }  // Holds the reason.
+  // These hold one line each. The address is there while a learner listens.
+  Path address() const { return path_ / "address"; }
+  Path credentials_path() const { return path_ / "credentials.path"; }
+  Path dashboard_url() const { return path_ / "dashboard.url"; }
+  Path actors_wanted() const { return path_ / "actors.wanted"; }  // From `scale`, for `train`.
+  Path supervisor_lock() const { return path_ / "supervisor.lock"; }
 
   bool HoldsRun() const { return files_->Exists(identity()); }
   bool IsFinished() const { return files_->Exists(finished()); }
@@ -47,7 +54,8 @@ class RunFolder {
   // Locks the folder and durably raises its incarnation.
   absl::StatusOr<Claim> TakeOver() const;
 
-  std::optional<std::string> ReadAddress() const;
+  std::optional<std::string> ReadLine(const Path& file) const;
+  std::optional<std::string> ReadAddress() const { return ReadLine(address()); }
 
  private:
   Path identity() const { return path_ / "run.json"; }

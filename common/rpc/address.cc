@@ -44,18 +44,20 @@ std::string Address::ToString() const {
   return absl::StrCat(host.find(':') == std::string::npos ? host : "[" + host + "]", ":", port);
 }
 
-Address Address::Advertised(int bound_port) const {
+Address Address::Advertised(int bound_port, const std::string& name) const {
   if (is_unix()) return *this;
+  if (!IsLocal() && !name.empty()) return {.host = name, .port = bound_port};
   return {.host = host == "0.0.0.0" || host == "::" ? HostName() : host, .port = bound_port};
 }
 
 absl::StatusOr<Address> ParseListenAddress(std::string_view flag, std::string_view text,
-                                           bool insecure) {
+                                           bool may_be_open) {
   GR_ASSIGN_OR_RETURN(Address address, Within(flag, Address::Parse(text)));
-  if (!address.IsLocal() && !insecure) {
+  if (!address.IsLocal() && !may_be_open) {
     return Invalid(flag, " ", text,
-                   " would let other machines in, with no password or encryption. On a ",
-                   "network that you trust, allow it with --insecure");
+                   " would let other machines in, so it needs TLS and a token: make them with ",
+                   "'greenroom credentials DIR' and pass --credentials DIR. On a network that you ",
+                   "trust, --insecure or 'insecure: true' does without");
   }
   return address;
 }

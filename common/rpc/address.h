@@ -14,8 +14,9 @@ struct Address {
   bool is_unix() const { return !path.empty(); }
   bool IsLocal() const;  // Only this machine can reach it.
   std::string ToString() const;
-  // What others should dial, once a server is listening here on `bound_port`.
-  Address Advertised(int bound_port) const;
+  // What others should dial, once a server is listening here on `bound_port`. `name`, if given, is
+  // how other machines know this one.
+  Address Advertised(int bound_port, const std::string& name = "") const;
 
   std::string host;
   int port = 0;
@@ -27,8 +28,8 @@ struct ShardAddress {
   Address address;
 };
 
-// Parses the value of `flag`, and refuses an address beyond this machine unless `insecure`.
+// Parses the value of `flag`, and refuses an address beyond this machine unless `may_be_open`.
 absl::StatusOr<Address> ParseListenAddress(std::string_view flag, std::string_view text,
-                                           bool insecure);
+                                           bool may_be_open);
 
 }  // namespace greenroom

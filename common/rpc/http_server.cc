@@ -2,57 +2,82 @@
 
 #include <thread>
 
+#define CPPHTTPLIB_OPENSSL_SUPPORT
 #include "httplib.h"
 
 namespace greenroom {
 namespace {
 
+std::unique_ptr<httplib::Server> GuardedServer(const SharedCredentials& credentials) {
+  const std::string& pem = credentials->identity;
+  auto server = std::make_unique<httplib::SSLServer>(
+      httplib::SSLServer::PemMemory{pem.data(), pem.size(), pem.data(), pem.size()});
+  server->set_pre_routing_handler(
+      [credentials](const httplib::Request& request, httplib::Response& response) {
+        if (credentials->Admits(request.get_header_value("Authorization"))) {
+          return httplib::Server::HandlerResponse::Unhandled;
+        }
+        response.status = httplib::Unauthorized_401;
+        response.set_header("WWW-Authenticate", "Basic realm=\"Greenroom\"");
+        response.set_content("Give the run's token, as a bearer token or as the password.\n",
+                             "text/plain");
+        return httplib::Server::HandlerResponse::Handled;
+      });
+  return server;
+}
+
 class Server final : public HttpServer {
  public:
-  ~Server() override { server_.stop(); }
-
-  absl::Status Listen(const Address& address, std::vector<Page> pages) {
-    if (address.is_unix()) return Invalid("metrics need a HOST:PORT, not ", address.ToString());
-    for (Page& page : pages) {
-      const std::string path = page.path;
-      server_.Get(path,
-                  [page = std::move(page)](const httplib::Request&, httplib::Response& response) {
-                    response.set_content(page.render(), page.content_type);
-                  });
-    }
-    server_.new_task_queue = [] { return new httplib::ThreadPool(2); };
+  explicit Server(const SharedCredentials& credentials)
+      : server_(credentials ? GuardedServer(credentials) : std::make_unique<httplib::Server>()),
+        url_(credentials ? "https://" : "http://") {
+    server_->new_task_queue = [] { return new httplib::ThreadPool(2); };
     // The default also sets SO_REUSEPORT, which lets a second server share the port in silence.
-    server_.set_socket_options([](socket_t socket) {
+    server_->set_socket_options([](socket_t socket) {
       const int on = 1;
       setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
       fcntl(socket, F_SETFD, FD_CLOEXEC);
     });
     // An idle client must neither hold a thread nor delay the exit.
-    server_.set_keep_alive_max_count(1);
-    server_.set_keep_alive_timeout(1);
-    server_.set_read_timeout(1);
-    server_.set_payload_max_length(0);
+    server_->set_keep_alive_max_count(1);
+    server_->set_keep_alive_timeout(1);
+    server_->set_read_timeout(1);
+    server_->set_payload_max_length(0);
+    server_->set_default_headers({{"Content-Security-Policy", "default-src 'self'"},
+                                  {"X-Content-Type-Options", "nosniff"},
+                                  {"Cache-Control", "no-store"}});
+  }
+  ~Server() override { server_->stop(); }
 
+  absl::Status Listen(const Address& address, std::vector<Page> pages, const HttpOptions& options) {
+    if (address.is_unix()) return Invalid("metrics need a HOST:PORT, not ", address.ToString());
+    for (Page& page : pages) {
+      const std::string path = page.path;
+      server_->Get(path,
+                   [page = std::move(page)](const httplib::Request&, httplib::Response& response) {
+                     response.set_content(page.render(), page.content_type);
+                   });
+    }
     int port = address.port;
     if (port == 0) {
-      port = server_.bind_to_any_port(address.host);
-    } else if (!server_.bind_to_port(address.host, port)) {
+      port = server_->bind_to_any_port(address.host);
+    } else if (!server_->bind_to_port(address.host, port)) {
       port = -1;
     }
     if (port < 0) {
       return Invalid("cannot serve metrics on ", address.ToString(),
                      ": the port is taken, or the host is not this machine");
     }
-    url_ = "http://" + address.Advertised(port).ToString();
-    thread_ = std::jthread([this] { server_.listen_after_bind(); });
-    server_.wait_until_ready();
+    url_ += address.Advertised(port, options.advertise).ToString();
+    thread_ = std::jthread([this] { server_->listen_after_bind(); });
+    server_->wait_until_ready();
     return absl::OkStatus();
   }
 
   std::string url() const override { return url_; }
 
  private:
-  httplib::Server server_;
+  const std::unique_ptr<httplib::Server> server_;
   std::string url_;
   std::jthread thread_;
 };
@@ -60,9 +85,14 @@ class Server final : public HttpServer {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const Address& address,
-                                                              std::vector<Page> pages) {
-  auto server = std::make_unique<Server>();
-  GR_RETURN_IF_ERROR(server->Listen(address, std::move(pages)));
+                                                              std::vector<Page> pages,
+                                                              const HttpOptions& options) {
+  if (address.port == 0 && options.preferred_port != 0) {
+    const Address preferred = {.host = address.host, .port = options.preferred_port};
+    if (auto server = Start(preferred, pages, options); server.ok()) return server;
+  }
+  auto server = std::make_unique<Server>(address.IsLocal() ? nullptr : options.credentials);
+  GR_RETURN_IF_ERROR(server->Listen(address, std::move(pages), options));
   return server;
 }
 

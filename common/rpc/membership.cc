@@ -15,7 +15,8 @@ constexpr double kSecondsBetweenHeartbeats = 2;
 // it.
 class Member {
  public:
-  Member(const MemberFlags& flags, const v1::ProcessInfo& process) : flags_(flags) {
+  Member(const MemberFlags& flags, const v1::ProcessInfo& process, VitalsMeter::Probe probe)
+      : flags_(flags), meter_(std::move(probe)) {
     hello_.set_protocol(kProtocolVersion);
     *hello_.mutable_process() = process;
   }
@@ -27,11 +28,15 @@ class Member {
     if (NamesFolder(flags_.learner) && RunFolder(flags_.learner).IsFinished())
       return absl::OkStatus();
     GR_ASSIGN_OR_RETURN(const Address address, LocateLearner(flags_.learner));
-    Connection connection(address, hello_, stop);
+    GR_RETURN_IF_ERROR(CheckOwner(address));
+    Connection connection(address, hello_, stop, flags_.credentials, &meter_);
     absl::Status worked;
     v1::LearnerMessage first;
     if (connection.Read(first) && first.has_welcome()) {
+      GR_RETURN_IF_ERROR(CheckOwner(address));  // It may have begun to listen only just now.
       LOG(INFO) << "joined run " << first.welcome().run_id() << " at " << address.ToString();
+      LOG_IF_FIRST_N(WARNING, !flags_.credentials && !flags_.insecure && !address.IsLocal(), 1)
+          << "with no --credentials, nothing shows that this learner is yours";
       hello_.set_run_id(first.welcome().run_id());
       worked = work(connection, first.welcome());
       last_contact_ = Now();
@@ -43,13 +48,25 @@ class Member {
       return Invalid("the learner refused this process: ", end.message());
     if (absl::IsUnimplemented(end)) return Invalid(address.ToString(), " is not a learner");
     if (absl::IsResourceExhausted(end)) last_contact_ = Now();  // A spare, which waits its turn.
-    return end.ok() ? end : absl::UnavailableError(end.message());
+    if (end.ok()) return end;
+    // Credentials that have worked stay good, so it is the server that has changed, for now.
+    absl::Status blamed = BlameCredentials(end, address, flags_.credentials);
+    if (absl::IsInvalidArgument(blamed) && hello_.run_id().empty()) return blamed;
+    return absl::UnavailableError(
+        (hello_.run_id().empty() || flags_.credentials ? blamed : end).message());
   }
 
   bool Pause(const std::stop_token& stop) { return backoff_.Wait(stop); }
 
  private:
+  // A learner tells its actors what code to run.
+  absl::Status CheckOwner(const Address& address) const {
+    const bool verified = flags_.credentials && !address.is_unix();
+    return verified || flags_.insecure ? absl::OkStatus() : CheckListenerIsOurs(address);
+  }
+
   const MemberFlags& flags_;
+  VitalsMeter meter_;
   v1::Hello hello_;
   double last_contact_ = Now();
   Backoff backoff_;
@@ -57,17 +74,22 @@ class Member {
 
 }  // namespace
 
-Connection::Connection(const Address& learner, const v1::Hello& hello, const std::stop_token& stop)
+Connection::Connection(const Address& learner, const v1::Hello& hello, const std::stop_token& stop,
+                       const SharedCredentials& credentials, VitalsMeter* meter)
     : on_stop_(stop, [this] { End(); }),
       context_(cancel_.get_token()),
-      stub_(v1::Learner::NewStub(Connect(learner))),
+      stub_(v1::Learner::NewStub(Connect(learner, credentials, kLearnerName))),
       stream_(stub_->Join(context_.get())) {
   v1::MemberMessage message;
   *message.mutable_hello() = hello;
   Send(message);
-  message.mutable_heartbeat();
-  heart_ = std::jthread([this, message] {
-    while (Sleep(kSecondsBetweenHeartbeats, ended())) Send(message);
+  heart_ = std::jthread([this, meter] {
+    while (Sleep(kSecondsBetweenHeartbeats, ended())) {
+      v1::MemberMessage beat;
+      v1::Heartbeat& heartbeat = *beat.mutable_heartbeat();
+      if (meter != nullptr) *heartbeat.mutable_vitals() = meter->Read();
+      Send(beat);
+    }
   });
 }
 
@@ -88,7 +110,14 @@ void Connection::End() {
 
 void Connection::Send(const v1::MemberMessage& message) {
   const std::lock_guard lock(send_mutex_);
-  stream_->Write(message);  // Read sees any failure.
+  if (!leaving_) stream_->Write(message);  // Read sees any failure.
+}
+
+void Connection::Leave() {
+  v1::MemberMessage message;
+  message.mutable_farewell();
+  const std::lock_guard lock(send_mutex_);
+  if (!std::exchange(leaving_, true)) stream_->WriteLast(message, {});
 }
 
 absl::Status Connection::Finish() {
@@ -111,8 +140,9 @@ absl::StatusOr<Address> LocateLearner(const std::string& learner) {
 }
 
 absl::Status RunMember(const MemberFlags& flags, const v1::ProcessInfo& process,
-                       const std::stop_token& stop, const MemberWork& work) {
-  Member member(flags, process);
+                       const std::stop_token& stop, const MemberWork& work,
+                       VitalsMeter::Probe probe) {
+  Member member(flags, process, std::move(probe));
   for (absl::Status status; !(status = member.Try(stop, work)).ok();) {
     if (!absl::IsUnavailable(status)) return status;
     if (!member.Pause(stop)) return absl::OkStatus();

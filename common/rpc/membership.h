@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "common/rpc/transport.h"
+#include "common/rpc/vitals.h"
 #include "greenroom/v1/learner.grpc.pb.h"
 
 namespace greenroom {
@@ -15,7 +16,9 @@ namespace greenroom {
 // One stream to one learner. A thread of its own sends heartbeats, so no work can delay them.
 class Connection {
  public:
-  Connection(const Address& learner, const v1::Hello& hello, const std::stop_token& stop);
+  // `meter`, if there is one, must outlive it.
+  Connection(const Address& learner, const v1::Hello& hello, const std::stop_token& stop,
+             const SharedCredentials& credentials = nullptr, VitalsMeter* meter = nullptr);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection() { End(); }
@@ -23,8 +26,9 @@ class Connection {
   // The learner's next message; false at the end. One thread at a time.
   bool Read(v1::LearnerMessage& message);
 
-  // These three are thread-safe.
+  // These four are thread-safe.
   void Send(const v1::MemberMessage& message);
+  void Leave();  // Sends no more. The learner ends the stream once it has read the rest.
   void End();
   std::stop_token ended() const { return ended_.get_token(); }
 
@@ -39,6 +43,7 @@ class Connection {
   std::unique_ptr<v1::Learner::Stub> stub_;
   std::unique_ptr<grpc::ClientReaderWriter<v1::MemberMessage, v1::LearnerMessage>> stream_;
   std::mutex send_mutex_;
+  bool leaving_ = false;
   bool run_finished_ = false;
   std::jthread heart_;
 };
@@ -47,6 +52,8 @@ struct MemberFlags {
   std::string learner;            // An address, or a run folder.
   double patience_seconds = 600;  // How long to go on without a learner. 0 is for ever.
   bool stay = false;              // Idle, and do not return, when the run has finished.
+  SharedCredentials credentials;
+  bool insecure = false;  // Join even another user's learner, with no credentials.
 };
 
 // Does a member's work until `connection` ends. An error other than kCancelled ends the process.
@@ -54,7 +61,8 @@ using MemberWork = std::function<absl::Status(Connection& connection, const v1::
 
 // Joins the run and does `work`, again and again, until the run finishes or `stop` is requested.
 absl::Status RunMember(const MemberFlags& flags, const v1::ProcessInfo& process,
-                       const std::stop_token& stop, const MemberWork& work);
+                       const std::stop_token& stop, const MemberWork& work,
+                       VitalsMeter::Probe probe = nullptr);
 
 // Whether "ADDR|RUN_DIR" is a folder, which need not exist yet.
 bool NamesFolder(const std::string& learner);

@@ -7,6 +7,7 @@
 #include "prometheus/metric_family.h"
 #include "prometheus/text_serializer.h"
 
+#include "common/core/clock.h"
 #include "common/core/machine.h"
 
 namespace greenroom {
@@ -16,8 +17,12 @@ class Scrape final : public MetricSink {
  public:
   void Counter(std::string_view name, std::string_view help, int64_t value,
                const Labels& labels) override {
-    Add(name, help, prometheus::MetricType::Counter, labels).counter.value =
-        static_cast<double>(value);
+    TimeCounter(name, help, static_cast<double>(value), labels);
+  }
+
+  void TimeCounter(std::string_view name, std::string_view help, double seconds,
+                   const Labels& labels) override {
+    Add(name, help, prometheus::MetricType::Counter, labels).counter.value = seconds;
   }
 
   void Gauge(std::string_view name, std::string_view help, double value,
@@ -43,14 +48,22 @@ class Scrape final : public MetricSink {
   std::vector<prometheus::MetricFamily> families_;
 };
 
+void CollectUsage(const MetricSink::Labels& labels, MetricSink& sink) {
+  sink.Gauge("resident_bytes", "Memory that this process holds.",
+             static_cast<double>(ResidentBytes()), labels);
+  sink.TimeCounter("cpu_seconds_total", "Processor time that it has used.", CpuSeconds(), labels);
+  sink.Gauge("threads", "Its threads.", ThreadCount(), labels);
+  sink.Gauge("open_descriptors", "Its open files and sockets.", DescriptorCount(), labels);
+}
+
 }  // namespace
 
 Page MetricsPage(std::string role, std::function<void(MetricSink&)> collect) {
   return {"/metrics", "text/plain; version=0.0.4; charset=utf-8",
-          [role = std::move(role), collect = std::move(collect)] {
+          [role = std::move(role), collect = std::move(collect), start = UnixTime()] {
             Scrape scrape;
-            scrape.Gauge("resident_bytes", "Memory that this process holds.",
-                         static_cast<double>(ResidentBytes()), {{"role", role}});
+            CollectUsage({{"role", role}}, scrape);
+            scrape.Gauge("start_time_seconds", "When it began to serve.", start, {{"role", role}});
             collect(scrape);
             return scrape.Text();
           }};

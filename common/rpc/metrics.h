@@ -19,11 +19,13 @@ class MetricSink {
   virtual ~MetricSink() = default;
   virtual void Counter(std::string_view name, std::string_view help, int64_t value,
                        const Labels& labels) = 0;
+  virtual void TimeCounter(std::string_view name, std::string_view help, double seconds,
+                           const Labels& labels) = 0;
   virtual void Gauge(std::string_view name, std::string_view help, double value,
                      const Labels& labels) = 0;
 };
 
-// /metrics: what `collect` gives, and the process's role and memory.
+// /metrics: what `collect` gives, and what the process uses of its machine.
 Page MetricsPage(std::string role, std::function<void(MetricSink&)> collect);
 
 }  // namespace greenroom

@@ -4,7 +4,9 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include "absl/strings/match.h"
 #include "grpcpp/health_check_service_interface.h"
+#include "grpcpp/security/auth_metadata_processor.h"
 
 #include "common/core/chunk.h"
 #include "common/core/clock.h"
@@ -63,16 +65,86 @@ std::string Target(const Address& address) {
   return target;
 }
 
+// It sees every call, health checks too, before any handler does.
+class TokenCheck final : public grpc::AuthMetadataProcessor {
+ public:
+  explicit TokenCheck(SharedCredentials credentials) : credentials_(std::move(credentials)) {}
+
+  bool IsBlocking() const override { return false; }
+
+  grpc::Status Process(const InputMetadata& metadata, grpc::AuthContext* /*context*/,
+                       OutputMetadata* /*consumed*/, OutputMetadata* /*response*/) override {
+    const auto found = metadata.find("authorization");
+    if (found != metadata.end() &&
+        credentials_->Admits({found->second.data(), found->second.size()})) {
+      return grpc::Status::OK;
+    }
+    return {grpc::StatusCode::UNAUTHENTICATED, "the token is missing or wrong"};
+  }
+
+ private:
+  const SharedCredentials credentials_;
+};
+
+std::shared_ptr<grpc::ServerCredentials> ServerSide(const SharedCredentials& credentials) {
+  if (!credentials) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions options;
+  options.pem_key_cert_pairs = {{credentials->identity, credentials->identity}};
+  auto tls = grpc::SslServerCredentials(options);
+  tls->SetAuthMetadataProcessor(std::make_shared<TokenCheck>(credentials));
+  return tls;
+}
+
 }  // namespace
 
-std::shared_ptr<grpc::Channel> Connect(const Address& address) {
+std::shared_ptr<grpc::Channel> Connect(const Address& address, const SharedCredentials& credentials,
+                                       const char* name) {
   grpc::ChannelArguments arguments;
-  for (const auto& [name, value] : SharedSettings()) arguments.SetInt(name, value);
+  for (const auto& [key, value] : SharedSettings()) arguments.SetInt(key, value);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5'000);  // In truth, the time to connect.
-  return grpc::CreateCustomChannel(Target(address), grpc::InsecureChannelCredentials(), arguments);
+  auto security = grpc::InsecureChannelCredentials();
+  if (credentials && !address.is_unix()) {
+    arguments.SetSslTargetNameOverride(name);
+    security = grpc::CompositeChannelCredentials(
+        grpc::SslCredentials({.pem_root_certs = credentials->authority}),
+        grpc::AccessTokenCredentials(credentials->token));
+  }
+  return grpc::CreateCustomChannel(Target(address), security, arguments);
+}
+
+// gRPC reports a failed handshake as kUnavailable, so only its words tell the cause.
+absl::Status BlameCredentials(const absl::Status& failure, const Address& address,
+                              const SharedCredentials& credentials) {
+  if (!absl::IsUnavailable(failure) && !absl::IsUnauthenticated(failure)) return failure;
+  const auto says = [&](const char* words) {
+    return absl::StrContainsIgnoreCase(failure.message(), words);
+  };
+  const std::string server = address.ToString();
+  if (!credentials || address.is_unix()) {
+    if (address.is_unix() || says("Connection refused")) return failure;
+    return absl::UnavailableError(
+        absl::StrCat(failure.message(), " (if ", server, " has TLS, pass --credentials)"));
+  }
+  const std::string folder = credentials->folder;
+  if (says("certificate verify failed") || says("CERTIFICATE_VERIFY_FAILED")) {
+    return Invalid("the certificate of ", server, " is not from the authority in ", folder);
+  }
+  if (says("is not in peer certificate")) {
+    return Invalid("the certificate of ", server, " is not that of the role that was dialled");
+  }
+  if (says("wrong version number") || says("WRONG_VERSION_NUMBER")) {
+    return Invalid(server, " has no TLS, so the credentials in ", folder, " cannot verify it");
+  }
+  if (absl::IsUnauthenticated(failure)) return Invalid(server, " refused the token in ", folder);
+  return failure;
+}
+
+std::chrono::system_clock::time_point Deadline(double seconds_from_now) {
+  return std::chrono::system_clock::now() +
+         std::chrono::duration_cast<std::chrono::milliseconds>(Seconds(seconds_from_now));
 }
 
 // The two libraries number their codes alike.
@@ -90,48 +162,80 @@ bool Backoff::Wait(const std::stop_token& stop) {
 }
 
 absl::Status ListenFlags::Check() const {
-  GR_RETURN_IF_ERROR(ParseListenAddress("--listen", listen, insecure).status());
-  return ParseListenAddress("--metrics", metrics, insecure).status();
+  const bool may_be_open = insecure || credentials != nullptr;
+  GR_RETURN_IF_ERROR(ParseListenAddress("--listen", listen, may_be_open).status());
+  GR_RETURN_IF_ERROR(ParseListenAddress("--metrics", metrics, may_be_open).status());
+  const auto in_host = [](char c) {
+    return absl::ascii_isalnum(c) || absl::StrContains(".-_:", c);
+  };
+  if (!std::ranges::all_of(advertise, in_host) || std::ranges::count(advertise, ':') == 1) {
+    return Invalid("--advertise takes a host's name or address with no port, not '", advertise,
+                   "'");
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::unique_ptr<RoleServer>> RoleServer::Start(
     const std::string& role, const ListenFlags& flags, grpc::Service* service,
-    std::function<void(MetricSink&)> collect) {
+    std::function<void(MetricSink&)> collect, std::vector<Page> pages) {
   GR_RETURN_IF_ERROR(flags.Check());
   const Address address = *Address::Parse(flags.listen);
   if (address.is_unix()) GR_RETURN_IF_ERROR(CheckSocketIsFree(address));
   std::unique_ptr<RoleServer> server(new RoleServer);
-  GR_ASSIGN_OR_RETURN(server->http_, HttpServer::Start(*Address::Parse(flags.metrics),
-                                                       {MetricsPage(role, std::move(collect))}));
+  pages.push_back(MetricsPage(role, std::move(collect)));
+  GR_ASSIGN_OR_RETURN(
+      server->http_,
+      HttpServer::Start(*Address::Parse(flags.metrics), std::move(pages),
+                        {flags.credentials, flags.advertise, flags.preferred_http_port}));
+  GR_ASSIGN_OR_RETURN(const int port, server->StartGrpc(flags, service));
 
+  server->process_.set_role(role);
+  server->process_.set_pid(getpid());
+  server->process_.set_host(HostName());
+  server->process_.set_metrics_url(server->url() + "/metrics");
+  server->process_.set_address(address.Advertised(port, flags.advertise).ToString());
+  server->process_.set_tls(flags.credentials && !address.is_unix());
+  return server;
+}
+
+absl::StatusOr<int> RoleServer::StartGrpc(const ListenFlags& flags, grpc::Service* service) {
+  const Address address = *Address::Parse(flags.listen);
+  const absl::Status taken =
+      Invalid("cannot listen on ", flags.listen, ": it is taken, or not on this machine");
   grpc::EnableDefaultHealthCheckService(true);
   grpc::ServerBuilder builder;
   for (const auto& [name, value] : SharedSettings()) builder.AddChannelArgument(name, value);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
   int port = 0;
-  builder.AddListeningPort(Target(address), grpc::InsecureServerCredentials(), &port);
+  if (address.is_unix() || flags.credentials || flags.insecure) {
+    builder.AddListeningPort(Target(address),
+                             ServerSide(address.is_unix() ? nullptr : flags.credentials), &port);
+  } else {
+    private_port_ = PrivatePort::Bind(address).value_or(nullptr);
+    if (private_port_ == nullptr) return taken;
+    port = private_port_->port();
+    builder.experimental().AddPassiveListener(ServerSide(nullptr), handover_);
+  }
   if (service != nullptr) {
     builder.RegisterService(service);
   } else {
-    builder.RegisterCallbackGenericService(&server->unknown_methods_);
+    builder.RegisterCallbackGenericService(&unknown_methods_);
   }
-  server->grpc_ = builder.BuildAndStart();
-  if (server->grpc_ == nullptr) {
-    return Invalid("cannot listen on ", flags.listen, ": it is taken, or not on this machine");
-  }
+  grpc_ = builder.BuildAndStart();
+  if (grpc_ == nullptr) return taken;
   if (address.is_unix()) chmod(address.path.c_str(), S_IRUSR | S_IWUSR);
-
-  server->process_.set_role(role);
-  server->process_.set_pid(getpid());
-  server->process_.set_host(HostName());
-  server->process_.set_metrics_url(server->http_->url() + "/metrics");
-  server->process_.set_address(address.Advertised(port).ToString());
-  return server;
+  if (private_port_) {
+    private_port_->Serve([this](Descriptor connection) {
+      if (handover_->AcceptConnectedFd(connection.get()).ok()) connection.Release();
+    });
+  }
+  return port;
 }
 
 RoleServer::~RoleServer() {
-  if (grpc_) grpc_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(50));
+  private_port_ = nullptr;
+  if (grpc_) grpc_->Shutdown(Deadline(0.05));
 }
 
 }  // namespace greenroom

@@ -3,8 +3,10 @@
 
 #include <concepts>
 #include <memory>
+#include <thread>
 #include <vector>
 
+#include "common/core/clock.h"
 #include "common/core/random.h"
 #include "common/core/registry.h"
 #include "envs/env_config.h"
@@ -37,14 +39,21 @@ class SimulatorBatch final : public Environment {
     const Options all;
     Options options = all.Section("env_args");
     if constexpr (requires { prototype.Declare(options); }) prototype.Declare(options);
+    double step_seconds = 0;
+    options.Add("step_seconds", step_seconds, "Sleeps in each step of the batch.").Between(0, 1);
     GR_ASSIGN_OR_RETURN(const Setting arguments, ParseYaml(ToYaml(config.arguments), ""));
     GR_RETURN_IF_ERROR(Within(config.name, options.Read(arguments)));
-    return std::make_unique<SimulatorBatch>(prototype, size,
-                                            config.max_episode_steps.value_or(S::kMaxEpisodeSteps));
+    return std::make_unique<SimulatorBatch>(
+        prototype, size, config.max_episode_steps.value_or(S::kMaxEpisodeSteps), step_seconds);
   }
 
-  SimulatorBatch(const S& prototype, int64_t size, int64_t max_episode_steps)
-      : simulators_(size, prototype), random_(size), steps_(size), max_steps_(max_episode_steps) {}
+  SimulatorBatch(const S& prototype, int64_t size, int64_t max_episode_steps,
+                 double step_seconds = 0)
+      : simulators_(size, prototype),
+        random_(size),
+        steps_(size),
+        max_steps_(max_episode_steps),
+        step_time_(step_seconds) {}
 
   const EnvSpec& spec() const override { return spec_; }
   int64_t size() const override { return std::ssize(simulators_); }
@@ -52,6 +61,7 @@ class SimulatorBatch final : public Environment {
 
   absl::Status Step(std::span<const Move> moves, const Columns& actions,
                     StepResult& result) override {
+    if (step_time_.count() > 0) std::this_thread::sleep_for(step_time_);
     const auto action = actions.at(kAction).template As<typename S::Action>();
     const std::span<float> observations = result.observations.at(kObservation).As<float>();
     const size_t width = observations.size() / simulators_.size();
@@ -99,6 +109,7 @@ class SimulatorBatch final : public Environment {
   std::vector<Random> random_;
   std::vector<int64_t> steps_;
   int64_t max_steps_;
+  Seconds step_time_;  // Stands in for a slow simulator.
 };
 
 template <Simulator S>

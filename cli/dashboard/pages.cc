@@ -1,0 +1,68 @@
+#include "cli/dashboard/pages.h"
+
+#include <map>
+#include <mutex>
+
+#include "cli/dashboard/page_files.h"
+#include "cli/dashboard/series.h"
+#include "cli/run_status.h"
+#include "learner/config.h"
+
+namespace greenroom {
+namespace {
+
+std::string ContentType(const Path& file) {
+  const std::map<Path, std::string> types = {{".html", "text/html"},
+                                             {".css", "text/css"},
+                                             {".js", "text/javascript"},
+                                             {".svg", "image/svg+xml"}};
+  return types.at(file.extension()) + "; charset=utf-8";
+}
+
+// Anyone on the machine may read this, so of the config it tells only these few keys.
+absl::StatusOr<Json> Present(const WatchedRun& run, Series& series) {
+  GR_ASSIGN_OR_RETURN(const v1::RunStatus status, run.status());
+  GR_ASSIGN_OR_RETURN(const Config config, Config::Load(run.folder.config(), {}));
+  return Json{{"name", run.name},
+              {"env", config.env.name},
+              {"algorithm", config.algorithm_name},
+              {"stop", config.ToJson().at("stop")},
+              {"status", ToJson(status)},
+              {"series", series.Read()}};
+}
+
+class Api {
+ public:
+  explicit Api(const std::vector<WatchedRun>& runs) {
+    for (const WatchedRun& run : runs) runs_.emplace_back(run, Series(run.folder.metrics()));
+  }
+
+  std::string Runs() {
+    const std::lock_guard lock(mutex_);
+    Json all = Json::array();
+    for (auto& [run, series] : runs_) {
+      absl::StatusOr<Json> one = Present(run, series);
+      all.push_back(one.ok() ? *std::move(one)
+                             : Json{{"name", run.name}, {"error", one.status().message()}});
+    }
+    return DumpJson({{"runs", std::move(all)}});
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::pair<WatchedRun, Series>> runs_;
+};
+
+}  // namespace
+
+std::vector<Page> DashboardPages(const std::vector<WatchedRun>& runs) {
+  std::vector<Page> pages = {{"/api/runs", "application/json",
+                              [api = std::make_shared<Api>(runs)] { return api->Runs(); }}};
+  for (const auto& [name, content] : kPageFiles) {
+    pages.push_back({absl::StrCat("/", name == "index.html" ? "" : name), ContentType(name),
+                     [content] { return std::string(content); }});
+  }
+  return pages;
+}
+
+}  // namespace greenroom

@@ -1,0 +1,50 @@
+#include "cli/dashboard/series.h"
+
+#include <fstream>
+#include <string>
+
+namespace greenroom {
+
+const Json& Series::Read() {
+  std::ifstream file(file_, std::ios::binary | std::ios::ate);
+  const int64_t size = file.tellg();
+  if (size == offset_) return columns_;
+  if (size < offset_) *this = Series(file_);  // It is another file.
+  file.seekg(offset_);
+  // A line with no end is still being written.
+  for (std::string line; std::getline(file, line) && !file.eof(); offset_ += std::ssize(line) + 1)
+    Add(line);
+
+  columns_ = Json::object();
+  const size_t count = points_.size() + (latest_ ? 1 : 0);
+  for (size_t i = 0; i < count; ++i) {
+    for (const auto& [key, value] :
+         (latest_ && i == points_.size() ? *latest_ : points_[i]).items()) {
+      if (!value.is_number()) continue;
+      if (!columns_.contains(key)) columns_[key] = Json::array_t(count);
+      columns_[key][i] = value;
+    }
+  }
+  return columns_;
+}
+
+void Series::Add(std::string_view text) {
+  Json line = ParseJson(text).value_or(Json());
+  if (!line.is_object() || !line["env_steps"].is_number()) return;  // Torn by a crash.
+  // After a crash the counts go back, and what came after the checkpoint did not last.
+  while (!points_.empty() && points_.back()["env_steps"] > line["env_steps"]) points_.pop_back();
+  latest_.reset();
+  if (!points_.empty() && ++skipped_ < stride_) {
+    latest_ = std::move(line);
+    return;
+  }
+  skipped_ = 0;
+  if (points_.size() == kMaxPoints) {
+    for (size_t i = 1; 2 * i < kMaxPoints; ++i) points_[i] = std::move(points_[2 * i]);
+    points_.resize(kMaxPoints / 2);
+    stride_ *= 2;
+  }
+  points_.push_back(std::move(line));
+}
+
+}  // namespace greenroom

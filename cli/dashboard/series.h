@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "common/core/file_system.h"
+#include "common/core/json.h"
+
+namespace greenroom {
+
+// A run's curves, from a metrics.jsonl that may still be growing. However long that is, it keeps a
+// bounded number of evenly spread lines, and the last. Not thread-safe.
+class Series {
+ public:
+  static constexpr size_t kMaxPoints = 1000;
+
+  explicit Series(Path file) : file_(std::move(file)) {}
+
+  // Reads the lines that are new. Returns a column for each key, with null where a line lacks it.
+  const Json& Read();
+
+ private:
+  void Add(std::string_view text);
+
+  Path file_;
+  int64_t offset_ = 0;
+  std::vector<Json> points_;    // In the order of their steps.
+  std::optional<Json> latest_;  // Unless it is among the points.
+  int64_t stride_ = 1;
+  int64_t skipped_ = 0;
+  Json columns_ = Json::object();
+};
+
+}  // namespace greenroom

@@ -4,11 +4,6 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .programs import ProgramError
-
-# The last thing that `greenroom check` looks at. It supposes one machine for the whole run.
-TOO_BIG_FOR_ONE_MACHINE = " of memory ("
-
 
 def credential_files(role: str) -> list[str]:
     return ["ca.pem", "token", "learner.pem" if role == "learner" else "member.pem"]
@@ -62,13 +57,10 @@ class Commands:
             *self._server(port, metrics_port),
         ]
 
-    def check_environment(self) -> list[str]:
+    def check_environment(self, target: str) -> list[str]:
+        """Told the target, it does not ask that the whole run fit this machine."""
         python = [f"python={self.python}"] if self.python else []
-        return [self.program, "check", self.config, "device=cpu", *python]
-
-
-def is_environment_fault(error: ProgramError) -> bool:
-    return TOO_BIG_FOR_ONE_MACHINE not in error.reason
+        return [self.program, "check", self.config, f"deploy.target={target}", *python]
 
 
 def role_script(words: Sequence[str], workdir: str, prologue: str) -> str:

@@ -18,7 +18,7 @@ from .errors import ClusterError, UsageError
 from .fields import ROLES, Fields
 from .files import list_files, write_contents
 from .programs import SCRIPTS, ProgramError, need, run, say
-from .roles import Commands, is_environment_fault, role_script, settings_script
+from .roles import Commands, role_script, settings_script
 from .target import LogRequest, NearTarget, Unit
 
 # Slurm's default limit on an array is 1001 jobs.
@@ -112,7 +112,7 @@ class Slurm(NearTarget):
             "learner": commands.learner(),
             "actor": commands.actor(False),
             "evaluator": commands.actor(True),
-            "check": commands.check_environment(),
+            "check": commands.check_environment("slurm"),
         }
         for shard in range(cluster.shards):
             roles[f"replay-{shard}"] = commands.replay(f"{self.run_dir}/replay-{shard}")
@@ -154,11 +154,10 @@ class Slurm(NearTarget):
             if self.checks:
                 run(["bash", folder / "roles/check.sh"])
         except ProgramError as error:
-            if is_environment_fault(error):
-                raise ClusterError(
-                    f"the environment does not work here: {error.reason}\n"
-                    "If it works only on compute nodes, set deploy.slurm.check=false"
-                ) from error
+            raise ClusterError(
+                f"the environment does not work here: {error.reason}\n"
+                "If it works only on compute nodes, set deploy.slurm.check=false"
+            ) from error
 
     def component(self, role: str, tasks: int, name: str, log: str) -> list[str]:
         logs = str(self.run_dir / "logs").replace("%", "%%")

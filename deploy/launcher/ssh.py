@@ -18,7 +18,6 @@ from .programs import SCRIPTS, ProgramError, need, run, say, show
 from .roles import (
     Commands,
     credential_files,
-    is_environment_fault,
     join_address,
     role_script,
     settings_script,
@@ -161,7 +160,7 @@ class Ssh(Target):
             advertise=self.facts(host)["address"],
         )
         roles = {"actor": commands.actor(False), "evaluator": commands.actor(True)}
-        roles["check"] = commands.check_environment()
+        roles["check"] = commands.check_environment("ssh")
         for unit in units:
             if unit == "learner":
                 roles[unit] = commands.learner(self.port, self.port + 1)
@@ -214,8 +213,7 @@ class Ssh(Target):
             try:
                 self.ask(host, step, send=send)
             except ProgramError as error:
-                if step != "check" or is_environment_fault(error):
-                    raise ClusterError(f"{fault}: {error.reason}") from error
+                raise ClusterError(f"{fault}: {error.reason}") from error
         say(f"{host}: ready")
 
     def converge(self, actors: int) -> None:

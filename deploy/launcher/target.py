@@ -87,7 +87,7 @@ class Target(ABC):
                     where = f" on {unit.place}" if unit.place else ""
                     raise ClusterError(f"{unit.name} failed{where}: {self.explain(unit)}")
             status = self.status_if_any()
-            if status.get("stop_reason") == "error":
+            if status["state"] == "finished" and status.get("stop_reason") == "error":
                 raise ClusterError("the run failed at its start; see 'deploy/cluster logs learner'")
             roles = [process["role"] for process in status.get("processes", [])]
             if status["state"] == "finished" or (
@@ -122,8 +122,7 @@ class NearTarget(Target):
     def open_run(self) -> None:
         self.run_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         if (self.run_dir / "run.json").exists():
-            for name in ("finished", "summary.json"):
-                (self.run_dir / name).unlink(missing_ok=True)
+            (self.run_dir / "finished").unlink(missing_ok=True)
 
     def status(self) -> Status:
         return stored_status(self.run_dir)

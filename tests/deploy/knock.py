@@ -45,7 +45,7 @@ def knock_grpc(service, ca, headers):
         try:
             list(call(iter(messages), metadata=list(headers.items()), timeout=SECONDS))
         except grpc.RpcError as error:
-            untrusted = "CERTIFICATE_VERIFY_FAILED" in error.details()
+            untrusted = "certificate verify failed" in error.details()
             return "untrusted" if untrusted else error.code().name
     return "OK"
 

@@ -33,7 +33,7 @@ def test_the_context_holds_all_that_the_build_reads(context):
     (context / "bin").mkdir()
     real = need_program("cmake")
     (context / "bin/cmake").write_text(
-        f'#!/bin/sh\n[ "$1" = --build ] && exec "{real}" "$@" -- -n\nexec "{real}" "$@"\n'
+        f'#!/bin/sh\n[ "$1" = --build ] && exec "{real}" "$@" -- -t commands\nexec "{real}" "$@"\n'
     )
     (context / "bin/cmake").chmod(0o755)
     environment = {"CONDA_PREFIX": sys.prefix, "PATH": f"{context}/bin:{sys.prefix}/bin:/usr/bin"}
@@ -41,7 +41,7 @@ def test_the_context_holds_all_that_the_build_reads(context):
         ["deploy/image/compile.sh"], cwd=context, env=environment, capture_output=True, text=True
     )
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "Linking CXX executable bin/greenroom-learner" in result.stdout
+    assert "-o bin/greenroom-learner" in result.stdout
 
 
 def test_each_variant_gets_its_libtorch(context):

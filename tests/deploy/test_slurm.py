@@ -72,7 +72,8 @@ def test_an_environment_that_fails_is_found_before_the_queue(user):
 
 def test_a_run_too_big_for_the_login_node_is_submitted(user):
     overrides = ["actors=50000", "envs_per_actor=60000", "ppo.rollout_steps=16"]
-    assert "of memory" in user.run(BINARY, "check", "pole.yaml", *overrides, status=2).stderr
+    here = user.run(BINARY, "check", "pole.yaml", "deploy.target=local", *overrides, status=2)
+    assert "of memory" in here.stderr
     assert "error: sbatch: " in user.up(*overrides, status=1).stderr
 
 

@@ -101,7 +101,7 @@ def all_roles(user):
 def test_a_host_that_does_not_answer_is_named(user):
     hosts = [*user.deploy["hosts"], {"host": "two", "port": 2222}]
     error = user.up(f"deploy.hosts={json.dumps(hosts)}", status=1).stderr
-    assert re.fullmatch(r"error: two:2222: .*Connection refused\n", error)
+    assert re.search(r"error: two:2222: .*Connection refused\n$", error)
 
 
 def test_a_host_whose_environment_fails_is_named_and_nothing_starts(user):

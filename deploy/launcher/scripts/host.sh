@@ -42,7 +42,7 @@ setup() {
 
 check() { bash roles/check.sh; }
 
-reopen() { rm -f "$run_dir/finished" "$run_dir/summary.json"; }
+reopen() { rm -f "$run_dir/finished"; }
 
 # units/NAME holds a keeper's id, and is locked for as long as it or its role lives. So an id from
 # before a reboot is never signalled.

@@ -28,7 +28,7 @@ FLAGS = [
 
 
 class Browser:
-    """One tab. `requests` holds every URL that it asked for, and `errors` what its console shows."""
+    """One tab. `requests` holds every URL that it asked for, and `errors` its console's."""
 
     def __init__(self, folder):
         # Chromium reads commands from descriptor 3, and answers on 4.
@@ -88,9 +88,9 @@ class Browser:
             self.requests.append(details["request"]["url"])
         elif event == "Runtime.exceptionThrown":
             self.errors.append(details["exceptionDetails"])
-        # Some tests take the server away, so a refused connection is no fault of the page.
-        elif event == "Log.entryAdded" and "net::ERR_" not in details["entry"]["text"]:
-            if details["entry"]["level"] == "error":
+        elif event == "Log.entryAdded" and details["entry"]["level"] == "error":
+            # Some tests take the server away, so a broken connection is no fault of the page.
+            if "net::ERR_" not in details["entry"]["text"]:
                 self.errors.append(details["entry"])
 
     def open(self, url):

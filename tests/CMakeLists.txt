@@ -10,6 +10,7 @@ greenroom_library(greenroom_test_support PCH test
 
 greenroom_executable(core_tests PCH test
   SOURCES actor/actor_test.cc
+          cli/child_test.cc cli/dashboard/series_test.cc learner/advice_test.cc
           common/core/kernels_test.cc common/core/options_test.cc common/core/storage_test.cc
           common/core/system_test.cc
           envs/builtin_test.cc envs/python_test.cc

@@ -75,6 +75,19 @@ TEST_F(ActorTest, ACrashCutsTheEpisodeAndDoesNotCountIt) {
               ElementsAre(testing::Field(&Episode::total_reward, 6)));
 }
 
+TEST_F(ActorTest, AHurriedChunkKeepsItsShapeAndBootstrapsWhereItStops) {
+  CountingEnvironment environment(1, 9);
+  policy.file = RandomPolicy(environment.spec());
+  Actor actor({.plan = {"queue", 3}}, environment, policy, replay);
+  std::stop_source hurry;
+  hurry.request_stop();
+  ASSERT_OK(actor.Serve({}, {}, hurry.get_token()));
+  EXPECT_THAT(Recorded<float>(kObservation), ElementsAre(0, 1, 0, 0));
+  EXPECT_THAT(Recorded<uint8_t>(kValid), ElementsAre(1, 0, 0));
+  EXPECT_THAT(Recorded<uint8_t>(kTruncated), ElementsAre(1, 0, 0));
+  EXPECT_EQ(replay.chunks[0].work.steps, 1);
+}
+
 TEST_F(ActorTest, RecordsTheSampleAndExecutesItClipped) {
   CountingEnvironment environment(50, 9);
   environment.spaces.actions = {Space::Box(kAction, {0}, {10})};

@@ -84,6 +84,15 @@ def test_a_frozen_actor_stalls_nothing_and_comes_back(greenroom):
     assert frozen in greenroom.pids("actor")
 
 
+def test_a_role_that_stays_frozen_is_replaced(greenroom):
+    process = greenroom.start_training("restart_frozen_seconds=3", "env_args.step_seconds=0.001")
+    for role in ("actor", "replay", "learner"):
+        os.kill(victim := wait_for(lambda r=role: greenroom.pids(r))[0], signal.SIGSTOP)
+        wait_for(lambda frozen=victim: not is_alive(frozen))
+        greenroom.wait_for_progress()
+    assert "replay-0 has not answered for 3 s" in process.output()
+
+
 def test_with_the_learner_paused_actors_stop_at_their_grants(greenroom):
     greenroom.start_training("algorithm=impala")
     learner, replay, *actors = greenroom.status()["processes"]

@@ -106,6 +106,28 @@ class Pixels(gym.Env):
         return self.reset()[0], action, False, False, {}
 
 
+class Numbered(gym.Env):
+    """Shows its own name, the number of its step and noise that follows from the two."""
+
+    observation_space = spaces.Box(0, 2**24, (64,), np.float32)
+    action_space = spaces.Discrete(2)
+
+    @staticmethod
+    def observation(name, number):
+        return np.array([name, number, *((name + 7 * number * i) % 9973 for i in range(62))], "f")
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.name, self.number = int(self.np_random.integers(2**24)), 0
+        return self.observation(self.name, 0), {}
+
+    def step(self, action):
+        time.sleep(0.01)
+        self.number += 1
+        reward = (self.number + action) % 5
+        return self.observation(self.name, self.number), reward, False, self.number == 50, {}
+
+
 def with_many_actions():
     env = Counter()
     env.action_space = spaces.MultiDiscrete([2, 3])

@@ -23,6 +23,19 @@ TEST(AddressTest, OnlyThisMachineIsOpenWithoutConsent) {
   EXPECT_ERROR(Address::Parse("unix:/" + std::string(120, 'a')), "longer than");
 }
 
+TEST(CredentialsTest, AdmitOnlyTheWholeToken) {
+  const Credentials credentials = {.token = "open-sesame"};
+  for (const char* good :
+       {"Bearer open-sesame", "bearer  open-sesame", "Basic bWU6b3Blbi1zZXNhbWU="}) {
+    EXPECT_TRUE(credentials.Admits(good)) << good;
+  }
+  for (const char* bad :
+       {"", "Bearer", "Bearer ", "open-sesame", "Bearer open", "Bearer open-sesame2",
+        "Basic open-sesame", "Basic bWU6", "Digest open-sesame"}) {
+    EXPECT_FALSE(credentials.Admits(bad)) << bad;
+  }
+}
+
 TEST(RoleServerTest, NeverSharesAPortOrTakesALiveSocket) {
   const auto first = Must(Serve({}));
   EXPECT_ERROR(Serve({.listen = first->process().address()}), "it is taken");

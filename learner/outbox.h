@@ -33,6 +33,7 @@ class Outbox {
   std::optional<grpc::ByteBuffer> Next(bool may_begin_large);
 
   bool sending_large() const { return sending_ != nullptr; }
+  bool has_offer() const { return offered_ != nullptr; }
   void DropPolicies() { offered_ = sending_ = nullptr; }
 
  private:

@@ -32,6 +32,7 @@ class Switchboard::Line final : public Reactor {
   grpc::ByteBuffer outgoing;
   bool busy = false;
   bool broken = false;
+  bool waiting = false;  // It is in waiting_large_.
   std::optional<grpc::Status> farewell;
 
  private:
@@ -142,11 +143,10 @@ void Switchboard::WithLine(MemberId member, Change change) {
 void Switchboard::Pump(MemberId member, std::unique_lock<std::mutex>& lock) {
   std::vector<Line*> writers;
   std::vector<std::pair<Line*, grpc::Status>> finishers;
-  const auto advance = [&](MemberId id, Line& line) {
+  const auto advance = [&](MemberId id, Line& line, bool may_begin_large) {
     if (line.busy) return;
     sending_large_.erase(id);
-    auto next =
-        line.broken ? std::nullopt : line.outbox.Next(sending_large_.size() < kMaxLargeTransfers);
+    auto next = line.broken ? std::nullopt : line.outbox.Next(may_begin_large);
     if (next) {
       line.outgoing = *next;
       writers.push_back(&line);
@@ -154,22 +154,25 @@ void Switchboard::Pump(MemberId member, std::unique_lock<std::mutex>& lock) {
     } else if (line.broken || line.farewell) {
       finishers.emplace_back(&line, line.farewell.value_or(grpc::Status::CANCELLED));
     } else {
+      if (line.outbox.has_offer() && !std::exchange(line.waiting, true))
+        waiting_large_.push_back(id);
       return;
     }
     line.busy = true;
   };
 
-  const bool was_full = sending_large_.size() == kMaxLargeTransfers;
+  const auto has_place = [&] { return sending_large_.size() < kMaxLargeTransfers; };
   const auto own = lines_.find(member);
-  const bool yields = own == lines_.end() || own->second->farewell ||
-                      (!own->second->busy && !own->second->outbox.sending_large());
-  if (yields && sending_large_.erase(member) > 0 && was_full) {
-    for (auto it = lines_.upper_bound(member); it != lines_.end(); ++it)
-      advance(it->first, *it->second);
-    for (auto it = lines_.begin(); it != lines_.end() && it->first < member; ++it)
-      advance(it->first, *it->second);
+  // A frozen member's last write may never end.
+  if (own == lines_.end() || own->second->farewell) sending_large_.erase(member);
+  if (own != lines_.end()) advance(member, *own->second, has_place() && waiting_large_.empty());
+  while (has_place() && !waiting_large_.empty()) {
+    const auto next = lines_.find(waiting_large_.front());
+    waiting_large_.pop_front();
+    if (next == lines_.end()) continue;
+    next->second->waiting = false;
+    advance(next->first, *next->second, true);
   }
-  if (own != lines_.end()) advance(member, *own->second);
   lock.unlock();
   for (Line* line : writers) line->StartWrite(&line->outgoing);
   for (const auto& [line, status] : finishers) line->Finish(status);

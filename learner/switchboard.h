@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -61,6 +62,7 @@ class Switchboard {
   std::map<MemberId, Line*> lines_;
   MemberId last_member_ = 0;
   std::set<MemberId> sending_large_;
+  std::deque<MemberId> waiting_large_;
   std::jthread watchdog_;
 };
 

@@ -1,6 +1,8 @@
 // Joining a learner, over loopback.
 #include "learner/remote_cluster.h"
 
+#include <latch>
+
 #include "common/rpc/membership.h"
 #include "learner/service.h"
 #include "tests/support/fakes.h"
@@ -67,6 +69,7 @@ TEST_F(RemoteClusterTest, LargeWeightsReachMoreActorsThanCanBeServedAtOnce) {
   constexpr int kActors = 12;
   cluster.Publish(policy);
   cluster.grants().Open({2 * int64_t{kActors}, 0}, {1, 0});
+  std::latch served(kActors);  // None leaves before then, since that would stir the others.
   std::vector<std::jthread> actors;
   actors.reserve(kActors);
   for (int i = 0; i < kActors; ++i) {
@@ -78,6 +81,7 @@ TEST_F(RemoteClusterTest, LargeWeightsReachMoreActorsThanCanBeServedAtOnce) {
         received += message.policy_piece().data();
       }
       EXPECT_TRUE(received == bytes);
+      served.arrive_and_wait();
       connection->Finish().IgnoreError();
     });
   }

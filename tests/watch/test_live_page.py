@@ -120,3 +120,6 @@ def test_it_fits_a_phone_and_the_dark(page):
     wait_for(lambda: page.each(RETURN_CURVE, "e.getBoundingClientRect().right")[0] < 360)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.each(RETURN_CURVE, "e.closest('svg').clientWidth")[0] > 300
+    top = "e.getBoundingClientRect().top"
+    returns, throughput, actors = page.each("#Returns, #Throughput, #actors", top)
+    assert returns < actors < throughput

@@ -7,6 +7,7 @@ from driver import Greenroom, wait_for
 from served import dashboard_url
 
 FRAME = "[data-key=mean_return] .frame"
+LAST_TICK = "+[...e.querySelectorAll('text.x')].at(-1).textContent"
 MINUS = "\N{MINUS SIGN}"
 
 ODD_SIMULATOR = """
@@ -28,6 +29,7 @@ def finished(tmp_path_factory):
     driver = Greenroom(tmp_path_factory.mktemp("runs"))
     for name, algorithm, steps in [("short", "ppo", 4096), ("long", "impala", 8192)]:
         overrides = [f"run_dir={name}", f"algorithm={algorithm}", f"stop.steps={steps}"]
+        overrides += ["eval.every_steps=2048", "eval.episodes=1"]
         driver.run("train", "config.yaml", "--inline", "report_seconds=1e-9", *overrides)
     return [driver.folder / "short", driver.folder / "long"]
 
@@ -61,6 +63,8 @@ def test_each_run_has_its_colour_in_the_legend_and_the_charts(overlay):
     assert overlay.each(f"{FRAME} .line", "getComputedStyle(e).stroke") == [short, long]
     # Only PPO clips.
     assert overlay.each("[data-key=clip_fraction] .line", "getComputedStyle(e).stroke") == [short]
+    ends = overlay.each("#Returns .frame, [data-key=clip_fraction] .frame", LAST_TICK)
+    assert (ends[0], ends[-1]) == (8000, 4000)
     assert overlay.texts("#actors, #advice, .notice") == []
 
     overlay.click(".toggle[value='0']")
@@ -72,20 +76,25 @@ def test_each_run_has_its_colour_in_the_legend_and_the_charts(overlay):
     assert overlay.texts("h1") == ["long"]
 
 
-def test_a_curve_is_drawn_where_its_axes_say(overlay, finished):
+@pytest.mark.parametrize(
+    ("key", "step_key"), [("mean_return", "env_steps"), ("eval_return", "eval_env_steps")]
+)
+def test_a_curve_is_drawn_where_its_axes_say(overlay, finished, key, step_key):
+    frame = f"[data-key={key}] .frame"
+
     def reading(axis):
         """Turns pixels into values, by the axis's first and last labels."""
         tick = f"[+e.getAttribute('{axis}'), +e.textContent]"
-        (start, low), *_, (end, high) = overlay.each(f"{FRAME} text.{axis}", tick)
+        (start, low), *_, (end, high) = overlay.each(f"{frame} text.{axis}", tick)
         return lambda pixel: low + (float(pixel) - start) * (high - low) / (end - start)
 
     steps, value = reading("x"), reading("y")
-    paths = overlay.each(f"{FRAME} .line", "e.getAttribute('d')")
+    paths = overlay.each(f"{frame} .line", "e.getAttribute('d')")
     for path, run in zip(paths, finished, strict=True):
         xs, ys = zip(*(point.split(",") for point in path[1:].split()), strict=True)
-        lines = lines_of(run)
-        assert [*map(steps, xs)] == pytest.approx([line["env_steps"] for line in lines], abs=2)
-        assert [*map(value, ys)] == pytest.approx([line["mean_return"] for line in lines], abs=0.5)
+        points = {line[step_key]: line[key] for line in lines_of(run) if key in line}
+        assert [*map(steps, xs)] == pytest.approx([*points], abs=2)
+        assert [*map(value, ys)] == pytest.approx([*points.values()], abs=0.5)
 
 
 def test_the_readout_gives_the_recorded_values(overlay, finished):
@@ -127,6 +136,7 @@ def test_numbers_and_axes_read_well(overlay):
     numbers = [0, -0.03127, 9220.4, 12345, 999_960, 2.5e9, 1.234e-5, 1e20]
     assert calls("format", "number", numbers) == "0; -0.0313; 9220; 12.3k; 1M; 2.5G; 1.23e-5; 1e20"
     assert calls("format", "bytes", [0, 999_999, 26.4e6]) == "0 B; 1 MB; 26.4 MB"
+    assert calls("format", "cores", [0.0028, 0.09996, 1.5]) == "0.3%; 10%; 150%"
     times = [0.25, 59.7, 3725, 90000]
     assert calls("format", "duration", times) == "0.25s; 1m; 1h 2m; 1d 1h"
 

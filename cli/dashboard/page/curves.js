@@ -50,11 +50,14 @@ function curvesOf(runs) {
 
 /** @type {(run: Run, axis: AxisKey, key: string) => import("./chart.js").Point[]} */
 function pointsOf(run, axis, key) {
-  const xs = run.series?.[axis] ?? [];
+  // Every line repeats the last evaluation. It gets one point, at the step when it began.
+  const began = key === "eval_return" ? run.series?.eval_env_steps : undefined;
+  const xs = (axis === "env_steps" && began) || (run.series?.[axis] ?? []);
   return (run.series?.[key] ?? [])
     .flatMap((y, index) => {
       const x = xs[index];
-      return typeof x === "number" && y !== null ? { x, y } : [];
+      const repeats = began && began[index] === began[index - 1];
+      return typeof x === "number" && y !== null && !repeats ? { x, y } : [];
     })
     .sort((a, b) => a.x - b.x);
 }
@@ -80,14 +83,16 @@ export class Curves {
    */
   update(shown, axis) {
     const runs = shown.map(({ run }) => run);
-    const end = Math.max(0, ...runs.map((run) => pointsOf(run, axis, axis).at(-1)?.x ?? 0));
+    const ends = new Map(runs.map((run) => [run, pointsOf(run, axis, axis).at(-1)?.x ?? 0]));
     const drawn = curvesOf(runs).flatMap(({ key, group, title, bounds = [] }) => {
       const lines = shown
-        .map(({ run, pen }) => ({ name: run.name, pen, points: pointsOf(run, axis, key) }))
+        .map(({ run, pen }) => ({ run, name: run.name, pen, points: pointsOf(run, axis, key) }))
         .filter(({ points }) => points.length > 0);
       if (lines.length === 0) return [];
       const chart = this.#charts.get(key) ?? new Chart(key, title, bounds);
       this.#charts.set(key, chart);
+      // A longer run that lacks this curve must not squeeze it.
+      const end = Math.max(...lines.map(({ run }) => ends.get(run) ?? 0));
       chart.update({ lines, end, isTime: axis === "train_seconds" });
       return { group, element: chart.element };
     });

@@ -41,6 +41,9 @@ export const whole = orDash((value) => Math.round(value).toLocaleString("en"));
 
 export const percent = orDash((share) => `${Math.round(100 * share)}%`);
 
+/** A process that mostly waits still shows some use. */
+export const cores = orDash((count) => `${(100 * count).toFixed(count < 0.0995 ? 1 : 0)}%`);
+
 export const bytes = orDash((count) => {
   const units = ["B", "kB", "MB", "GB", "TB"];
   const rounded = round(count, 3);
@@ -66,4 +69,4 @@ export const duration = orDash((seconds) => {
 });
 
 /** @type {(count: number, noun: string) => string} */
-export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;

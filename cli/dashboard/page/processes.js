@@ -1,7 +1,7 @@
 // The tables of a live run's processes.
 
 import { bar, html } from "./dom.js";
-import { bytes, counted, number, percent, whole } from "./format.js";
+import { bytes, cores, counted, number, percent, whole } from "./format.js";
 
 /** @typedef {import("./api.js").Process} Process */
 /** @typedef {import("./dom.js").Child} Child */
@@ -23,7 +23,7 @@ const HOST = {
 
 /** @type {Column[]} */
 const USAGE = [
-  { key: "cpu", title: "CPU", cell: ({ cpu }) => [percent(cpu)] },
+  { key: "cpu", title: "CPU", cell: ({ cpu }) => [cores(cpu)] },
   { key: "resident_bytes", title: "Memory", cell: (process) => [bytes(process.resident_bytes)] },
 ];
 

@@ -1,5 +1,6 @@
 greenroom_library(greenroom_tables PCH base
-  SOURCES mixing.cc queue_table.cc selector.cc stored_chunk.cc table.cc table_options.cc
+  SOURCES chunk_pack.cc mixing.cc queue_table.cc selector.cc snapshot_store.cc snapshotter.cc
+          stored_chunk.cc table.cc table_image.cc table_options.cc table_state.cc
   PUBLIC greenroom_core
   PRIVATE zstd::libzstd)
 

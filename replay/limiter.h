@@ -17,6 +17,8 @@ class Limiter {
       : min_size_(min_size), ratio_(samples_per_insert), window_(window), balance_(window / 2) {}
 
   void set_window(double window) { window_ = window; }
+  double balance() const { return balance_; }
+  void set_balance(double balance) { balance_ = balance; }
 
   // `size` is the items held, and `reserved` those on their way.
   bool CanInsert(int64_t size, int64_t reserved = 0) const {

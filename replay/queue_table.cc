@@ -19,9 +19,9 @@ absl::Status QueueTable::Insert(Chunk& chunk, double seconds) {
   // One insert at a time, so that a retry cannot overtake the attempt that it repeats.
   const std::unique_lock lock(insert_mutex_, Seconds(seconds));
   if (!lock.owns_lock()) return WaitEnded();
-  uint64_t& highest = highest_sequence_[chunk.actor_boot];
+  const uint64_t actor = chunk.actor_boot;
   const uint64_t sequence = chunk.sequence;
-  if (sequence <= highest) return absl::OkStatus();
+  if (sequences_.Has(actor, sequence)) return absl::OkStatus();
   if (chunk.policy.incarnation != config_.incarnation) {
     ++discarded_;
   } else if (queue_.Push(chunk, bytes, seconds)) {
@@ -29,7 +29,7 @@ absl::Status QueueTable::Insert(Chunk& chunk, double seconds) {
   } else {
     return WaitEnded();
   }
-  highest = sequence;
+  sequences_.Note(actor, sequence);
   return absl::OkStatus();
 }
 

@@ -5,10 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "absl/container/flat_hash_map.h"
-
 #include "common/core/bounded_queue.h"
 #include "replay/replay.h"
+#include "replay/sequence_book.h"
 
 namespace greenroom {
 
@@ -45,7 +44,7 @@ class QueueTable {
   const QueueConfig config_;
   BoundedQueue<Chunk> queue_;
   std::timed_mutex insert_mutex_;
-  absl::flat_hash_map<uint64_t, uint64_t> highest_sequence_;  // By actor. Under insert_mutex_.
+  SequenceBook sequences_;  // Under insert_mutex_.
   std::atomic<int64_t> inserted_ = 0;
   std::atomic<int64_t> sampled_ = 0;
   std::atomic<int64_t> discarded_ = 0;

@@ -35,6 +35,8 @@ class Uniform final : public Selector {
     return {slots_[random.Below(std::ssize(slots_))], 1 / static_cast<double>(slots_.size())};
   }
 
+  std::vector<Slot> Order() const override { return slots_; }
+
  private:
   std::vector<Slot> slots_;
   std::vector<uint32_t> positions_;

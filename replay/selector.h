@@ -33,6 +33,10 @@ class Selector {
 
   // How much of a draw over several tables this one's `size` items deserve.
   virtual double Mass(int64_t size) const { return static_cast<double>(size); }
+
+  // The order in which to insert the items into a new selector, for it to choose as this one would.
+  // Empty if oldest first will do.
+  virtual std::vector<Slot> Order() const { return {}; }
 };
 
 std::vector<std::string> SelectorNames();

@@ -14,10 +14,6 @@ namespace {
 constexpr int kZstdLevel = 1;
 constexpr int64_t kBytesToKeepAColumn = 160;
 
-bool IsObservation(std::string_view name) {
-  return name == kObservation || name.starts_with("obs/");
-}
-
 struct Extent {
   int64_t rows = -1;
   int64_t environments = -1;
@@ -31,7 +27,7 @@ absl::StatusOr<Extent> CommonExtent(const Columns& columns) {
       return Invalid("column '", name, "' is ", column.type().ToString(),
                      ", and must be a full [row, environment, ...]");
     }
-    const int64_t rows = shape[0] - (IsObservation(name) ? 1 : 0);
+    const int64_t rows = shape[0] - (StoredChunk::IsObservation(name) ? 1 : 0);
     if (extent.rows < 0) extent = {rows, shape[1]};
     if (rows != extent.rows || shape[1] != extent.environments) {
       return Invalid("column '", name, "' is ", column.type().ToString(), ", but the chunk has ",
@@ -44,6 +40,25 @@ absl::StatusOr<Extent> CommonExtent(const Columns& columns) {
 }
 
 }  // namespace
+
+bool StoredChunk::IsObservation(std::string_view name) {
+  return name == kObservation || name.starts_with("obs/");
+}
+
+bool StoredChunk::IsImage(std::string_view name, const ColumnType& cell) {
+  return IsObservation(name) && cell.dtype == DType::kUint8 && cell.shape.size() >= 2;
+}
+
+absl::Status StoredChunk::Add(std::string_view name, const ColumnType& cell, Cells cells) {
+  const Cells& own = columns_.emplace_back(std::move(cells));
+  if (name == kValid) {
+    if (cell != ColumnType{DType::kUint8})
+      return Invalid("column '", kValid, "' must be one uint8 a row");
+    valid_ = own.data.As<uint8_t>().data();
+  }
+  bytes_ += std::ssize(own.data.bytes()) + 8 * std::ssize(own.offsets) + kBytesToKeepAColumn;
+  return absl::OkStatus();
+}
 
 absl::StatusOr<StoredChunk::Parts> StoredChunk::Make(Columns columns, const TableOptions& options) {
   const auto priorities = columns.extract(kPriority);
@@ -66,22 +81,15 @@ absl::StatusOr<StoredChunk::Parts> StoredChunk::Make(Columns columns, const Tabl
 
   auto chunk = std::make_shared<StoredChunk>();
   Parts parts = {.chunk = chunk};
+  chunk->rows_ = extent.rows;
   chunk->environments_ = extent.environments;
   chunk->columns_.reserve(columns.size());
   for (auto& [name, column] : columns) {
     const ColumnType cell = {column.dtype(), {column.shape().begin() + 2, column.shape().end()}};
-    const bool is_image =
-        IsObservation(name) && cell.dtype == DType::kUint8 && cell.shape.size() >= 2;
-    const Cells& cells = chunk->columns_.emplace_back(options.compress && is_image
-                                                          ? Compress(column, cell.bytes())
-                                                          : Cells{std::move(column), cell.bytes()});
-    if (name == kValid) {
-      if (cell != ColumnType{DType::kUint8})
-        return Invalid("column '", kValid, "' must be one uint8 a row");
-      chunk->valid_ = cells.data.As<uint8_t>().data();
-    }
-    chunk->bytes_ +=
-        std::ssize(cells.data.bytes()) + 8 * std::ssize(cells.offsets) + kBytesToKeepAColumn;
+    GR_RETURN_IF_ERROR(chunk->Add(name, cell,
+                                  options.compress && IsImage(name, cell)
+                                      ? Compress(column, cell.bytes())
+                                      : Cells{std::move(column), cell.bytes()}));
     parts.row_schema[name] = cell;
   }
   for (int64_t i = 0; i < start_rows * extent.environments; ++i) {

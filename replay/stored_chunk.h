@@ -42,8 +42,14 @@ class StoredChunk {
                         const TableOptions& options);
 
   int64_t bytes() const { return bytes_; }
+  int64_t rows() const { return rows_; }  // Observations have one more.
+  int64_t environments() const { return static_cast<int64_t>(environments_); }
+
+  static bool IsObservation(std::string_view name);
 
  private:
+  friend class ChunkPack;
+
   // One column. Cell i is row i / environments of environment i % environments.
   struct Cells {
     void Copy(size_t cell, std::byte* to) const;
@@ -53,14 +59,19 @@ class StoredChunk {
     std::vector<size_t> offsets;  // Set if each cell is a zstd frame.
   };
 
+  static bool IsImage(std::string_view name, const ColumnType& cell);
   static Cells Compress(const Column& column, size_t cell_bytes);
+  absl::Status Add(std::string_view name, const ColumnType& cell, Cells cells);
   bool IsValid(size_t cell) const { return valid_ == nullptr || valid_[cell] != 0; }
   void CopyStack(const Cells& cells, size_t cell, int64_t depth, std::byte* to) const;
 
   std::vector<Cells> columns_;  // In the order of their names.
   const uint8_t* valid_ = nullptr;
+  int64_t rows_ = 0;
   size_t environments_ = 0;
   int64_t bytes_ = 0;
 };
+
+using StoredChunks = std::vector<std::shared_ptr<const StoredChunk>>;
 
 }  // namespace greenroom

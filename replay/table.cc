@@ -5,8 +5,6 @@
 namespace greenroom {
 namespace {
 
-// An item's entry here and in two selectors.
-constexpr int64_t kBytesToKeepAnItem = 40;
 constexpr int64_t kMaxSamples = 1 << 24;
 
 // A place in `all`, from `free` if that has one.
@@ -50,10 +48,7 @@ absl::Status Table::Wait(std::unique_lock<std::mutex>& lock, double seconds, Rea
 
 absl::Status Table::Insert(Chunk& chunk, double seconds) {
   if (chunk.sequence == 0) return Invalid("a chunk's sequence must be 1 or more");
-  const auto is_retry = [&] {
-    const auto found = highest_sequence_.find(chunk.actor_boot);
-    return found != highest_sequence_.end() && chunk.sequence <= found->second;
-  };
+  const auto is_retry = [&] { return sequences_.Has(chunk.actor_boot, chunk.sequence); };
   std::unique_lock lock(mutex_);
   GR_RETURN_IF_ERROR(Wait(
       lock, seconds, [&] { return is_retry() || starved_ || limiter_.CanInsert(CountedSize()); }));
@@ -67,9 +62,12 @@ absl::Status Table::Insert(Chunk& chunk, double seconds) {
 
   lock.lock();
   if (is_retry()) return absl::OkStatus();
+  // The last snapshot may have been taken by now.
+  if (closed_) return absl::UnavailableError("the table has closed");
   GR_RETURN_IF_ERROR(CheckRows(parts.row_schema));
   if (row_schema_.empty()) row_schema_ = parts.row_schema;
-  highest_sequence_[chunk.actor_boot] = chunk.sequence;
+  sequences_.Note(chunk.actor_boot, chunk.sequence);
+  ++changes_;
   limiter_.Inserted(CountedSize(), std::ssize(parts.starts));
   for (; options_.max_bytes && stats_.bytes + bytes > *options_.max_bytes; full_ = true) {
     Remove(evictor_->Select(random_).slot);
@@ -109,6 +107,7 @@ absl::StatusOr<Samples> Table::Sample(int64_t count, double seconds) {
   samples.mass = sampler_->Mass(stats_.items);
   if (count == 0) return samples;
   stats_.sampled += count;
+  ++changes_;
   limiter_.Sampled(count);
   changed_.notify_all();
   lock.unlock();
@@ -131,6 +130,8 @@ absl::Status Table::UpdatePriorities(uint64_t boot, std::span<const uint64_t> ke
       continue;
     }
     highest_priority_ = std::max<double>(highest_priority_, priorities[i]);
+    items_[slot].priority = priorities[i];
+    ++changes_;
     sampler_->Update(slot, priorities[i]);
     evictor_->Update(slot, priorities[i]);
   }
@@ -170,7 +171,7 @@ absl::Status Table::CheckCount(int64_t count) const {
 void Table::Add(const StoredChunk::Parts& parts) {
   if (parts.starts.empty()) return;
   const uint32_t chunk = Claim(chunks_, free_chunks_);
-  chunks_[chunk] = {parts.chunk, parts.starts.size()};
+  chunks_[chunk] = {parts.chunk, parts.starts.size(), chunks_added_++};
   stats_.bytes += parts.chunk->bytes();
   for (const StoredChunk::Start& start : parts.starts) {
     if (stats_.items == options_.capacity) Remove(evictor_->Select(random_).slot);
@@ -180,7 +181,7 @@ void Table::Add(const StoredChunk::Parts& parts) {
                                                     : 1;
     highest_priority_ = std::max(highest_priority_, priority);
     const Slot slot = Claim(items_, free_slots_);
-    items_[slot] = {chunk, start.position, items_[slot].generation + 1};
+    items_[slot] = {chunk, start.position, items_[slot].generation + 1, 0, static_cast<float>(priority)};
     sampler_->Insert(slot, priority);
     evictor_->Insert(slot, priority);
     samples_left_ += options_.max_times_sampled;

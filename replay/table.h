@@ -1,17 +1,19 @@
 #pragma once
 
 #include <condition_variable>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
+#include <string>
 #include <vector>
-
-#include "absl/container/flat_hash_map.h"
 
 #include "replay/limiter.h"
 #include "replay/replay.h"
 #include "replay/selector.h"
+#include "replay/sequence_book.h"
 #include "replay/stored_chunk.h"
+#include "replay/table_image.h"
 
 namespace greenroom {
 
@@ -37,19 +39,35 @@ class Table {
   absl::Status UpdatePriorities(uint64_t boot, std::span<const uint64_t> keys,
                                 std::span<const float> priorities);
 
-  // Makes every wait fail with kUnavailable.
+  // Makes every wait fail with kUnavailable, and lets no more items in.
   void Close();
 
+  // Rises whenever an image would differ.
+  uint64_t changes() const;
+
+  // The items that are here when it begins, but for any that leave meanwhile. It holds the lock
+  // for a slice of them at a time, so requests go on. A layout needs a table that nobody is using.
+  TableImage Capture(bool with_layout = false) const;
+
+  // Fills a new table, under its own options. Returns a sentence on how those differ from the
+  // image's, or "". Fails with kInvalidArgument, and stays empty, if the items cannot fit them.
+  absl::StatusOr<std::string> Restore(const TableImage& image);
+
  private:
+  // An item's entry here and in two selectors.
+  static constexpr int64_t kBytesToKeepAnItem = 40;
+
   struct Item {
     uint32_t chunk = 0;
     uint32_t position = 0;
     uint32_t generation = 0;  // Odd while the slot is in use. With the slot, it is the key.
     uint32_t times_sampled = 0;
+    float priority = 0;
   };
   struct Held {
     std::shared_ptr<const StoredChunk> chunk;
     size_t items = 0;
+    uint64_t age = 0;  // How many chunks came before it.
   };
 
   template <typename Ready>
@@ -60,6 +78,7 @@ class Table {
     return full_ ? std::max(stats_.items, options_.min_size) : stats_.items;
   }
   void Add(const StoredChunk::Parts& parts);
+  void Fill(const TableImage& image);
   void Remove(Slot slot);
 
   const TableOptions options_;
@@ -76,7 +95,9 @@ class Table {
   std::vector<Slot> free_slots_;
   std::vector<Held> chunks_;
   std::vector<uint32_t> free_chunks_;
-  absl::flat_hash_map<uint64_t, uint64_t> highest_sequence_;  // By actor.
+  uint64_t chunks_added_ = 0;
+  uint64_t changes_ = 0;
+  SequenceBook sequences_;
   double highest_priority_ = 0;
   int64_t samples_left_ = 0;  // With max_times_sampled.
   bool starved_ = false;      // A sampler waits for items, so the limiter must let them in.
@@ -84,5 +105,7 @@ class Table {
   bool closed_ = false;
   TableStats stats_;
 };
+
+using Tables = std::map<std::string, std::shared_ptr<Table>>;
 
 }  // namespace greenroom

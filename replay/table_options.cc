@@ -39,6 +39,10 @@ void TableOptions::DeclareShared(Options options) {
       .Between(0, 1e6);
   options.Add("compress", compress,
               "Keep images, which are uint8 observations of 2 or more dimensions, in zstd.");
+  options
+      .Add("snapshot_seconds", snapshot_seconds,
+           "Time between a shard's snapshots. With 0, replay is neither saved nor restored.")
+      .AtLeast(0);
 }
 
 void TableOptions::Declare(Options options) {
@@ -61,6 +65,13 @@ void TableOptions::Declare(Options options) {
       .Between(1, 1024);
   options.Add("columns", columns,
               "`{NAME: {dtype, shape}}` for one row. By default, the first chunk decides.");
+}
+
+Json TableOptions::Values() const {
+  TableOptions copy = *this;
+  const Options options;
+  copy.Declare(options);
+  return options.Values();
 }
 
 absl::StatusOr<Schema> TableOptions::RowSchema() const {
@@ -96,10 +107,13 @@ absl::StatusOr<TableSet> ParseTables(std::string_view yaml, std::string_view sou
 }
 
 std::string ToYaml(const TableSet& tables) {
-  TableSet copy = tables;
-  const Options options;
-  for (auto& [name, table] : copy) table.Declare(options.Section("tables").Section(name));
-  return ToYaml(options.Values());
+  Json values;
+  for (const auto& [name, table] : tables) {
+    Json& own = values["tables"][name] = table.Values();
+    // A shard from before snapshots would refuse the key.
+    if (table.snapshot_seconds == TableOptions().snapshot_seconds) own.erase("snapshot_seconds");
+  }
+  return ToYaml(values);
 }
 
 }  // namespace greenroom

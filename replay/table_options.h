@@ -17,6 +17,8 @@ struct TableOptions {
   // What one row of each column must be. Empty if the first chunk is to decide.
   absl::StatusOr<Schema> RowSchema() const;
 
+  Json Values() const;  // By key.
+
   bool operator==(const TableOptions&) const = default;
 
   int64_t capacity = 1'000'000;
@@ -27,6 +29,7 @@ struct TableOptions {
   int64_t min_size = 0;
   double samples_per_insert = 0;
   bool compress = true;
+  double snapshot_seconds = 30;
 
   std::optional<double> window;
   int64_t max_times_sampled = 0;

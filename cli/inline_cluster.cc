@@ -1,8 +1,44 @@
 #include "cli/inline_cluster.h"
 
+#include <cmath>
+
+#include "absl/log/log.h"
+
 #include "actor/evaluate.h"
 
 namespace greenroom {
+namespace {
+
+constexpr int64_t kFactsOfAGrant = 5;
+
+Columns EncodeLedger(const GrantBook::Ledger& ledger) {
+  std::vector<int64_t> grants;
+  for (const auto& [actor, grant] : ledger.outstanding) {
+    const auto& [env_steps, rank, actors] = grant.standing;
+    grants.insert(grants.end(), {static_cast<int64_t>(grant.id), actor, env_steps, rank, actors});
+  }
+  return {{"counts", Column::Of(std::array{ledger.held, static_cast<int64_t>(ledger.dealt)})},
+          {"balance", Column::Of(std::array{ledger.balance})},
+          {"outstanding", MatrixOf(grants, kFactsOfAGrant)}};
+}
+
+absl::StatusOr<GrantBook::Ledger> DecodeLedger(const Columns& state) {
+  GR_RETURN_IF_ERROR(
+      CheckColumns(state, {{"counts", {DType::kInt64, {2}}}, {"balance", {DType::kFloat64, {1}}}}));
+  const std::span<const int64_t> counts = state.at("counts").As<int64_t>();
+  GrantBook::Ledger ledger = {counts[0], state.at("balance").As<double>()[0],
+                              static_cast<uint64_t>(counts[1])};
+  if (ledger.held < 0 || !std::isfinite(ledger.balance))
+    return Damaged("the limiter's counts are out of range");
+  GR_ASSIGN_OR_RETURN(auto facts, NumbersOf<int64_t>(state, "outstanding", kFactsOfAGrant));
+  for (; !facts.empty(); facts = facts.subspan(kFactsOfAGrant)) {
+    ledger.outstanding.emplace_back(
+        facts[1], Grant{static_cast<uint64_t>(facts[0]), {}, {facts[2], facts[3], facts[4]}});
+  }
+  return ledger;
+}
+
+}  // namespace
 
 InlineCluster::InlineCluster(const Config& config, int64_t incarnation, std::stop_token stop)
     : config_(config),
@@ -62,11 +98,19 @@ absl::Status InlineCluster::Poll() {
   return absl::OkStatus();
 }
 
-// An actor whose environment cannot be saved starts new episodes after a resume.
+// An actor whose environment cannot be saved starts new episodes after a resume. Such a run cannot
+// repeat anyway, so its table, which may be very large, is not copied into each checkpoint.
 Columns InlineCluster::Save() {
   Columns state;
   for (size_t i = 0; i < actors_.size(); ++i)
     Nest(absl::StrCat("actor", i), actors_[i].Save().value_or(Columns()), state);
+  if (!table_ || state.empty() || table_->options().snapshot_seconds == 0) return state;
+  if (const std::optional<GrantBook::Ledger> ledger = grants_.ledger()) {
+    TableImage image = table_->Capture(/*with_layout=*/true);
+    image.sequences.clear();  // Inline actors never retry.
+    Nest("table", EncodeImage(image), state);
+    Nest("grants", EncodeLedger(*ledger), state);
+  }
   return state;
 }
 
@@ -75,6 +119,19 @@ absl::Status InlineCluster::Restore(const Columns& state) {
     const Columns own = Part(absl::StrCat("actor", i), state);
     if (!own.empty()) GR_RETURN_IF_ERROR(actors_[i].Restore(own));
   }
+  return Within("replay", RestoreReplay(state));
+}
+
+absl::Status InlineCluster::RestoreReplay(const Columns& state) {
+  const Columns grants = Part("grants", state);
+  if (!table_ || grants.empty() || table_->options().snapshot_seconds == 0) return absl::OkStatus();
+  GR_ASSIGN_OR_RETURN(GrantBook::Ledger ledger, DecodeLedger(grants));
+  GR_ASSIGN_OR_RETURN(const TableImage image, DecodeImage(Part("table", state)));
+  GR_ASSIGN_OR_RETURN(const std::string news, table_->Restore(image));
+  LOG_IF(WARNING, !news.empty()) << "replay: " << news;
+  if (const int64_t left = table_->stats().items; left < std::ssize(image.items))
+    ledger.held = left;
+  grants_.ResumeFrom(std::move(ledger));
   return absl::OkStatus();
 }
 

@@ -14,7 +14,7 @@ namespace greenroom {
 
 // The actors' own loops, run on the learner's thread, one grant after another. No on-policy chunk
 // is made ahead of need, so between batches the actors' state is all that there is to save.
-// Off-policy, one table stands for all the shards.
+// Off-policy, one table stands for all the shards, and it is saved too, with the grant book.
 class InlineCluster final : public Cluster,
                             PolicySource,
                             ReplayWriter,
@@ -52,6 +52,8 @@ class InlineCluster final : public Cluster,
   absl::StatusOr<std::optional<Draw>> Sample(double seconds) override;
   bool IsEmpty() const override { return table_->stats().items == 0; }
   absl::Status UpdatePriorities(const Draw& draw, std::span<const float> priorities) override;
+
+  absl::Status RestoreReplay(const Columns& state);
 
   const Config& config_;
   const int64_t incarnation_;

@@ -9,12 +9,14 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 
+#include "common/core/folders.h"
 #include "common/core/safetensors.h"
 
 namespace greenroom {
 namespace {
 
 constexpr Format kFormat = {"greenroom.checkpoint", 1};
+constexpr Format kPolicyFormat = {"greenroom.policy", 1};
 constexpr size_t kMaxCheckpointBytes = size_t{64} << 30;
 
 absl::StatusOr<Checkpoint> Decode(std::string_view bytes) {
@@ -36,7 +38,7 @@ absl::Status CheckpointStore::Save(const Checkpoint& checkpoint, int64_t keep) c
   Nest("cluster", checkpoint.cluster, columns);
 
   FileSystem& files = folder_.files();
-  GR_RETURN_IF_ERROR(files.MakeFolders(folder_.checkpoints()));
+  GR_RETURN_IF_ERROR(MakeFoldersDurably(files, folder_.checkpoints()));
   GR_RETURN_IF_ERROR(
       files.WriteDurably(FileOf(checkpoint.progress.updates), EncodeArchive(kFormat, {}, columns)));
   GR_RETURN_IF_ERROR(files.WriteDurably(folder_.policy(), policy));
@@ -46,12 +48,37 @@ absl::Status CheckpointStore::Save(const Checkpoint& checkpoint, int64_t keep) c
   return absl::OkStatus();
 }
 
-absl::Status CheckpointStore::SaveBest(const PolicyFile& policy) const {
-  GR_RETURN_IF_ERROR(folder_.files().MakeFolders(folder_.checkpoints()));
-  return folder_.files().WriteDurably(best(), EncodePolicy(policy));
+absl::Status CheckpointStore::SaveBest(const PolicyFile& policy,
+                                       std::optional<double> score) const {
+  GR_ASSIGN_OR_RETURN(Archive archive, DecodeArchive(kPolicyFormat, EncodePolicy(policy)));
+  if (score) archive.metadata["score"] = absl::StrFormat("%.17g", *score);
+  GR_RETURN_IF_ERROR(MakeFoldersDurably(folder_.files(), folder_.checkpoints()));
+  return folder_.files().WriteDurably(
+      best(), EncodeArchive(kPolicyFormat, archive.metadata, archive.columns));
+}
+
+std::optional<double> CheckpointStore::BestScore() const {
+  absl::StatusOr<Archive> archive =
+      DecodeArchive(kPolicyFormat, folder_.files().Read(best(), kMaxPolicyBytes).value_or(""));
+  double score = 0;
+  if (!archive.ok() || !absl::SimpleAtod(archive->metadata["score"], &score)) return std::nullopt;
+  return score;
+}
+
+// What a learner that was killed during a save left behind.
+absl::Status CheckpointStore::RemoveUnfinished() const {
+  FileSystem& files = folder_.files();
+  if (!files.Exists(folder_.checkpoints())) return absl::OkStatus();
+  GR_ASSIGN_OR_RETURN(const std::vector<std::string> names, files.List(folder_.checkpoints()));
+  for (const std::string& name : names) {
+    if (name.ends_with(".safetensors.partial"))
+      GR_RETURN_IF_ERROR(files.Remove(folder_.checkpoints() / name));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::optional<Checkpoint>> CheckpointStore::Recover() const {
+  GR_RETURN_IF_ERROR(RemoveUnfinished());
   GR_ASSIGN_OR_RETURN(const std::vector<int64_t> numbers, Numbers());
   std::vector<Path> damaged;
   absl::Status first_damage;
@@ -67,6 +94,8 @@ absl::StatusOr<std::optional<Checkpoint>> CheckpointStore::Recover() const {
     // Left in place, they would count as newer than the checkpoints to come.
     for (const Path& file : damaged)
       GR_RETURN_IF_ERROR(folder_.files().Rename(file, file.string() + ".damaged"));
+    std::optional<double>& best_score = checkpoint->progress.best_score;
+    best_score = std::max(best_score, BestScore());
     return *std::move(checkpoint);
   }
   GR_RETURN_IF_ERROR(Within("every checkpoint is damaged", first_damage));

@@ -15,7 +15,7 @@ struct Checkpoint {
   Progress progress;
   PolicyFile policy;
   Columns trainer;
-  Columns cluster;  // An inline run's actors. Otherwise empty.
+  Columns cluster;  // An inline run's actors and replay. Otherwise empty.
 };
 
 // A checkpoint is named by its count of updates.
@@ -25,7 +25,8 @@ class CheckpointStore {
 
   // Writes the checkpoint and the latest policy, and then removes all but the `keep` newest.
   absl::Status Save(const Checkpoint& checkpoint, int64_t keep) const;
-  absl::Status SaveBest(const PolicyFile& policy) const;
+  // The file keeps its `score`, since it may outlive the checkpoints that know of it.
+  absl::Status SaveBest(const PolicyFile& policy, std::optional<double> score = std::nullopt) const;
 
   // The newest whole checkpoint, or nothing if there is none yet. A damaged one is set aside with a
   // warning, unless all are damaged, which is an error. Only the folder's learner may call it.
@@ -39,6 +40,8 @@ class CheckpointStore {
   Path best() const { return folder_.checkpoints() / "best.safetensors"; }
   absl::StatusOr<std::vector<int64_t>> Numbers() const;  // Rising.
   absl::StatusOr<Checkpoint> Load(int64_t number) const;
+  std::optional<double> BestScore() const;
+  absl::Status RemoveUnfinished() const;
 
   RunFolder folder_;
 };

@@ -46,7 +46,33 @@ void GrantBook::Open(const GrantRules& rules, PolicyVersion current, int64_t env
   current_ = current;
   // A resumed run takes up the turn where an unbroken one would be.
   dealt_ = current.number * rules.batch_chunks;
+  if (const std::optional<Ledger> ledger = std::exchange(resumed_, {})) TakeUp(*ledger);
   Deal();
+}
+
+std::optional<GrantBook::Ledger> GrantBook::ledger() const {
+  const std::lock_guard lock(mutex_);
+  if (!limiter_) return resumed_;
+  Ledger ledger = {held_, limiter_->balance(), dealt_};
+  for (const auto& [id, entry] : entries_)
+    ledger.outstanding.emplace_back(entry.actor, Grant{id, {}, entry.standing});
+  return ledger;
+}
+
+void GrantBook::ResumeFrom(Ledger ledger) {
+  const std::lock_guard lock(mutex_);
+  resumed_ = std::move(ledger);
+}
+
+void GrantBook::TakeUp(const Ledger& ledger) {
+  if (!limiter_) return;
+  held_ = ledger.held;
+  limiter_->set_balance(ledger.balance);
+  dealt_ = ledger.dealt;
+  for (const auto& [actor, grant] : ledger.outstanding) {
+    if (workers_.contains(actor))
+      Give(actor, {grant.id, {current_.incarnation, 0}, grant.standing});
+  }
 }
 
 void GrantBook::Advance(PolicyVersion current) {
@@ -121,8 +147,15 @@ int64_t GrantBook::items_held() const {
 
 void GrantBook::ShardLost(int64_t survivors) {
   const std::lock_guard lock(mutex_);
-  held_ = held_ * survivors / (survivors + 1);
+  if (survivors == 0) held_ = 0;  // Otherwise a recount follows.
   std::erase_if(entries_, [](const auto& named) { return named.second.state == State::kStored; });
+  Deal();
+}
+
+void GrantBook::Recount(int64_t items) {
+  const std::lock_guard lock(mutex_);
+  held_ = items;
+  stored_.notify_all();
   Deal();
 }
 
@@ -245,14 +278,18 @@ void GrantBook::DealAll() {
       const Grant grant = {++dealt_,
                            {current_.incarnation, oldest},
                            {env_steps_ + ahead * sizes_.chunk_items, (first + i) % actors, actors}};
-      entries_[grant.id] = {actor, State::kWithActor, clock_()};
-      if (!first_grant_time_) first_grant_time_ = clock_();
-      ++worker.in_hand;
-      ++in_hand_;
+      Give(actor, grant);
       ++ahead;
-      send_(actor, grant);
     }
   }
+}
+
+void GrantBook::Give(ActorId actor, const Grant& grant) {
+  entries_[grant.id] = {actor, State::kWithActor, clock_(), grant.standing};
+  if (!first_grant_time_) first_grant_time_ = clock_();
+  ++workers_.at(actor).in_hand;
+  ++in_hand_;
+  send_(actor, grant);
 }
 
 }  // namespace greenroom

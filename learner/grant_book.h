@@ -39,6 +39,14 @@ class GrantBook {
   // Called with the book's lock held, so it must not call back.
   using Send = std::function<void(ActorId, const Grant&)>;
 
+  // All that an off-policy book knows, for an inline run to go on from.
+  struct Ledger {
+    int64_t held = 0;
+    double balance = 0;
+    uint64_t dealt = 0;
+    std::vector<std::pair<ActorId, Grant>> outstanding;  // Oldest first.
+  };
+
   explicit GrantBook(Send send, std::function<double()> clock = Now)
       : send_(std::move(send)), clock_(std::move(clock)) {}
 
@@ -52,6 +60,11 @@ class GrantBook {
   // Stops dealing.
   void Close();
 
+  // Nothing before an off-policy book has opened or been given a ledger.
+  std::optional<Ledger> ledger() const;
+  // Open will take up from here, and send the outstanding grants again.
+  void ResumeFrom(Ledger ledger);
+
   void AddActor(ActorId actor);
   void RemoveActor(ActorId actor);
 
@@ -60,6 +73,8 @@ class GrantBook {
   void Dropped(uint64_t grant);
   // A shard has died with whatever it held, and `survivors` others have not.
   void ShardLost(int64_t survivors);
+  // The live shards say that they hold this many items. That earns no samples.
+  void Recount(int64_t items);
 
   // Off-policy: waits up to `seconds` for the limiter to allow a batch.
   bool AwaitSampleTurn(double seconds);
@@ -89,6 +104,7 @@ class GrantBook {
     ActorId actor = 0;
     State state = State::kWithActor;
     double since = 0;
+    Standing standing;
   };
   struct Worker {
     int in_hand = 0;
@@ -102,6 +118,8 @@ class GrantBook {
   bool HasRoom(int64_t ahead, int64_t window) const;
   void Deal();
   void DealAll();
+  void Give(ActorId actor, const Grant& grant);
+  void TakeUp(const Ledger& ledger);
 
   const Send send_;
   const std::function<double()> clock_;
@@ -123,7 +141,10 @@ class GrantBook {
   int64_t env_steps_ = 0;
   std::optional<Limiter> limiter_;
   LimiterRules sizes_;
-  int64_t held_ = 0;  // Items in replay, as far as this learner knows.
+  // The last recount and the steps stored since. It may pass what the shards that are left can
+  // hold, so that min_size is never out of reach.
+  int64_t held_ = 0;
+  std::optional<Ledger> resumed_;
   std::condition_variable stored_;
   GrantStats totals_;
   std::optional<double> holding_back_since_;  // When the limiter began to withhold grants.

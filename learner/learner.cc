@@ -160,7 +160,8 @@ absl::Status Learner::WriteMetrics() {
 
 absl::Status Learner::Save() {
   last_save_time_ = Now();
-  if (unsaved_best_ != nullptr) GR_RETURN_IF_ERROR(checkpoints_.SaveBest(*unsaved_best_));
+  if (unsaved_best_ != nullptr)
+    GR_RETURN_IF_ERROR(checkpoints_.SaveBest(*unsaved_best_, progress_.best_score));
   unsaved_best_ = nullptr;
   GR_ASSIGN_OR_RETURN(Columns trainer, trainer_->Save());
   GR_RETURN_IF_ERROR(checkpoints_.Save({progress_, *policy_, std::move(trainer), cluster_.Save()},

@@ -74,6 +74,7 @@ void RemoteCluster::Begin(const Plan& plan) {
     sampler_ =
         std::make_unique<RemoteSampler>(plan.chunk.table, shards_, plan.grants.limiter->batch_items,
                                         SeedFor(config_, kSeedReplay, incarnation_));
+    census_.emplace(plan.chunk.table, shards_, [this](int64_t items) { grants_.Recount(items); });
   } else {
     reader_ = std::make_unique<RemoteReader>(plan.chunk.table, shards_, plan.grants.batch_chunks,
                                              config_.QueueBytes());

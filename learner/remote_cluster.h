@@ -12,6 +12,7 @@
 #include "learner/switchboard.h"
 #include "replay/client.h"
 #include "replay/remote_sampler.h"
+#include "replay/shard_census.h"
 
 namespace greenroom {
 
@@ -98,6 +99,8 @@ class RemoteCluster final : public Cluster, private Switchboard::Listener {
   std::optional<Work> evaluation_;
   absl::Status failure_;
   bool finished_ = false;
+
+  std::optional<ShardCensus> census_;  // Last, since its thread leads to the others.
 };
 
 }  // namespace greenroom

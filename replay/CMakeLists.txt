@@ -5,5 +5,5 @@ greenroom_library(greenroom_tables PCH base
   PRIVATE zstd::libzstd)
 
 greenroom_library(greenroom_replay PCH grpc
-  SOURCES client.cc remote_sampler.cc role.cc service.cc shard_directory.cc
+  SOURCES client.cc remote_sampler.cc role.cc service.cc shard_census.cc shard_directory.cc
   PUBLIC greenroom_rpc greenroom_tables)

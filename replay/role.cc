@@ -5,17 +5,23 @@
 #include "common/core/machine.h"
 #include "common/core/text.h"
 #include "replay/service.h"
+#include "replay/snapshotter.h"
 
 namespace greenroom {
 namespace {
 
 // Runs `body` with `service` listening.
-absl::Status Serve(ReplayService& service, const ListenFlags& listen,
+absl::Status Serve(ReplayService& service, Snapshotter& snapshots, const ListenFlags& listen,
                    const std::function<absl::Status(const v1::ProcessInfo&)>& body) {
-  GR_ASSIGN_OR_RETURN(const auto server,
-                      RoleServer::Start("replay", listen, &service,
-                                        [&](MetricSink& sink) { service.Collect(sink); }));
+  const auto collect = [&](MetricSink& sink) {
+    service.Collect(sink);
+    sink.Counter("replay_snapshots_total", "Snapshots saved.", snapshots.saves(), {});
+    sink.Counter("replay_snapshot_failures_total", "Snapshots that could not be saved.",
+                 snapshots.failures(), {});
+  };
+  GR_ASSIGN_OR_RETURN(const auto server, RoleServer::Start("replay", listen, &service, collect));
   absl::Status status = body(server->process());
+  status.Update(snapshots.Finish());
   service.Configure({}, {}, 0);  // Wakes the handlers that the server is about to wait for.
   return status;
 }
@@ -39,7 +45,8 @@ absl::Status CheckFits(const TableSet& tables) {
 }  // namespace
 
 absl::Status RunReplay(const MemberFlags& member, const ListenFlags& listen,
-                       const std::stop_token& stop) {
+                       const std::stop_token& stop, const Path& folder) {
+  GR_ASSIGN_OR_RETURN(const auto snapshots, Snapshotter::Open(folder));
   ReplayService service;
   const auto work = [&](Connection& connection, const v1::Welcome& welcome) -> absl::Status {
     std::vector<QueueConfig> queues;
@@ -50,29 +57,34 @@ absl::Status RunReplay(const MemberFlags& member, const ListenFlags& listen,
     if (!welcome.tables_yaml().empty()) {
       GR_ASSIGN_OR_RETURN(tables, ParseTables(welcome.tables_yaml(), "the learner's tables"));
     }
-    service.Configure(queues, tables, welcome.seed());
+    GR_ASSIGN_OR_RETURN(Tables restored,
+                        snapshots->Restore(tables, welcome.run_id(), welcome.seed(), stop));
+    snapshots->Watch(service.Configure(queues, tables, welcome.seed(), std::move(restored)));
     v1::MemberMessage ready;
     ready.mutable_ready();
     connection.Send(ready);
     for (v1::LearnerMessage message; connection.Read(message);) {
     }
+    snapshots->SaveSoon();  // The run may be over, or this machine may be next.
     return absl::OkStatus();
   };
-  return Serve(service, listen, [&](const v1::ProcessInfo& process) {
+  return Serve(service, *snapshots, listen, [&](const v1::ProcessInfo& process) {
     return RunMember(member, process, stop, work,
                      [&](v1::Vitals& vitals) { service.Probe(vitals); });
   });
 }
 
 absl::Status RunReplayAlone(const Path& config, const ListenFlags& listen,
-                            const std::stop_token& stop) {
+                            const std::stop_token& stop, const Path& folder) {
   const absl::StatusOr<std::string> text = Disk().Read(config, kMaxConfigBytes);
   if (!text.ok()) return Invalid(text.status().message());
   GR_ASSIGN_OR_RETURN(const TableSet tables, ParseTables(*text, config.string()));
   GR_RETURN_IF_ERROR(CheckFits(tables));
+  GR_ASSIGN_OR_RETURN(const auto snapshots, Snapshotter::Open(folder));
+  GR_ASSIGN_OR_RETURN(Tables restored, snapshots->Restore(tables, "", UniqueId(), stop));
   ReplayService service;
-  service.Configure({}, tables, UniqueId());
-  return Serve(service, listen, [&](const v1::ProcessInfo& process) {
+  snapshots->Watch(service.Configure({}, tables, UniqueId(), std::move(restored)));
+  return Serve(service, *snapshots, listen, [&](const v1::ProcessInfo& process) {
     std::cout << DumpJson({{"address", process.address()}, {"metrics_url", process.metrics_url()}})
               << "\n"
               << std::flush;

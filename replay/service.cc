@@ -22,6 +22,18 @@ grpc::Status AnswerAll(ReplayService::Stream<Response, Request>& stream, Answer 
   return grpc::Status::OK;
 }
 
+// A table with `options`, and with the items of `old`, if there is one.
+std::shared_ptr<Table> Successor(const std::string& name, const std::shared_ptr<Table>& old,
+                                 const TableOptions& options, uint64_t seed) {
+  auto table = std::make_shared<Table>(options, seed);
+  if (old == nullptr) return table;
+  old->Close();
+  const absl::StatusOr<std::string> news = table->Restore(old->Capture());
+  LOG_IF(WARNING, !news.ok()) << "table '" << name << "' starts empty: " << news.status().message();
+  LOG_IF(WARNING, news.ok() && !news->empty()) << "table '" << name << "': " << *news;
+  return table;
+}
+
 void CollectStats(const std::string& name, const TableStats& stats, int64_t capacity,
                   MetricSink& sink) {
   const MetricSink::Labels labels = {{"table", name}};
@@ -39,8 +51,8 @@ void CollectStats(const std::string& name, const TableStats& stats, int64_t capa
 
 }  // namespace
 
-void ReplayService::Configure(const std::vector<QueueConfig>& queues, const TableSet& tables,
-                              uint64_t seed) {
+Tables ReplayService::Configure(const std::vector<QueueConfig>& queues, const TableSet& tables,
+                                uint64_t seed, Tables restored) {
   const std::lock_guard lock(mutex_);
   ByName<QueueTable> old_queues = std::exchange(queues_, {});
   for (const QueueConfig& config : queues) {
@@ -49,11 +61,12 @@ void ReplayService::Configure(const std::vector<QueueConfig>& queues, const Tabl
         old && old->config() == config ? std::move(old) : std::make_shared<QueueTable>(config);
   }
   ByName<Table> old_tables = std::exchange(tables_, {});
+  old_tables.merge(restored);
   for (const auto& [name, options] : tables) {
     std::shared_ptr<Table>& old = old_tables[name];
     tables_[name] = old && old->options() == options
                         ? std::move(old)
-                        : std::make_shared<Table>(options, DeriveSeed({seed, tables_.size()}));
+                        : Successor(name, old, options, DeriveSeed({seed, tables_.size()}));
   }
   for (const auto& [name, queue] : old_queues) {
     if (queue) queue->Close();
@@ -61,6 +74,7 @@ void ReplayService::Configure(const std::vector<QueueConfig>& queues, const Tabl
   for (const auto& [name, table] : old_tables) {
     if (table) table->Close();
   }
+  return tables_;
 }
 
 void ReplayService::Collect(MetricSink& sink) const {

@@ -20,8 +20,10 @@ class ReplayService final : public v1::Replay::Service {
   template <typename Response, typename Request>
   using Stream = grpc::ServerReaderWriter<Response, Request>;
 
-  // Makes these the only ones. Any whose config is unchanged keeps its contents.
-  void Configure(const std::vector<QueueConfig>& queues, const TableSet& tables, uint64_t seed);
+  // Makes these the only ones, and returns the tables. A queue keeps its contents if its config is
+  // unchanged, and a table keeps those that its options allow. A new table may be in `restored`.
+  Tables Configure(const std::vector<QueueConfig>& queues, const TableSet& tables, uint64_t seed,
+                   Tables restored = {});
 
   void Collect(MetricSink& sink) const;
   void Probe(v1::Vitals& vitals) const;

@@ -122,8 +122,8 @@ absl::StatusOr<std::optional<TableImage>> SnapshotStore::Load(const std::stop_to
     }
   }
   GR_RETURN_IF_ERROR(SetAside(damage));
-  std::erase_if(kept_,
-                [&](const auto& kept) { return damage.contains(folder_ / kIndex.Name(kept.first)); });
+  std::erase_if(
+      kept_, [&](const auto& kept) { return damage.contains(folder_ / kIndex.Name(kept.first)); });
   loaded_ = true;
   if (!chosen) return std::nullopt;
   Remember(chosen->image.chunks, chosen->places, std::move(chosen->packs));
@@ -242,10 +242,9 @@ absl::Status SnapshotStore::Write(const TableImage& image) {
     if (chunks.empty()) break;
     const Pack pack = {static_cast<int64_t>(UniqueId() >> 1), std::ssize(chunks)};
     packs[++last_number_] = pack;
-    GR_RETURN_IF_ERROR(
-        files_.WriteDurably(folder_ / kPack.Name(number),
-                            EncodeArchive(kPack.format, {{"id", absl::StrCat(pack.id)}},
-                                          ChunkPack::Encode(chunks, image.row_schema))));
+    GR_RETURN_IF_ERROR(files_.WriteDurably(
+        folder_ / kPack.Name(number), EncodeArchive(kPack.format, {{"id", absl::StrCat(pack.id)}},
+                                                    ChunkPack::Encode(chunks, image.row_schema))));
   }
 
   Columns columns = EncodeItems(image);

@@ -181,7 +181,8 @@ void Table::Add(const StoredChunk::Parts& parts) {
                                                     : 1;
     highest_priority_ = std::max(highest_priority_, priority);
     const Slot slot = Claim(items_, free_slots_);
-    items_[slot] = {chunk, start.position, items_[slot].generation + 1, 0, static_cast<float>(priority)};
+    items_[slot] = {chunk, start.position, items_[slot].generation + 1, 0,
+                    static_cast<float>(priority)};
     sampler_->Insert(slot, priority);
     evictor_->Insert(slot, priority);
     samples_left_ += options_.max_times_sampled;

@@ -134,8 +134,8 @@ Columns EncodeItems(const TableImage& image) {
   std::ranges::transform(image.items, columns["priorities"].As<float>().begin(), &Item::priority);
   const bool counted =
       std::ranges::any_of(image.items, [](const Item& item) { return item.times_sampled > 0; });
-  columns["times_sampled"] =
-      Integers(std::span(image.items).first(counted ? image.items.size() : 0), &Item::times_sampled);
+  columns["times_sampled"] = Integers(
+      std::span(image.items).first(counted ? image.items.size() : 0), &Item::times_sampled);
 
   std::vector<int64_t> sequences;
   for (const auto& [actor, sequence] : image.sequences) {

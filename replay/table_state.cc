@@ -86,8 +86,8 @@ absl::StatusOr<std::string> Table::Restore(const TableImage& image) {
   const std::lock_guard lock(mutex_);
   CHECK(items_.empty());
   if (!image.row_schema.empty()) {
-    GR_RETURN_IF_ERROR(Within("the stored items do not fit the config's columns",
-                              CheckRows(image.row_schema)));
+    GR_RETURN_IF_ERROR(
+        Within("the stored items do not fit the config's columns", CheckRows(image.row_schema)));
     row_schema_ = image.row_schema;
   }
   for (const auto& [actor, sequence] : image.sequences) sequences_.Note(actor, sequence);

@@ -2,6 +2,7 @@
 
 #include "absl/strings/ascii.h"
 
+#include "common/core/folders.h"
 #include "common/core/json.h"
 #include "common/core/random.h"
 #include "common/core/safetensors.h"
@@ -35,7 +36,7 @@ absl::Status RunFolder::Create(std::string_view config_yaml) const {
     return absl::OkStatus();
   };
   GR_RETURN_IF_ERROR(check_vacant());
-  if (const absl::Status made = files_->MakeFolders(path_); !made.ok()) {
+  if (const absl::Status made = MakeFoldersDurably(*files_, path_); !made.ok()) {
     return Invalid("run_dir: ", made.message());
   }
   GR_ASSIGN_OR_RETURN(const auto lock, Lock());

@@ -13,10 +13,13 @@ greenroom_executable(core_tests PCH test
           common/core/kernels_test.cc common/core/options_test.cc common/core/storage_test.cc
           common/core/system_test.cc
           envs/builtin_test.cc envs/python_test.cc
-          learner/config_test.cc learner/grant_book_test.cc learner/learner_test.cc
+          learner/checkpoints_test.cc learner/config_test.cc learner/grant_book_test.cc learner/learner_test.cc
           policy/exploration_test.cc policy/policy_test.cc
-          replay/queue_table_test.cc replay/selector_test.cc replay/table_test.cc
+          replay/queue_table_test.cc replay/selector_test.cc replay/snapshot_store_test.cc
+          replay/snapshotter_test.cc replay/table_image_test.cc replay/table_test.cc
   PRIVATE greenroom_local greenroom_tables greenroom_test_support hwy::hwy)
+set_property(SOURCE replay/snapshot_store_test.cc
+  PROPERTY COMPILE_DEFINITIONS GREENROOM_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 
 greenroom_executable(rpc_tests PCH grpc
   SOURCES common/rpc/transport_test.cc learner/remote_cluster_test.cc replay/service_test.cc
@@ -46,7 +49,8 @@ if(GREENROOM_HAS_TSAN)
   get_target_property(table_sources greenroom_tables SOURCES)
   list(TRANSFORM table_sources PREPEND ${PROJECT_SOURCE_DIR}/replay/)
   greenroom_executable(table_race_tests
-    SOURCES ${table_sources} replay/queue_table_test.cc replay/table_test.cc
+    SOURCES ${table_sources} replay/queue_table_test.cc replay/snapshotter_test.cc
+            replay/table_test.cc
     PRIVATE greenroom_core zstd::libzstd GTest::gmock_main)
   target_compile_options(table_race_tests PRIVATE -fsanitize=thread -O1)
   target_link_options(table_race_tests PRIVATE -fsanitize=thread)

@@ -5,7 +5,7 @@ import re
 import pytest
 from driver import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def test_the_config_reference_is_current(greenroom):

@@ -69,7 +69,8 @@ def test_a_slow_warm_up_says_how_far_it_is(greenroom):
 
 
 def test_an_inline_run_repeats_and_resumes_with_an_empty_replay(greenroom):
-    first = greenroom.train("--inline", "algorithm=sac", "env=pendulum", "stop.steps=1500")
+    unsaved = ("algorithm=sac", "env=pendulum", "replay.snapshot_seconds=0")
+    first = greenroom.train("--inline", *unsaved, "stop.steps=1500")
     greenroom.run("train", "run/config.yaml", "--inline", "run_dir=again")
     assert greenroom.weights() == greenroom.weights("again")
     greenroom.run("train", "--resume", "run", "--inline", "stop.steps=3000")

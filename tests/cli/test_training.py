@@ -130,6 +130,7 @@ def test_a_stored_version_1_run_evaluates_and_resumes(greenroom):
     stored = greenroom.summary()
     expected = json.loads((ROOT / "tests/data/run-v1-eval.json").read_text())
     assert greenroom.evaluate("run")["returns"] == pytest.approx(expected["returns"], rel=1e-3)
+    assert len(greenroom.evaluate("run", "--checkpoint=best")["returns"]) == 10
     greenroom.run("train", "--resume", "run", "--inline", f"stop.steps={stored['env_steps'] + 1}")
     assert 0 < greenroom.summary()["env_steps"] - stored["env_steps"] <= 256
     assert greenroom.summary()["updates"] > stored["updates"]

@@ -171,6 +171,27 @@ TEST_F(LimitedGrantsTest, AnEmptiedReplayCausesNeitherAHangNorABurst) {
   EXPECT_THAT(Learn(), testing::AllOf(testing::Gt(0), testing::Lt(400)));
 }
 
+TEST_F(LimitedGrantsTest, RestoredItemsEndTheWarmUpAndEarnNoBurst) {
+  book.Recount(1000);
+  // Half of the window for one actor, 72 samples, in batches of 32.
+  EXPECT_EQ(Learn(), 96);
+  EXPECT_THAT(Act(), testing::AllOf(testing::Gt(0), testing::Lt(100)));
+  EXPECT_GT(Learn(), 0);
+}
+
+TEST_F(LimitedGrantsTest, LearningGoesOnOrWaitsByWhatTheSurvivingShardsHold) {
+  Act();
+  book.ShardLost(1);
+  book.Recount(100);
+  EXPECT_GT(Learn(), 0);
+  Act();
+  book.ShardLost(1);
+  book.Recount(30);
+  EXPECT_EQ(Learn(), 0);
+  EXPECT_EQ(Act(), 70);
+  EXPECT_THAT(Learn(), testing::AllOf(testing::Gt(0), testing::Lt(400)));
+}
+
 class GrantChurnTest : public GrantBookTest, public testing::WithParamInterface<int64_t> {};
 
 TEST_P(GrantChurnTest, ActorsThatComeAndGoNeverStallOrOverfillARun) {

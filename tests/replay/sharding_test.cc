@@ -3,6 +3,7 @@
 #include "common/rpc/transport.h"
 #include "replay/remote_sampler.h"
 #include "replay/service.h"
+#include "replay/shard_census.h"
 #include "tests/support/items.h"
 #include "tests/support/matchers.h"
 
@@ -83,6 +84,23 @@ TEST_F(ShardingTest, AShardThatIsDownHasNoMass) {
   Next();
   large.server.reset();
   ExpectProbabilities(Fresh(), {1.0 / 6, 2.0 / 6, 3.0 / 6});
+}
+
+TEST_F(ShardingTest, AShardKeepsItsItemsUnderNewOptions) {
+  Next();
+  large.service.Configure({}, {{"table", {.capacity = 2, .alpha = 0}}}, 1);
+  ExpectProbabilities(Fresh(), {1.0 / 8, 2.0 / 8, 3.0 / 8, 0, 1.0 / 8, 1.0 / 8});
+}
+
+TEST_F(ShardingTest, TheCensusFollowsShardsThatComeAndGo) {
+  BoundedQueue<int64_t> totals{100, 100};
+  const ShardCensus census("table", directory, [&](int64_t total) { totals.Push(total, 0, 0); });
+  EXPECT_EQ(totals.Pop(60), 6);
+  directory.Set({{1, small.address}, {4, empty.address}});
+  EXPECT_EQ(totals.Pop(60), 1);
+  medium.server.reset();
+  directory.Set({{1, small.address}, {5, medium.address}, {6, large.address}});
+  EXPECT_EQ(totals.Pop(60), 4) << "a shard that does not answer counts for nothing";
 }
 
 }  // namespace

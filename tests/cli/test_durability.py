@@ -1,0 +1,229 @@
+"""Replay's snapshots and inline resumes, as users meet them."""
+
+import json
+import os
+import re
+import shutil
+import signal
+
+import pytest
+from driver import PATIENCE, ROOT, scrape, wait_for
+
+DQN = ("algorithm=dqn", "network.hidden=[16]", "envs_per_actor=4", "eval.every_steps=0")
+ITEMS = 'greenroom_replay_items{table="transitions"}'
+SNAPSHOTS = "greenroom_replay_snapshots_total"
+COUNTS = ("env_steps", "updates", "episodes", "mean_return")
+
+
+def algorithms(greenroom):
+    """Each one in the registry, with arguments for a small run on an environment that it fits."""
+    refusal = greenroom.run("check", "config.yaml", "algorithm=", status=2).stderr
+    for name in re.split(r",? (?:or )?", refusal.partition("choose from ")[2].strip()):
+        for env in ("cartpole", "pendulum"):
+            arguments = [f"algorithm={name}", f"env={env}", "network.hidden=[16]"]
+            check = greenroom.run("check", "config.yaml", *arguments, status=None)
+            if check.returncode == 0:
+                break
+        else:
+            pytest.fail(check.stderr)
+        if "samples_per_insert" in check.stdout:
+            arguments += ["replay={capacity: 500, min_size: 300, samples_per_insert: 16}"]
+            arguments += ["exploration.random_steps=400", f"{name}.n_step=3"]
+        yield name, arguments
+
+
+def expect_same_as_unbroken(greenroom):
+    greenroom.run("train", "run/config.yaml", "--inline", "run_dir=unbroken")
+    assert greenroom.summary()["updates"] > 0
+    assert greenroom.weights() == greenroom.weights("unbroken")
+    for key in COUNTS:
+        assert greenroom.summary()[key] == greenroom.summary("unbroken")[key]
+
+
+def test_every_algorithm_resumes_inline_to_the_weights_of_an_unbroken_run(greenroom):
+    tried = []
+    for name, arguments in algorithms(greenroom):
+        print(name)
+        # Off-policy, the stops are in the warm-up and after the first evictions.
+        greenroom.train("--inline", *arguments, "stop.steps=100")
+        for steps in (900, 2000):
+            greenroom.run("train", "--resume", "run", "--inline", f"stop.steps={steps}")
+        expect_same_as_unbroken(greenroom)
+        for folder in ("run", "unbroken"):
+            shutil.rmtree(greenroom.folder / folder)
+        tried.append(name)
+    assert set(tried) >= {"ppo", "impala", "dqn", "d4pg", "td3", "sac"}
+
+
+@pytest.mark.parametrize("end", ["terminate", "kill"])
+def test_an_inline_run_that_is_cut_off_anywhere_resumes_to_the_same_weights(greenroom, end):
+    arguments = ["algorithm=d4pg", "env=pendulum", "network.hidden=[16]", "exploration.kind=ou"]
+    arguments += ["replay={capacity: 1200, sampler: uniform, evictor: min_heap}"]
+    process = greenroom.start(
+        "train", "config.yaml", "--inline", *arguments, "checkpoint.every_seconds=0.1"
+    )
+    wait_for(lambda: greenroom.last_metrics().get("env_steps", 0) > 1500)
+    (learner,) = greenroom.pids("learner")
+    if end == "kill":
+        os.kill(learner, signal.SIGKILL)
+        wait_for(lambda: greenroom.pids("learner") not in ([], [learner]))
+    process.terminate()
+    assert process.wait(PATIENCE) == 0
+    steps = greenroom.summary()["env_steps"] + 300
+    greenroom.run("train", "--resume", "run", "--inline", f"stop.steps={steps}")
+    expect_same_as_unbroken(greenroom)
+
+
+def test_a_resume_applies_the_safe_changes_and_names_the_others(greenroom):
+    first = greenroom.train("--inline", *DQN, "stop.steps=1500")
+    resume = ("train", "--resume", "run", "--inline", "stop.steps=2000", "dqn.learning_rate=0.25")
+    before = (greenroom.run_dir / "config.yaml").read_text()
+    refusal = greenroom.run(*resume, "seed=2", "dqn.n_step=9", status=2).stderr
+    assert "seed (1 -> 2)" in refusal and "dqn.n_step" in refusal and "rate" not in refusal
+    assert (greenroom.run_dir / "config.yaml").read_text() == before
+
+    result = greenroom.run(*resume, "replay.capacity=1100", "actors=1")
+    assert "capacity (1000000 -> 1100), which keeps 1100 of" in result.stdout + result.stderr
+    assert greenroom.metrics()[-1]["learning_rate"] == 0.25
+    # With no second warm-up, and no burst: 16 samples a step, in batches of 64.
+    assert greenroom.summary()["updates"] - first["updates"] == pytest.approx(125, abs=60)
+
+
+def test_a_stored_version_1_checkpoint_with_a_table_resumes_with_its_items(greenroom):
+    shutil.copytree(ROOT / "tests/data/run-v1-table", greenroom.run_dir)
+    stored = greenroom.summary()
+    assert greenroom.evaluate("run", "--checkpoint=best")["mean_return"] > 0
+    # Too few steps to fill an empty table to its min_size.
+    greenroom.run("train", "--resume", "run", "--inline", f"stop.steps={stored['env_steps'] + 80}")
+    assert greenroom.summary()["updates"] > stored["updates"]
+
+
+class Roles:
+    """A learner and its shards, started by hand."""
+
+    def __init__(self, greenroom):
+        self.greenroom = greenroom
+
+    def learner(self, *arguments):
+        return self.greenroom.start("learner", "config.yaml", *DQN, *arguments)
+
+    def actor(self):
+        return self.greenroom.start("actor", "--learner", "run")
+
+    def shard(self, folder):
+        shard = self.greenroom.start("replay", "--learner", "run", "--dir", folder)
+        wait_for(lambda: ITEMS in self.metrics(shard))
+        return shard
+
+    def metrics(self, shard):
+        processes = self.greenroom.status().get("processes", [])
+        urls = [process["metrics_url"] for process in processes if process["pid"] == shard.pid]
+        return scrape(urls[0]) if urls else {}
+
+    def fill(self, shard, items):
+        """Leaves the shard with no actor, and returns what it then holds."""
+        actor = self.actor()
+        wait_for(lambda: self.metrics(shard)[ITEMS] >= items and self.greenroom.updates())
+        stop(actor)
+        wait_for(lambda: not self.greenroom.pids("actor"))
+        return self.metrics(shard)[ITEMS]
+
+
+def stop(process):
+    process.terminate()
+    assert process.wait(PATIENCE) == 0, process.output()
+
+
+def test_a_resumed_run_learns_from_its_shards_snapshot_before_any_actor_comes(greenroom):
+    roles = Roles(greenroom)
+    learner = roles.learner("replay.snapshot_seconds=1e6")
+    shard = roles.shard("shard")
+    items = roles.fill(shard, 1500)
+    stop(shard)
+    stop(learner)
+    before = greenroom.summary()["updates"]
+
+    learner = roles.learner("replay.snapshot_seconds=0.05")
+    shard = roles.shard("shard")
+    assert roles.metrics(shard)[ITEMS] >= items
+    wait_for(lambda: greenroom.updates() > before)
+    stop(learner)
+    assert greenroom.summary()["updates"] - before < 100
+
+    # The shard is alive all through a restart with other options.
+    roles.learner("replay.capacity=1200", "replay.snapshot_seconds=0.05")
+    wait_for(lambda: roles.metrics(shard).get(ITEMS) == 1200)
+    assert "capacity (1000000 -> 1200)" in shard.output()
+
+
+def test_a_killed_shard_comes_back_with_its_last_snapshot(greenroom):
+    roles = Roles(greenroom)
+    roles.learner("replay.snapshot_seconds=0.05")
+    shard = roles.shard("shard")
+    actor = roles.actor()
+    items = wait_for(lambda: (held := roles.metrics(shard)[ITEMS]) > 1000 and held)
+    saves = roles.metrics(shard)[SNAPSHOTS]
+    wait_for(lambda: roles.metrics(shard)[SNAPSHOTS] >= saves + 2)
+    assert roles.metrics(shard)["greenroom_replay_snapshot_failures_total"] == 0
+    second = greenroom.run("replay", "--learner", "run", "--dir", "shard", status=2)
+    assert "give each its own --dir" in second.stderr
+    shard.kill()
+    stop(actor)
+    assert roles.metrics(roles.shard("shard"))[ITEMS] >= items
+
+
+def test_training_goes_on_when_the_shard_that_is_left_cannot_hold_min_size(greenroom):
+    roles = Roles(greenroom)
+    roles.learner("replay={shards: 2, capacity: 1200, min_size: 1000}")
+    first, second = roles.shard("first"), roles.shard("second")
+    roles.actor()
+    greenroom.wait_for_progress(actors=1)
+    first.kill()
+    wait_for(lambda: greenroom.pids("replay") == [second.pid])
+    greenroom.wait_for_progress(actors=1)
+
+
+def test_the_end_of_a_run_saves_and_another_run_cannot_take_the_snapshot(greenroom):
+    roles = Roles(greenroom)
+    learner = roles.learner("stop.steps=1200")
+    shard = roles.shard("shard")
+    roles.actor()
+    assert (learner.wait(PATIENCE), shard.wait(PATIENCE)) == (0, 0)
+    first_run = json.loads((greenroom.run_dir / "run.json").read_text())["run_id"]
+    shutil.rmtree(greenroom.run_dir)
+    roles.learner()
+    refusal = greenroom.run("replay", "--learner", "run", "--dir", "shard", status=2)
+    assert f"it is a snapshot of run {first_run}" in refusal.stderr
+
+
+def test_a_queue_leaves_no_snapshot(greenroom):
+    learner = greenroom.start("learner", "config.yaml", "stop.steps=1000")
+    shard = greenroom.start("replay", "--learner", "run", "--dir", "shard")
+    greenroom.start("actor", "--learner", "run")
+    assert (learner.wait(PATIENCE), shard.wait(PATIENCE)) == (0, 0)
+    assert [path.name for path in (greenroom.folder / "shard").iterdir()] == ["shard.lock"]
+
+
+def test_a_server_alone_restores_the_stored_version_1_snapshot_under_its_own_config(greenroom):
+    shutil.copytree(ROOT / "tests/data/snapshot-v1", greenroom.folder / "shard")
+    command = ("replay", "tables.yaml", "--dir", "shard")
+
+    def configure(options):
+        (greenroom.folder / "tables.yaml").write_text(f"tables: {{images: {{{options}}}}}\n")
+
+    def items_served():
+        server = greenroom.start(*command)
+        where = json.loads(wait_for(lambda: re.search(r"\{.*\}\n", server.output()))[0])
+        items = scrape(where["metrics_url"])['greenroom_replay_items{table="images"}']
+        stop(server)
+        return items
+
+    configure("length: 3, frame_stack: 2")
+    assert "length (2 -> 3)" in greenroom.run(*command, status=2).stderr
+    configure("length: 2, frame_stack: 2, capacity: 4")
+    assert items_served() == 4
+    configure("length: 2, frame_stack: 2")
+    assert items_served() == 4
+    max((greenroom.folder / "shard/images").glob("index-*")).write_text("torn")
+    assert items_served() == 4
+    assert "falling back on" in greenroom.started[-1].output()

@@ -63,7 +63,7 @@ def test_an_inline_run_that_is_cut_off_anywhere_resumes_to_the_same_weights(gree
         "train", "config.yaml", "--inline", *arguments, "checkpoint.every_seconds=0.1"
     )
     wait_for(lambda: greenroom.last_metrics().get("env_steps", 0) > 1500)
-    (learner,) = greenroom.pids("learner")
+    (learner,) = wait_for(lambda: greenroom.pids("learner"))
     if end == "kill":
         os.kill(learner, signal.SIGKILL)
         wait_for(lambda: greenroom.pids("learner") not in ([], [learner]))
@@ -79,7 +79,7 @@ def test_a_resume_applies_the_safe_changes_and_names_the_others(greenroom):
     resume = ("train", "--resume", "run", "--inline", "stop.steps=2000", "dqn.learning_rate=0.25")
     before = (greenroom.run_dir / "config.yaml").read_text()
     refusal = greenroom.run(*resume, "seed=2", "dqn.n_step=9", status=2).stderr
-    assert "seed (1 -> 2)" in refusal and "dqn.n_step" in refusal and "rate" not in refusal
+    assert re.findall(r"([\w.]+) \(\d+ -> \d+\)", refusal) == ["seed", "dqn.n_step"]
     assert (greenroom.run_dir / "config.yaml").read_text() == before
 
     result = greenroom.run(*resume, "replay.capacity=1100", "actors=1")
@@ -112,13 +112,18 @@ class Roles:
 
     def shard(self, folder):
         shard = self.greenroom.start("replay", "--learner", "run", "--dir", folder)
-        wait_for(lambda: ITEMS in self.metrics(shard))
+        self.metrics(shard)
         return shard
 
     def metrics(self, shard):
-        processes = self.greenroom.status().get("processes", [])
-        urls = [process["metrics_url"] for process in processes if process["pid"] == shard.pid]
-        return scrape(urls[0]) if urls else {}
+        """Waits until the shard has joined and has its table."""
+
+        def look():
+            processes = self.greenroom.status().get("processes", [])
+            pages = [scrape(p["metrics_url"]) for p in processes if p["pid"] == shard.pid]
+            return next((page for page in pages if ITEMS in page), None)
+
+        return wait_for(look)
 
     def fill(self, shard, items):
         """Leaves the shard with no actor, and returns what it then holds."""
@@ -152,8 +157,24 @@ def test_a_resumed_run_learns_from_its_shards_snapshot_before_any_actor_comes(gr
 
     # The shard is alive all through a restart with other options.
     roles.learner("replay.capacity=1200", "replay.snapshot_seconds=0.05")
-    wait_for(lambda: roles.metrics(shard).get(ITEMS) == 1200)
+    wait_for(lambda: roles.metrics(shard)[ITEMS] == 1200)
     assert "capacity (1000000 -> 1200)" in shard.output()
+
+
+def test_train_keeps_each_shards_items_for_a_resume(greenroom):
+    process = greenroom.start_training(*DQN, "dqn.n_step=1", "replay.shards=2")
+    wait_for(lambda: len(list(greenroom.run_dir.glob("replay/*/transitions"))) == 2)
+    greenroom.run("stop", "run")
+    assert process.wait(PATIENCE) == 0
+    first = greenroom.summary()
+    greenroom.start("train", "--resume", "run")
+
+    def restored():
+        logs = "".join(path.read_text() for path in greenroom.run_dir.glob("logs/replay-*.log"))
+        counts = [int(count) for count in re.findall(r"restored (\d+) items", logs)]
+        return len(counts) == 2 and sum(counts)
+
+    assert wait_for(restored) >= first["env_steps"] - first["discarded_steps"]
 
 
 def test_a_killed_shard_comes_back_with_its_last_snapshot(greenroom):

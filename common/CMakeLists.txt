@@ -7,6 +7,7 @@ greenroom_library(greenroom_core PCH base
   SOURCES core/column.cc core/file_system.cc core/json.cc core/machine.cc core/options.cc
           core/process.cc core/random.cc core/run_folder.cc core/safetensors.cc
           core/setting.cc core/spec.cc core/text.cc
+          core/bounded_read.cc core/config_text.cc core/yaml_reader.cc
   PUBLIC greenroom_kernels
   PRIVATE yaml-cpp::yaml-cpp ${XXHASH_LIBRARY})
 target_include_directories(greenroom_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
@@ -19,5 +20,5 @@ greenroom_library(greenroom_metrics PCH base
 target_include_directories(greenroom_metrics SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
 
 greenroom_library(greenroom_rpc PCH grpc
-  SOURCES rpc/codec.cc rpc/membership.cc rpc/transport.cc
+  SOURCES rpc/codec.cc rpc/membership.cc rpc/transport.cc rpc/wire.cc
   PUBLIC greenroom_core greenroom_metrics greenroom_proto)

@@ -4,6 +4,8 @@
 #include <ranges>
 #include <set>
 
+#include "common/core/limits.h"
+#include "common/core/text.h"
 #include "policy/op.h"
 
 namespace greenroom {
@@ -13,9 +15,15 @@ absl::Status AddTypes(const Node& node, GraphTypes& types) {
   const OpDefinition* op = Registry<OpDefinition>::Find(node.op);
   if (op == nullptr) return absl::UnimplementedError("this op needs a newer Greenroom");
   if (std::ssize(node.inputs) != op->inputs) return Damaged("it takes ", op->inputs, " inputs");
+  for (const std::string& name : node.outputs) {
+    if (name.size() > kMaxNameBytes) {
+      return Damaged("the name '", Excerpt(name), "' is longer than ", kMaxNameBytes, " bytes");
+    }
+  }
   std::vector<ColumnType> inputs;
   for (const std::string& name : node.inputs) {
-    if (!types.values.contains(name)) return Damaged("nothing before it makes '", name, "'");
+    if (!types.values.contains(name))
+      return Damaged("nothing before it makes '", Excerpt(name), "'");
     inputs.push_back(types.values.at(name));
   }
   OpSignature signature;
@@ -29,6 +37,7 @@ absl::Status AddTypes(const Node& node, GraphTypes& types) {
   }
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     GR_RETURN_IF_ERROR(CheckShape(signature.outputs[i].shape));
+    if (signature.outputs[i].bytes() == 0) return Damaged("'", node.outputs[i], "' is empty");
     if (!types.values.emplace(node.outputs[i], signature.outputs[i]).second) {
       return Damaged("'", node.outputs[i], "' is made twice");
     }
@@ -43,9 +52,12 @@ absl::Status AddTypes(const Node& node, GraphTypes& types) {
 }  // namespace
 
 absl::StatusOr<GraphTypes> InferTypes(const Graph& graph, const Schema& inputs) {
+  if (graph.size() > kMaxGraphNodes) {
+    return Damaged("a network has over ", FormatCount(kMaxGraphNodes), " ops");
+  }
   GraphTypes types = {.values = inputs};
   for (const Node& node : graph) {
-    GR_RETURN_IF_ERROR(Within(absl::StrCat("op '", node.op, "'"), AddTypes(node, types)));
+    GR_RETURN_IF_ERROR(Within(absl::StrCat("op '", Excerpt(node.op), "'"), AddTypes(node, types)));
   }
   return types;
 }

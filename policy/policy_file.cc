@@ -1,6 +1,8 @@
 #include "policy/policy_file.h"
 
+#include "common/core/json_numbers.h"
 #include "common/core/safetensors.h"
+#include "common/core/text.h"
 #include "policy/op.h"
 
 namespace greenroom {
@@ -8,8 +10,20 @@ namespace {
 
 constexpr Format kFormat = {"greenroom.policy", 1};
 
-// Each value takes memory for every environment, though it may have no weights to bound it.
-constexpr size_t kMaxBytesPerEnvironment = size_t{1} << 30;
+// Each value takes memory for every environment, and some have no weights to bound them. In a real
+// network all pass through a layer sooner or later, so a small file has no need of much memory.
+absl::Status CheckMemory(const GraphTypes& types) {
+  constexpr size_t kFreeBytes = size_t{16} << 20;
+  constexpr size_t kBytesPerWeightByte = 8;
+  constexpr size_t kMaxBytes = size_t{1} << 30;
+  const size_t needed = ByteCount(types.values);
+  const size_t allowed =
+      std::min(kMaxBytes, kFreeBytes + kBytesPerWeightByte * ByteCount(types.weights));
+  if (needed <= allowed) return absl::OkStatus();
+  return Damaged("its values are too large: ", FormatBytes(static_cast<double>(needed)),
+                 " for each environment, where its weights allow ",
+                 FormatBytes(static_cast<double>(allowed)));
+}
 
 absl::Status CheckHead(const Head& head, const Space& space, const Schema& values) {
   const HeadDefinition* definition = Registry<HeadDefinition>::Find(head.distribution);
@@ -19,14 +33,15 @@ absl::Status CheckHead(const Head& head, const Space& space, const Schema& value
   }
   for (const std::string& name : head.parameters) {
     if (!values.contains(name) || values.at(name) != FloatVector(HeadWidth(space))) {
-      return Damaged("'", name, "' does not fit ", space.ToString());
+      return Damaged("'", Excerpt(name), "' does not fit ", space.ToString());
     }
   }
   return absl::OkStatus();
 }
 
 absl::Status ReadDescription(const Json& json, PolicyFile& policy) {
-  policy.version = {json.at("incarnation"), json.at("number")};
+  GR_ASSIGN_OR_RETURN(policy.version.incarnation, IntegerAt(json, "incarnation"));
+  GR_ASSIGN_OR_RETURN(policy.version.number, IntegerAt(json, "number"));
   for (const Json& node : json.at("graph")) {
     policy.description.graph.push_back(
         {node.at("op"), node.at("inputs"), node.at("outputs"), node.at("attributes")});
@@ -46,7 +61,7 @@ absl::StatusOr<GraphTypes> InferTypes(const PolicyDescription& description) {
   if (description.heads.size() != actions.size()) return Damaged("each action needs one head");
   for (size_t i = 0; i < actions.size(); ++i) {
     const Head& head = description.heads[i];
-    GR_RETURN_IF_ERROR(Within(absl::StrCat("head '", head.distribution, "'"),
+    GR_RETURN_IF_ERROR(Within(absl::StrCat("head '", Excerpt(head.distribution), "'"),
                               CheckHead(head, actions[i], types.values)));
     if (!types.values.emplace(actions[i].name, actions[i].type).second) {
       return Damaged("'", actions[i].name, "' is made twice");
@@ -87,10 +102,10 @@ absl::StatusOr<PolicyFile> DecodePolicy(std::string_view bytes) {
   GR_RETURN_IF_ERROR(ReadJson(archive.metadata["policy"],
                               [&](const Json& json) { return ReadDescription(json, policy); }));
   GR_ASSIGN_OR_RETURN(const GraphTypes types, InferTypes(policy.description));
-  if (ByteCount(types.values) > kMaxBytesPerEnvironment) return Damaged("its values are too large");
   GR_RETURN_IF_ERROR(CheckColumns(policy.weights, types.weights));
+  GR_RETURN_IF_ERROR(CheckMemory(types));
   for (const auto& [name, column] : policy.weights) {
-    if (!IsFinite(column)) return Damaged("'", name, "' is not finite");
+    if (!IsFinite(column)) return Damaged("'", Excerpt(name), "' is not finite");
   }
   return policy;
 }

@@ -2,8 +2,10 @@
 
 #include "absl/log/log.h"
 
+#include "common/core/text.h"
 #include "common/rpc/codec.h"
 #include "common/rpc/transport.h"
+#include "common/rpc/wire.h"
 
 namespace greenroom {
 namespace {
@@ -11,12 +13,26 @@ namespace {
 constexpr double kSecondsBetweenCancelChecks = 0.1;
 constexpr double kSecondsBeforeWarning = 10;
 
-template <typename Response, typename Request, typename Answer>
-grpc::Status AnswerAll(ReplayService::Stream<Response, Request>& stream, Answer answer) {
-  for (Request request; stream.Read(&request);) {
+template <typename Request>
+absl::StatusOr<Request> Unpack(Request& request) {
+  return std::move(request);
+}
+
+absl::StatusOr<v1::InsertRequest> Unpack(grpc::ByteBuffer& bytes) {
+  v1::InsertRequest request;
+  GR_RETURN_IF_ERROR(ParseWithinLimits(bytes, request));
+  return request;
+}
+
+template <typename Response, typename Received, typename Answer>
+grpc::Status AnswerAll(ReplayService::Stream<Response, Received>& stream, Answer answer) {
+  for (Received received; stream.Read(&received);) {
+    auto unpacked = Unpack(received);
+    if (!unpacked.ok()) return ToGrpc(unpacked.status());
+    auto& request = *unpacked;
     Response response;
     const absl::Status status = answer(request, response);
-    if (!status.ok()) return ToGrpc(Within("table '" + request.table() + "'", status));
+    if (!status.ok()) return ToGrpc(Within("table '" + Excerpt(request.table()) + "'", status));
     if (!stream.Write(response)) break;
   }
   return grpc::Status::OK;
@@ -50,6 +66,15 @@ void CollectStats(const std::string& name, const TableStats& stats, int64_t capa
 }
 
 }  // namespace
+
+ReplayService::ReplayService() {
+  const int insert =
+      v1::InsertRequest::descriptor()->file()->service(0)->FindMethodByName("Insert")->index();
+  MarkMethodStreamed(
+      insert,
+      new grpc::internal::BidiStreamingHandler<ReplayService, grpc::ByteBuffer, v1::InsertResponse>(
+          &ReplayService::InsertAll, this));
+}
 
 Tables ReplayService::Configure(const std::vector<QueueConfig>& queues, const TableSet& tables,
                                 uint64_t seed, Tables restored) {
@@ -131,8 +156,8 @@ absl::StatusOr<std::shared_ptr<T>> ReplayService::Find(const ByName<T>& all,
   return found->second;
 }
 
-grpc::Status ReplayService::Insert(grpc::ServerContext* context,
-                                   Stream<v1::InsertResponse, v1::InsertRequest>* stream) {
+grpc::Status ReplayService::InsertAll(grpc::ServerContext* context,
+                                      Stream<v1::InsertResponse, grpc::ByteBuffer>* stream) {
   return AnswerAll(*stream, [&](v1::InsertRequest& request, v1::InsertResponse&) -> absl::Status {
     GR_ASSIGN_OR_RETURN(Chunk chunk, Decode(std::move(*request.mutable_chunk())));
     const auto insert_into = [&](auto& table) {

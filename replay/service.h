@@ -20,6 +20,8 @@ class ReplayService final : public v1::Replay::Service {
   template <typename Response, typename Request>
   using Stream = grpc::ServerReaderWriter<Response, Request>;
 
+  ReplayService();
+
   // Makes these the only ones, and returns the tables. A queue keeps its contents if its config is
   // unchanged, and a table keeps those that its options allow. A new table may be in `restored`.
   Tables Configure(const std::vector<QueueConfig>& queues, const TableSet& tables, uint64_t seed,
@@ -28,8 +30,6 @@ class ReplayService final : public v1::Replay::Service {
   void Collect(MetricSink& sink) const;
   void Probe(v1::Vitals& vitals) const;
 
-  grpc::Status Insert(grpc::ServerContext* context,
-                      Stream<v1::InsertResponse, v1::InsertRequest>* stream) override;
   grpc::Status Take(grpc::ServerContext* context,
                     Stream<v1::TakeResponse, v1::TakeRequest>* stream) override;
   grpc::Status Sample(grpc::ServerContext* context,
@@ -38,6 +38,10 @@ class ReplayService final : public v1::Replay::Service {
                                 Stream<v1::UpdateResponse, v1::UpdateRequest>* stream) override;
 
  private:
+  // Requests come as bytes, to be counted before they are parsed.
+  grpc::Status InsertAll(grpc::ServerContext* context,
+                         Stream<v1::InsertResponse, grpc::ByteBuffer>* stream);
+
   template <typename T>
   using ByName = std::map<std::string, std::shared_ptr<T>>;
 

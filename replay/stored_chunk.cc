@@ -5,6 +5,7 @@
 
 #include "zstd.h"
 
+#include "common/core/limits.h"
 #include "common/core/spec.h"
 #include "replay/replay.h"
 
@@ -36,6 +37,10 @@ absl::StatusOr<Extent> CommonExtent(const Columns& columns) {
     }
   }
   if (columns.empty()) return Invalid("the chunk has no columns");
+  if (extent.rows * extent.environments > kMaxChunkSteps) {
+    return Invalid("the chunk has ", extent.rows, " rows of ", extent.environments,
+                   " environments, and the limit is ", kMaxChunkSteps, " in all");
+  }
   return extent;
 }
 

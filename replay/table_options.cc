@@ -1,5 +1,7 @@
 #include "replay/table_options.h"
 
+#include "common/core/chunk.h"
+#include "common/core/limits.h"
 #include "replay/selector.h"
 
 namespace greenroom {
@@ -75,10 +77,15 @@ Json TableOptions::Values() const {
 }
 
 absl::StatusOr<Schema> TableOptions::RowSchema() const {
+  if (columns.size() > kMaxColumns) return Invalid("columns has over ", kMaxColumns, " entries");
   Schema schema;
   for (const auto& [name, json] : columns.items()) {
     if (!json.is_object()) return Invalid("columns.", name, " must be a map of dtype and shape");
     GR_ASSIGN_OR_RETURN(schema[name], ReadColumnType(name, json));
+  }
+  if (ByteCount(schema) > kMaxChunkBytes / length) {
+    return Invalid("columns: an item's rows would not fit the largest chunk, of ",
+                   kMaxChunkBytes >> 30, " GiB");
   }
   return schema;
 }
@@ -89,6 +96,8 @@ absl::StatusOr<TableSet> ParseTables(std::string_view yaml, std::string_view sou
   if (entries == nullptr || entries->kind != Setting::Kind::kMap || entries->children.empty()) {
     return Invalid(source, " needs 'tables', with a map of options under each table's name");
   }
+  if (entries->children.size() > kMaxTables)
+    return Invalid(source, " has over ", kMaxTables, " tables");
   TableSet tables;
   Options options;
   for (const Setting& entry : entries->children) {

@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 
 #include "common/core/kernels.h"
+#include "common/core/text.h"
 
 namespace greenroom {
 namespace {
@@ -23,6 +24,12 @@ constexpr std::array<DTypeFacts, 4> kDTypes = {
 constexpr size_t kMaxRank = 16;
 constexpr int64_t kMaxElements = int64_t{1} << 40;
 
+absl::Status CheckFills(const ColumnType& type, std::string_view bytes) {
+  GR_RETURN_IF_ERROR(CheckShape(type.shape));
+  if (type.bytes() == bytes.size()) return absl::OkStatus();
+  return Damaged(type.ToString(), " takes ", type.bytes(), " bytes, not ", bytes.size());
+}
+
 }  // namespace
 
 size_t SizeOf(DType dtype) { return kDTypes[static_cast<size_t>(dtype)].size; }
@@ -33,7 +40,7 @@ absl::StatusOr<DType> ParseDType(std::string_view name) {
   for (size_t i = 0; i < kDTypes.size(); ++i) {
     if (kDTypes[i].name == name) return static_cast<DType>(i);
   }
-  return Damaged("unknown dtype '", name, "'");
+  return Damaged("unknown dtype '", Excerpt(name), "'");
 }
 
 int64_t ElementCount(std::span<const int64_t> shape) {
@@ -68,14 +75,12 @@ Column& Column::operator=(const Column& other) {
 }
 
 absl::StatusOr<Column> Column::FromBytes(ColumnType type, std::string_view bytes) {
+  GR_RETURN_IF_ERROR(CheckFills(type, bytes));
   return Adopt(std::move(type), std::string(bytes));
 }
 
 absl::StatusOr<Column> Column::Adopt(ColumnType type, std::string bytes) {
-  GR_RETURN_IF_ERROR(CheckShape(type.shape));
-  if (type.bytes() != bytes.size()) {
-    return Damaged(type.ToString(), " takes ", type.bytes(), " bytes, not ", bytes.size());
-  }
+  GR_RETURN_IF_ERROR(CheckFills(type, bytes));
   Column column;
   column.type_ = std::move(type);
   column.bytes_ = std::move(bytes);

@@ -6,11 +6,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 
+#include "common/core/bounded_read.h"
 #include "common/core/descriptor.h"
-#include "common/core/text.h"
 
 namespace greenroom {
 namespace {
@@ -55,19 +54,7 @@ class PosixFileSystem final : public FileSystem {
   }
 
   absl::StatusOr<std::string> Read(const Path& path, size_t max_bytes) override {
-    GR_ASSIGN_OR_RETURN(const Descriptor file, Open(path, O_RDONLY));
-    std::string bytes;
-    std::array<char, 1 << 16> block;
-    while (const ssize_t count = read(file.get(), block.data(), block.size())) {
-      if (count < 0 && errno == EINTR) continue;
-      if (count < 0) return Error("read", path);
-      bytes.append(block.data(), count);
-      if (bytes.size() > max_bytes) {
-        return absl::OutOfRangeError(absl::StrCat(path.string(), " is larger than ",
-                                                  FormatBytes(static_cast<double>(max_bytes))));
-      }
-    }
-    return bytes;
+    return ReadBounded(path, max_bytes);
   }
 
   absl::Status Write(const Path& file, std::string_view bytes) override {

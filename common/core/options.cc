@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -46,6 +47,23 @@ std::string LastPart(const std::string& key) { return key.substr(key.rfind('.') 
 
 absl::Status Located(const Setting& setting, const absl::Status& status) {
   return setting.origin.empty() ? status : Within(setting.origin, status);
+}
+
+// The parser finds a key that one map repeats. This finds an option that is set both under its
+// section and by a dotted key. `counts` has an entry for each option.
+absl::Status CheckSetOnce(const Setting& map, const std::string& prefix,
+                          std::map<std::string, int>& counts) {
+  if (map.kind != Setting::Kind::kMap) return absl::OkStatus();
+  for (const Setting& child : map.children) {
+    const std::string key = prefix + child.key;
+    const auto option = counts.find(key);
+    if (option == counts.end()) {
+      GR_RETURN_IF_ERROR(CheckSetOnce(child, key + ".", counts));
+    } else if (++option->second > 1) {
+      return Located(child, Invalid("'", key, "' is set twice"));
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -205,6 +223,9 @@ Options Options::Section(std::string_view name) const {
 }
 
 absl::Status Options::Read(const Setting& settings) {
+  std::map<std::string, int> counts;
+  for (const Option& option : *all_) counts[option.key_] = 0;
+  GR_RETURN_IF_ERROR(CheckSetOnce(settings, prefix_, counts));
   for (const Setting& child : settings.children) GR_RETURN_IF_ERROR(Read(prefix_, child));
   return absl::OkStatus();
 }

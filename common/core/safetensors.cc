@@ -7,7 +7,9 @@
 #include "absl/strings/numbers.h"
 #include "xxhash.h"
 
-#include "common/core/json.h"
+#include "common/core/json_numbers.h"
+#include "common/core/limits.h"
+#include "common/core/text.h"
 
 namespace greenroom {
 namespace {
@@ -15,7 +17,6 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::array<std::string_view, 4> kDTypeCodes = {"F32", "F64", "I64", "U8"};  // By DType.
-constexpr size_t kMaxHeaderBytes = size_t{64} << 20;
 constexpr const char* kMetadata = "__metadata__";
 
 // Covers contents, not layout, so that it survives a rewrite by another safetensors library.
@@ -39,16 +40,21 @@ std::string Checksum(const Metadata& metadata, const Columns& columns) {
 
 absl::StatusOr<Column> ReadColumn(const Json& entry, std::string_view& data, size_t& unclaimed) {
   const auto* code = std::ranges::find(kDTypeCodes, entry.at("dtype").get<std::string>());
-  if (code == kDTypeCodes.end()) return Damaged("unsupported dtype ", DumpJson(entry.at("dtype")));
-  const auto [begin, end] = entry.at("data_offsets").get<std::pair<size_t, size_t>>();
-  // Without `unclaimed`, overlapping columns could make a small file take any amount of memory.
-  if (begin > end || end > data.size() || end - begin > unclaimed) {
-    return Damaged("its data lies past the end");
+  if (code == kDTypeCodes.end())
+    return Damaged("unsupported dtype ", Excerpt(DumpJson(entry.at("dtype"))));
+  GR_ASSIGN_OR_RETURN(Shape shape, IntegersAt(entry, "shape"));
+  GR_ASSIGN_OR_RETURN(const std::vector<int64_t> offsets, IntegersAt(entry, "data_offsets"));
+  if (offsets.size() != 2 || offsets[0] < 0 || offsets[0] > offsets[1]) {
+    return Damaged("its data_offsets are not a start and an end");
   }
+  const auto begin = static_cast<size_t>(offsets[0]);
+  const auto end = static_cast<size_t>(offsets[1]);
+  if (end > data.size()) return Damaged("its data lies past the end");
+  // Overlapping columns could make a small file take any amount of memory.
+  if (end - begin > unclaimed) return Damaged("the tensors' data overlap");
   unclaimed -= end - begin;
-  return Column::FromBytes(
-      {static_cast<DType>(code - kDTypeCodes.begin()), entry.at("shape").get<Shape>()},
-      data.substr(begin, end - begin));
+  return Column::FromBytes({static_cast<DType>(code - kDTypeCodes.begin()), std::move(shape)},
+                           data.substr(begin, end - begin));
 }
 
 absl::StatusOr<Archive> ReadArchive(const Format& format, const Json& header,
@@ -57,14 +63,15 @@ absl::StatusOr<Archive> ReadArchive(const Format& format, const Json& header,
   if (header.contains(kMetadata)) archive.metadata = header.at(kMetadata).get<Metadata>();
   int version = 0;
   if (archive.metadata["format"] != format.name ||
-      !absl::SimpleAtoi(archive.metadata["format_version"], &version)) {
+      !absl::SimpleAtoi(archive.metadata["format_version"], &version) || version < 1) {
     return Damaged("not in the format ", format.name);
   }
   GR_RETURN_IF_ERROR(CheckVersion(format, version));
   size_t unclaimed = data.size();
   for (const auto& [name, entry] : header.items()) {
     if (name == kMetadata) continue;
-    GR_ASSIGN_OR_RETURN(archive.columns[name], Within(name, ReadColumn(entry, data, unclaimed)));
+    GR_ASSIGN_OR_RETURN(archive.columns[name],
+                        Within(Excerpt(name), ReadColumn(entry, data, unclaimed)));
   }
   if (Checksum(archive.metadata, archive.columns) != archive.metadata["checksum"]) {
     return Damaged("the checksum does not match the contents");
@@ -110,8 +117,9 @@ absl::StatusOr<Archive> DecodeArchive(const Format& format, std::string_view byt
   if (bytes.size() < sizeof header_size) return Damaged("too short to be a safetensors file");
   std::memcpy(&header_size, bytes.data(), sizeof header_size);
   bytes.remove_prefix(sizeof header_size);
-  if (header_size > std::min(bytes.size(), kMaxHeaderBytes)) {
-    return Damaged("not a safetensors file, or cut short");
+  if (header_size > bytes.size()) return Damaged("not a safetensors file, or cut short");
+  if (header_size > kMaxJsonBytes) {
+    return Damaged("its header takes over ", kMaxJsonBytes >> 20, " MiB");
   }
   return ReadJson(bytes.substr(0, header_size), [&](const Json& header) {
     return ReadArchive(format, header, bytes.substr(header_size));

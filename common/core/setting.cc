@@ -2,76 +2,19 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "yaml-cpp/yaml.h"
+
+#include "common/core/config_text.h"
+#include "common/core/limits.h"
+#include "common/core/text.h"
+#include "common/core/yaml_reader.h"
 
 namespace greenroom {
 namespace {
-
-constexpr int kMaxDepth = 32;
-constexpr int kMaxValues = 100'000;  // Aliases let a few lines stand for billions.
-
-std::string Origin(std::string_view source, const YAML::Mark& mark) {
-  return source.empty() ? "" : absl::StrCat(source, ":", mark.line + 1);
-}
-
-absl::StatusOr<Setting> Convert(const YAML::Node& node, std::string_view source, int depth,
-                                int& values) {
-  if (depth > kMaxDepth) return Invalid(source, " nests deeper than ", kMaxDepth);
-  if (++values > kMaxValues) return Invalid(source, " holds over ", kMaxValues, " values");
-  Setting setting{.origin = Origin(source, node.Mark())};
-  if (node.IsScalar()) {
-    setting.kind = node.Tag() == "?" ? Setting::Kind::kPlain : Setting::Kind::kQuoted;
-    setting.text = node.Scalar();
-  } else if (node.IsSequence()) {
-    setting.kind = Setting::Kind::kList;
-    for (const YAML::Node& item : node) {
-      GR_ASSIGN_OR_RETURN(setting.children.emplace_back(),
-                          Convert(item, source, depth + 1, values));
-    }
-  } else if (node.IsMap()) {
-    setting.kind = Setting::Kind::kMap;
-    std::set<std::string> keys;
-    for (const auto& entry : node) {
-      GR_ASSIGN_OR_RETURN(Setting child, Convert(entry.second, source, depth + 1, values));
-      child.key = entry.first.Scalar();
-      child.origin = Origin(source, entry.first.Mark());
-      if (!keys.insert(child.key).second) {
-        return Invalid(child.origin, source.empty() ? "" : ": ", "'", child.key, "' is set twice");
-      }
-      setting.children.push_back(std::move(child));
-    }
-  }
-  return setting;
-}
-
-// Names the invisible causes of a syntax error.
-std::string_view Hint(std::string_view text) {
-  if (absl::StrContains(text, "\n\t")) return " (indent with spaces, not tabs)";
-  if (absl::StrContains(text, "\u00A0")) return " (it holds a no-break space; use a plain one)";
-  if (absl::StrContains(text, '\r') && !absl::StrContains(text, '\n'))
-    return " (end lines with LF or CRLF, not CR)";
-  return text.starts_with("```") ? " (remove the ``` lines)" : "";
-}
-
-absl::StatusOr<Setting> Load(std::string_view text, std::string_view source) {
-  try {
-    std::vector<YAML::Node> documents = YAML::LoadAll(std::string(text));
-    std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
-    if (documents.size() > 1) return Invalid(source, " holds more than one YAML document");
-    int values = 0;
-    return documents.empty() ? Setting{} : Convert(documents.front(), source, 0, values);
-  } catch (const YAML::Exception& error) {
-    return Invalid(Origin(source, error.mark), source.empty() ? "" : ": ",
-                   "not valid YAML: ", error.msg, Hint(text));
-  }
-}
 
 // The text without the underscores that group digits, or "" if it cannot be a decimal number.
 std::string Digits(const std::string& text) {
@@ -93,9 +36,14 @@ bool NeedsQuotes(const std::string& text) {
          Setting{.kind = Setting::Kind::kPlain, .text = text}.AsBool();
 }
 
+// Without quotes, a key such as a:b with no value would be taken for a missing space.
+std::string KeyToYaml(const std::string& key) {
+  return key.find(':') == std::string::npos ? ToInlineYaml(key) : DumpJson(key);
+}
+
 void AppendBlock(const Json& json, int indent, std::string& out) {
   for (const auto& [key, value] : json.items()) {
-    absl::StrAppend(&out, std::string(indent, ' '), ToInlineYaml(key), ":");
+    absl::StrAppend(&out, std::string(indent, ' '), KeyToYaml(key), ":");
     if (value.is_object() && !value.empty()) {
       out += '\n';
       AppendBlock(value, indent + 2, out);
@@ -123,7 +71,7 @@ const Setting* Setting::Find(std::string_view child) const {
 }
 
 std::string Setting::Describe() const {
-  if (scalar()) return absl::StrCat("'", text, "'");
+  if (scalar()) return absl::StrCat("'", Excerpt(text), "'");
   return kind == Kind::kList ? "a list" : kind == Kind::kMap ? "a map" : "nothing";
 }
 
@@ -154,19 +102,21 @@ Json Setting::AsJson() const {
     if (const auto flag = AsBool()) return *flag;
   }
   if (scalar()) return text;
-  Json json = kind == Kind::kList ? Json::array() : kind == Kind::kMap ? Json::object() : Json();
-  for (const Setting& child : children) {
-    if (kind == Kind::kList) {
-      json.push_back(child.AsJson());
-    } else {
-      json[child.key] = child.AsJson();
-    }
+  if (kind == Kind::kList) {
+    Json list = Json::array();
+    for (const Setting& child : children) list.push_back(child.AsJson());
+    return list;
   }
-  return json;
+  if (kind == Kind::kNull) return nullptr;
+  // The keys differ, so none needs the search that operator[] would make.
+  Json::object_t map;
+  map.reserve(children.size());
+  for (const Setting& child : children) map.emplace_back(child.key, child.AsJson());
+  return map;
 }
 
 absl::StatusOr<Setting> ParseYaml(std::string_view text, std::string_view source) {
-  GR_ASSIGN_OR_RETURN(Setting setting, Load(text, source));
+  GR_ASSIGN_OR_RETURN(Setting setting, ReadYaml(text, source));
   if (setting.kind == Setting::Kind::kNull) setting.kind = Setting::Kind::kMap;
   if (setting.kind != Setting::Kind::kMap) {
     return Invalid(source, " must hold lines like 'key: value', with a space after the colon");
@@ -177,17 +127,25 @@ absl::StatusOr<Setting> ParseYaml(std::string_view text, std::string_view source
 absl::StatusOr<Setting> ParseOverride(std::string_view text) {
   const size_t equals = text.find('=');
   if (equals == 0 || equals == std::string_view::npos) {
-    return Invalid("'", text, "' is not of the form key=value");
+    return Invalid("'", Excerpt(text), "' is not of the form key=value");
   }
   const std::string_view key = text.substr(0, equals);
   const std::string_view value = text.substr(equals + 1);
-  if (std::ranges::count(key, '.') > kMaxDepth)
-    return Invalid(key, " nests deeper than ", kMaxDepth);
+  GR_RETURN_IF_ERROR(CheckKey(key));
+  GR_RETURN_IF_ERROR(CheckEncoding(key));
+  GR_RETURN_IF_ERROR(CheckUnquoted(key));
+  const int depth = static_cast<int>(std::ranges::count(key, '.')) + 1;
+  if (depth > kMaxYamlDepth) return Invalid(key, " nests deeper than ", kMaxYamlDepth);
   if (IsNullWord(value)) return Setting::At(key, {});
   if (value.find_first_of("[{\"'") != 0) {
+    // An absolute path is whatever the file system calls it.
+    if (!value.starts_with('/')) {
+      GR_RETURN_IF_ERROR(Within(key, CheckEncoding(value)));
+      GR_RETURN_IF_ERROR(Within(key, CheckUnquoted(value)));
+    }
     return Setting::At(key, {.kind = Setting::Kind::kPlain, .text = std::string(value)});
   }
-  GR_ASSIGN_OR_RETURN(Setting setting, Within(key, Load(value, "")));
+  GR_ASSIGN_OR_RETURN(Setting setting, Within(key, ReadYaml(value, "", depth)));
   return Setting::At(key, std::move(setting));
 }
 
@@ -202,7 +160,7 @@ std::string ToInlineYaml(const Json& json) {
   }
   std::vector<std::string> parts;
   for (const auto& [key, value] : json.items()) {
-    parts.push_back((json.is_object() ? ToInlineYaml(key) + ": " : "") + ToInlineYaml(value));
+    parts.push_back((json.is_object() ? KeyToYaml(key) + ": " : "") + ToInlineYaml(value));
   }
   const std::string joined = absl::StrJoin(parts, ", ");
   return json.is_object() ? "{" + joined + "}" : "[" + joined + "]";

@@ -5,6 +5,10 @@
 
 #include "absl/strings/str_join.h"
 
+#include "common/core/json_numbers.h"
+#include "common/core/limits.h"
+#include "common/core/text.h"
+
 namespace greenroom {
 namespace {
 
@@ -18,9 +22,11 @@ Json BoundsToJson(const std::vector<float>& bounds) {
   return json;
 }
 
-std::vector<float> BoundsFromJson(const Json& json, float open) {
+absl::StatusOr<std::vector<float>> BoundsAt(const Json& json, std::string_view key, float open) {
   std::vector<float> bounds;
-  for (const Json& bound : json) bounds.push_back(bound.is_null() ? open : bound.get<float>());
+  for (const Json& bound : json.at(key)) {
+    GR_ASSIGN_OR_RETURN(bounds.emplace_back(), bound.is_null() ? open : ToFloat(bound, key));
+  }
   return bounds;
 }
 
@@ -47,19 +53,25 @@ Json ToJson(const std::vector<Space>& spaces) {
 absl::StatusOr<Space> SpaceFromJson(const Json& json) {
   const auto name = json.at("name").get<std::string>();
   const auto kind = json.at("kind").get<std::string>();
+  if (name.size() > kMaxNameBytes) {
+    return Damaged("the name '", Excerpt(name), "' is longer than ", kMaxNameBytes, " bytes");
+  }
   if (kind == "discrete") {
-    Space space = Space::Discrete(name, json.at("count"), json.at("start"));
+    Space space = Space::Discrete(name, 0);
+    GR_ASSIGN_OR_RETURN(space.count, IntegerAt(json, "count"));
+    GR_ASSIGN_OR_RETURN(space.start, IntegerAt(json, "start"));
     if (space.count < 1 || space.count > kMaxElements ||
         space.start > std::numeric_limits<int64_t>::max() - space.count) {
       return Damaged("'", name, "' has ", space.count, " values from ", space.start);
     }
     return space;
   }
-  if (kind != "box") return Damaged("'", name, "' is of the unknown kind '", kind, "'");
-  Space space = Space::Box(name, BoundsFromJson(json.at("low"), -kInfinity),
-                           BoundsFromJson(json.at("high"), kInfinity));
+  if (kind != "box") return Damaged("'", name, "' is of the unknown kind '", Excerpt(kind), "'");
+  Space space = {.name = name};
+  GR_ASSIGN_OR_RETURN(space.low, BoundsAt(json, "low", -kInfinity));
+  GR_ASSIGN_OR_RETURN(space.high, BoundsAt(json, "high", kInfinity));
   GR_ASSIGN_OR_RETURN(space.type.dtype, ParseDType(json.at("dtype").get<std::string>()));
-  space.type.shape = json.at("shape").get<Shape>();
+  GR_ASSIGN_OR_RETURN(space.type.shape, IntegersAt(json, "shape"));
   GR_RETURN_IF_ERROR(CheckShape(space.type.shape));
   const int64_t elements = ElementCount(space.type.shape);
   if (elements < 1 || elements > kMaxElements ||
@@ -76,9 +88,15 @@ absl::StatusOr<Space> SpaceFromJson(const Json& json) {
 }
 
 absl::StatusOr<std::vector<Space>> SpacesFromJson(const Json& json) {
+  if (json.size() > kMaxSpaceLeaves)
+    return Damaged("a space has over ", kMaxSpaceLeaves, " leaves");
   std::vector<Space> spaces;
   for (const Json& entry : json) {
-    GR_ASSIGN_OR_RETURN(spaces.emplace_back(), SpaceFromJson(entry));
+    GR_ASSIGN_OR_RETURN(Space space, SpaceFromJson(entry));
+    if (std::ranges::find(spaces, space.name, &Space::name) != spaces.end()) {
+      return Damaged("two leaves of a space are called '", space.name, "'");
+    }
+    spaces.push_back(std::move(space));
   }
   if (spaces.empty()) return Damaged("a list of spaces is empty");
   return spaces;

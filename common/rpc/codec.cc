@@ -1,12 +1,34 @@
 #include "common/rpc/codec.h"
 
+#include "common/core/limits.h"
+#include "common/core/text.h"
+
 namespace greenroom {
 namespace {
 
 absl::StatusOr<Column> TakeColumn(v1::Column& message) {
+  if (message.name().size() > kMaxNameBytes) {
+    return Invalid("its name is longer than ", kMaxNameBytes, " bytes");
+  }
   GR_ASSIGN_OR_RETURN(const DType dtype, ParseDType(message.dtype()));
   return Column::Adopt({dtype, {message.shape().begin(), message.shape().end()}},
                        std::move(*message.mutable_data()));
+}
+
+// The learner adds these up and takes their differences.
+absl::Status CheckCounts(const v1::Chunk& message) {
+  constexpr int64_t kMaxCount = int64_t{1} << 48;
+  const auto check = [](std::string_view what, int64_t count, int64_t most) {
+    if (count >= 0 && count <= most) return absl::OkStatus();
+    return Invalid("a chunk's ", what, " must be from 0 to ", most, ", not ", count);
+  };
+  GR_RETURN_IF_ERROR(check("incarnation", message.policy().incarnation(), kMaxCount));
+  GR_RETURN_IF_ERROR(check("policy number", message.policy().number(), kMaxCount));
+  GR_RETURN_IF_ERROR(check("steps", message.work().steps(), kMaxChunkBytes));
+  for (const v1::Episode& episode : message.work().episodes()) {
+    GR_RETURN_IF_ERROR(check("episode length", episode.length(), kMaxCount));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -99,12 +121,16 @@ void Encode(Columns columns, ColumnMessages& messages) {
 }
 
 absl::StatusOr<Columns> Decode(ColumnMessages&& messages) {
+  if (messages.size() > kMaxColumns) {
+    return Invalid("the message has over ", FormatCount(kMaxColumns), " columns");
+  }
   Columns columns;
   for (v1::Column& entry : messages) {
     absl::StatusOr<Column> column = TakeColumn(entry);
-    if (!column.ok()) return Invalid("column '", entry.name(), "': ", column.status().message());
+    if (!column.ok())
+      return Invalid("column '", Excerpt(entry.name()), "': ", column.status().message());
     if (!columns.emplace(entry.name(), *std::move(column)).second) {
-      return Invalid("column '", entry.name(), "' comes twice");
+      return Invalid("column '", Excerpt(entry.name()), "' comes twice");
     }
   }
   return columns;
@@ -119,6 +145,7 @@ void Encode(Chunk chunk, v1::Chunk& message) {
 }
 
 absl::StatusOr<Chunk> Decode(v1::Chunk&& message) {
+  GR_RETURN_IF_ERROR(CheckCounts(message));
   GR_ASSIGN_OR_RETURN(Columns columns, Decode(std::move(*message.mutable_columns())));
   return Chunk{message.actor_boot(), message.sequence(), Decode(message.policy()),
                Decode(message.work()), std::move(columns)};

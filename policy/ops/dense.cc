@@ -1,4 +1,5 @@
 // dense {units, activation}: activation(x · weight + bias)
+#include "common/core/json_numbers.h"
 #include "common/core/kernels.h"
 #include "policy/op.h"
 
@@ -12,7 +13,7 @@ absl::StatusOr<kernels::Activation> ActivationOf(const Json& attributes) {
 absl::StatusOr<OpSignature> Signature(const Json& attributes, std::span<const ColumnType> inputs) {
   GR_ASSIGN_OR_RETURN(const int64_t size, VectorSize(inputs[0]));
   GR_RETURN_IF_ERROR(ActivationOf(attributes).status());
-  const int64_t units = attributes.at("units");
+  GR_ASSIGN_OR_RETURN(const int64_t units, IntegerAt(attributes, "units"));
   return OpSignature{{FloatVector(units)},
                      {{"weight", {DType::kFloat32, {size, units}}}, {"bias", FloatVector(units)}}};
 }

@@ -1,6 +1,7 @@
 // expectation {atoms}: for each run of `atoms` logits, the mean of `support` under their softmax
 #include <cmath>
 
+#include "common/core/json_numbers.h"
 #include "policy/op.h"
 
 namespace greenroom {
@@ -8,7 +9,7 @@ namespace {
 
 absl::StatusOr<OpSignature> Signature(const Json& attributes, std::span<const ColumnType> inputs) {
   GR_ASSIGN_OR_RETURN(const int64_t size, VectorSize(inputs[0]));
-  const int64_t atoms = attributes.at("atoms");
+  GR_ASSIGN_OR_RETURN(const int64_t atoms, IntegerAt(attributes, "atoms"));
   if (atoms < 1 || size % atoms != 0) return Damaged("its input is no multiple of its atoms");
   return OpSignature{{FloatVector(size / atoms)}, {{"support", FloatVector(atoms)}}};
 }

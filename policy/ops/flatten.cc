@@ -1,11 +1,12 @@
 // flatten {scale}: any float32 or uint8 array, times `scale`, as a float32 vector
+#include "common/core/json_numbers.h"
 #include "policy/op.h"
 
 namespace greenroom {
 namespace {
 
 absl::StatusOr<OpSignature> Signature(const Json& attributes, std::span<const ColumnType> inputs) {
-  if (!attributes.at("scale").is_number()) return Damaged("its scale is not a number");
+  GR_RETURN_IF_ERROR(FloatAt(attributes, "scale").status());
   if (inputs[0].dtype != DType::kFloat32 && inputs[0].dtype != DType::kUint8) {
     return Damaged("it cannot take ", inputs[0].ToString());
   }

@@ -1,6 +1,7 @@
 // normalize {clip, epsilon}: (x - mean) / sqrt(variance + epsilon), kept within ±clip
 #include <cmath>
 
+#include "common/core/json_numbers.h"
 #include "policy/op.h"
 
 namespace greenroom {
@@ -8,9 +9,9 @@ namespace {
 
 absl::StatusOr<OpSignature> Signature(const Json& attributes, std::span<const ColumnType> inputs) {
   GR_RETURN_IF_ERROR(VectorSize(inputs[0]).status());
-  if (attributes.at("clip").get<float>() <= 0 || attributes.at("epsilon").get<float>() < 0) {
-    return Damaged("its clip or epsilon is out of range");
-  }
+  GR_ASSIGN_OR_RETURN(const float clip, FloatAt(attributes, "clip"));
+  GR_ASSIGN_OR_RETURN(const float epsilon, FloatAt(attributes, "epsilon"));
+  if (clip <= 0 || epsilon < 0) return Damaged("its clip or epsilon is out of range");
   return OpSignature{{inputs[0]}, {{"mean", inputs[0]}, {"variance", inputs[0]}}};
 }
 

@@ -1,15 +1,16 @@
 // one_hot {count, start}: a vector with 1 at index x - start; all 0 if there is no such index
+#include "common/core/json_numbers.h"
 #include "policy/op.h"
 
 namespace greenroom {
 namespace {
 
 absl::StatusOr<OpSignature> Signature(const Json& attributes, std::span<const ColumnType> inputs) {
-  if (!attributes.at("start").is_number_integer())
-    return Damaged("its start is not a whole number");
+  GR_RETURN_IF_ERROR(IntegerAt(attributes, "start").status());
+  GR_ASSIGN_OR_RETURN(const int64_t count, IntegerAt(attributes, "count"));
   if (inputs[0] != ColumnType{DType::kInt64, {}})
     return Damaged("it cannot take ", inputs[0].ToString());
-  return OpSignature{{FloatVector(attributes.at("count"))}};
+  return OpSignature{{FloatVector(count)}};
 }
 
 std::function<void()> Bind(const Json& attributes, const OpColumns& columns) {

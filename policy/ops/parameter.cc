@@ -1,4 +1,5 @@
 // parameter {size}: a learned vector, the same for every row of its input, whose values it ignores
+#include "common/core/json_numbers.h"
 #include "policy/op.h"
 
 namespace greenroom {
@@ -6,7 +7,8 @@ namespace {
 
 absl::StatusOr<OpSignature> Signature(const Json& attributes,
                                       std::span<const ColumnType> /*inputs*/) {
-  const ColumnType type = FloatVector(attributes.at("size"));
+  GR_ASSIGN_OR_RETURN(const int64_t size, IntegerAt(attributes, "size"));
+  const ColumnType type = FloatVector(size);
   return OpSignature{{type}, {{"value", type}}};
 }
 

@@ -42,6 +42,8 @@ foreach(program core_tests rpc_tests torch_tests)
     PROPERTIES TIMEOUT 300)
 endforeach()
 
+add_subdirectory(fuzz)
+
 # The tables again, under ThreadSanitizer. It cannot follow the locks inside gRPC's own binaries.
 include(CheckLinkerFlag)
 check_linker_flag(CXX -fsanitize=thread GREENROOM_HAS_TSAN)

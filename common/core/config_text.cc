@@ -96,6 +96,15 @@ absl::StatusOr<std::string> PrepareYaml(std::string_view bytes, std::string_view
   return absl::StrReplaceAll(bytes, {{"\r\n", "\n"}, {"\r", "\n"}});
 }
 
+std::string WithLastComment(std::string_view yaml) {
+  if (!IsWide(yaml)) return absl::StrCat(yaml, "\n#");
+  using std::string_view_literals::operator""sv;
+  for (const std::string_view end : {"\n\0\0\0"sv, "\0\0\0\n"sv, "\n\0"sv, "\0\n"sv}) {
+    if (yaml.ends_with(end)) return absl::StrCat(yaml, absl::StrReplaceAll(end, {{"\n", "#"}}));
+  }
+  return std::string(yaml);
+}
+
 absl::Status CheckEncoding(std::string_view text) {
   if (IsUtf8(text)) return absl::OkStatus();
   return Invalid("'", Excerpt(text), "' is not UTF-8; save or type it as UTF-8");

@@ -43,8 +43,9 @@ class Surveyor final : public YAML::EventHandler {
   void OnDocumentEnd() override {}
   void OnNull(const Mark& /*mark*/, Anchor /*anchor*/) override { Count(); }
   void OnAlias(const Mark& /*mark*/, Anchor /*anchor*/) override { Count(); }
-  void OnScalar(const Mark& /*mark*/, const std::string& /*tag*/, Anchor /*anchor*/,
+  void OnScalar(const Mark& mark, const std::string& /*tag*/, Anchor /*anchor*/,
                 const std::string& /*value*/) override {
+    last_scalar_ = mark;
     Count();
   }
   void OnSequenceStart(const Mark& /*mark*/, const std::string& /*tag*/, Anchor /*anchor*/,
@@ -58,6 +59,8 @@ class Surveyor final : public YAML::EventHandler {
   void OnSequenceEnd() override { --depth_; }
   void OnMapEnd() override { --depth_; }
 
+  const Mark& last_scalar() const { return last_scalar_; }
+
  private:
   void Count() {
     if (++values_ > kMaxYamlValues) throw PastALimit(TooMany());
@@ -67,6 +70,7 @@ class Surveyor final : public YAML::EventHandler {
     if (depth_++ > kMaxYamlDepth) throw PastALimit(TooDeep());
   }
 
+  Mark last_scalar_;
   int document_start_ = -1;
   int depth_ = 0;
   int values_ = 0;
@@ -78,9 +82,15 @@ void Survey(const std::string& text) {
       kMaxYamlValues) {
     throw PastALimit(TooMany());
   }
-  std::istringstream stream(text);
+  std::istringstream stream(WithLastComment(text));
   YAML::Parser parser(stream);
-  for (Surveyor surveyor; parser.HandleNextDocument(surveyor);) {
+  Surveyor surveyor;
+  try {
+    while (parser.HandleNextDocument(surveyor)) {
+    }
+  } catch (const YAML::ParserException& error) {
+    if (error.msg != YAML::ErrorMsg::EOF_IN_SCALAR) throw;
+    throw YAML::ParserException(surveyor.last_scalar(), "a quote is not closed");
   }
 }
 

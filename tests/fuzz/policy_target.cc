@@ -14,7 +14,7 @@ namespace greenroom {
 namespace {
 
 constexpr Format kFormat = {"greenroom.policy", 1};
-constexpr size_t kMaxBytesWorthRunning = 1 << 18;
+constexpr size_t kMaxBytesWorthRunning = 1 << 15;
 
 void Fill(Columns& columns) {
   Random random(1);

@@ -120,5 +120,36 @@ TEST(PolicyFileTest, RefusesWhatWouldNotBeSafeToRun) {
                "does not fit");
 }
 
+TEST(PolicyFileTest, RefusesOpsThatDisagreeOrAskForTooMuch) {
+  const auto with = [](const Graph& extra) {
+    PolicyFile file =
+        *RandomPolicy({{Space::Discrete(kObservation, 4)}, {Space::Discrete(kAction, 3)}});
+    file.description.graph.insert(file.description.graph.end(), extra.begin(), extra.end());
+    return DecodePolicy(EncodePolicy(file));
+  };
+  const auto one_hots = [](int nodes, const Json& count) {
+    Graph graph;
+    for (int i = 0; i < nodes; ++i) {
+      graph.push_back(
+          {"one_hot", {kObservation}, {absl::StrCat(i)}, {{"count", count}, {"start", 0}}});
+    }
+    return graph;
+  };
+  EXPECT_OK(with(one_hots(1, 4'000'000)));
+  EXPECT_ERROR(with(one_hots(1, 5'000'000)), "its values are too large: 20.0 MB");
+  EXPECT_ERROR(with(one_hots(5000, 1000)), "its values are too large");
+  EXPECT_ERROR(with(one_hots(10'000, 1)), "over 10,000 ops");
+  EXPECT_ERROR(with(one_hots(1, INT64_MAX)), "bad shape");
+  EXPECT_ERROR(with(one_hots(1, 0)), "'0' is empty");
+  EXPECT_ERROR(with(one_hots(1, 1e300)), "'count' must be a whole number");
+  EXPECT_ERROR(with({{"flatten", {"logits"}, {"x"}, {{"scale", 1e300}}}}), "fits in a float32");
+  EXPECT_ERROR(with({{"add_relu", {"logits", "features"}, {"x"}}}), "differ in type");
+  EXPECT_ERROR(with({{"dueling", {"logits", "features"}, {"x"}}}), "no multiple");
+  EXPECT_ERROR(with({{"add_relu", {"logits"}, {"x"}}}), "takes 2 inputs");
+  EXPECT_ERROR(with({{"add_relu", {"logits", "logits"}, {}}}), "has 1 outputs");
+  EXPECT_ERROR(with({{"add_relu", {"logits", "logits"}, {"logits"}}}), "made twice");
+  EXPECT_ERROR(with({{"add_relu", {"logits", "logits"}, {std::string(257, 'x')}}}), "256 bytes");
+}
+
 }  // namespace
 }  // namespace greenroom

@@ -2,8 +2,10 @@
 
 #include "absl/log/log.h"
 
+#include "common/core/text.h"
 #include "common/rpc/codec.h"
 #include "common/rpc/transport.h"
+#include "common/rpc/wire.h"
 
 namespace greenroom {
 namespace {
@@ -11,15 +13,41 @@ namespace {
 constexpr double kSecondsBetweenCancelChecks = 0.1;
 constexpr double kSecondsBeforeWarning = 10;
 
-template <typename Response, typename Request, typename Answer>
-grpc::Status AnswerAll(ReplayService::Stream<Response, Request>& stream, Answer answer) {
-  for (Request request; stream.Read(&request);) {
+template <typename Request>
+absl::StatusOr<Request> Unpack(Request& request) {
+  return std::move(request);
+}
+
+absl::StatusOr<v1::InsertRequest> Unpack(grpc::ByteBuffer& bytes) {
+  v1::InsertRequest request;
+  GR_RETURN_IF_ERROR(ParseWithinLimits(bytes, request));
+  return request;
+}
+
+template <typename Response, typename Received, typename Answer>
+grpc::Status AnswerAll(ReplayService::Stream<Response, Received>& stream, Answer answer) {
+  for (Received received; stream.Read(&received);) {
+    auto unpacked = Unpack(received);
+    if (!unpacked.ok()) return ToGrpc(unpacked.status());
+    auto& request = *unpacked;
     Response response;
     const absl::Status status = answer(request, response);
-    if (!status.ok()) return ToGrpc(Within("table '" + request.table() + "'", status));
+    if (!status.ok()) return ToGrpc(Within("table '" + Excerpt(request.table()) + "'", status));
     if (!stream.Write(response)) break;
   }
   return grpc::Status::OK;
+}
+
+// A table with `options`, and with the items of `old`, if there is one.
+std::shared_ptr<Table> Successor(const std::string& name, const std::shared_ptr<Table>& old,
+                                 const TableOptions& options, uint64_t seed) {
+  auto table = std::make_shared<Table>(options, seed);
+  if (old == nullptr) return table;
+  old->Close();
+  const absl::StatusOr<std::string> news = table->Restore(old->Capture());
+  LOG_IF(WARNING, !news.ok()) << "table '" << name << "' starts empty: " << news.status().message();
+  LOG_IF(WARNING, news.ok() && !news->empty()) << "table '" << name << "': " << *news;
+  return table;
 }
 
 void CollectStats(const std::string& name, const TableStats& stats, int64_t capacity,
@@ -39,8 +67,17 @@ void CollectStats(const std::string& name, const TableStats& stats, int64_t capa
 
 }  // namespace
 
-void ReplayService::Configure(const std::vector<QueueConfig>& queues, const TableSet& tables,
-                              uint64_t seed) {
+ReplayService::ReplayService() {
+  const int insert =
+      v1::InsertRequest::descriptor()->file()->service(0)->FindMethodByName("Insert")->index();
+  MarkMethodStreamed(
+      insert,
+      new grpc::internal::BidiStreamingHandler<ReplayService, grpc::ByteBuffer, v1::InsertResponse>(
+          &ReplayService::InsertAll, this));
+}
+
+Tables ReplayService::Configure(const std::vector<QueueConfig>& queues, const TableSet& tables,
+                                uint64_t seed, Tables restored) {
   const std::lock_guard lock(mutex_);
   ByName<QueueTable> old_queues = std::exchange(queues_, {});
   for (const QueueConfig& config : queues) {
@@ -49,11 +86,12 @@ void ReplayService::Configure(const std::vector<QueueConfig>& queues, const Tabl
         old && old->config() == config ? std::move(old) : std::make_shared<QueueTable>(config);
   }
   ByName<Table> old_tables = std::exchange(tables_, {});
+  old_tables.merge(restored);
   for (const auto& [name, options] : tables) {
     std::shared_ptr<Table>& old = old_tables[name];
     tables_[name] = old && old->options() == options
                         ? std::move(old)
-                        : std::make_shared<Table>(options, DeriveSeed({seed, tables_.size()}));
+                        : Successor(name, old, options, DeriveSeed({seed, tables_.size()}));
   }
   for (const auto& [name, queue] : old_queues) {
     if (queue) queue->Close();
@@ -61,6 +99,7 @@ void ReplayService::Configure(const std::vector<QueueConfig>& queues, const Tabl
   for (const auto& [name, table] : old_tables) {
     if (table) table->Close();
   }
+  return tables_;
 }
 
 void ReplayService::Collect(MetricSink& sink) const {
@@ -117,8 +156,8 @@ absl::StatusOr<std::shared_ptr<T>> ReplayService::Find(const ByName<T>& all,
   return found->second;
 }
 
-grpc::Status ReplayService::Insert(grpc::ServerContext* context,
-                                   Stream<v1::InsertResponse, v1::InsertRequest>* stream) {
+grpc::Status ReplayService::InsertAll(grpc::ServerContext* context,
+                                      Stream<v1::InsertResponse, grpc::ByteBuffer>* stream) {
   return AnswerAll(*stream, [&](v1::InsertRequest& request, v1::InsertResponse&) -> absl::Status {
     GR_ASSIGN_OR_RETURN(Chunk chunk, Decode(std::move(*request.mutable_chunk())));
     const auto insert_into = [&](auto& table) {

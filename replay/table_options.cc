@@ -1,5 +1,7 @@
 #include "replay/table_options.h"
 
+#include "common/core/chunk.h"
+#include "common/core/limits.h"
 #include "replay/selector.h"
 
 namespace greenroom {
@@ -39,6 +41,10 @@ void TableOptions::DeclareShared(Options options) {
       .Between(0, 1e6);
   options.Add("compress", compress,
               "Keep images, which are uint8 observations of 2 or more dimensions, in zstd.");
+  options
+      .Add("snapshot_seconds", snapshot_seconds,
+           "Time between a shard's snapshots. With 0, replay is neither saved nor restored.")
+      .AtLeast(0);
 }
 
 void TableOptions::Declare(Options options) {
@@ -63,11 +69,23 @@ void TableOptions::Declare(Options options) {
               "`{NAME: {dtype, shape}}` for one row. By default, the first chunk decides.");
 }
 
+Json TableOptions::Values() const {
+  TableOptions copy = *this;
+  const Options options;
+  copy.Declare(options);
+  return options.Values();
+}
+
 absl::StatusOr<Schema> TableOptions::RowSchema() const {
+  if (columns.size() > kMaxColumns) return Invalid("columns has over ", kMaxColumns, " entries");
   Schema schema;
   for (const auto& [name, json] : columns.items()) {
     if (!json.is_object()) return Invalid("columns.", name, " must be a map of dtype and shape");
     GR_ASSIGN_OR_RETURN(schema[name], ReadColumnType(name, json));
+  }
+  if (ByteCount(schema) > kMaxChunkBytes / length) {
+    return Invalid("columns: an item's rows would not fit the largest chunk, of ",
+                   kMaxChunkBytes >> 30, " GiB");
   }
   return schema;
 }
@@ -78,6 +96,8 @@ absl::StatusOr<TableSet> ParseTables(std::string_view yaml, std::string_view sou
   if (entries == nullptr || entries->kind != Setting::Kind::kMap || entries->children.empty()) {
     return Invalid(source, " needs 'tables', with a map of options under each table's name");
   }
+  if (entries->children.size() > kMaxTables)
+    return Invalid(source, " has over ", kMaxTables, " tables");
   TableSet tables;
   Options options;
   for (const Setting& entry : entries->children) {
@@ -96,10 +116,13 @@ absl::StatusOr<TableSet> ParseTables(std::string_view yaml, std::string_view sou
 }
 
 std::string ToYaml(const TableSet& tables) {
-  TableSet copy = tables;
-  const Options options;
-  for (auto& [name, table] : copy) table.Declare(options.Section("tables").Section(name));
-  return ToYaml(options.Values());
+  Json values;
+  for (const auto& [name, table] : tables) {
+    Json& own = values["tables"][name] = table.Values();
+    // A shard from before snapshots would refuse the key.
+    if (table.snapshot_seconds == TableOptions().snapshot_seconds) own.erase("snapshot_seconds");
+  }
+  return ToYaml(values);
 }
 
 }  // namespace greenroom

@@ -9,6 +9,8 @@ import subprocess
 from driver import PATIENCE, wait_for
 from needs import need_program
 
+# An address that exists only in a test's own network namespace.
+SECURED_HOST = "10.77.0.1"
 FLAGS = [
     "--headless",
     "--remote-debugging-pipe",
@@ -23,7 +25,7 @@ FLAGS = [
     "--disable-component-update",
     "--disable-sync",
     "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE {SECURED_HOST}",
 ]
 
 

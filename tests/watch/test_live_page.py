@@ -3,8 +3,10 @@
 import json
 import os
 import signal
+from contextlib import closing
 
 import pytest
+from browser import Browser
 from driver import wait_for
 from served import dashboard_url, get_json
 
@@ -123,3 +125,15 @@ def test_it_fits_a_phone_and_the_dark(page):
     top = "e.getBoundingClientRect().top"
     returns, throughput, actors = page.each("#Returns, #Throughput, #actors", top)
     assert returns < actors < throughput
+
+
+def test_it_works_over_tls_with_the_token_as_password(greenroom, secured, tmp_path_factory):
+    token = (greenroom.folder / "keys/token").read_text().strip()
+    with closing(Browser(tmp_path_factory.mktemp("chromium"))) as page:
+        page.new_tab()
+        # The user accepts the browser's warning about the run's own certificate.
+        page.call("Security.setIgnoreCertificateErrors", ignore=True)
+        page.open(f"https://anyone:{token}@{secured}/")
+        wait_for(lambda: points(page))
+        assert pids(page, "#actors") == sorted(greenroom.pids("actor"))
+        assert page.errors == []

@@ -11,6 +11,7 @@ from served import dashboard_url, get_json, printed
 
 MONITORING = ROOT / "deploy/monitoring"
 ALERTS = (MONITORING / "alerts.yml").read_text()
+MANUAL = (ROOT / "docs/watching.md").read_text()
 DASHBOARD = json.loads((MONITORING / "grafana/dashboards/greenroom.json").read_text())
 
 # It has all that a panel can show: an off-policy algorithm, an evaluator and `log_info`.
@@ -59,6 +60,10 @@ class Prometheus:
         }
 
 
+def processes(greenroom):
+    return {(each["role"], each["metrics_url"]) for each in greenroom.status()["processes"]}
+
+
 def promtool(*arguments):
     command = [need_program("promtool"), *arguments]
     result = subprocess.run(command, cwd=MONITORING, capture_output=True, text=True)
@@ -77,7 +82,7 @@ def test_every_alert_fires_when_it_should():
 
 
 def test_every_alert_is_documented():
-    documented = re.findall(r"^\| `(Greenroom\w+)`", (ROOT / "docs/watching.md").read_text(), re.M)
+    documented = re.findall(r"^\| `(Greenroom\w+)`", MANUAL, re.M)
     assert documented == re.findall(r"alert: (\w+)", ALERTS)
 
 
@@ -95,14 +100,11 @@ def test_prometheus_follows_a_run_as_it_scales_and_fills_every_panel(greenroom):
     config = (MONITORING / "prometheus.yml").read_text().replace("127.0.0.1:9400", address)
     prometheus = Prometheus(greenroom, config)
 
-    def processes():
-        return {(each["role"], each["metrics_url"]) for each in greenroom.status()["processes"]}
-
     for actors in (1, 8, 2):
         greenroom.run("scale", "run", actors)
         wait_for(lambda n=actors: prometheus.query('count(up{role="actor"} == 1)') == [n])
         wait_for(lambda n=actors: prometheus.query("greenroom_actors") == [n])
-        wait_for(lambda: prometheus.scraped() == processes())
+        wait_for(lambda: prometheus.scraped() == processes(greenroom))
     assert {role for role, _ in prometheus.scraped()} == {"learner", "replay", "actor", "evaluator"}
     assert "exported_role" not in prometheus.get("labels")
     # Those that left said goodbye.
@@ -126,3 +128,11 @@ def test_prometheus_follows_a_run_as_it_scales_and_fills_every_panel(greenroom):
     [group] = prometheus.get("rules")["groups"]
     assert {rule["health"] for rule in group["rules"]} == {"ok"}
     assert [rule["name"] for rule in group["rules"] if rule["state"] == "firing"] == []
+
+
+def test_the_manuals_config_scrapes_a_run_that_needs_tls_and_the_token(greenroom, secured):
+    config = re.search(r"```yaml\n(.*?)```", MANUAL, re.S)[1]
+    config = config.replace("DIR/", "keys/").replace("LEARNER:9400", secured)
+    prometheus = Prometheus(greenroom, f"global: {{scrape_interval: 5s}}\n{config}")
+    wait_for(lambda: prometheus.scraped() == processes(greenroom))
+    assert ("learner", f"https://{secured}/metrics") in prometheus.scraped()

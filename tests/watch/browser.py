@@ -90,10 +90,11 @@ class Browser:
             self.requests.append(details["request"]["url"])
         elif event == "Runtime.exceptionThrown":
             self.errors.append(details["exceptionDetails"])
-        elif event == "Log.entryAdded" and details["entry"]["level"] == "error":
+        elif event == "Log.entryAdded":
+            entry = details["entry"]
             # Some tests take the server away, so a broken connection is no fault of the page.
-            if "net::ERR_" not in details["entry"]["text"]:
-                self.errors.append(details["entry"])
+            if entry["level"] == "error" and "net::ERR_" not in entry["text"]:
+                self.errors.append(entry)
 
     def open(self, url):
         """Returns once the page has shown a run."""

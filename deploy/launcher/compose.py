@@ -151,7 +151,7 @@ class Compose(NearTarget):
         access: dict[str, Any] = {}
         if self.cluster.credentials:
             access["tls_config"] = {"ca_file": f"{SECRETS}/ca.pem", "server_name": "greenroom"}
-            access["authorization"] = {"credentials_file": f"{SECRETS}/token"}
+            access["authorization"] = {"type": "Bearer", "credentials_file": f"{SECRETS}/token"}
         discovery = {"url": f"{self.scheme}://learner:{METRICS_PORT}/targets"}
         job = {"job_name": "greenroom", "honor_labels": True}
         return {

@@ -4,12 +4,10 @@ scripts/slurm_job.sh and scripts/slurm_task.sh are what they run. This folder mu
 that the nodes share.
 """
 
-import math
 import os
 import re
 import shutil
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
 from .build import find_build
@@ -19,6 +17,7 @@ from .fields import ROLES, Fields
 from .files import list_files, write_contents
 from .programs import SCRIPTS, ProgramError, need, run, say
 from .roles import Commands, role_script, settings_script
+from .slurm_layout import Component, Request, lay_out, read_flags, shortage
 from .target import LogRequest, NearTarget, Unit
 
 # Slurm's default limit on an array is 1001 jobs.
@@ -36,35 +35,12 @@ def seconds_in(limit: str) -> int:
     return int(days or 0) * 86400 + sum(a * b for a, b in zip(parts, units, strict=False))
 
 
-def read_flags(fields: Fields, *keys: str) -> list[str]:
-    named = {key: fields.text(key, "", r"\S+", "a name") for key in keys}
-    more = fields.texts("options", r"--[a-z][a-z-]*(=.*)?", "a list of --option or --option=value")
-    return [f"--{key}={value}" for key, value in named.items() if value] + more
-
-
-@dataclass(frozen=True)
-class Request:
-    """What each process of one role asks for."""
-
-    cpus: int
-    flags: list[str]
-
-    @staticmethod
-    def read(role: str, fields: Fields) -> "Request":
-        cpus = fields.whole("cpus", 1, 1, 4096)
-        flags = [f"--cpus-per-task={cpus}"]
-        if memory := fields.mebibytes("memory"):
-            flags.append(f"--mem-per-cpu={math.ceil(memory / cpus)}M")
-        if gpus := fields.whole("gpus", 0, high=64):
-            flags.append(f"--gres=gpu:{gpus}" if role == "learner" else f"--gpus-per-task={gpus}")
-        return Request(cpus, flags + read_flags(fields, "partition", "constraint"))
-
-
 class Slurm(NearTarget):
     def __init__(self, cluster: Cluster) -> None:
         super().__init__(cluster)
         fields = Fields("deploy.slurm", cluster.deploy.get("slurm"))
-        self.flags = read_flags(fields, "partition", "account", "qos")
+        self.flags = read_flags(fields, "account", "qos")
+        partition = fields.text("partition", "", r"\S+", "a name")
         self.save_seconds = fields.whole("save_seconds", 60, 1, 65535)
         if limit := fields.text("time", "", TIME, "a time such as 90 (minutes) or 1-12:00:00"):
             if seconds_in(limit) <= (least := self.save_seconds + SIGNAL_SLACK_SECONDS):
@@ -75,10 +51,11 @@ class Slurm(NearTarget):
         self.interface = fields.text("interface", "", r"\w[\w.:-]*", "a name such as ib0")
         self.checks = fields.flag("check", True)
         sections = {role: fields.section(role) for role in ROLES}
-        self.requests = {role: Request.read(role, sections[role]) for role in ROLES}
+        self.requests = {role: Request.read(sections[role], partition) for role in ROLES}
         if not sections["evaluator"]:
             self.requests["evaluator"] = self.requests["actor"]
         fields.finish()
+        self.components = lay_out(cluster, self.requests)
         self.job_name = f"{cluster.name}-{cluster.id}"
         self.further_name = f"{self.job_name}-actor"
 
@@ -87,13 +64,14 @@ class Slurm(NearTarget):
         list_files(self.cluster.deploy.get("files") or [])
         if "\\" in str(self.run_dir):
             raise UsageError(f"Slurm cannot write logs to {self.run_dir}, which has a backslash")
-        need("sbatch", "squeue", "scancel")
-
-    def counts(self) -> dict[str, int]:
-        """The job's components, in order."""
-        cluster = self.cluster
-        counts = {"learner": 1, "replay": cluster.shards, "actor": cluster.actors}
-        return counts | ({"evaluator": 1} if cluster.evaluates else {})
+        need("sbatch", "squeue", "scancel", "sinfo")
+        nodes: dict[str, set[str]] = {}
+        for line in run(["sinfo", "--noheader", "--Node", "--format=%P %N"]).splitlines():
+            partition, node = line.split()
+            for name in (partition[:-1], "") if partition.endswith("*") else (partition,):
+                nodes.setdefault(name, set()).add(node)
+        if lack := shortage(self.components, nodes):
+            say(f"warning: the job may never start: {lack}")
 
     def write_folder(self) -> None:
         """A job may start days from now, so it gets a build that a later one cannot change."""
@@ -116,7 +94,7 @@ class Slurm(NearTarget):
         }
         for shard in range(cluster.shards):
             roles[f"replay-{shard}"] = commands.replay(f"{self.run_dir}/replay-{shard}")
-        steps = [role for role in self.counts() if role != "learner"]
+        steps = self.components[1:]
         contents: dict[str, Path | str] = {
             "config.json": to_json(cluster.learner_config(self.requests["learner"].cpus)),
             "setup.sh": f"{self.prologue}\n{cluster.deploy.get('setup') or ''}\n",
@@ -125,9 +103,11 @@ class Slurm(NearTarget):
                 job_name=self.job_name,
                 further_name=self.further_name,
                 interface=self.interface,
-                steps=steps,
-                step_tasks=[str(self.counts()[role]) for role in steps],
-                step_cpus=[str(self.requests[role].cpus) for role in steps],
+                first_actors=cluster.actors,
+                hosted=self.components[0].roles[1:],
+                steps=[step.roles[0] for step in steps],
+                step_tasks=[str(step.tasks) for step in steps],
+                step_cpus=[str(step.request.cpus) for step in steps],
             ),
         }
         contents |= {name: SCRIPTS / name for name in ("keep.sh", "slurm_job.sh", "slurm_task.sh")}
@@ -159,17 +139,16 @@ class Slurm(NearTarget):
                 "If it works only on compute nodes, set deploy.slurm.check=false"
             ) from error
 
-    def component(self, role: str, tasks: int, name: str, log: str) -> list[str]:
+    def sbatch_flags(self, component: Component, name: str, log: str) -> list[str]:
         logs = str(self.run_dir / "logs").replace("%", "%%")
         return [
             f"--job-name={name}",
-            f"--ntasks={tasks}",
             f"--output={logs}/{log}",
             "--open-mode=append",
             "--requeue",
             f"--signal=B:USR1@{self.save_seconds}",
             *self.flags,
-            *self.requests[role].flags,
+            *component.flags(),
         ]
 
     def submit(self, flags: list[str], script: str, *arguments: str) -> str:
@@ -183,8 +162,8 @@ class Slurm(NearTarget):
         self.open_run()
         (self.run_dir / "logs").mkdir(exist_ok=True)
         flags = []
-        for role, tasks in self.counts().items():
-            flags += [":", *self.component(role, tasks, self.job_name, "job.log")]
+        for component in self.components:
+            flags += [":", *self.sbatch_flags(component, self.job_name, "job.log")]
         self.cluster.facts["job"] = self.submit(flags[1:], "slurm_job.sh")
         self.cluster.save()
         say(f"Submitted job {self.cluster.facts['job']}")
@@ -205,20 +184,20 @@ class Slurm(NearTarget):
         jobs.sort(key=lambda job: job[1] != "RUNNING")
         if surplus := [job[0] for job in jobs[further:]]:
             run(["scancel", *surplus])
+        one = Component(("actor",), 1, self.requests["actor"])
         for first in range(len(jobs), further, JOBS_PER_ARRAY):
             flags = [
                 f"--array=0-{min(JOBS_PER_ARRAY, further - first) - 1}",
                 f"--dependency=after:{self.cluster.facts['job']}",
-                *self.component("actor", 1, self.further_name, "actor-%A-%a.log"),
+                *self.sbatch_flags(one, self.further_name, "actor-%A-%a.log"),
             ]
             say(f"Submitted job {self.submit(flags, 'slurm_task.sh', 'further')}")
 
     def units(self) -> list[Unit]:
-        roles = list(self.counts())
         units = []
         for job, state, place in self.jobs(self.job_name):
-            role = roles[int(job.partition("+")[2] or 0)]
-            units.append(Unit(f"{role} (job {job})", state.lower(), place))
+            roles = ", ".join(self.components[int(job.partition("+")[2] or 0)].roles)
+            units.append(Unit(f"{roles} (job {job})", state.lower(), place))
         for job, state, place in self.jobs(self.further_name):
             units.append(Unit(f"actor (job {job})", state.lower(), place))
         return units

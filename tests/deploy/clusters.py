@@ -35,7 +35,10 @@ class User:
         self.printed = ""
 
     def configure(self, deploy, **changes):
-        (self.folder / "pole.yaml").write_text(json.dumps(CARTPOLE | changes | {"deploy": deploy}))
+        """A change to None leaves that key out."""
+        config = CARTPOLE | changes | {"deploy": deploy}
+        kept = {key: value for key, value in config.items() if value is not None}
+        (self.folder / "pole.yaml").write_text(json.dumps(kept))
 
     def run(self, *words, status=0):
         if self.machine:

@@ -56,7 +56,7 @@ def start_control_plane(network):
         "--service-account-issuer=test",
     )
     wait_for(lambda: desk.run("kubectl", "get", "--raw=/readyz", status=None).returncode == 0)
-    controllers = "deployment,replicaset,statefulset,serviceaccount,garbagecollector"
+    controllers = "deployment,replicaset,statefulset,serviceaccount,garbagecollector,pvc-protection"
     desk.start(
         "kube-controller-manager",
         f"--kubeconfig={folder}/config",

@@ -7,7 +7,7 @@ import pytest
 from clusters import User
 from stand_in import StandIn
 
-ENGINES = ["ssh", "sbatch", "squeue", "scancel", "helm", "kubectl", "docker"]
+ENGINES = ["ssh", "sbatch", "squeue", "scancel", "sinfo", "helm", "kubectl", "docker"]
 ONE = [{"host": "a"}]
 
 

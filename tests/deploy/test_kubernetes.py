@@ -58,7 +58,7 @@ def assert_healthy(pod):
 def test_what_is_refused_leaves_nothing_behind(user, override, complaint):
     assert complaint in user.up(override, status=1).stderr
     wait_for(lambda: objects(user, "secrets,statefulsets,deployments,pods") == {})
-    user.run("kubectl", "delete", "pvc", "--all", "--wait=false")
+    user.run("kubectl", "delete", "pvc", "--all")
 
 
 def test_the_api_server_accepts_the_release(user):

@@ -1,6 +1,8 @@
-"""The slurm target, on a real Slurm with three nodes. The tests share one run, in order."""
+"""The slurm target, on a real Slurm with four nodes. The tests share one run, in order."""
 
+import re
 import shutil
+import time
 
 import pytest
 from clusters import User, assert_kept, hosts_of, members
@@ -8,12 +10,23 @@ from driver import BINARY, wait_for
 from machines import Network
 from slurm_engine import start_slurm
 
+# It also makes a shard take two seconds more to end, as a large table's would.
+PROLOGUE = """\
+export FROM_PROLOGUE=yes
+[[ $0 != */replay-0.sh ]] || exec() {
+  "$@" &
+  trap 'kill -TERM $! 2>/dev/null || true; slow=1' TERM
+  wait $! || { status=$?; [[ $slow ]] || exit $status; }
+  trap '' TERM
+  [[ -z $slow ]] || { wait; sleep 2; echo "the slow save is whole"; }
+}
+"""
 SLURM = {
     "time": "1:00:00",
     "interface": "eth0",
-    "prologue": "export FROM_PROLOGUE=yes",
+    "prologue": PROLOGUE,
     "learner": {"partition": "big", "cpus": 2, "memory": "1G"},
-    "replay": {"partition": "small", "memory": "300M"},
+    "replay": {"partition": "store", "memory": "300M"},
     "actor": {"partition": "small", "cpus": 3},
 }
 
@@ -22,7 +35,7 @@ SLURM = {
 def user(tmp_path_factory):
     with Network(tmp_path_factory.mktemp("slurm")) as network:
         user = User(network.folder, network.desk)
-        partitions = {"small": ["n3"], "big": ["n1", "n2"], "urgent": ["n1", "n2"]}
+        partitions = {"big": ["n1", "n2"], "urgent": ["n1", "n2"], "small": ["n3"], "store": ["n4"]}
         user.nodes = start_slurm(network, partitions)
         setup = 'echo "$HOSTNAME $FROM_PROLOGUE" >>ran-setup'
         deploy = {"target": "slurm", "slurm": SLURM, "setup": setup}
@@ -40,19 +53,20 @@ def job(user):
     return min(int(name.partition("+")[0]) for name in queue(user) if "+" in name)
 
 
+def slow_saves(user):
+    return (user.run_dir / "logs/replay-0.log").read_text().count("the slow save is whole")
+
+
 def wait_for_return(user, incarnation):
     """Returns the first report of the learner that follows that one."""
-
-    def hurry():
-        # Slurm holds a requeued job for two minutes.
-        for line in queue(user, "%i %T"):
-            if line.endswith("PENDING"):
-                user.run(
-                    "scontrol", "update", f"JobId={line.split()[0]}", "StartTime=now", status=None
-                )
-        return user.incarnation() > incarnation
-
-    wait_for(hurry)
+    parts = [f"{job(user)}+{part}" for part in range(3)]
+    wait_for(lambda: {f"{part} PENDING" for part in parts} <= set(queue(user, "%i %T")))
+    # Slurm holds a requeued job for two minutes. Within the same second, nodes would refuse it.
+    requeued = int(time.time())
+    wait_for(lambda: time.time() > requeued + 2)
+    for part in parts:
+        user.run("scontrol", "update", f"JobId={part}", "StartTime=now")
+    wait_for(lambda: user.incarnation() > incarnation)
     return user.wait_until(lambda status: status["state"] == "running" and status["env_steps"])
 
 
@@ -70,11 +84,17 @@ def test_an_environment_that_fails_is_found_before_the_queue(user):
     assert queue(user) == []
 
 
-def test_a_run_too_big_for_the_login_node_is_submitted(user):
+def test_a_run_too_big_for_the_login_node_waits_in_the_queue(user):
     overrides = ["actors=50000", "envs_per_actor=60000", "ppo.rollout_steps=16"]
     here = user.run(BINARY, "check", "pole.yaml", "deploy.target=local", *overrides, status=2)
     assert "of memory" in here.stderr
-    assert "error: sbatch: " in user.up(*overrides, status=1).stderr
+    warning = user.up(*overrides, "deploy.slurm.replay.partition=small").stderr
+    assert "replay, actor need 2 different nodes, and their partitions have 1" in warning
+    status = user.status()
+    assert status["state"] == "unknown"
+    assert [unit["state"] for unit in status["cluster"]["units"]] == ["pending"] * 3
+    user.cluster("down")
+    assert queue(user) == []
 
 
 def test_one_job_gives_each_role_its_partition_and_resources(user):
@@ -82,12 +102,12 @@ def test_one_job_gives_each_role_its_partition_and_resources(user):
     user.up()
     status = user.wait_for_actors(2)
     assert hosts_of(status, "learner")[0] in ("n1", "n2")
-    assert hosts_of(status, "replay") + hosts_of(status, "actor") == ["n3"] * 3
-    assert members(status, "replay")[0]["address"].startswith(user.nodes["n3"].address + ":")
+    assert hosts_of(status, "replay") + hosts_of(status, "actor") == ["n4", "n3", "n3"]
+    assert members(status, "replay")[0]["address"].startswith(user.nodes["n4"].address + ":")
     first = job(user)
     assert sorted(queue(user, "%i %P %C %m %l")) == [
         f"{first}+0 big 2 512M 1:00:00",
-        f"{first}+1 small 1 300M 1:00:00",
+        f"{first}+1 store 1 300M 1:00:00",
         f"{first}+2 small 6 100M 1:00:00",
     ]
     assert (user.folder / "ran-setup").read_text() == "desk yes\n"
@@ -114,7 +134,7 @@ def test_it_sheds_and_gains_actors(user):
 
 def test_a_role_that_dies_is_started_again(user):
     (victim,) = members(user.status(), "replay")
-    user.nodes["n3"].run("bash", "-c", f"kill -KILL {victim['pid']}")
+    user.nodes["n4"].run("bash", "-c", f"kill -KILL {victim['pid']}")
     back = user.wait_until(lambda s: {p["pid"] for p in members(s, "replay")} - {victim["pid"]})
     user.wait_until(lambda status: status["updates"] > back["updates"] + 200)
     assert "it died with status 137" in user.cluster("logs", "replay", "-n", 1000).stdout
@@ -126,10 +146,10 @@ def test_a_preempted_job_saves_and_resumes_on_another_node(user):
     urgent = ["--partition=urgent", f"--nodelist={node}", "--cpus-per-task=16", "--job-name=urgent"]
     user.run("sbatch", *urgent, "--output=/dev/null", "--wrap=sleep 600")
     wait_for(lambda: "urgent RUNNING" in queue(user, "%j %T"))
-    saved = user.summary()["env_steps"]
-    assert saved >= before["env_steps"]
     after = wait_for_return(user, incarnation)
-    assert after["env_steps"] >= saved
+    assert slow_saves(user) == 1
+    resumed = re.findall(r"resuming at step (\d+)", user.cluster("logs", "learner").stdout)
+    assert int(resumed[-1]) >= before["env_steps"]
     assert hosts_of(after, "learner") == [{"n1": "n2", "n2": "n1"}[node]]
     user.run("scancel", "--name=urgent")
     user.wait_for_actors(3)
@@ -141,6 +161,7 @@ def test_a_job_near_its_time_limit_requeues_itself(user):
     user.run("scancel", "--batch", "--signal=USR1", f"{job(user)}+0")
     assert wait_for_return(user, incarnation)["env_steps"] >= before["env_steps"]
     user.wait_for_actors(3)
+    assert slow_saves(user) == 2
     assert "after 2 requeues" in user.cluster("logs").stdout
 
 
@@ -176,8 +197,15 @@ def test_down_saves_an_off_policy_run_with_its_replay(user):
         assert any(file.stat().st_size for file in (user.folder / "runs/dqn" / shard).iterdir())
 
 
+def test_with_no_options_two_nodes_are_enough(user):
+    user.configure({"target": "slurm"}, algorithm="dqn", ppo=None, actors=1, run_dir="runs/two")
+    assert "warning" not in user.up().stderr
+    status = user.wait_until(lambda status: status.get("updates") and "eval_return" in status)
+    assert {process["host"] for process in status["processes"]} <= {"n1", "n2"}
+    assert sorted(queue(user, "%C")) == ["2", "2"]
+
+
 def test_further_jobs_end_when_the_runs_job_is_cancelled(user):
-    user.up("--resume")
     user.cluster("scale", 2)
     user.wait_for_actors(2)
     user.run("scancel", job(user))

@@ -16,7 +16,7 @@ stop() {
 trap stop TERM INT HUP
 
 while [[ -z $stopping ]]; do
-  say "starting on $HOSTNAME"
+  say "starting on $(uname -n)"
   began=$SECONDS
   "$@" &
   child=$!

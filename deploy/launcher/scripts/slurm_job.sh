@@ -1,14 +1,14 @@
 #!/usr/bin/env bash
 # slurm_job.sh FOLDER is a run's batch script. The learner runs here, in the job's first component,
-# and each other role is a step in a component of its own.
+# with any role that it hosts. Each other component runs one step.
 set -u
 
 folder=$1
 declare run_dir further_name
-declare -a steps step_tasks step_cpus
+declare -a hosted steps step_tasks step_cpus
 # shellcheck source=/dev/null
 source "$folder/settings.sh" || {
-  echo "error: $HOSTNAME cannot see $folder; run deploy/cluster from a folder that nodes share"
+  echo "error: $(uname -n) cannot see $folder; run deploy/cluster from a folder that nodes share"
   exit 1
 }
 
@@ -21,10 +21,14 @@ signal=''
 trap 'signal=TERM' TERM
 trap 'signal=USR1' USR1
 
-say "starting on $HOSTNAME, after ${SLURM_RESTART_COUNT:-0} requeues"
+say "starting on $(uname -n), after ${SLURM_RESTART_COUNT:-0} requeues"
 bash "$folder/slurm_task.sh" "$folder" learner &
 learner=$!
-step_ids=()
+here=("$learner") ids=() names=()
+for role in "${hosted[@]}"; do
+  SLURM_PROCID=0 bash "$folder/slurm_task.sh" "$folder" "$role" &
+  here+=($!) ids+=($!) names+=("$role")
+done
 for i in "${!steps[@]}"; do
   # A run can lose an actor, but not a shard.
   needs_all=1
@@ -32,20 +36,20 @@ for i in "${!steps[@]}"; do
   srun --het-group=$((i + 1)) --ntasks="${step_tasks[i]}" --cpus-per-task="${step_cpus[i]}" \
     --kill-on-bad-exit=$needs_all --wait=0 --mpi=none --export=ALL \
     bash "$folder/slurm_task.sh" "$folder" "${steps[i]}" &
-  step_ids[i]=$!
+  ids+=($!) names+=("${steps[i]}")
 done
 
 failed=''
 while [[ -z $signal && -z $failed ]] && is_alive "$learner"; do
-  for i in "${!step_ids[@]}"; do
-    is_alive "${step_ids[i]}" && continue
-    wait "${step_ids[i]}" || failed=${steps[i]}
-    unset 'step_ids[i]'
+  for i in "${!ids[@]}"; do
+    is_alive "${ids[i]}" && continue
+    wait "${ids[i]}" || failed=${names[i]}
+    unset 'ids[i]'
   done
   sleep 0.5
 done
 
-kill -TERM "$learner" 2>/dev/null
+kill -TERM "${here[@]}" 2>/dev/null
 case $signal in
   TERM)
     say "told to end; saving"

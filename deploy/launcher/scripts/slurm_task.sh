@@ -4,10 +4,12 @@
 set -u
 
 folder=$1 role=$2
-declare run_dir job_name interface
+declare run_dir job_name interface first_actors
 # shellcheck source=/dev/null
 source "$folder/settings.sh" || exit 1
 
+# An evaluator that shares the actors' step is its last task.
+[[ $role != actor ]] || ((SLURM_PROCID < first_actors)) || role=evaluator
 name=$role script=$role
 case $role in
   replay) name=replay-$SLURM_PROCID script=$name ;;
@@ -20,7 +22,7 @@ command=(bash "$folder/keep.sh" bash "$folder/roles/$script.sh")
 if [[ -n $interface ]]; then
   read -r _ _ _ address _ < <(PATH=$PATH:/usr/sbin:/sbin ip -o -4 address show dev "$interface")
   [[ -n ${address:-} ]] || {
-    echo "error: deploy.slurm.interface: $HOSTNAME has no IPv4 address on $interface"
+    echo "error: deploy.slurm.interface: $(uname -n) has no IPv4 address on $interface"
     exit 2
   }
   command+=(--advertise "${address%/*}")

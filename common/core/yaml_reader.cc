@@ -226,11 +226,9 @@ absl::StatusOr<Setting> ReadYaml(std::string_view bytes, std::string_view source
 }
 
 absl::Status CheckKey(std::string_view key) {
-  if (key.size() > kMaxYamlKeyBytes) {
+  // A control character is stored as \u0000.
+  if (key.size() + 5 * std::ranges::count_if(key, absl::ascii_iscntrl) > kMaxYamlKeyBytes) {
     return Invalid("the key '", Excerpt(key), "' is longer than ", kMaxYamlKeyBytes, " bytes");
-  }
-  if (std::ranges::any_of(key, absl::ascii_iscntrl)) {
-    return Invalid("the key '", Excerpt(key), "' holds a control character");
   }
   return absl::OkStatus();
 }

@@ -29,6 +29,7 @@ endfunction()
 greenroom_fuzz_target(chunk grpc greenroom_rpc greenroom_tables)
 greenroom_fuzz_target(config base greenroom_learning)
 greenroom_fuzz_target(policy base greenroom_learning)
+greenroom_fuzz_target(snapshot base greenroom_tables)
 
 gtest_discover_tests(fuzz_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120 NO_PRETTY_VALUES
   PROPERTIES TIMEOUT 300)

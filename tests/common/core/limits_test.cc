@@ -62,7 +62,7 @@ TEST(YamlLimitsTest, Keys) {
   const Json longest = {{std::string(kMaxYamlKeyBytes, '"'), 1}, {"a:b", nullptr}};
   EXPECT_EQ(Must(Yaml(ToYaml(longest))).AsJson(), longest);
   EXPECT_ERROR(Yaml("? " + Repeat("a.", 400'000) + "\n: 1"), "is longer than 500 bytes");
-  EXPECT_ERROR(Yaml("\"a\\nb\": 1"), "the key 'a\\x0Ab' holds a control character");
+  EXPECT_ERROR(Yaml("\"" + Repeat("\\a", 84) + "\": 1"), "is longer than 500 bytes");
   EXPECT_ERROR(Yaml("[a]: 1"), "a key must be text");
 }
 

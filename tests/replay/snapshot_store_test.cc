@@ -218,6 +218,21 @@ TEST(SnapshotCrashTest, ACrashAtAnyOperationLeavesTheLastSnapshotOrTheNewOne) {
             75);
 }
 
+TEST(SnapshotCrashTest, EveryOlderSnapshotThatACrashLeavesIsWholeToo) {
+  Warnings warnings;
+  AtEveryOperation({Fault::kLottery}, [&](CrashingFileSystem& disk, uint64_t seed) {
+    const FiveSaves run(disk);
+    disk.Restart(seed);
+    std::vector<std::string> names = disk.List(kFolder).value_or(std::vector<std::string>());
+    for (std::ranges::reverse(names); const std::string& name : names) {
+      if (!name.starts_with("index-") || !name.ends_with(".safetensors")) continue;
+      EXPECT_EQ(Reopened(disk).size(), name.ends_with("03.safetensors") ? 3 : 4);
+      ASSERT_OK(disk.Remove(Path(kFolder) / name));
+    }
+    EXPECT_EQ(warnings.Take(), "");
+  });
+}
+
 TEST(SnapshotCrashTest, AFullDiskOrAnErrorAtAnyOperationLeavesTheLastSnapshotAndTheNextSaveWorks) {
   Warnings warnings;
   const auto trial = [&](CrashingFileSystem& disk, uint64_t /*seed*/) {

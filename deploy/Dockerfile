@@ -10,7 +10,7 @@
 # The pinned environment, which changes seldom.
 FROM debian:bookworm-slim AS toolchain
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates curl \
+    && apt-get install --yes --no-install-recommends binutils ca-certificates curl libc6-dev \
     && rm -rf /var/lib/apt/lists/*
 ARG VARIANT=cpu
 # Lets the solver choose CUDA's packages where there is no driver.
@@ -32,7 +32,7 @@ FROM python:3.12-slim-bookworm AS runtime
 RUN pip install --no-cache-dir gymnasium==1.2.3 \
     && useradd --uid 10001 --user-group --home-dir /tmp greenroom
 COPY --from=build /opt/greenroom /opt/greenroom
-# The NVIDIA runtime adds the driver to a container that is given a GPU.
+# A container that is given a GPU is given its driver too, on some clusters in this last folder.
 ENV PATH=/opt/greenroom/bin:$PATH \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility \
     LD_LIBRARY_PATH=/usr/local/nvidia/lib64

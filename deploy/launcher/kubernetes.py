@@ -3,6 +3,7 @@
 import base64
 import json
 import posixpath
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -151,6 +152,8 @@ class Kubernetes(Target):
         folder = cluster.folder.relative_to(Path.cwd())
         flags = [f"--values={folder / name}" for name in files]
         run(self.helm("install", cluster.name, str(CHART), *flags))
+        cluster.facts["started"] = True
+        cluster.save()
         say(f"Installed the release {cluster.name} in namespace {cluster.facts['namespace']}")
 
     def scale(self, actors: int) -> None:
@@ -184,18 +187,21 @@ class Kubernetes(Target):
         follow = ["--follow", "--max-log-requests=1000"] if request.follow else []
         show(self.kubectl("logs", *flags, "--ignore-errors", *follow))
 
+    def fetch(self) -> None:
+        try:
+            fetch_run(self.in_learner(*pack_run(self.run_dir)), Path(self.cluster.run_dir))
+        except (ClusterError, OSError) as error:
+            say(f"warning: the run was not copied from its volume: {error}")
+        else:
+            say(f"Copied the run, as of its last checkpoint, to {self.cluster.run_dir}")
+
     def down(self) -> None:
-        name = self.cluster.name
         if self.is_installed():
-            try:
-                fetch_run(self.in_learner(*pack_run(self.run_dir)), Path(self.cluster.run_dir))
-                say(f"Copied the run, as of its last checkpoint, to {self.cluster.run_dir}")
-            except (ClusterError, OSError) as error:
-                say(f"warning: the run was not copied from its volume: {error}")
-            run(self.helm("uninstall", name))
+            if self.cluster.facts.get("started"):
+                self.fetch()
             # Until a pod has saved and gone, it holds its volume.
-            timeout = f"--timeout={SECONDS_TO_END}s"
-            run(self.kubectl("delete", "pods", self.selector(), "--ignore-not-found", timeout))
-            removal = " ".join(self.kubectl("delete", "pvc", self.selector()))
+            wait = ["--cascade=foreground", "--wait", f"--timeout={SECONDS_TO_END}s"]
+            run(self.helm("uninstall", self.cluster.name, *wait))
+            removal = shlex.join(self.kubectl("delete", "pvc", self.selector()))
             say(f"The volumes are kept. To delete them: {removal}")
         run(self.kubectl("delete", "secret", self.secret, "--ignore-not-found"))

@@ -23,6 +23,7 @@ SchedulerParameters=batch_sched_delay=0,sched_interval=1,bf_interval=1
 PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
 MessageTimeout=60
+GresTypes=gpu
 """
 
 
@@ -33,13 +34,15 @@ def start_slurm(network, partitions):
     desk, folder = network.desk, network.folder / "slurm"
     folder.mkdir()
     names = sorted({node for nodes in partitions.values() for node in nodes})
-    lines = [f"NodeName={name} CPUs=16 RealMemory=16000" for name in names]
+    lines = [f"NodeName={name} CPUs=16 RealMemory=16000 Gres=gpu:2" for name in names]
     for index, (name, nodes) in enumerate(partitions.items()):
         lines.append(
             f"PartitionName={name} Nodes={','.join(nodes)} Default={'NO' if index else 'YES'}"
             f" PriorityTier={2 if name == 'urgent' else 1} MaxTime=INFINITE State=UP"
         )
     (folder / "slurm.conf").write_text(SETTINGS.format(folder=folder) + "\n".join(lines) + "\n")
+    # Slurm takes any device for a GPU.
+    (folder / "gres.conf").write_text("Name=gpu File=/dev/null\nName=gpu File=/dev/zero\n")
     nodes = {name: network.add(name) for name in names}
     for machine in network.machines:
         machine.environment["SLURM_CONF"] = str(folder / "slurm.conf")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from clusters import User
 from driver import ROOT
-from needs import need_program
+from needs import lacks, need_program
 from stand_in import StandIn
 
 DOCKERFILE = (ROOT / "deploy/Dockerfile").read_text()
@@ -28,7 +28,7 @@ def test_the_context_holds_all_that_the_build_reads(context):
     for line in re.findall(r"(?m)^COPY ([^-].*) \S+$", DOCKERFILE):
         assert all((context / source).exists() for source in line.split())
     if not Path(sys.prefix, "bin/clang++").exists():
-        pytest.skip("needs the project's pinned environment")
+        lacks("needs the project's pinned environment")
     # The real script, but for a cmake that only says what it would compile.
     (context / "bin").mkdir()
     real = need_program("cmake")

@@ -1,9 +1,12 @@
 """The local target."""
 
 import json
+import os
+import subprocess
+import sys
 
 import pytest
-from clusters import User, members
+from clusters import SCRIPT, User, members
 from driver import BINARY, ROOT, is_alive, wait_for
 
 
@@ -68,6 +71,20 @@ def test_the_run_gets_the_config_that_was_given(user):
         for given in (["pole.yaml", *overrides], ["runs/first/config.yaml", "run_dir=runs/first"])
     ]
     assert configs[0] == configs[1]
+
+
+def test_logs_follows(user):
+    user.up()
+    command = [sys.executable, SCRIPT, "logs", "learner", "--follow", "--lines=0"]
+    environment = os.environ | user.environment
+    with subprocess.Popen(
+        command, cwd=user.folder, env=environment, stdout=subprocess.PIPE
+    ) as logs:
+        assert b"learner.log" in logs.stdout.readline()
+        user.cluster("scale", 3)
+        assert any(b"has joined" in line for line in logs.stdout)
+        logs.terminate()
+    assert logs.returncode == 130
 
 
 def test_several_clusters_are_told_apart_by_name(user):

@@ -25,7 +25,7 @@ SLURM = {
     "time": "1:00:00",
     "interface": "eth0",
     "prologue": PROLOGUE,
-    "learner": {"partition": "big", "cpus": 2, "memory": "1G"},
+    "learner": {"partition": "big", "cpus": 2, "memory": "1G", "gpus": 1},
     "replay": {"partition": "store", "memory": "300M"},
     "actor": {"partition": "small", "cpus": 3},
 }
@@ -51,6 +51,11 @@ def queue(user, form="%i"):
 
 def job(user):
     return min(int(name.partition("+")[0]) for name in queue(user) if "+" in name)
+
+
+def variables_of(user, process):
+    text = user.nodes[process["host"]].path(f"/proc/{process['pid']}/environ").read_text()
+    return dict(pair.partition("=")[::2] for pair in text.split("\0"))
 
 
 def slow_saves(user):
@@ -112,8 +117,12 @@ def test_one_job_gives_each_role_its_partition_and_resources(user):
     ]
     assert (user.folder / "ran-setup").read_text() == "desk yes\n"
     for actor in members(status, "actor"):
-        variables = user.nodes["n3"].path(f"/proc/{actor['pid']}/environ").read_text()
-        assert "FROM_PROLOGUE=yes" in variables
+        assert variables_of(user, actor)["FROM_PROLOGUE"] == "yes"
+
+
+def test_the_learner_gets_its_gpu(user):
+    (learner,) = members(user.status(), "learner")
+    assert variables_of(user, learner)["CUDA_VISIBLE_DEVICES"] == "0"
 
 
 def test_it_learns(user):
@@ -165,6 +174,19 @@ def test_a_job_near_its_time_limit_requeues_itself(user):
     assert "after 2 requeues" in user.cluster("logs").stdout
 
 
+def test_a_further_job_near_its_time_limit_requeues_only_itself(user):
+    user.cluster("scale", 2)
+    user.wait_for_actors(2)
+    user.cluster("scale", 4)
+    user.wait_for_actors(4)
+    first, last = sorted(
+        row.split()[0] for row in queue(user, "%i %T") if "_" in row and "RUN" in row
+    )
+    user.run("scancel", "--batch", "--signal=USR1", last)
+    wait_for(lambda: f"{last} PENDING" in queue(user, "%i %T"))
+    assert f"{first} RUNNING" in queue(user, "%i %T")
+
+
 def test_secrets_stay_in_their_files(user):
     assert_kept(user.secrets(), user.nodes.values(), user.folder)
     user.run("scontrol", "show", "jobs")
@@ -182,11 +204,16 @@ def test_every_job_ends_with_the_run(user):
 
 
 def test_down_saves_an_off_policy_run_with_its_replay(user):
-    deploy = {"target": "slurm", "slurm": SLURM}
+    deploy = {"target": "slurm", "slurm": SLURM | {"actor": {"partition": "small", "gpus": 1}}}
     replay = {"shards": 2, "snapshot_seconds": 3600}
     user.configure(deploy, algorithm="dqn", ppo=None, actors=1, replay=replay, run_dir="runs/dqn")
     user.up()
     status = user.wait_until(lambda s: s.get("updates") and members(s, "evaluator"))
+    sharing = members(status, "actor") + members(status, "evaluator")
+    assert sorted(variables_of(user, each)["CUDA_VISIBLE_DEVICES"] for each in sharing) == [
+        "0",
+        "1",
+    ]
     user.cluster("down")
     assert queue(user) == []
     assert not user.credentials.exists()

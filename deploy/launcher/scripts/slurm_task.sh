@@ -73,4 +73,5 @@ while [[ -z $signal && ! -e $run_dir/finished ]] && ! is_orphan; do
   wait $!
 done
 stand_down
-[[ $signal != USR1 ]] || exec scontrol requeue "$SLURM_JOB_ID"
+# One job of an array has the id that stands for them all.
+[[ $signal != USR1 ]] || exec scontrol requeue "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"

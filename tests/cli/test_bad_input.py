@@ -86,3 +86,17 @@ def test_odd_folder_names_stay_text(greenroom):
 @pytest.mark.parametrize("config", sorted(ROOT.glob("configs/**/*.yaml")), ids=lambda p: p.stem)
 def test_shipped_configs_are_valid(greenroom, config):
     assert "algorithm: " in greenroom.run("check", config).stdout
+
+
+@pytest.mark.parametrize(
+    ("replay", "cause"),
+    [
+        ("{capacity: 2e9}", "TB of memory"),
+        ("{capacity: 10, min_size: 11}", "replay.min_size (11) must be"),
+        ("{samples_per_insert: 0}", "must be above 0"),
+    ],
+)
+def test_a_replay_that_could_never_work_is_refused_at_the_start(greenroom, replay, cause):
+    arguments = ["algorithm=dqn", "env=python:simulators:Pixels", f"replay={replay}"]
+    assert cause in greenroom.run("train", "config.yaml", *arguments, status=2).stderr
+    assert not greenroom.run_dir.exists()

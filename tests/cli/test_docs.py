@@ -28,6 +28,16 @@ def test_every_metric_is_documented(greenroom, arguments):
     assert [key for key in summary | greenroom.metrics()[-1] if f"`{key}`" not in documented] == []
 
 
+def test_each_promise_names_tests_that_exist():
+    files = [path for kind in ("py", "cc") for path in ROOT.glob(f"tests/**/*.{kind}")]
+    sources = "".join(path.read_text() for path in files)
+    page = (ROOT / "docs/reliability.md").read_text()
+    names = re.findall(r"`(test_\w+|\w+Test(?:\.\w+)?)`", page)
+    assert len(names) > 40
+    patterns = {name: r"[( ]" + name.replace(".", r",\s+") + r"[(),]" for name in names}
+    assert [name for name, pattern in patterns.items() if not re.search(pattern, sources)] == []
+
+
 def test_the_example_environment_trains(greenroom):
     page = (ROOT / "docs/environments.md").read_text()
     (greenroom.folder / "corridor.py").write_text(re.search(r"```python\n(.*?)```", page, re.S)[1])

@@ -150,6 +150,7 @@ def test_a_hung_step_and_a_long_wait_are_named(greenroom):
     process = greenroom.start("train", "config.yaml", COUNTER, "env_args.fault=hang")
     wait_for(lambda: "environment 0 has spent 20 s in one step" in process.output())
     assert "0 of 2 chunks" in process.output()
+    assert "has left" not in (greenroom.run_dir / "logs/learner.log").read_text()
     process.terminate()
     assert process.wait(PATIENCE) == 0
 

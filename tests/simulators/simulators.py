@@ -78,6 +78,14 @@ class Counter(gym.Env):
             self.observation = np.zeros(3)
 
 
+class Multiplier(Counter):
+    """Gives numpy a reason to start a pool of threads."""
+
+    def __init__(self):
+        super().__init__()
+        np.ones((512, 512)) @ np.ones((512, 512))
+
+
 class Guess(gym.Env):
     """One step: shows -1, 0 or 1, and pays for answering 2, 5 or 8 on a scale from 0 to 10."""
 

@@ -20,6 +20,7 @@ CARTPOLE = {
     "report_seconds": 0.2,
     "run_dir": "runs/first",
     "learner": {"threads": 1},
+    "checkpoint": {"every_seconds": 1},
     "ppo": {"rollout_steps": 64, "epochs": 10, "batch_size": 256, "learning_rate": 1e-3},
 }
 

@@ -59,7 +59,7 @@ def user(tmp_path_factory):
                 },
             ],
         }
-        user.configure(user.deploy, env="python:task:make", eval={"every_steps": 50_000})
+        user.configure(user.deploy, env="python:task:make", eval={"every_steps": 10_000})
         yield user
 
 

@@ -65,7 +65,7 @@ evaluator:
   tolerations: []
   graceSeconds: 15
 
-# Actors that wait for the learner use little CPU, so this adds actors only while they hold the run back.
+# Actors that wait for the learner use little CPU, so this adds more only while they are busy.
 autoscaler:
   enabled: false
   min: 1

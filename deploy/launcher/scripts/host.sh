@@ -23,7 +23,8 @@ install() {
   for file in arrived/*; do mv -f "$file" "$store/"; done
   for library in "${libraries[@]}"; do
     read -ra names <<<"$library"
-    ln -f "$store/${names[0]}" "lib/${names[1]}" 2>/dev/null || cp "$store/${names[0]}" "lib/${names[1]}"
+    ln -f "$store/${names[0]}" "lib/${names[1]}" 2>/dev/null ||
+      cp "$store/${names[0]}" "lib/${names[1]}"
     for alias in "${names[@]:2}"; do ln -s "${names[1]}" "lib/$alias"; done
   done
   for program in bin/*; do "$program" --help >/dev/null; done

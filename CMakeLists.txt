@@ -38,6 +38,7 @@ find_package(zstd CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(Python3 COMPONENTS Interpreter)
 find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
+find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.h REQUIRED) # The library is loaded on first use.
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 

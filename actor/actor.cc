@@ -6,6 +6,7 @@
 #include "envs/env_config.h"
 #include "policy/actions.h"
 #include "policy/chunk_schema.h"
+#include "policy/frame_stack.h"
 
 namespace greenroom {
 namespace {
@@ -60,13 +61,14 @@ absl::Status Actor::Serve(const Grant& grant, const std::stop_token& stop,
   policy_->SetStanding(grant.standing);
 
   const double deadline = plan.max_seconds > 0 ? Now() + plan.max_seconds : INFINITY;
-  int64_t row = plan.repeated_rows();
+  const int64_t first_row = RepeatedRows(policy_file_->description, plan);
+  int64_t row = first_row;
   RecordObservations(row, chunk);
   do {
     if (stop.stop_requested()) return absl::CancelledError("stopped");
     GR_RETURN_IF_ERROR(AddRow(row, chunk));
     RecordObservations(++row, chunk);
-  } while (row < plan.repeated_rows() + plan.rows && Now() < deadline && !hurry.stop_requested());
+  } while (row < first_row + plan.rows && Now() < deadline && !hurry.stop_requested());
   if (plan.off_policy()) {
     GR_RETURN_IF_ERROR(FinishOffPolicy(row, chunk));
   } else if (row < plan.rows) {
@@ -82,17 +84,29 @@ void Actor::RecordObservations(int64_t row, Chunk& chunk) const {
     chunk.columns.at(name).SetRow(row, column.bytes());
 }
 
+void Actor::RecordHistory(Chunk& chunk) const {
+  for (const auto& [name, column] : result_.observations) {
+    const auto history = chunk.columns.find(kHistoryPrefix + name);
+    if (history != chunk.columns.end()) CopyOlderFrames(outputs_->at(name), history->second);
+  }
+}
+
 // Cuts the chunk to the `rows` that it got, keeps its end for the next, and gives it priorities.
 absl::Status Actor::FinishOffPolicy(int64_t rows, Chunk& chunk) {
   const ChunkPlan& plan = setup_.plan;
-  const int64_t unused = plan.repeated_rows() + plan.rows - rows;
+  const int64_t repeated = RepeatedRows(policy_file_->description, plan);
+  const int64_t unused = repeated + plan.rows - rows;
   for (auto& [name, column] : chunk.columns) {
     if (unused > 0) column = column.Rows(0, column.shape().front() - unused);
-    if (plan.repeated_rows() > 0) repeated_[name] = column.Rows(rows - plan.repeated_rows(), rows);
+    if (repeated > 0) repeated_[name] = column.Rows(rows - repeated, rows);
   }
   if (plan.action_values.empty()) return absl::OkStatus();
+  appraiser_.Follow(*outputs_);
   GR_ASSIGN_OR_RETURN(const Columns* last, appraiser_.Act(result_.observations, episode_starts_));
-  chunk.columns[kPriority] = FirstPriorities(chunk.columns, last->at(plan.action_values), plan);
+  const Column priorities = FirstPriorities(chunk.columns, last->at(plan.action_values), plan);
+  // No item starts in the rows that are there only for their frames.
+  chunk.columns[kPriority] =
+      priorities.Rows(policy_file_->description.frame_stack - 1, priorities.shape().front());
   chunk.columns.erase(plan.action_values);
   return absl::OkStatus();
 }
@@ -120,13 +134,14 @@ absl::Status Actor::Step() {
 }
 
 absl::Status Actor::AddRow(int64_t row, Chunk& chunk) {
-  GR_ASSIGN_OR_RETURN(const Columns* outputs, policy_->Act(result_.observations, episode_starts_));
+  GR_ASSIGN_OR_RETURN(outputs_, policy_->Act(result_.observations, episode_starts_));
+  if (row == 0) RecordHistory(chunk);
   const auto record = [&](const std::string& name) {
-    chunk.columns.at(name).SetRow(row, outputs->at(name).bytes());
+    chunk.columns.at(name).SetRow(row, outputs_->at(name).bytes());
   };
   for (const Space& space : environment_.spec().actions) record(space.name);
   for (const std::string& name : setup_.plan.recorded) record(name);
-  ToEnvironmentActions(environment_.spec().actions, *outputs, actions_);
+  ToEnvironmentActions(environment_.spec().actions, *outputs_, actions_);
   GR_RETURN_IF_ERROR(Step());
   RecordOutcomes(row, chunk);
   return absl::OkStatus();
@@ -134,7 +149,8 @@ absl::Status Actor::AddRow(int64_t row, Chunk& chunk) {
 
 void Actor::RecordOutcomes(int64_t row, Chunk& chunk) {
   std::ranges::copy(result_.rewards, Row<float>(chunk, kReward, row).begin());
-  std::ranges::copy(result_.terminated, Row<uint8_t>(chunk, kTerminated, row).begin());
+  std::ranges::transform(result_.terminated, result_.life_lost,
+                         Row<uint8_t>(chunk, kTerminated, row).begin(), std::bit_or());
   std::ranges::copy(result_.truncated, Row<uint8_t>(chunk, kTruncated, row).begin());
   const std::span<uint8_t> valid = Row<uint8_t>(chunk, kValid, row);
   const auto gamma = static_cast<float>(setup_.plan.gamma);

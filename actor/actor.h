@@ -46,6 +46,7 @@ class Actor {
   absl::Status FinishOffPolicy(int64_t rows, Chunk& chunk);
   absl::Status AddRow(int64_t row, Chunk& chunk);
   void RecordObservations(int64_t row, Chunk& chunk) const;
+  void RecordHistory(Chunk& chunk) const;
   void RecordOutcomes(int64_t row, Chunk& chunk);
   void StartEpisode(size_t index);
 
@@ -57,6 +58,7 @@ class Actor {
   std::unique_ptr<Policy> policy_;
   std::shared_ptr<const PolicyFile> policy_file_;
   LocalPolicy appraiser_;  // Values a chunk's last observation, and leaves exploration undisturbed.
+  const Columns* outputs_ = nullptr;  // Of the policy's last Act.
   Schema chunk_schema_;
   Columns repeated_;  // The rows that begin the next chunk.
   uint64_t sequence_ = 0;

@@ -9,6 +9,21 @@
 
 namespace greenroom {
 
+void AtariOptions::Declare(Options options) {
+  options.Add("frame_skip", frame_skip, "Frames of the game in a step.").Between(1, 1000);
+  options
+      .Add("sticky_actions", sticky_actions,
+           "The chance that a frame repeats the action of the one before.")
+      .Between(0, 1);
+  options.Add("life_loss", life_loss,
+              "Learn as if a lost life ended the episode. Returns are still those of whole games.");
+  options.Add("noop_max", noop_max, "A game begins with up to this many idle frames.")
+      .Between(0, 10'000);
+  options.Add("screen_size", screen_size, "The side of the grey square that is observed.")
+      .Between(8, 160)
+      .Fixed();
+}
+
 void EnvConfig::Declare(Options options) {
   options.Add("env", name, "Required. A built-in environment, `gym:ID` or `python:MODULE:FACTORY`.")
       .Fixed();
@@ -25,9 +40,28 @@ void EnvConfig::Declare(Options options) {
            "Truncates episodes, in place of the environment's own limit.")
       .AtLeast(1);
   options.Add("log_info", log_info, "Numbers in an episode's last `info` to report.").Fixed();
+  atari.Declare(options.Section("atari"));
 }
 
-std::string EnvConfig::ToYaml() const { return OptionsToYaml(*this); }
+bool EnvConfig::IsAtari() const {
+  return name.starts_with("gym:") && std::ranges::count(name, ':') == 1 &&
+         (name.starts_with("gym:ALE/") || name.find("NoFrameskip-v") != std::string::npos);
+}
+
+absl::Status EnvConfig::Check() const {
+  if (IsAtari() || atari == AtariOptions()) return absl::OkStatus();
+  return Invalid("'atari' holds options for a game such as gym:ALE/Pong-v5, and env is ", name);
+}
+
+std::string EnvConfig::ToYaml() const {
+  EnvConfig copy = *this;
+  const Options options;
+  copy.Declare(options);
+  Json values = options.Values();
+  // A reader from before these options would refuse them.
+  if (!IsAtari()) values.erase("atari");
+  return greenroom::ToYaml(values);
+}
 
 absl::StatusOr<EnvConfig> EnvConfig::FromYaml(std::string_view text) {
   return OptionsFromYaml<EnvConfig>(text, "the environment's options");
@@ -35,6 +69,7 @@ absl::StatusOr<EnvConfig> EnvConfig::FromYaml(std::string_view text) {
 
 absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvConfig& config, int64_t size,
                                                              const std::stop_token& stop) {
+  GR_RETURN_IF_ERROR(config.Check());
   if (config.IsPython()) return MakePythonEnvironment(config, size, stop);
   const BuiltinEnvironment* builtin = Registry<BuiltinEnvironment>::Find(config.name);
   if (builtin == nullptr) {

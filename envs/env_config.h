@@ -13,10 +13,23 @@
 
 namespace greenroom {
 
+struct AtariOptions {
+  void Declare(Options options);
+  bool operator==(const AtariOptions&) const = default;
+
+  int64_t frame_skip = 4;
+  double sticky_actions = 0.25;
+  bool life_loss = false;
+  int64_t noop_max = 30;
+  int64_t screen_size = 84;
+};
+
 struct EnvConfig {
   void Declare(Options options);
 
   bool IsPython() const { return name.starts_with("gym:") || name.starts_with("python:"); }
+  bool IsAtari() const;  // Such a game gets the usual preprocessing.
+  absl::Status Check() const;
   std::string ToYaml() const;
   static absl::StatusOr<EnvConfig> FromYaml(std::string_view text);
 
@@ -27,11 +40,13 @@ struct EnvConfig {
   std::optional<double> timeout_seconds;
   std::optional<int64_t> max_episode_steps;
   std::vector<std::string> log_info;
+  AtariOptions atari;
 };
 
 // The entry of Registry<BuiltinEnvironment>.
 struct BuiltinEnvironment {
   std::function<absl::StatusOr<std::unique_ptr<Environment>>(const EnvConfig&, int64_t size)> make;
+  bool probe = false;  // A test of one ability, with no twin in Gymnasium.
 };
 
 // Makes `size` environments. `stop` cancels this call and any later wait for the simulator.

@@ -21,6 +21,7 @@ struct StepResult {
         terminated(size),
         truncated(size),
         interrupted(size),
+        life_lost(size),
         info(size * info_count) {}
 
   Columns observations;        // An idle environment's stays as it was.
@@ -30,6 +31,8 @@ struct StepResult {
   // The simulator crashed and was replaced. No step was taken, and the observation is the first of
   // a new episode.
   std::vector<uint8_t> interrupted;
+  // The episode goes on, and is reported whole, but is learned from as if it had terminated here.
+  std::vector<uint8_t> life_lost;
   // [environment, log_info name], set where an episode has just ended. NaN where a name is absent.
   std::vector<double> info;
 };

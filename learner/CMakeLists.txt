@@ -1,7 +1,7 @@
 # Configs, plans and the loop: neither LibTorch nor gRPC.
 greenroom_library(greenroom_learning SELF_REGISTERING PCH base
-  SOURCES advice.cc checkpoints.cc config.cc event_file.cc feed.cc grant_book.cc learner.cc
-          network_builder.cc progress.cc report.cc reporter.cc sizing.cc
+  SOURCES advice.cc checkpoints.cc config.cc encoder.cc encoder_options.cc event_file.cc feed.cc
+          grant_book.cc learner.cc network_builder.cc progress.cc report.cc reporter.cc sizing.cc
           algorithms/actor_critic_plan.cc algorithms/off_policy_plan.cc
           algorithms/d4pg/plan.cc algorithms/dqn/plan.cc algorithms/impala/plan.cc
           algorithms/ppo/plan.cc algorithms/sac/plan.cc algorithms/td3/plan.cc
@@ -15,8 +15,8 @@ greenroom_library(greenroom_learner_role PCH grpc
 
 # The arithmetic: LibTorch, and no gRPC.
 greenroom_library(greenroom_torch SELF_REGISTERING PCH torch
-  SOURCES nn/adam.cc nn/fused_mlp.cc nn/fused_node.cc nn/network.cc nn/ops.cc nn/parameters.cc
-          nn/running_moments.cc nn/tensors.cc
+  SOURCES nn/adam.cc nn/fused_mlp.cc nn/fused_node.cc nn/image_ops.cc nn/network.cc nn/ops.cc
+          nn/parameters.cc nn/running_moments.cc nn/tensors.cc
           losses/distribution.cc losses/distributional.cc losses/impala_loss.cc losses/ppo_loss.cc
           losses/returns.cc
           algorithms/actor_critic.cc algorithms/feature_maker.cc algorithms/off_policy.cc

@@ -28,6 +28,11 @@ void DeclareDeploy(Config& config, Options options) {
 Options Declare(Config& config) {
   Options options;
   config.env.Declare(options);
+  options
+      .Add("frame_stack", config.frame_stack,
+           "How many of the latest observations the network sees. By default 1, and 4 for Atari.")
+      .Between(1, kMaxFrameStack)
+      .Fixed();
   options.Add("algorithm", config.algorithm_name, "Required. Its own options go under its name.")
       .OneOf(Algorithms::Names())
       .Fixed();
@@ -180,6 +185,9 @@ absl::StatusOr<Config> Config::FromSettings(const std::vector<Setting>& layers) 
   }
   if (!config.algorithm->off_policy())
     GR_RETURN_IF_ERROR(CheckNoOffPolicyKeys(defaults, options.Values(), chosen));
+  config.frame_stack = config.FrameStack();
+  GR_RETURN_IF_ERROR(config.env.Check());
+  GR_RETURN_IF_ERROR(config.network.images.Check());
   GR_RETURN_IF_ERROR(CheckDevice(config.device));
   GR_RETURN_IF_ERROR(options.CompleteSchedules(config.stop.steps));
   GR_RETURN_IF_ERROR(config.algorithm->Resolve(config));
@@ -234,13 +242,6 @@ TableOptions Config::ShardTable(int64_t shards) const {
   part.min_size = 0;
   part.samples_per_insert = 0;
   return part;
-}
-
-absl::Status CheckPlainSpaces(const Config& config, const EnvSpec& spec) {
-  if (spec.observations.size() == 1 && spec.actions.size() == 1) return absl::OkStatus();
-  return Invalid("algorithm ", config.algorithm_name,
-                 " needs one Box or Discrete observation and one such ",
-                 "action, but the environment has ", spec.ToString());
 }
 
 absl::Status Config::CheckCanResume(const Config& stored) const {

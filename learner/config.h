@@ -34,11 +34,13 @@ struct Config {
   absl::Status CheckCanResume(const Config& stored) const;
 
   EnvConfig EvalEnvironment() const;
+  int64_t FrameStack() const { return frame_stack.value_or(env.IsAtari() ? 4 : 1); }
   int64_t QueueBytes() const { return replay.table.max_bytes.value_or(int64_t{1} << 30); }
   // One shard's part of the table. It has no limiter, since the learner's covers them all.
   TableOptions ShardTable(int64_t shards) const;
 
   EnvConfig env;
+  std::optional<int64_t> frame_stack;
   std::string algorithm_name;
   std::shared_ptr<Algorithm> algorithm;
   int64_t actors = 1;
@@ -87,8 +89,5 @@ struct Config {
     Json compose = Json::object();
   } deploy;
 };
-
-// Refuses observations or actions of more than one leaf.
-absl::Status CheckPlainSpaces(const Config& config, const EnvSpec& spec);
 
 }  // namespace greenroom

@@ -4,6 +4,7 @@
 
 #include "common/core/clock.h"
 #include "common/core/machine.h"
+#include "learner/encoder.h"
 #include "learner/sizing.h"
 
 namespace greenroom {
@@ -17,7 +18,8 @@ std::string PortableEnvironment(const EnvConfig& env) {
   return EnvConfig{.name = env.name,
                    .arguments = env.arguments,
                    .max_episode_steps = env.max_episode_steps,
-                   .log_info = env.log_info}
+                   .log_info = env.log_info,
+                   .atari = env.atari}
       .ToYaml();
 }
 
@@ -59,7 +61,12 @@ absl::Status Learner::Train() {
 }
 
 absl::Status Learner::Start(const EnvSpec& spec) {
-  GR_ASSIGN_OR_RETURN(plan_, config_.algorithm->MakePlan(config_, spec));
+  Config shaping = config_;
+  // A run from before there were convolutions flattened its images, and goes on doing so.
+  if (resumed_ && !EncodesImages(resumed_->policy.description.graph)) {
+    shaping.network.images.encoder = "flatten";
+  }
+  GR_ASSIGN_OR_RETURN(plan_, config_.algorithm->MakePlan(shaping, spec));
   GR_ASSIGN_OR_RETURN(const MemoryNeeds needs, EstimateMemory(config_, plan_));
   GR_RETURN_IF_ERROR(
       CheckFits(config_, needs, needs.learner, static_cast<double>(AvailableMemory())));

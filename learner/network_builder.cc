@@ -22,24 +22,7 @@ void NetworkOptions::Declare(Options options) {
            "PPO and IMPALA: the first standard deviation, in units where the bounds are -1 and 1.")
       .Above(0)
       .Fixed();
-}
-
-std::string NetworkBuilder::Features(const Space& observation, bool normalize) {
-  if (observation.discrete()) {
-    return Add({"one_hot",
-                {observation.name},
-                {kFeatures},
-                {{"count", observation.count}, {"start", observation.start}}});
-  }
-  if (observation.type.dtype == DType::kUint8) {
-    const double highest = std::clamp<double>(std::ranges::max(observation.high), 1, UINT8_MAX);
-    return Add({"flatten", {observation.name}, {kFeatures}, {{"scale", 1 / highest}}});
-  }
-  std::string flat =
-      Add({"flatten", {observation.name}, {normalize ? kRawFeatures : kFeatures}, {{"scale", 1}}});
-  if (!normalize) return flat;
-  return Add({"normalize", {flat}, {kFeatures}, {{"clip", 10}, {"epsilon", 1e-8}}},
-             {{"mean", {kStatistic, 0}}, {"variance", {kStatistic, 1}}});
+  images.Declare(options);
 }
 
 std::string NetworkBuilder::Hidden(const std::string& name, std::string input,

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "common/core/options.h"
+#include "learner/encoder_options.h"
 #include "learner/plan.h"
 
 namespace greenroom {
@@ -20,20 +21,24 @@ struct NetworkOptions {
   std::string activation = "tanh";
   bool shared = false;
   double initial_std = 1;
+  EncoderOptions images;
 };
 
 // Writes a NetworkPlan. Each method adds nodes, and returns the name of the value that they make.
 class NetworkBuilder {
  public:
-  // A normaliser reads kRawFeatures and makes kFeatures.
+  // A normaliser reads kRawFeatures. kFeatures is the whole observation as one float32 vector.
   static constexpr const char* kRawFeatures = "raw_features";
   static constexpr const char* kFeatures = "features";
 
   explicit NetworkBuilder(Schema inputs) : plan_{.inputs = std::move(inputs)} {}
 
-  // Makes kFeatures, a float32 vector. Only boxes of floats are normalised: bytes are scaled to
-  // [0, 1], and a discrete observation is one-hot.
-  std::string Features(const Space& observation, bool normalize);
+  // Goes on from `start`.
+  static NetworkBuilder After(NetworkPlan start) {
+    NetworkBuilder builder({});
+    builder.plan_ = std::move(start);
+    return builder;
+  }
 
   // Hidden layers named "`name`.0", "`name`.1", ...
   std::string Hidden(const std::string& name, std::string input, const std::vector<int64_t>& widths,

@@ -31,6 +31,9 @@ struct NetworkPlan {
   Schema inputs;
   Graph graph;
   std::map<std::string, WeightRule> weights;
+  // The values from which learned layers make NetworkBuilder::kFeatures: the images as they came,
+  // and one vector for all else. With no image, that vector is kFeatures itself.
+  std::vector<std::string> encoder_inputs;
 };
 
 // Sizes, in items, for the one limiter of an off-policy run.
@@ -55,6 +58,7 @@ struct Plan {
   std::string policy_network;  // The one whose weights the policy takes.
   ChunkPlan chunk;
   GrantRules grants;
+  int64_t encoded_rows = 0;  // How many images are encoded at once. 0 is a whole batch.
 };
 
 class Algorithm {

@@ -1,6 +1,7 @@
 #include "learner/sizing.h"
 
 #include "common/core/text.h"
+#include "learner/encoder.h"
 #include "learner/grant_book.h"
 #include "policy/chunk_schema.h"
 
@@ -33,6 +34,10 @@ absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& pla
                       ChunkSchema(plan.policy, plan.chunk, config.envs_per_actor));
   GR_ASSIGN_OR_RETURN(const GraphTypes policy, InferTypes(plan.policy));
 
+  if (const absl::Status modest = CheckMemory(policy); !modest.ok()) {
+    return Invalid("the network cannot be published: ", modest.message());
+  }
+
   MemoryNeeds needs = {.chunk = Bytes(chunk)};
   // A chunk being made, two queued, and one being sent, which is copied twice on its way.
   needs.actor = 6 * needs.chunk + 2 * Bytes(policy.weights) + environments * Bytes(policy.values);
@@ -47,7 +52,7 @@ absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& pla
     if (table.max_bytes)
       needs.replay = std::min(needs.replay, static_cast<double>(*table.max_bytes));
     rows = 2 * static_cast<double>(limiter->batch_items);
-    needs.learner = 4 * rows * needs.item;
+    needs.learner = 4 * rows * needs.item * static_cast<double>(plan.policy.frame_stack);
   } else {
     needs.replay = std::min(std::min(window, static_cast<double>(table.capacity)) * needs.chunk,
                             static_cast<double>(config.QueueBytes()));
@@ -57,7 +62,13 @@ absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& pla
   for (const auto& [name, network] : plan.networks) {
     GR_ASSIGN_OR_RETURN(const GraphTypes types, InferTypes(network.graph, network.inputs));
     // Weights, gradients and Adam's two moments, and a copy to save.
-    needs.learner += 8 * Bytes(types.weights) + rows * Bytes(types.values);
+    needs.learner += 8 * Bytes(types.weights);
+    // Images are encoded a minibatch at a time.
+    const double at_once =
+        plan.encoded_rows > 0 ? std::min(rows, static_cast<double>(plan.encoded_rows)) : rows;
+    for (const auto& [value, type] : types.values) {
+      needs.learner += (value.starts_with(kImagePrefix) ? at_once : rows) * Bytes({{value, type}});
+    }
   }
   return needs;
 }

@@ -21,6 +21,12 @@ void ToEnvironmentActions(const std::vector<Space>& spaces, const Columns& polic
       continue;
     }
     const size_t width = ElementCount(space.type.shape);
+    if (space.multi_discrete()) {
+      const std::span<const int64_t> indices = source.As<int64_t>();
+      const std::span<int64_t> values = target.As<int64_t>();
+      for (size_t i = 0; i < indices.size(); ++i) values[i] = space.starts[i % width] + indices[i];
+      continue;
+    }
     const std::span<const float> from = source.As<float>();
     const std::span<float> to = target.As<float>();
     for (size_t element = 0; element < width; ++element) {

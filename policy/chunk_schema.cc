@@ -12,10 +12,16 @@ absl::StatusOr<Schema> ChunkSchema(const PolicyDescription& policy, const ChunkP
     if (!types.values.contains(name)) return Damaged("the policy has no output '", name, "'");
     row[name] = types.values.at(name);
   }
-  const int64_t rows = plan.repeated_rows() + plan.rows;
+  const int64_t rows = RepeatedRows(policy, plan) + plan.rows;
   Schema schema = Batched(std::move(row), {rows, environments});
   schema.merge(Batched(SchemaOf(policy.spec.observations), {rows + 1, environments}));
-  if (!plan.off_policy()) schema[kRunningReturn] = {DType::kFloat32, {1, environments}};
+  if (plan.off_policy()) return schema;
+  schema[kRunningReturn] = {DType::kFloat32, {1, environments}};
+  if (policy.frame_stack == 1) return schema;
+  for (const Space& space : policy.spec.observations) {
+    schema[kHistoryPrefix + space.name] =
+        space.type.Batched({1, environments, policy.frame_stack - 1});
+  }
   return schema;
 }
 

@@ -14,7 +14,11 @@ namespace {
 absl::Status AddTypes(const Node& node, GraphTypes& types) {
   const OpDefinition* op = Registry<OpDefinition>::Find(node.op);
   if (op == nullptr) return absl::UnimplementedError("this op needs a newer Greenroom");
-  if (std::ssize(node.inputs) != op->inputs) return Damaged("it takes ", op->inputs, " inputs");
+  if (op->inputs == OpDefinition::kOneOrMore) {
+    if (node.inputs.empty()) return Damaged("it takes one or more inputs");
+  } else if (std::ssize(node.inputs) != op->inputs) {
+    return Damaged("it takes ", op->inputs, " inputs");
+  }
   for (const std::string& name : node.outputs) {
     if (name.size() > kMaxNameBytes) {
       return Damaged("the name '", Excerpt(name), "' is longer than ", kMaxNameBytes, " bytes");

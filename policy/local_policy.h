@@ -21,18 +21,24 @@ class LocalPolicy final : public Policy {
   absl::Status Load(std::shared_ptr<const PolicyFile> file) override;
   absl::StatusOr<Columns*> Act(const Columns& observations,
                                std::span<const uint8_t> episode_starts) override;
-  Columns Save() const override { return {{"random", SaveRandom(random_)}}; }
+  Columns Save() const override;
   absl::Status Restore(const Columns& state) override;
 
+  // Goes on from where a policy of the same description stood when its Act returned `values`.
+  void Follow(const Columns& values);
+
  private:
-  void BindNode(const Node& node, const Schema& types);
+  absl::Status BindNode(const Node& node, const Schema& types);
   void BindHead(const Head& head, const Space& space);
+  void Stack(const std::string& name, const Column& frames,
+             std::span<const uint8_t> episode_starts);
 
   const Mode mode_;
   std::vector<Random> random_;
   std::shared_ptr<const PolicyFile> file_;
   Schema observation_schema_;
   Columns values_;
+  Columns stacks_;  // With a frame stack, each observation's.
   std::vector<std::function<void()>> program_;
 };
 

@@ -21,6 +21,11 @@ struct OpSignature {
 
 // The columns of one node, which match its signature and outlive the op.
 struct OpColumns {
+  ColumnType InputType(size_t index) const {
+    const Shape& shape = inputs[index]->shape();
+    return {inputs[index]->dtype(), {shape.begin() + 1, shape.end()}};
+  }
+
   int64_t batch = 0;
   std::vector<const Column*> inputs;
   std::vector<Column*> outputs;
@@ -29,12 +34,16 @@ struct OpColumns {
 
 // The entry of Registry<OpDefinition>.
 struct OpDefinition {
+  static constexpr int kOneOrMore = -1;
+
   int inputs = 1;
   // Checks the attributes and inputs. It may let Json's exceptions escape.
   absl::StatusOr<OpSignature> (*signature)(const Json& attributes,
                                            std::span<const ColumnType> inputs);
   // Returns the function that fills the outputs. Called only on what `signature` accepted.
   std::function<void()> (*bind)(const Json& attributes, const OpColumns& columns);
+  // If set, it loads what `bind` needs, and must succeed first.
+  absl::Status (*load)() = nullptr;
 };
 
 inline ColumnType FloatVector(int64_t size) { return {DType::kFloat32, {size}}; }

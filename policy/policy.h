@@ -18,7 +18,8 @@ class Policy {
   virtual void SetStanding(const Standing& /*standing*/) {}
 
   // Returns the action's leaves in policy units, kLogProb and the graph's values, valid until the
-  // next call. `episode_starts` is 1 for each observation that is its episode's first. May block.
+  // next call. `episode_starts` is 1 for each observation that is its episode's first. Observations
+  // are single frames, which the policy stacks if it has to. May block.
   virtual absl::StatusOr<Columns*> Act(const Columns& observations,
                                        std::span<const uint8_t> episode_starts) = 0;
 

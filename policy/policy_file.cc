@@ -10,21 +10,6 @@ namespace {
 
 constexpr Format kFormat = {"greenroom.policy", 1};
 
-// Each value takes memory for every environment, and some have no weights to bound them. In a real
-// network all pass through a layer sooner or later, so a small file has no need of much memory.
-absl::Status CheckMemory(const GraphTypes& types) {
-  constexpr size_t kFreeBytes = size_t{16} << 20;
-  constexpr size_t kBytesPerWeightByte = 8;
-  constexpr size_t kMaxBytes = size_t{1} << 30;
-  const size_t needed = ByteCount(types.values);
-  const size_t allowed =
-      std::min(kMaxBytes, kFreeBytes + kBytesPerWeightByte * ByteCount(types.weights));
-  if (needed <= allowed) return absl::OkStatus();
-  return Damaged("its values are too large: ", FormatBytes(static_cast<double>(needed)),
-                 " for each environment, where its weights allow ",
-                 FormatBytes(static_cast<double>(allowed)));
-}
-
 absl::Status CheckHead(const Head& head, const Space& space, const Schema& values) {
   const HeadDefinition* definition = Registry<HeadDefinition>::Find(head.distribution);
   if (definition == nullptr) return absl::UnimplementedError("this head needs a newer Greenroom");
@@ -42,6 +27,11 @@ absl::Status CheckHead(const Head& head, const Space& space, const Schema& value
 absl::Status ReadDescription(const Json& json, PolicyFile& policy) {
   GR_ASSIGN_OR_RETURN(policy.version.incarnation, IntegerAt(json, "incarnation"));
   GR_ASSIGN_OR_RETURN(policy.version.number, IntegerAt(json, "number"));
+  if (json.contains("frame_stack")) {
+    int64_t& depth = policy.description.frame_stack;
+    GR_ASSIGN_OR_RETURN(depth, IntegerAt(json, "frame_stack"));
+    if (depth < 1 || depth > kMaxFrameStack) return Damaged("it stacks ", depth, " frames");
+  }
   for (const Json& node : json.at("graph")) {
     policy.description.graph.push_back(
         {node.at("op"), node.at("inputs"), node.at("outputs"), node.at("attributes")});
@@ -56,8 +46,7 @@ absl::Status ReadDescription(const Json& json, PolicyFile& policy) {
 
 absl::StatusOr<GraphTypes> InferTypes(const PolicyDescription& description) {
   const std::vector<Space>& actions = description.spec.actions;
-  GR_ASSIGN_OR_RETURN(GraphTypes types,
-                      InferTypes(description.graph, SchemaOf(description.spec.observations)));
+  GR_ASSIGN_OR_RETURN(GraphTypes types, InferTypes(description.graph, description.Inputs()));
   if (description.heads.size() != actions.size()) return Damaged("each action needs one head");
   for (size_t i = 0; i < actions.size(); ++i) {
     const Head& head = description.heads[i];
@@ -73,11 +62,27 @@ absl::StatusOr<GraphTypes> InferTypes(const PolicyDescription& description) {
   return types;
 }
 
+// Each value takes memory for every environment, and some have no weights to bound them. In a real
+// network all pass through a layer sooner or later, so a small file has no need of much memory.
+absl::Status CheckMemory(const GraphTypes& types) {
+  constexpr size_t kFreeBytes = size_t{16} << 20;
+  constexpr size_t kBytesPerWeightByte = 8;
+  constexpr size_t kMaxBytes = size_t{1} << 30;
+  const size_t needed = ByteCount(types.values);
+  const size_t allowed =
+      std::min(kMaxBytes, kFreeBytes + kBytesPerWeightByte * ByteCount(types.weights));
+  if (needed <= allowed) return absl::OkStatus();
+  return Damaged("its values are too large: ", FormatBytes(static_cast<double>(needed)),
+                 " for each environment, where its weights allow ",
+                 FormatBytes(static_cast<double>(allowed)));
+}
+
 std::string EncodePolicy(const PolicyFile& policy) {
   Json json = {{"incarnation", policy.version.incarnation},
                {"number", policy.version.number},
                {"graph", Json::array()},
                {"heads", Json::array()}};
+  if (policy.description.frame_stack > 1) json["frame_stack"] = policy.description.frame_stack;
   for (const Node& node : policy.description.graph) {
     json["graph"].push_back({{"op", node.op},
                              {"inputs", node.inputs},

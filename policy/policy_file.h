@@ -14,9 +14,17 @@ namespace greenroom {
 
 struct PolicyDescription {
   EnvSpec spec;
-  Graph graph;              // Its inputs are spec.observations.
+  Graph graph;              // Its inputs are those of Inputs().
   std::vector<Head> heads;  // One for each of spec.actions.
+  int64_t frame_stack = 1;
+
+  // The observations. With a frame stack, each has it as a first dimension, oldest frame first.
+  Schema Inputs() const {
+    return Batched(SchemaOf(spec.observations), frame_stack > 1 ? Shape{frame_stack} : Shape{});
+  }
 };
+
+inline constexpr int64_t kMaxFrameStack = 1024;
 
 // The column in which a policy gives the log-probability of its whole action.
 inline constexpr const char* kLogProb = "log_prob";
@@ -24,6 +32,9 @@ inline constexpr const char* kLogProb = "log_prob";
 // Checks that the parts fit. The values are all that Policy::Act returns: the graph's, the action's
 // leaves and kLogProb.
 absl::StatusOr<GraphTypes> InferTypes(const PolicyDescription& description);
+
+// Refuses a policy whose values are out of all proportion to its weights.
+absl::Status CheckMemory(const GraphTypes& types);
 
 struct PolicyFile {
   PolicyVersion version;

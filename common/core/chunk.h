@@ -20,6 +20,9 @@ inline constexpr const char* kTruncated = "truncated";
 inline constexpr const char* kValid = "valid";
 // On-policy, one row: each episode's rewards before this chunk, summed as r + gamma * sum.
 inline constexpr const char* kRunningReturn = "running_return";
+// On-policy, with a frame stack, one row: before each observation's name, the older frames of its
+// first row's stack.
+inline constexpr const char* kHistoryPrefix = "history/";
 // One for each item that a table makes of the chunk.
 inline constexpr const char* kPriority = "priority";
 // Added to each error that becomes a priority, so that no item is out of reach for good.

@@ -128,13 +128,28 @@ void Strip(const Product& p, int64_t column) {
   for (; row < p.rows; ++row) Tile<1, kVectors, kPartial>(p, row, column);
 }
 
-void Multiply(const Product& p) {
+void MultiplyAtOnce(const Product& p) {
   int64_t column = 0;
   for (; column + kTileVectors * kLanes <= p.columns; column += kTileVectors * kLanes) {
     Strip<kTileVectors, false>(p, column);
   }
   for (; column + kLanes <= p.columns; column += kLanes) Strip<1, false>(p, column);
   if (column < p.columns) Strip<1, true>(p, column);
+}
+
+// A strip of a large `b` lies on too many pages, so that is read a band of rows at a time. The sums
+// keep their order.
+void Multiply(const Product& p) {
+  constexpr int64_t kLargeMatrix = int64_t{1} << 18;
+  constexpr int64_t kBandDepth = 32;
+  if (p.depth * p.columns <= kLargeMatrix) return MultiplyAtOnce(p);
+  Product band = p;
+  for (int64_t done = 0; done < p.depth; done += kBandDepth, band.accumulate = true) {
+    band.a = p.a + done * p.a_depth_stride;
+    band.b = p.b + done * p.columns;
+    band.depth = std::min(kBandDepth, p.depth - done);
+    MultiplyAtOnce(band);
+  }
 }
 
 // Rows are taken this many at a time, so that they stay in cache from one pass to the next.

@@ -38,6 +38,11 @@ Json ToJson(const std::vector<Space>& spaces) {
                       {"kind", "discrete"},
                       {"count", space.count},
                       {"start", space.start}});
+    } else if (space.multi_discrete()) {
+      json.push_back({{"name", space.name},
+                      {"kind", "multi_discrete"},
+                      {"counts", space.counts},
+                      {"starts", space.starts}});
     } else {
       json.push_back({{"name", space.name},
                       {"kind", "box"},
@@ -50,6 +55,29 @@ Json ToJson(const std::vector<Space>& spaces) {
   return json;
 }
 
+absl::Status CheckRange(std::string_view name, int64_t count, int64_t start) {
+  if (count >= 1 && count <= kMaxElements && start <= std::numeric_limits<int64_t>::max() - count) {
+    return absl::OkStatus();
+  }
+  return Damaged("'", name, "' has ", count, " values from ", start);
+}
+
+absl::StatusOr<Space> MultiDiscreteFromJson(const std::string& name, const Json& json) {
+  GR_ASSIGN_OR_RETURN(std::vector<int64_t> counts, IntegersAt(json, "counts"));
+  Space space = Space::MultiDiscrete(name, std::move(counts));
+  GR_ASSIGN_OR_RETURN(space.starts, IntegersAt(json, "starts"));
+  if (space.counts.empty() || space.counts.size() != space.starts.size()) {
+    return Damaged("'", name, "' needs one or more counts, and as many starts");
+  }
+  int64_t total = 0;
+  for (size_t i = 0; i < space.counts.size(); ++i) {
+    GR_RETURN_IF_ERROR(CheckRange(name, space.counts[i], space.starts[i]));
+    total += space.counts[i];
+  }
+  GR_RETURN_IF_ERROR(CheckRange(name, total, 0));
+  return space;
+}
+
 absl::StatusOr<Space> SpaceFromJson(const Json& json) {
   const auto name = json.at("name").get<std::string>();
   const auto kind = json.at("kind").get<std::string>();
@@ -60,12 +88,10 @@ absl::StatusOr<Space> SpaceFromJson(const Json& json) {
     Space space = Space::Discrete(name, 0);
     GR_ASSIGN_OR_RETURN(space.count, IntegerAt(json, "count"));
     GR_ASSIGN_OR_RETURN(space.start, IntegerAt(json, "start"));
-    if (space.count < 1 || space.count > kMaxElements ||
-        space.start > std::numeric_limits<int64_t>::max() - space.count) {
-      return Damaged("'", name, "' has ", space.count, " values from ", space.start);
-    }
+    GR_RETURN_IF_ERROR(CheckRange(name, space.count, space.start));
     return space;
   }
+  if (kind == "multi_discrete") return MultiDiscreteFromJson(name, json);
   if (kind != "box") return Damaged("'", name, "' is of the unknown kind '", Excerpt(kind), "'");
   Space space = {.name = name};
   GR_ASSIGN_OR_RETURN(space.low, BoundsAt(json, "low", -kInfinity));
@@ -104,20 +130,21 @@ absl::StatusOr<std::vector<Space>> SpacesFromJson(const Json& json) {
 
 bool SameValues(const Space& a, const Space& b) {
   return a.name == b.name && a.kind == b.kind && a.type == b.type && a.count == b.count &&
-         a.start == b.start;
+         a.start == b.start && a.counts == b.counts && a.starts == b.starts;
 }
 
 bool SameValuesAndBounds(const Space& a, const Space& b) {
   if (!SameValues(a, b)) return false;
-  for (int64_t i = 0; !a.discrete() && i < ElementCount(a.type.shape); ++i) {
+  for (int64_t i = 0; a.kind == Space::Kind::kBox && i < ElementCount(a.type.shape); ++i) {
     if (a.Low(i) != b.Low(i) || a.High(i) != b.High(i)) return false;
   }
   return true;
 }
 
-std::string Describe(const std::vector<Space>& spaces) {
-  return absl::StrJoin(spaces, ", ",
-                       [](std::string* out, const Space& space) { *out += space.ToString(); });
+std::string List(std::span<const int64_t> numbers) {
+  constexpr size_t kMostShown = 16;
+  return absl::StrCat("[", absl::StrJoin(numbers.first(std::min(numbers.size(), kMostShown)), ", "),
+                      numbers.size() > kMostShown ? ", ...]" : "]");
 }
 
 }  // namespace
@@ -137,7 +164,31 @@ Space Space::Discrete(std::string name, int64_t count, int64_t start) {
           .start = start};
 }
 
+Space Space::MultiDiscrete(std::string name, std::vector<int64_t> counts) {
+  const int64_t size = std::ssize(counts);
+  return {.name = std::move(name),
+          .kind = Kind::kMultiDiscrete,
+          .type = {DType::kInt64, {size}},
+          .counts = std::move(counts),
+          .starts = std::vector<int64_t>(size)};
+}
+
+Space Space::Bytes(std::string name, Shape shape, uint8_t highest) {
+  return {.name = std::move(name),
+          .type = {DType::kUint8, std::move(shape)},
+          .low = {0},
+          .high = {static_cast<float>(highest)}};
+}
+
 std::string Space::ToString() const {
+  if (multi_discrete()) {
+    const bool from_zero = std::ranges::count(starts, 0) == std::ssize(starts);
+    if (from_zero && std::ranges::count(counts, 2) == std::ssize(counts)) {
+      return absl::StrCat("MultiBinary(", counts.size(), ")");
+    }
+    return absl::StrCat("MultiDiscrete(", List(counts), from_zero ? "" : ", start=" + List(starts),
+                        ")");
+  }
   if (discrete()) {
     return absl::StrCat("Discrete(", count, start == 0 ? "" : absl::StrCat(", start=", start), ")");
   }
@@ -146,7 +197,18 @@ std::string Space::ToString() const {
 }
 
 std::string EnvSpec::ToString() const {
-  return absl::StrCat("observations ", Describe(observations), ", actions ", Describe(actions));
+  return absl::StrCat("observations ", greenroom::ToString(observations), ", actions ",
+                      greenroom::ToString(actions));
+}
+
+std::string ToString(const std::vector<Space>& spaces) {
+  if (spaces.size() == 1 && spaces.front().name.find('/') == std::string::npos) {
+    return spaces.front().ToString();
+  }
+  const auto describe = [](std::string* out, const Space& space) {
+    absl::StrAppend(out, space.name.substr(space.name.find('/') + 1), ": ", space.ToString());
+  };
+  return absl::StrCat("{", absl::StrJoin(spaces, ", ", describe), "}");
 }
 
 Schema SchemaOf(const std::vector<Space>& spaces) {

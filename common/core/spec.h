@@ -12,12 +12,15 @@ namespace greenroom {
 
 // One leaf of an observation or an action.
 struct Space {
-  enum class Kind : uint8_t { kBox, kDiscrete };
+  enum class Kind : uint8_t { kBox, kDiscrete, kMultiDiscrete };
 
   static Space Box(std::string name, std::vector<float> low, std::vector<float> high);
   static Space Discrete(std::string name, int64_t count, int64_t start = 0);
+  static Space MultiDiscrete(std::string name, std::vector<int64_t> counts);
+  static Space Bytes(std::string name, Shape shape, uint8_t highest = UINT8_MAX);
 
   bool discrete() const { return kind == Kind::kDiscrete; }
+  bool multi_discrete() const { return kind == Kind::kMultiDiscrete; }
   float Low(size_t element) const { return low[low.size() == 1 ? 0 : element]; }
   float High(size_t element) const { return high[high.size() == 1 ? 0 : element]; }
   std::string ToString() const;
@@ -25,16 +28,20 @@ struct Space {
 
   std::string name;  // Of its column.
   Kind kind = Kind::kBox;
-  ColumnType type;  // For one environment. A box is float32 or uint8, a discrete space int64.
+  ColumnType type;  // For one environment. A box is float32 or uint8, and any other int64.
   // A box's bounds, which may be infinite: one for each element, or one for all.
   std::vector<float> low;
   std::vector<float> high;
   // A discrete space holds start, start + 1, ..., start + count - 1.
   int64_t count = 0;
   int64_t start = 0;
+  // The same for each element of a multi-discrete space, which is a vector.
+  std::vector<int64_t> counts;
+  std::vector<int64_t> starts;
 };
 
-// The names of the one leaf of a plain observation and a plain action.
+// The names of the one leaf of a plain observation and a plain action. A leaf of a Dict or a
+// Tuple adds its path, as in "obs/arm/0".
 inline constexpr const char* kObservation = "obs";
 inline constexpr const char* kAction = "action";
 
@@ -45,6 +52,7 @@ struct EnvSpec {
   std::string ToString() const;
 };
 
+std::string ToString(const std::vector<Space>& spaces);
 Schema SchemaOf(const std::vector<Space>& spaces);
 
 // Succeeds if a policy made for `expected` can drive `actual`. Observation bounds do not matter.

@@ -18,18 +18,39 @@ struct Outcome {
   bool terminated = false;
 };
 
-// `Action` is int64_t for a discrete space and float for a box of one number. `state` is a
-// std::array of doubles that holds all that changes. A simulator may also have `Declare(Options)`,
-// for its env_args.
-template <typename S>
-concept Simulator = requires(S simulator, Random& random, S::Action action, float* out) {
-  { S::kMaxEpisodeSteps } -> std::convertible_to<int64_t>;
-  { S::Spec() } -> std::same_as<EnvSpec>;
-  simulator.Reset(random);
-  { simulator.Step(action) } -> std::same_as<Outcome>;
-  simulator.Observe(out);
-  simulator.state.data();
+// One environment's part of a batch's observations or actions.
+template <typename Batch>
+struct Leaves {
+  template <typename T>
+  auto At(std::string_view name) const {
+    auto& column = columns.find(name)->second;
+    const auto all = column.template As<T>();
+    const size_t width = all.size() / column.shape().front();
+    return all.subspan(index * width, width);
+  }
+
+  Batch& columns;
+  size_t index;
 };
+using ObservationLeaves = Leaves<Columns>;
+using ActionLeaves = Leaves<const Columns>;
+
+template <typename S>
+concept ObservesFloats = requires(S simulator, float* out) { simulator.Observe(out); };
+
+// `Action` is int64_t for a discrete space, float for a box of one number, and else ActionLeaves.
+// `Observe` fills floats or ObservationLeaves. `state` is a std::array of doubles that holds all
+// that changes. A simulator may also have `Declare(Options)`, for its env_args.
+template <typename S>
+concept Simulator =
+    requires(S simulator, Random& random, S::Action action, ObservationLeaves leaves) {
+      { S::kMaxEpisodeSteps } -> std::convertible_to<int64_t>;
+      { simulator.Spec() } -> std::same_as<EnvSpec>;
+      simulator.Reset(random);
+      { simulator.Step(action) } -> std::same_as<Outcome>;
+      requires ObservesFloats<S> || requires { simulator.Observe(leaves); };
+      simulator.state.data();
+    };
 
 template <Simulator S>
 class SimulatorBatch final : public Environment {
@@ -49,7 +70,8 @@ class SimulatorBatch final : public Environment {
 
   SimulatorBatch(const S& prototype, int64_t size, int64_t max_episode_steps,
                  double step_seconds = 0)
-      : simulators_(size, prototype),
+      : spec_(prototype.Spec()),
+        simulators_(size, prototype),
         random_(size),
         steps_(size),
         max_steps_(max_episode_steps),
@@ -62,13 +84,12 @@ class SimulatorBatch final : public Environment {
   absl::Status Step(std::span<const Move> moves, const Columns& actions,
                     StepResult& result) override {
     if (step_time_.count() > 0) std::this_thread::sleep_for(step_time_);
-    const auto action = actions.at(kAction).template As<typename S::Action>();
-    const std::span<float> observations = result.observations.at(kObservation).As<float>();
-    const size_t width = observations.size() / simulators_.size();
+    const auto action = ActionReader(actions);
+    const auto observation = ObservationFinder(result.observations);
     for (size_t i = 0; i < simulators_.size(); ++i) {
       Outcome outcome;
       if (moves[i] == Move::kStep) {
-        outcome = simulators_[i].Step(action[i]);
+        outcome = simulators_[i].Step(action(i));
         ++steps_[i];
       } else if (moves[i] == Move::kReset) {
         simulators_[i].Reset(random_[i]);
@@ -77,7 +98,7 @@ class SimulatorBatch final : public Environment {
       result.rewards[i] = static_cast<float>(outcome.reward);
       result.terminated[i] = outcome.terminated;
       result.truncated[i] = moves[i] == Move::kStep && steps_[i] >= max_steps_;
-      if (moves[i] != Move::kIdle) simulators_[i].Observe(&observations[i * width]);
+      if (moves[i] != Move::kIdle) simulators_[i].Observe(observation(i));
     }
     return absl::OkStatus();
   }
@@ -104,7 +125,27 @@ class SimulatorBatch final : public Environment {
   }
 
  private:
-  const EnvSpec spec_ = S::Spec();
+  // These two return a function of an environment's index.
+  static auto ActionReader(const Columns& actions) {
+    if constexpr (std::same_as<typename S::Action, ActionLeaves>) {
+      return [&actions](size_t i) { return ActionLeaves{actions, i}; };
+    } else {
+      return [all = actions.at(kAction).template As<typename S::Action>()](size_t i) {
+        return all[i];
+      };
+    }
+  }
+
+  auto ObservationFinder(Columns& observations) const {
+    if constexpr (ObservesFloats<S>) {
+      const std::span<float> all = observations.at(kObservation).As<float>();
+      return [all, width = all.size() / simulators_.size()](size_t i) { return &all[i * width]; };
+    } else {
+      return [&observations](size_t i) { return ObservationLeaves{observations, i}; };
+    }
+  }
+
+  const EnvSpec spec_;
   std::vector<S> simulators_;
   std::vector<Random> random_;
   std::vector<int64_t> steps_;
@@ -115,6 +156,11 @@ class SimulatorBatch final : public Environment {
 template <Simulator S>
 bool RegisterSimulator(std::string_view name) {
   return Registry<BuiltinEnvironment>::Add(name, {SimulatorBatch<S>::Make});
+}
+
+template <Simulator S>
+bool RegisterProbe(std::string_view name) {
+  return Registry<BuiltinEnvironment>::Add(name, {.make = SimulatorBatch<S>::Make, .probe = true});
 }
 
 }  // namespace greenroom

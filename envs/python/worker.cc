@@ -48,6 +48,15 @@ absl::Status ErrorIn(const Json& reply) {
   return kind == "setup" ? Invalid(message) : Failed(message);
 }
 
+// Null for any other environment.
+Json AtariRequest(const EnvConfig& config) {
+  if (!config.IsAtari()) return {};
+  AtariOptions atari = config.atari;
+  const Options options;
+  atari.Declare(options);
+  return {{"source", kAtariSource}, {"options", options.Values()}};
+}
+
 }  // namespace
 
 PythonWorker::PythonWorker(EnvConfig config, int64_t first, int64_t size, std::stop_token stop)
@@ -80,6 +89,7 @@ absl::StatusOr<std::unique_ptr<PythonWorker>> PythonWorker::Start(const EnvConfi
                                             "MKL_NUM_THREADS=1"}}));
   worker->Send(DumpJson({{"env", config.name},
                          {"env_args", config.arguments},
+                         {"atari", AtariRequest(config)},
                          {"first", first},
                          {"size", size},
                          {"max_episode_steps", config.max_episode_steps.value_or(0)},
@@ -109,6 +119,7 @@ absl::Status PythonWorker::Share(const EnvSpec& spec) {
       {"move", {DType::kUint8}},      {"seed", {DType::kInt64}},
       {"reward", {DType::kFloat32}},  {"terminated", {DType::kUint8}},
       {"truncated", {DType::kUint8}}, {"info", {DType::kFloat64, {std::ssize(config_.log_info)}}}};
+  schema["life_lost"] = {DType::kUint8};
   schema.merge(SchemaOf(spec.observations));
   schema.merge(SchemaOf(spec.actions));
   schema = Batched(std::move(schema), {size_});
@@ -158,6 +169,7 @@ absl::Status PythonWorker::AwaitStep(StepResult& result) {
   take("reward", result.rewards.data());
   take("terminated", result.terminated.data());
   take("truncated", result.truncated.data());
+  take("life_lost", result.life_lost.data());
   if (!result.info.empty()) take("info", result.info.data());
   return absl::OkStatus();
 }

@@ -23,12 +23,13 @@ ActorCritic::ActorCritic(Workshop& workshop, const ActorCriticOptions& options)
       options_(options),
       network_(workshop.networks.at(kActorCritic)),
       features_(workshop),
+      encoder_(features_.Encoder(kActorCritic, Network::Weights::kLearned)),
       adam_(network_.parameters(),
             {.epsilon = options.adam_epsilon, .max_gradient_norm = options.max_grad_norm},
             workshop.collective, workshop.form),
       learning_rate_(workshop.Scalar(0)),
       entropy_weight_(workshop.Scalar(0)) {
-  std::vector<std::string> outputs = head().parameters;
+  std::vector<std::string> outputs = ParametersOf(workshop.plan.policy.heads);
   outputs.emplace_back(kValue);
   forward_ = network_.Compile({NetworkBuilder::kFeatures}, outputs);
   values_ = network_.Compile({NetworkBuilder::kFeatures}, {kValue}, Network::Weights::kFrozen);
@@ -61,11 +62,38 @@ ActorCritic::Output ActorCritic::Forward(const Tensor& features) const {
   return {std::move(outputs), values};
 }
 
-Tensor ActorCritic::Values(const Tensor& features) const { return values_({features})[0].view(-1); }
+Tensor ActorCritic::Values(const Tensor& features) const {
+  return values_({features.detach()})[0].view(-1);
+}
 
-ActionStatistics ActorCritic::Evaluate(const Tensors& policy, const Tensor& actions,
+Tensors ActorCritic::Actions(const TensorMap& batch) const {
+  Tensors actions;
+  for (const Space& space : workshop_.plan.policy.spec.actions)
+    actions.push_back(batch.at(space.name).flatten(0, 1));
+  return actions;
+}
+
+ActionStatistics ActorCritic::Evaluate(const Tensors& policy, const Tensors& actions,
                                        const Tensors& old_policy) const {
-  return EvaluateActions(head().distribution, policy, actions, old_policy, workshop_.form);
+  const PolicyDescription& description = workshop_.plan.policy;
+  ActionStatistics total;
+  int64_t first = 0;
+  for (size_t i = 0; i < description.heads.size(); ++i) {
+    const Head& head = description.heads[i];
+    const Space& space = description.spec.actions[i];
+    const int64_t end = first + std::ssize(head.parameters);
+    const auto own = [&](const Tensors& all) {
+      return all.empty() ? all : Tensors(all.begin() + first, all.begin() + end);
+    };
+    Accumulate(space.multi_discrete()
+                   ? EvaluateMultiCategorical(policy[first], space.counts, actions[i],
+                                              own(old_policy), workshop_.form)
+                   : EvaluateActions(head.distribution, own(policy), actions[i], own(old_policy),
+                                     workshop_.form),
+               total);
+    first = end;
+  }
+  return total;
 }
 
 void ActorCritic::Minimize(const Tensor& loss) {

@@ -15,7 +15,7 @@ namespace greenroom {
 class ActorCritic {
  public:
   struct Output {
-    Tensors policy;  // The distribution's parameters, each [N, width].
+    Tensors policy;  // Each head's parameters in turn, each [N, width].
     Tensor values;   // [N]
   };
 
@@ -25,18 +25,24 @@ class ActorCritic {
   void FollowSchedules(int64_t env_steps);
   const Tensor& entropy_weight() const { return entropy_weight_; }
 
-  // The observations as the first layer takes them: [(T + 1) · B, features].
-  Tensor Features(const TensorMap& batch) const { return features_.Make(batch); }
+  // The observations as the first learned layers take them, each [(T + 1) · B, ...].
+  Tensors Inputs(const TensorMap& batch) const { return features_.Make(batch); }
+
+  // Rows of those as one vector each, [N, features]. Gradients reach the images' stacks.
+  Tensor Encode(const Tensors& inputs) const { return encoder_(inputs)[0]; }
+  Tensor Features(const TensorMap& batch) const { return Encode(Inputs(batch)); }
+
+  // Each leaf of the action, [T · B, ...].
+  Tensors Actions(const TensorMap& batch) const;
 
   // The batch's flags, and its rewards as they are learned from. Updates the reward normaliser.
   Steps PrepareSteps(const TensorMap& batch);
 
   Output Forward(const Tensor& features) const;
   Tensor Values(const Tensor& features) const;
-  ActionStatistics Evaluate(const Tensors& policy, const Tensor& actions,
+  // Of whole actions, whose leaves are independent.
+  ActionStatistics Evaluate(const Tensors& policy, const Tensors& actions,
                             const Tensors& old_policy = {}) const;
-  const Head& head() const { return workshop_.plan.policy.heads.front(); }
-  const std::string& action_name() const { return workshop_.plan.policy.spec.actions.front().name; }
 
   // One optimiser step.
   void Minimize(const Tensor& loss);
@@ -56,6 +62,7 @@ class ActorCritic {
   const ActorCriticOptions& options_;
   const Network& network_;
   FeatureMaker features_;
+  Function encoder_;
   Function forward_;
   Function values_;
   Adam adam_;

@@ -2,11 +2,29 @@
 
 #include <cmath>
 
+#include "learner/encoder.h"
+
 namespace greenroom {
 namespace {
 
 // A new policy is close to uniform, or to a mean of 0, whatever it sees.
 constexpr double kPolicyGain = 0.01;
+
+// The values of a leaf's head end as its name does: "logits" for "action", "logits/0" for
+// "action/0".
+Head AddHead(NetworkBuilder& builder, const std::string& trunk, const Space& action,
+             double initial_std) {
+  const std::string path = action.name.substr(std::min(action.name.find('/'), action.name.size()));
+  const int64_t width = HeadWidth(action);
+  if (action.kind != Space::Kind::kBox) {
+    return {action.discrete() ? "categorical" : "multi_categorical",
+            {builder.Dense("logits" + path, trunk, width, "none", kPolicyGain)}};
+  }
+  return {"gaussian",
+          {builder.Dense("mean" + path, trunk, width, "none", kPolicyGain),
+           builder.Parameter("log_std" + path, NetworkBuilder::kFeatures, width,
+                             std::log(initial_std))}};
+}
 
 }  // namespace
 
@@ -42,25 +60,16 @@ void ActorCriticOptions::Declare(Options options) {
 
 absl::StatusOr<Plan> PlanActorCritic(const Config& config, const EnvSpec& spec,
                                      const ActorCriticOptions& options, const GrantRules& grants) {
-  GR_RETURN_IF_ERROR(CheckPlainSpaces(config, spec));
-  const Space& observation = spec.observations.front();
-  const Space& action = spec.actions.front();
   const NetworkOptions& shape = config.network;
-
-  NetworkBuilder builder(SchemaOf(spec.observations));
-  const std::string features = builder.Features(observation, options.normalize_observations);
+  GR_ASSIGN_OR_RETURN(NetworkBuilder builder,
+                      BeginNetwork(config, spec, options.normalize_observations));
+  const std::string features = NetworkBuilder::kFeatures;
   const std::string actor =
       builder.Hidden(shape.shared ? "shared" : "actor", features, shape.hidden, shape.activation);
-  Head head;
-  if (action.discrete()) {
-    head = {"categorical",
-            {builder.Dense("logits", actor, HeadWidth(action), "none", kPolicyGain)}};
-  } else {
-    head = {
-        "gaussian",
-        {builder.Dense("mean", actor, HeadWidth(action), "none", kPolicyGain),
-         builder.Parameter("log_std", features, HeadWidth(action), std::log(shape.initial_std))}};
-  }
+  std::vector<Head> heads;
+  heads.reserve(spec.actions.size());
+  for (const Space& action : spec.actions)
+    heads.push_back(AddHead(builder, actor, action, shape.initial_std));
   builder.Dense(kValue,
                 shape.shared
                     ? actor
@@ -68,7 +77,8 @@ absl::StatusOr<Plan> PlanActorCritic(const Config& config, const EnvSpec& spec,
                 1, "none", 1);
 
   return Plan{.networks = {{kActorCritic, builder.plan()}},
-              .policy = {spec, Slice(builder.plan().graph, {}, head.parameters), {head}},
+              .policy = {spec, Slice(builder.plan().graph, {}, ParametersOf(heads)), heads,
+                         config.FrameStack()},
               .policy_network = kActorCritic,
               .chunk = {kQueueTable, options.rollout_steps, options.gamma, {kLogProb}},
               .grants = grants};

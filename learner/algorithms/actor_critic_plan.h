@@ -28,8 +28,8 @@ struct ActorCriticOptions {
   std::string reward_clipping = "none";
 };
 
-// A categorical or Gaussian policy and a value function. Chunks record each action's
-// log-probability.
+// A categorical or Gaussian head for each leaf of the action, and a value function. Chunks record
+// each whole action's log-probability.
 absl::StatusOr<Plan> PlanActorCritic(const Config& config, const EnvSpec& spec,
                                      const ActorCriticOptions& options, const GrantRules& grants);
 

@@ -1,31 +1,75 @@
 #include "learner/algorithms/feature_maker.h"
 
-namespace greenroom {
-namespace {
+#include "ATen/ATen.h"
 
-std::string Statistic(std::string_view role) {
-  return absl::StrCat(NetworkBuilder::kFeatures, ".", role);
+namespace greenroom {
+
+Tensor StackFrames(const Tensor& history, const Tensor& frames, const Tensor& valid) {
+  const int64_t older = history.size(2);
+  const int64_t width = frames.size(1);
+  const at::TensorOptions index = valid.options().dtype(at::kLong);
+  const Tensor all = at::cat({history[0].transpose(0, 1), frames});
+  // Rows are counted in `all`. An episode starts after a row that is not valid.
+  const Tensor rows = at::arange(older, all.size(0), index).unsqueeze(1);
+  const Tensor starts = at::cat({at::zeros({1, width}, index), (valid == 0) * rows.slice(0, 1)});
+  const Tensor earliest = std::get<0>(starts.cummax(0)).unsqueeze(2);
+  const Tensor sources = at::maximum(rows.unsqueeze(2) + at::arange(-older, 1, index), earliest);
+  const Tensor cells = sources * width + at::arange(width, index).unsqueeze(1);
+  return all.flatten(0, 1).index_select(0, cells.flatten()).unflatten(0, cells.sizes());
 }
 
-}  // namespace
+Tensors Narrow(const Tensors& tensors, int64_t start, int64_t count) {
+  Tensors parts;
+  parts.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) parts.push_back(tensor.narrow(0, start, count));
+  return parts;
+}
 
 FeatureMaker::FeatureMaker(Workshop& workshop)
-    : workshop_(workshop),
-      name_(workshop.plan.policy.spec.observations.front().name),
-      network_(workshop.networks.at(workshop.plan.policy_network)),
-      features_(network_.Compile({name_}, {NetworkBuilder::kFeatures})) {
-  const TensorMap& weights = network_.parameters().named();
-  if (!weights.contains(Statistic("mean"))) return;
-  raw_features_ = network_.Compile({name_}, {NetworkBuilder::kRawFeatures});
-  moments_.emplace(weights.at(Statistic("mean")).size(0), workshop.device);
+    : workshop_(workshop), plan_(workshop.plan.networks.at(workshop.plan.policy_network)) {
+  const Network& network = workshop.networks.at(workshop.plan.policy_network);
+  for (const Space& space : workshop.plan.policy.spec.observations) leaves_.push_back(space.name);
+  inputs_ = network.Compile(leaves_, plan_.encoder_inputs);
+
+  const auto normalizer = std::ranges::find(plan_.graph, "normalize", &Node::op);
+  if (normalizer == plan_.graph.end()) return;
+  for (const Node& node : Slice(plan_.graph, {}, normalizer->inputs)) {
+    if (plan_.inputs.contains(node.inputs.front()))
+      normalized_leaves_.push_back(node.inputs.front());
+  }
+  raw_features_ = network.Compile(normalized_leaves_, normalizer->inputs);
+  mean_ = network.parameters().named().at(normalizer->WeightName("mean"));
+  variance_ = network.parameters().named().at(normalizer->WeightName("variance"));
+  moments_.emplace(mean_.size(0), workshop.device);
+}
+
+Function FeatureMaker::Encoder(const std::string& network, Network::Weights weights) const {
+  return workshop_.networks.at(network).Compile(plan_.encoder_inputs, {NetworkBuilder::kFeatures},
+                                                weights);
+}
+
+// A table's items come stacked.
+Tensors FeatureMaker::Observations(const TensorMap& batch,
+                                   const std::vector<std::string>& names) const {
+  const bool stacks = workshop_.plan.policy.frame_stack > 1 && !workshop_.plan.chunk.off_policy();
+  Tensors observations;
+  observations.reserve(names.size());
+  for (const std::string& name : names) {
+    const Tensor& frames = batch.at(name);
+    observations.push_back(
+        (stacks ? StackFrames(batch.at(kHistoryPrefix + name), frames, batch.at(kValid)) : frames)
+            .flatten(0, 1));
+  }
+  return observations;
 }
 
 void FeatureMaker::UpdateStatistics(const TensorMap& batch, const Tensor& valid) {
   if (!moments_) return;
-  moments_->Update(raw_features_({Observations(batch).narrow(0, 0, valid.numel())})[0],
-                   valid.flatten(), workshop_.collective);
-  network_.parameters().named().at(Statistic("mean")).copy_(moments_->mean());
-  network_.parameters().named().at(Statistic("variance")).copy_(moments_->variance());
+  moments_->Update(
+      raw_features_(Narrow(Observations(batch, normalized_leaves_), 0, valid.numel()))[0],
+      valid.flatten(), workshop_.collective);
+  mean_.copy_(moments_->mean());
+  variance_.copy_(moments_->variance());
 }
 
 }  // namespace greenroom

@@ -7,14 +7,24 @@
 
 namespace greenroom {
 
-// Turns a batch's observations into what the first layer takes, as the policy's network does, and
-// keeps that network's normaliser.
+// The stacks [T + 1, B, depth, ...] of an on-policy batch's `frames` [T + 1, B, ...], as its actors
+// saw them. `history` is [1, B, depth - 1, ...], and `valid` [T, B].
+Tensor StackFrames(const Tensor& history, const Tensor& frames, const Tensor& valid);
+
+// Each of `tensors`, from `start` on for `count` rows.
+Tensors Narrow(const Tensors& tensors, int64_t start, int64_t count);
+
+// Turns a batch's observations into what the first learned layers take, as the policy's network
+// does, and keeps that network's normaliser.
 class FeatureMaker {
  public:
   explicit FeatureMaker(Workshop& workshop);
 
-  // [rows · B, features]
-  Tensor Make(const TensorMap& batch) const { return features_({Observations(batch)})[0]; }
+  // The plan's encoder_inputs, each [rows · B, ...]. Images are still as they came.
+  Tensors Make(const TensorMap& batch) const { return inputs_(Observations(batch, leaves_)); }
+
+  // The function from those to NetworkBuilder::kFeatures, with the weights of `network`.
+  Function Encoder(const std::string& network, Network::Weights weights) const;
 
   // Counts the observations where `valid`, which covers the first rows, is 1.
   void UpdateStatistics(const TensorMap& batch, const Tensor& valid);
@@ -22,13 +32,17 @@ class FeatureMaker {
   TensorMap State() const { return moments_ ? moments_->State() : TensorMap(); }
 
  private:
-  Tensor Observations(const TensorMap& batch) const { return batch.at(name_).flatten(0, 1); }
+  Tensors Observations(const TensorMap& batch, const std::vector<std::string>& names) const;
 
   Workshop& workshop_;
-  const std::string& name_;
-  const Network& network_;
-  Function features_;
+  const NetworkPlan& plan_;
+  std::vector<std::string> leaves_;
+  Function inputs_;
+  // With a normaliser:
+  std::vector<std::string> normalized_leaves_;
   Function raw_features_;
+  Tensor mean_;
+  Tensor variance_;
   std::optional<RunningMoments> moments_;
 };
 

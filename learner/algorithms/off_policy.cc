@@ -28,6 +28,7 @@ OffPolicyUpdate::OffPolicyUpdate(Workshop& workshop,
                                         name + "_grad_norm"});
   }
   MoveTargets(1);
+  LendEncoderToActor();
 }
 
 Update::Result OffPolicyUpdate::Learn(const TensorMap& batch, int64_t env_steps) {
@@ -38,26 +39,32 @@ Update::Result OffPolicyUpdate::Learn(const TensorMap& batch, int64_t env_steps)
   Steps steps = StepsOf(batch);
   if (options_.clip_rewards) steps.rewards = ClipRewards(steps.rewards, "clamp_one");
   features_.UpdateStatistics(batch, steps.valid[0]);
-  const Tensors features = features_.Make(batch).chunk(2);
+  const Tensors inputs = features_.Make(batch);  // Of the first observations, and then the next.
   const Tensor actions = batch.at(kAction)[0];
   const Transitions all = {
-      features[0], actions.is_floating_point() ? actions.reshape({actions.size(0), -1}) : actions,
-      NStep(steps, options_.gamma), features[1], batch.at(kWeight)[0]};
+      {},
+      actions.is_floating_point() ? actions.reshape({actions.size(0), -1}) : actions,
+      NStep(steps, options_.gamma),
+      {},
+      batch.at(kWeight)[0]};
   Prepare(all);
 
   Tensors errors;
   for (int64_t start = 0; start < actions.size(0); start += options_.batch_size) {
     const auto part = [&](const Tensor& x) { return x.narrow(0, start, options_.batch_size); };
     const int64_t count = ++*steps_.data_ptr<int64_t>();
-    errors.push_back(Step({part(all.features),
+    const Tensors next = Narrow(inputs, actions.size(0) + start, options_.batch_size);
+    errors.push_back(Step({encoder_(Narrow(inputs, start, options_.batch_size))[0],
                            part(all.actions),
                            {part(all.returns.rewards), part(all.returns.discounts)},
-                           part(all.next_features),
-                           part(all.weights)},
+                           target_encoder_(next)[0],
+                           part(all.weights),
+                           next},
                           count)
                          .detach());
     if (count % options_.target_period == 0) MoveTargets(options_.target_rate);
   }
+  LendEncoderToActor();
   return {std::ssize(errors), at::cat(errors).abs() + kLeastPriority};
 }
 
@@ -93,6 +100,16 @@ Function OffPolicyUpdate::Compile(const std::string& network,
   if (workshop_.plan.networks.at(network).inputs.contains(kAction)) inputs.emplace_back(kAction);
   return workshop_.networks.at(network).Compile(
       inputs, outputs, network.starts_with(kTargetPrefix) ? Network::Weights::kFrozen : weights);
+}
+
+// The actor is published, so it must hold the weights that its features came from.
+void OffPolicyUpdate::LendEncoderToActor() {
+  if (workshop_.plan.policy_network == kCritic) return;
+  const at::NoGradGuard no_gradients;
+  const TensorMap& own = workshop_.networks.at(kActor).parameters().named();
+  for (const auto& [name, weight] : workshop_.networks.at(kCritic).parameters().named()) {
+    if (const auto copy = own.find(name); copy != own.end()) copy->second.copy_(weight);
+  }
 }
 
 void OffPolicyUpdate::MoveTargets(double rate) {

@@ -13,11 +13,12 @@ namespace greenroom {
 
 // Each has one row for each item.
 struct Transitions {
-  Tensor features;
-  Tensor actions;  // int64 [N], or [N, width]
+  Tensor features;  // From the critic's encoder, which their gradient reaches.
+  Tensor actions;   // int64 [N], or [N, width]
   NStepReturns returns;
-  Tensor next_features;
+  Tensor next_features;  // From the target's encoder.
   Tensor weights;
+  Tensors next_inputs;  // What an encoder takes.
 };
 
 class OffPolicyUpdate : public Update {
@@ -29,7 +30,7 @@ class OffPolicyUpdate : public Update {
   // `rates` names the networks that learn. Each must outlive the update.
   OffPolicyUpdate(Workshop& workshop, const std::map<std::string, const Schedule*>& rates);
 
-  // Sees each draw whole, before its minibatches.
+  // Sees each draw whole, before its minibatches, and so without features.
   virtual void Prepare(const Transitions& /*all*/) {}
 
   // Learns from one minibatch, the `count`-th of the run, and returns each item's error.
@@ -46,6 +47,11 @@ class OffPolicyUpdate : public Update {
   Function Compile(const std::string& network, const std::vector<std::string>& outputs,
                    Network::Weights weights = Network::Weights::kLearned) const;
 
+  // The next features as the learned networks see them, with no gradient.
+  Tensor LearnedNextFeatures(const Transitions& minibatch) const {
+    return frozen_encoder_(minibatch.next_inputs)[0];
+  }
+
   Workshop& workshop_;
 
  private:
@@ -58,9 +64,13 @@ class OffPolicyUpdate : public Update {
   };
 
   void MoveTargets(double rate);
+  void LendEncoderToActor();
 
   const OffPolicyAlgorithm& options_;
   FeatureMaker features_;
+  Function encoder_ = features_.Encoder(kCritic, Network::Weights::kLearned);
+  Function frozen_encoder_ = features_.Encoder(kCritic, Network::Weights::kFrozen);
+  Function target_encoder_ = features_.Encoder("target_critic", Network::Weights::kFrozen);
   std::map<std::string, Optimizer> optimizers_;
   Tensor steps_;  // On the host, whose control flow it steers.
 };

@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "learner/encoder.h"
 #include "policy/actions.h"
 #include "policy/op.h"
 
@@ -11,6 +12,19 @@ namespace {
 constexpr double kActionGain = 0.01;
 constexpr double kValueGain = 0.1;
 constexpr double kSecondsForAChunk = 1;
+// Most games' screens compress well enough for a million to fit.
+constexpr int64_t kReplayBytesForAtari = int64_t{4} << 30;
+
+// The part of `network` that makes kFeatures from its encoder's inputs.
+NetworkPlan EncoderOf(const NetworkPlan& network, const GraphTypes& types) {
+  NetworkPlan encoder = {
+      .graph = Slice(network.graph, network.encoder_inputs, {NetworkBuilder::kFeatures}),
+      .weights = network.weights,
+      .encoder_inputs = network.encoder_inputs};
+  for (const std::string& name : network.encoder_inputs)
+    encoder.inputs[name] = types.values.at(name);
+  return encoder;
+}
 
 // The state and the action each pass through a layer of their own, and are added before the ReLU.
 void AddCriticBranch(NetworkBuilder& builder, const NetworkOptions& shape,
@@ -99,6 +113,8 @@ absl::Status OffPolicyAlgorithm::Resolve(Config& config) {
   TableOptions& table = config.replay.table;
   table.length = n_step;
   table.transitions = true;
+  table.frame_stack = config.FrameStack();
+  if (config.env.IsAtari() && !table.max_bytes) table.max_bytes = kReplayBytesForAtari;
   if (table.min_size < 1 || table.min_size > table.capacity) {
     return Invalid("replay.min_size (", table.min_size, ") must be from 1 to replay.capacity (",
                    table.capacity, ")");
@@ -113,8 +129,13 @@ absl::Status OffPolicyAlgorithm::Resolve(Config& config) {
 absl::StatusOr<NetworkBuilder> OffPolicyAlgorithm::BeginPolicy(const Config& config,
                                                                const EnvSpec& spec,
                                                                Space::Kind actions) const {
-  GR_RETURN_IF_ERROR(CheckPlainSpaces(config, spec));
   const Space& action = spec.actions.front();
+  if (spec.actions.size() > 1 || action.name != kAction || action.multi_discrete()) {
+    return Invalid("algorithm ", config.algorithm_name, " needs one ",
+                   actions == Space::Kind::kBox ? "Box" : "Discrete",
+                   " action, and the action space is ", ToString(spec.actions),
+                   "; use ppo or impala");
+  }
   if (action.kind != actions) {
     return Invalid("algorithm ", config.algorithm_name, " does not fit the action space ",
                    action.ToString(), "; use ", action.discrete() ? "dqn" : "d4pg, td3, sac",
@@ -127,28 +148,28 @@ absl::StatusOr<NetworkBuilder> OffPolicyAlgorithm::BeginPolicy(const Config& con
     }
   }
   GR_RETURN_IF_ERROR(config.exploration.Check(action));
-  NetworkBuilder builder(SchemaOf(spec.observations));
-  builder.Features(spec.observations.front(), normalize_observations);
-  return builder;
+  return BeginNetwork(config, spec, normalize_observations);
 }
 
 Plan OffPolicyAlgorithm::PlanAround(const Config& config, const EnvSpec& spec,
                                     const std::string& name, const NetworkPlan& network,
                                     const Head& head) const {
   const TableOptions& table = config.replay.table;
-  return {.networks = {{name, network}},
-          .policy = {spec, Slice(network.graph, {}, head.parameters), {head}},
-          .policy_network = name,
-          .chunk = {.table = kTransitionTable,
-                    .rows = rollout_steps,
-                    .gamma = gamma,
-                    .n_step = n_step,
-                    .exploration = config.exploration.ToYaml(),
-                    .max_seconds = kSecondsForAChunk,
-                    .clip_rewards = clip_rewards},
-          .grants = {.limiter = LimiterRules{
-                         table.min_size, table.capacity, table.samples_per_insert,
-                         rollout_steps * config.envs_per_actor, batch_size * updates_per_policy}}};
+  return {
+      .networks = {{name, network}},
+      .policy = {spec, Slice(network.graph, {}, head.parameters), {head}, config.FrameStack()},
+      .policy_network = name,
+      .chunk = {.table = kTransitionTable,
+                .rows = rollout_steps,
+                .gamma = gamma,
+                .n_step = n_step,
+                .exploration = config.exploration.ToYaml(),
+                .max_seconds = kSecondsForAChunk,
+                .clip_rewards = clip_rewards},
+      .grants = {.limiter = LimiterRules{table.min_size, table.capacity, table.samples_per_insert,
+                                         rollout_steps * config.envs_per_actor,
+                                         batch_size * updates_per_policy}},
+      .encoded_rows = batch_size};
 }
 
 void ContinuousAlgorithm::Declare(Options options) {
@@ -175,12 +196,18 @@ absl::StatusOr<Plan> ContinuousAlgorithm::PlanActorAndCritic(
   Plan plan = PlanAround(config, spec, kActor, actor.plan(), {head, parameters});
 
   GR_ASSIGN_OR_RETURN(const GraphTypes types, InferTypes(plan.policy));
-  NetworkBuilder critic({{NetworkBuilder::kFeatures, types.values.at(NetworkBuilder::kFeatures)},
-                         {kAction, FloatVector(width)}});
+  // The critic learns the encoder, and the actor holds a copy.
+  NetworkPlan encoder = EncoderOf(actor.plan(), types);
+  GR_ASSIGN_OR_RETURN(const GraphTypes shared, InferTypes(encoder.graph, encoder.inputs));
+  for (const auto& [name, type] : shared.weights) {
+    plan.networks[kActor].weights[name] = {WeightRule::Kind::kStatistic, 0};
+  }
+  encoder.inputs[kAction] = FloatVector(width);
+  NetworkBuilder critic = NetworkBuilder::After(std::move(encoder));
   for (const std::string& output : outputs) AddCriticBranch(critic, shape, output, atoms);
   if (atoms > 1) AddExpectation(critic, outputs.front(), atoms);
   plan.networks[kCritic] = plan.networks["target_critic"] = critic.plan();
-  if (!squashes_itself) plan.networks["target_actor"] = actor.plan();
+  if (!squashes_itself) plan.networks["target_actor"] = plan.networks[kActor];
   return plan;
 }
 

@@ -68,7 +68,8 @@ class ContinuousAlgorithm : public OffPolicyAlgorithm {
 
  protected:
   // The actor's head is "deterministic", of a value "mean" within [-1, 1], or "squashed_gaussian".
-  // The critic takes kFeatures and kAction, and has a branch of its own for each of `outputs`.
+  // The critic takes the encoder's inputs and kAction, and has a branch of its own for each of
+  // `outputs`.
   absl::StatusOr<Plan> PlanActorAndCritic(const Config& config, const EnvSpec& spec,
                                           const std::string& head,
                                           const std::vector<std::string>& outputs,

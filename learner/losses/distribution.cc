@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "ATen/ATen.h"
 
@@ -191,6 +192,42 @@ ActionStatistics EvaluateActions(std::string_view distribution, const Tensors& p
   CheckSameShape("EvaluateActions", 2, {parameters[0], parameters[1], flat});
   return form == Form::kFused ? FusedGaussian(parameters, flat, old_parameters)
                               : PlainGaussian(parameters[0], parameters[1], flat, old_parameters);
+}
+
+void Accumulate(const ActionStatistics& part, ActionStatistics& total) {
+  if (!total.log_prob.defined()) {
+    total = part;
+    return;
+  }
+  total = {total.log_prob + part.log_prob, total.entropy + part.entropy,
+           part.kl.defined() ? total.kl + part.kl : Tensor()};
+}
+
+// Neighbouring elements of one count are evaluated together, as so many more rows.
+ActionStatistics EvaluateMultiCategorical(const Tensor& logits, const std::vector<int64_t>& counts,
+                                          const Tensor& actions, const Tensors& old_parameters,
+                                          Form form) {
+  TORCH_CHECK(logits.dim() == 2 && actions.dim() == 2 && actions.size(1) == std::ssize(counts) &&
+                  logits.size(1) == std::reduce(counts.begin(), counts.end()),
+              "EvaluateMultiCategorical got logits ", logits.sizes(), " and actions ",
+              actions.sizes());
+  ActionStatistics total;
+  for (int64_t first = 0, offset = 0; first < std::ssize(counts);) {
+    const int64_t count = counts[first];
+    int64_t run = 1;
+    while (first + run < std::ssize(counts) && counts[first + run] == count) ++run;
+    const auto own = [&](const Tensor& x) {
+      return x.narrow(1, offset, run * count).reshape({-1, count});
+    };
+    const auto sum = [&](const Tensor& x) { return x.defined() ? x.view({-1, run}).sum(1) : x; };
+    const ActionStatistics part =
+        EvaluateActions("categorical", {own(logits)}, actions.narrow(1, first, run).flatten(),
+                        old_parameters.empty() ? Tensors() : Tensors{own(old_parameters[0])}, form);
+    Accumulate({sum(part.log_prob), sum(part.entropy), sum(part.kl)}, total);
+    first += run;
+    offset += run * count;
+  }
+  return total;
 }
 
 SquashedSample SampleSquashed(const Tensor& mean, const Tensor& log_std, const Tensor& noise) {

@@ -20,6 +20,15 @@ struct ActionStatistics {
 ActionStatistics EvaluateActions(std::string_view distribution, const Tensors& parameters,
                                  const Tensor& actions, const Tensors& old_parameters, Form form);
 
+// Of independent parts of one action. `total` may be undefined so far.
+void Accumulate(const ActionStatistics& part, ActionStatistics& total);
+
+// "multi_categorical": `logits` [N, the sum of `counts`] has each element's in turn, and `actions`
+// is int64 [N, elements]. `old_parameters` is {logits}, or empty.
+ActionStatistics EvaluateMultiCategorical(const Tensor& logits, const std::vector<int64_t>& counts,
+                                          const Tensor& actions, const Tensors& old_parameters,
+                                          Form form);
+
 struct SquashedSample {
   Tensor actions;    // [N, D], within [-1, 1]
   Tensor log_probs;  // [N]

@@ -15,8 +15,10 @@ Schema WeightSchema(const NetworkPlan& plan) {
   return types->weights;
 }
 
-// How many nodes from `first` on are dense layers that feed only each other.
-size_t DenseRun(const Graph& graph, size_t first, const Names& outputs) {
+// How many nodes from `first` on are dense layers that feed only each other. A layer too large for
+// the cache, such as follows an image's convolutions, is left to LibTorch's blocked products.
+size_t DenseRun(const Graph& graph, size_t first, const Names& outputs, const TensorMap& weights) {
+  constexpr int64_t kMostWeights = int64_t{1} << 19;
   const auto uses = [&](const std::string& name) {
     auto count = std::ranges::count(outputs, name);
     for (const Node& node : graph) count += std::ranges::count(node.inputs, name);
@@ -24,6 +26,7 @@ size_t DenseRun(const Graph& graph, size_t first, const Names& outputs) {
   };
   size_t end = first;
   while (end < graph.size() && graph[end].op == "dense" &&
+         weights.at(graph[end].WeightName("weight")).numel() <= kMostWeights &&
          (end == first ||
           (graph[end].inputs == graph[end - 1].outputs && uses(graph[end].inputs[0]) == 1))) {
     ++end;
@@ -101,7 +104,7 @@ Function Network::Compile(const Names& inputs, const Names& outputs, Weights wei
   const Graph graph = Slice(graph_, inputs, outputs);
   Program program = {.input_count = inputs.size()};
   for (size_t i = 0; i < graph.size();) {
-    const size_t fused = form_ == Form::kFused ? DenseRun(graph, i, outputs) : 0;
+    const size_t fused = form_ == Form::kFused ? DenseRun(graph, i, outputs, tensors) : 0;
     const auto nodes = std::span(graph).subspan(i, std::max<size_t>(fused, 1));
     program.calls.push_back(
         {fused > 0 ? BindFused(nodes, tensors) : BindPlain(nodes.front(), tensors),

@@ -21,6 +21,18 @@ Function AddRelu(const Json& /*attributes*/, const WeightLookup& /*weight*/) {
   return [](const Tensors& x) -> Tensors { return {(x[0] + x[1]).relu_()}; };
 }
 
+Function Add(const Json& /*attributes*/, const WeightLookup& /*weight*/) {
+  return [](const Tensors& x) -> Tensors { return {x[0] + x[1]}; };
+}
+
+Function Relu(const Json& /*attributes*/, const WeightLookup& /*weight*/) {
+  return [](const Tensors& x) -> Tensors { return {x[0].relu()}; };
+}
+
+Function Concat(const Json& /*attributes*/, const WeightLookup& /*weight*/) {
+  return [](const Tensors& x) -> Tensors { return {at::cat(x, 1)}; };
+}
+
 Function Dueling(const Json& /*attributes*/, const WeightLookup& /*weight*/) {
   return [](const Tensors& x) -> Tensors {
     const Tensor advantages = x[1].view({x[1].size(0), -1, x[0].size(1)});
@@ -56,6 +68,26 @@ Function OneHot(const Json& attributes, const WeightLookup& /*weight*/) {
   };
 }
 
+// For each place in the result, it looks up the element that the place is about.
+Function MultiHot(const Json& attributes, const WeightLookup& /*weight*/) {
+  const auto counts = attributes.at("counts").get<std::vector<int64_t>>();
+  const auto starts = attributes.at("starts").get<std::vector<int64_t>>();
+  std::vector<int64_t> elements;
+  std::vector<int64_t> values;
+  for (int64_t element = 0; element < std::ssize(counts); ++element) {
+    for (int64_t i = 0; i < counts[element]; ++i) {
+      elements.push_back(element);
+      values.push_back(starts[element] + i);
+    }
+  }
+  return [size = std::ssize(counts), table = at::stack({at::tensor(elements), at::tensor(values)})](
+             const Tensors& x) mutable -> Tensors {
+    table = table.to(x[0].device());
+    const Tensor frames = x[0].reshape({x[0].size(0), -1, size});
+    return {(frames.index_select(2, table[0]) == table[1]).flatten(1).to(at::kFloat)};
+  };
+}
+
 Function Parameter(const Json& /*attributes*/, const WeightLookup& weight) {
   return [value = weight("value")](const Tensors& x) -> Tensors {
     return {value.expand({x[0].size(0), -1})};
@@ -66,7 +98,9 @@ using Ops = Registry<TorchOp>;
 const bool kRegistered = Ops::Add("add_relu", {AddRelu}) && Ops::Add("dense", {Dense}) &&
                          Ops::Add("dueling", {Dueling}) && Ops::Add("expectation", {Expectation}) &&
                          Ops::Add("flatten", {Flatten}) && Ops::Add("normalize", {Normalize}) &&
-                         Ops::Add("one_hot", {OneHot}) && Ops::Add("parameter", {Parameter});
+                         Ops::Add("one_hot", {OneHot}) && Ops::Add("parameter", {Parameter}) &&
+                         Ops::Add("add", {Add}) && Ops::Add("relu", {Relu}) &&
+                         Ops::Add("concat", {Concat}) && Ops::Add("multi_hot", {MultiHot});
 
 }  // namespace
 }  // namespace greenroom

@@ -9,6 +9,9 @@ constexpr int64_t kFloatsPerCacheLine = 16;
 
 // Saxe, McClelland and Ganguli (2014).
 Tensor Orthogonal(const Shape& shape, double gain, Random& random) {
+  if (shape.size() > 2) {  // A convolution's filters.
+    return Orthogonal({shape[0], ElementCount(shape) / shape[0]}, gain, random).reshape(shape);
+  }
   const Tensor tall = at::empty({std::ranges::max(shape), std::ranges::min(shape)}, at::kDouble);
   std::generate_n(tall.data_ptr<double>(), tall.numel(), [&] { return random.Normal(); });
   const auto [q, r] = at::linalg_qr(tall);

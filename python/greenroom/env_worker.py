@@ -21,6 +21,7 @@ import os
 import socket
 import sys
 import traceback
+from collections.abc import Iterator
 from typing import Any, Callable, NoReturn
 
 SOCKET_DESCRIPTOR = 3
@@ -69,6 +70,21 @@ class SetupError(Exception):
     """A mistake that a sentence explains better than a traceback."""
 
 
+def find_atari(name: str, atari: dict[str, Any]) -> Callable[..., Any]:
+    """Greenroom sends the source of atari.py with the request."""
+    module: dict[str, Any] = {"__name__": "greenroom_atari"}
+    try:
+        exec(compile(atari["source"], "greenroom/atari.py", "exec"), module)
+    except ImportError as missing:
+        fail(
+            "interpreter",
+            f"{sys.executable} needs ale-py for Atari (pip install ale-py): {missing}",
+        )
+    return lambda **arguments: module["Atari"](
+        name.partition(":")[2], arguments, **atari["options"]
+    )
+
+
 def find_factory(name: str, max_episode_steps: int) -> Callable[..., Any]:
     scheme, _, target = name.partition(":")
     if scheme == "gym":
@@ -102,20 +118,59 @@ def describe_bounds(bounds: Any) -> list[float | None]:
     return [bound if math.isfinite(bound) else None for bound in flat.tolist()]
 
 
-def describe_space(name: str, space: Any) -> dict[str, Any]:
-    if isinstance(space, gymnasium.spaces.Discrete):
+def leaves(name: str, space: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[str, Any, Any]]:
+    """Yields each leaf's column name, the keys and indices that lead to it, and its space."""
+    if isinstance(space, gymnasium.spaces.Dict):
+        for key, part in space.spaces.items():
+            yield from leaves(f"{name}/{key}", part, (*path, key))
+    elif isinstance(space, gymnasium.spaces.Tuple):
+        for index, part in enumerate(space.spaces):
+            yield from leaves(f"{name}/{index}", part, (*path, index))
+    else:
+        yield name, path, space
+
+
+def starts_of(space: Any) -> Any:
+    """An older Gymnasium's MultiDiscrete has none."""
+    return np.broadcast_to(getattr(space, "start", 0), space.shape)
+
+
+def describe_leaf(name: str, space: Any) -> dict[str, Any]:
+    spaces = gymnasium.spaces
+    observed = name.startswith("obs")
+    if isinstance(space, spaces.MultiBinary):
+        space = (
+            spaces.Box(0, 1, space.shape, np.uint8)
+            if observed
+            else spaces.MultiDiscrete(np.full(space.shape, 2))
+        )
+    if isinstance(space, spaces.Discrete):
         return {"name": name, "kind": "discrete", "count": int(space.n), "start": int(space.start)}
-    if isinstance(space, gymnasium.spaces.Box):
+    if isinstance(space, spaces.MultiDiscrete):
+        return {
+            "name": name,
+            "kind": "multi_discrete",
+            "counts": space.nvec.ravel().tolist(),
+            "starts": starts_of(space).ravel().tolist(),
+        }
+    if isinstance(space, spaces.Box):
         return {
             "name": name,
             "kind": "box",
-            "dtype": "uint8" if name == "obs" and space.dtype == np.uint8 else "float32",
+            "dtype": "uint8" if observed and space.dtype == np.uint8 else "float32",
             "shape": [int(size) for size in space.shape],
             "low": describe_bounds(space.low),
             "high": describe_bounds(space.high),
         }
-    role = "observation" if name == "obs" else "action"
-    raise SetupError(f"its {role} space is {space}, and only Box and Discrete are supported")
+    where = f"has '{name.partition('/')[2]}':" if "/" in name else "is"
+    raise SetupError(
+        f"its {'observation' if observed else 'action'} space {where} {space}, and only Box, "
+        "Discrete, MultiDiscrete, MultiBinary, and Dicts and Tuples of them are supported"
+    )
+
+
+def describe_space(root: str, space: Any) -> list[dict[str, Any]]:
+    return [describe_leaf(name, leaf) for name, _, leaf in leaves(root, space)]
 
 
 def describe(env: Any) -> dict[str, Any]:
@@ -125,18 +180,54 @@ def describe(env: Any) -> dict[str, Any]:
         if not hasattr(env, attribute):
             raise SetupError(f"the factory returned a {type(env).__name__} with no {attribute}")
     return {
-        "observations": [describe_space("obs", env.observation_space)],
-        "actions": [describe_space("action", env.action_space)],
+        "observations": describe_space("obs", env.observation_space),
+        "actions": describe_space("action", env.action_space),
     }
 
 
-def action_converter(space: Any) -> Callable[[Any], Any]:
-    """Gives the environment an action of its own, in its own dtype."""
+def action_reader(name: str, space: Any, arrays: dict[str, Any]) -> Callable[[int], Any]:
+    """Gives each environment an action of its own, in its own form and dtype."""
+    if isinstance(space, gymnasium.spaces.Dict):
+        named = {key: action_reader(f"{name}/{key}", space[key], arrays) for key in space.spaces}
+        return lambda i: {key: read(i) for key, read in named.items()}
+    if isinstance(space, gymnasium.spaces.Tuple):
+        parts = [action_reader(f"{name}/{n}", part, arrays) for n, part in enumerate(space.spaces)]
+        return lambda i: tuple(read(i) for read in parts)
+    array = arrays[name].reshape(-1, *space.shape)
     if isinstance(space, gymnasium.spaces.Discrete):
-        return int
-    if np.issubdtype(space.dtype, np.floating):
-        return lambda action: np.array(action, space.dtype)
-    return lambda action: np.array(np.rint(action), space.dtype)
+        return lambda i: int(array[i])
+    if np.issubdtype(array.dtype, np.floating) and not np.issubdtype(space.dtype, np.floating):
+        return lambda i: np.array(np.rint(array[i]), space.dtype)
+    return lambda i: np.array(array[i], space.dtype)
+
+
+def observation_writer(path: tuple[Any, ...], space: Any, array: Any) -> Callable[[int, Any], None]:
+    """Checks one leaf of an observation, and puts it in its environment's row of `array`."""
+    what = "the observation" + "".join(f"[{key!r}]" for key in path)
+    shape = space.shape
+    rows = array.reshape(-1, *shape)
+    discrete = isinstance(space, gymnasium.spaces.Discrete)
+    starts = starts_of(space) if isinstance(space, gymnasium.spaces.MultiDiscrete) else None
+
+    def write(i: int, value: Any) -> None:
+        try:
+            for key in path:
+                value = value[key]
+        except (LookupError, TypeError):
+            raise ValueError(f"{what} is missing") from None
+        if discrete:
+            value = np.asarray(value).item()
+            if not space.start <= value < space.start + space.n:
+                raise ValueError(f"{what} {value} is not in {space}")
+        elif np.shape(value) != shape:
+            if np.size(value) != math.prod(shape) or np.size(value) > 1:
+                raise ValueError(f"{what} has shape {np.shape(value)}, but its space has {shape}")
+            value = np.reshape(value, shape)
+        rows[i] = value
+        if starts is not None and ((rows[i] < starts) | (rows[i] - starts >= space.nvec)).any():
+            raise ValueError(f"{what} {value} is not in {space}")
+
+    return write
 
 
 def scalar(value: Any) -> float:
@@ -156,9 +247,12 @@ class Batch:
             for name, entry in layout.items()
         }
         self.envs = envs
-        self.convert_action = action_converter(envs[0].action_space)
-        self.observation_space = envs[0].observation_space
-        self.discrete = isinstance(self.observation_space, gymnasium.spaces.Discrete)
+        self.read_action = action_reader("action", envs[0].action_space, self.arrays)
+        self.observation_writers = [
+            observation_writer(path, space, self.arrays[name])
+            for name, path, space in leaves("obs", envs[0].observation_space)
+        ]
+        self.has_lives = request["atari"] is not None
         self.max_episode_steps: int = request["max_episode_steps"]
         self.log_info: list[str] = request["log_info"]
         self.steps = [0] * len(envs)
@@ -171,6 +265,7 @@ class Batch:
                 self.step(i)
                 continue
             arrays["reward"][i] = arrays["terminated"][i] = arrays["truncated"][i] = 0
+            arrays["life_lost"][i] = 0
             if move == RESET:
                 self.reset(i)
         arrays["busy_with"][0] = 0
@@ -186,7 +281,7 @@ class Batch:
     def step(self, i: int) -> None:
         arrays = self.arrays
         self.steps[i] += 1
-        result = self.envs[i].step(self.convert_action(arrays["action"][i]))
+        result = self.envs[i].step(self.read_action(i))
         if len(result) != 5:
             raise TypeError("step() must return (observation, reward, terminated, truncated, info)")
         observation, reward, terminated, truncated, info = result
@@ -195,30 +290,24 @@ class Batch:
         arrays["reward"][i] = scalar(reward)
         arrays["terminated"][i] = bool(terminated)
         arrays["truncated"][i] = truncated
+        if self.has_lives:
+            arrays["life_lost"][i] = info["life_lost"]
         if terminated or truncated:
             arrays["info"][i] = [scalar(info.get(name, math.nan)) for name in self.log_info]
 
     def observe(self, i: int, observation: Any) -> None:
-        space = self.observation_space
-        if self.discrete:
-            observation = np.asarray(observation).item()
-            if not space.start <= observation < space.start + space.n:
-                raise ValueError(f"the observation {observation} is not in {space}")
-        elif np.shape(observation) != space.shape:
-            if np.size(observation) != math.prod(space.shape) or np.size(observation) > 1:
-                raise ValueError(
-                    f"the observation has shape {np.shape(observation)}, "
-                    f"but its space has {space.shape}"
-                )
-            observation = np.reshape(observation, space.shape)
-        self.arrays["obs"][i] = observation
+        for write in self.observation_writers:
+            write(i, observation)
 
 
 def make_envs(request: dict[str, Any], closing: contextlib.ExitStack) -> list[Any]:
     """Makes the environments and reports their spaces."""
     envs: list[Any] = []
     try:
-        factory = find_factory(request["env"], request["max_episode_steps"])
+        if request["atari"]:
+            factory = find_atari(request["env"], request["atari"])
+        else:
+            factory = find_factory(request["env"], request["max_episode_steps"])
         for _ in range(request["size"]):
             env = factory(**request["env_args"])
             if any(env is other for other in envs):

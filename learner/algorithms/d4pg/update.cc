@@ -40,7 +40,8 @@ class D4pgUpdate final : public OffPolicyUpdate {
                                           : result.loss);
     workshop_.metrics.Add("clamped_mass", result.clamped_mass);
 
-    Minimize(kActor, -expected_value_({batch.features, actor_({batch.features})[0]})[0].mean());
+    const Tensor features = batch.features.detach();
+    Minimize(kActor, -expected_value_({features, actor_({features})[0]})[0].mean());
     return result.cross_entropy;
   }
 

@@ -45,7 +45,8 @@ class DqnUpdate final : public OffPolicyUpdate {
   }
 
   Tensor Step(const Transitions& batch, int64_t /*count*/) override {
-    const Tensor next_actions = chooser_({batch.next_features})[0].argmax(1);
+    const Tensor next_actions =
+        chooser_({dqn_.double_q ? LearnedNextFeatures(batch) : batch.next_features})[0].argmax(1);
     const Tensor next = Pick(target_({batch.next_features})[0], next_actions, dqn_.support.atoms);
     const Tensor taken = Pick(online_({batch.features})[0], batch.actions, dqn_.support.atoms);
     return support_ ? FitDistributions(batch, taken, next.softmax(1), support_->atoms())

@@ -34,8 +34,7 @@ class ImpalaUpdate final : public Update {
     const Tensor features = agent_.Features(batch);
     const int64_t rows = steps.valid.numel();
     const auto [policy, flat_values] = agent_.Forward(features.slice(0, 0, rows));
-    const ActionStatistics actions =
-        agent_.Evaluate(policy, batch.at(agent_.action_name()).flatten(0, 1));
+    const ActionStatistics actions = agent_.Evaluate(policy, agent_.Actions(batch));
     const Tensor values = flat_values.view_as(steps.valid);
     const Tensor bootstrap = agent_.Values(features.slice(0, rows)).unsqueeze(0);
 

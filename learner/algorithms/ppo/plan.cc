@@ -42,8 +42,9 @@ absl::StatusOr<Plan> Ppo::MakePlan(const Config& config, const EnvSpec& spec) co
   GR_ASSIGN_OR_RETURN(
       Plan plan, PlanActorCritic(config, spec, common, {chunks_per_batch.value_or(1), max_lag}));
   // The KL is from the policy that acted, which the learner may no longer have.
-  for (const std::string& name : plan.policy.heads.front().parameters)
+  for (const std::string& name : ParametersOf(plan.policy.heads))
     plan.chunk.recorded.push_back(name);
+  plan.encoded_rows = batch_size;
   return plan;
 }
 

@@ -3,6 +3,7 @@
 
 #include "learner/algorithms/actor_critic.h"
 #include "learner/algorithms/ppo/plan.h"
+#include "learner/encoder.h"
 #include "learner/losses/ppo_loss.h"
 
 namespace greenroom {
@@ -14,14 +15,17 @@ constexpr double kMaxKlScale = 1e6;
 struct Rows {
   template <typename Change>
   Rows Map(Change change) const {
-    Rows rows = {change(features),   change(actions), change(log_probs), change(values),
-                 change(advantages), change(returns), change(valid)};
-    for (const Tensor& parameter : policy) rows.policy.push_back(change(parameter));
-    return rows;
+    const auto each = [&](const Tensors& tensors) {
+      Tensors changed(tensors.size());
+      std::ranges::transform(tensors, changed.begin(), change);
+      return changed;
+    };
+    return {each(inputs),       each(actions),   change(log_probs), change(values),
+            change(advantages), change(returns), change(valid),     each(policy)};
   }
 
-  Tensor features;
-  Tensor actions;
+  Tensors inputs;
+  Tensors actions;
   Tensor log_probs;
   Tensor values;
   Tensor advantages;
@@ -82,8 +86,8 @@ class PpoUpdate final : public Update {
   Rows EstimateAdvantages(const TensorMap& batch) {
     const Steps steps = agent_.PrepareSteps(batch);
     const int64_t length = steps.valid.size(0);
-    const Tensor features = agent_.Features(batch);
-    const Tensor all_values = agent_.Values(features).view({length + 1, -1});
+    const Tensors inputs = agent_.Inputs(batch);
+    const Tensor all_values = Values(inputs).view({length + 1, -1});
     const Tensor values = all_values.narrow(0, 0, length);
     auto [returns, advantages] = Gae(steps, values, all_values.narrow(0, 1, length),
                                      options_.common.gamma, options_.common.lambda, workshop_.form);
@@ -92,15 +96,29 @@ class PpoUpdate final : public Update {
       advantages = advantages - MaskedMean(advantages, steps.valid);
       advantages = advantages / (MaskedMean(advantages.square(), steps.valid).sqrt() + 1e-8);
     }
-    Rows rows = {features.view({length + 1, -1, features.size(1)}).narrow(0, 0, length),
-                 batch.at(agent_.action_name()),
-                 batch.at(kLogProb),
-                 values,
-                 advantages,
-                 returns,
-                 steps.valid};
-    for (const std::string& name : agent_.head().parameters) rows.policy.push_back(batch.at(name));
-    return rows.Map([](const Tensor& x) { return x.flatten(0, 1); });
+    Rows rows = {Narrow(inputs, 0, steps.valid.numel()),
+                 agent_.Actions(batch),
+                 batch.at(kLogProb).flatten(),
+                 values.flatten(),
+                 advantages.flatten(),
+                 returns.flatten(),
+                 steps.valid.flatten()};
+    for (const std::string& name : ParametersOf(workshop_.plan.policy.heads))
+      rows.policy.push_back(batch.at(name).flatten(0, 1));
+    return rows;
+  }
+
+  // Images go a minibatch at a time, since a convolution's results are far larger than they are.
+  Tensor Values(const Tensors& inputs) const {
+    const at::NoGradGuard no_gradients;
+    const int64_t count = inputs.front().size(0);
+    const int64_t size = EncodesImages(workshop_.plan.policy.graph) ? options_.batch_size : count;
+    Tensors parts;
+    for (int64_t start = 0; start < count; start += size) {
+      parts.push_back(
+          agent_.Values(agent_.Encode(Narrow(inputs, start, std::min(size, count - start)))));
+    }
+    return at::cat(parts);
   }
 
   // Pads to `size` with rows that are not valid, so that all minibatches have one shape.
@@ -116,7 +134,7 @@ class PpoUpdate final : public Update {
   }
 
   PpoResult Optimize(const Rows& rows) {
-    const auto [policy, values] = agent_.Forward(rows.features);
+    const auto [policy, values] = agent_.Forward(agent_.Encode(rows.inputs));
     PpoResult result = PpoLoss({.old_log_probs = rows.log_probs,
                                 .old_values = rows.values,
                                 .advantages = rows.advantages,

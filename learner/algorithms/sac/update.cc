@@ -27,15 +27,16 @@ class SacUpdate final : public OffPolicyUpdate {
  private:
   Tensor Step(const Transitions& batch, int64_t /*count*/) override {
     const Tensor temperature = log_temperature_.detach().exp();
-    const SquashedSample next = Draw(frozen_actor_({batch.next_features}));
+    const SquashedSample next = Draw(frozen_actor_({LearnedNextFeatures(batch)}));
     const Tensor next_values =
         Lesser(target_critics_({batch.next_features, next.actions})) - temperature * next.log_probs;
     Tensor errors = FitTwinCritics(batch, critics_({batch.features, batch.actions}), next_values);
 
-    const SquashedSample now = Draw(actor_({batch.features}));
-    Minimize(kActor,
-             (temperature * now.log_probs - Lesser(frozen_critics_({batch.features, now.actions})))
-                 .mean());
+    const Tensor features = batch.features.detach();
+    const SquashedSample now = Draw(actor_({features}));
+    Minimize(
+        kActor,
+        (temperature * now.log_probs - Lesser(frozen_critics_({features, now.actions}))).mean());
 
     const Tensor entropy = -now.log_probs.detach().mean();
     Minimize("temperature", (log_temperature_ * (entropy - target_entropy_)).sum());

@@ -28,7 +28,8 @@ class Td3Update final : public OffPolicyUpdate {
                                    at::minimum(next[0], next[1]).squeeze(1));
 
     if (count % td3_.policy_delay == 0) {
-      Minimize(kActor, -first_critic_({batch.features, actor_({batch.features})[0]})[0].mean());
+      const Tensor features = batch.features.detach();
+      Minimize(kActor, -first_critic_({features, actor_({features})[0]})[0].mean());
     }
     return errors;
   }

@@ -1,0 +1,191 @@
+#include "learner/encoder.h"
+
+#include <cmath>
+#include <numbers>
+
+namespace greenroom {
+namespace {
+
+using enum WeightRule::Kind;
+using Names = std::vector<std::string>;
+
+constexpr int64_t kLeastImageSide = 5;
+// A new residual block changes its input only a little, however many there are.
+constexpr double kResidualGain = 0.25;
+
+struct Image {
+  const Space& space;
+  bool channels_last;
+  int64_t side;  // The shorter one.
+};
+
+// An image is a box of 3 dimensions, a stack of such, or bytes in 2 dimensions.
+std::optional<Image> AsImage(const Space& space, const EncoderOptions& options) {
+  const Shape& shape = space.type.shape;
+  const size_t rank = shape.size();
+  if (options.encoder == "flatten" || space.kind != Space::Kind::kBox || rank > 4 ||
+      rank < (space.type.dtype == DType::kUint8 ? 2U : 3U)) {
+    return std::nullopt;
+  }
+  const bool last = rank > 2 && (options.channels == "auto" ? shape.back() <= shape[rank - 3]
+                                                            : options.channels == "last");
+  const int64_t side = std::min(shape[rank - 2], shape[last ? rank - 3 : rank - 1]);
+  if (side < kLeastImageSide) return std::nullopt;
+  return Image{space, last, side};
+}
+
+// Brings the upper bound, if there is one, down to 1.
+double ScaleOf(const Space& box) {
+  const double highest = std::max<double>(std::ranges::max(box.high), 1);
+  if (box.type.dtype == DType::kUint8) return 1 / std::min<double>(highest, UINT8_MAX);
+  return highest < 1e30 ? 1 / highest : 1;
+}
+
+std::string Convolve(NetworkBuilder& builder, const std::string& name, const std::string& input,
+                     const Stage& shape, bool relu, double gain) {
+  return builder.Add({"conv",
+                      {input},
+                      {name},
+                      {{"channels", shape.channels},
+                       {"kernel", shape.kernel},
+                       {"stride", shape.stride},
+                       {"padding", shape.padding},
+                       {"activation", relu ? "relu" : "none"}}},
+                     {{"weight", {kOrthogonal, gain}}, {"bias", {kConstant, 0}}});
+}
+
+// x + conv(relu(conv(relu(x))))
+std::string AddBlock(NetworkBuilder& builder, const std::string& name, const std::string& input,
+                     int64_t channels) {
+  const Stage shape = {.channels = channels, .padding = 1};
+  std::string x = builder.Add({"relu", {input}, {name + ".relu"}});
+  x = Convolve(builder, name + ".0", x, shape, true, std::numbers::sqrt2);
+  x = Convolve(builder, name + ".1", x, shape, false, kResidualGain);
+  return builder.Add({"add", {input, x}, {name}});
+}
+
+void AddStack(NetworkBuilder& builder, const Image& image, const ImageStack& stack,
+              const std::string& output) {
+  const std::string name = kImagePrefix + image.space.name;
+  std::string x =
+      builder.Add({"image",
+                   {image.space.name},
+                   {name},
+                   {{"channels_last", image.channels_last}, {"scale", ScaleOf(image.space)}}});
+  for (size_t i = 0; i < stack.stages.size(); ++i) {
+    const Stage& stage = stack.stages[i];
+    const std::string part = absl::StrCat(name, ".", i);
+    const bool plain = stage.blocks == 0;
+    x = Convolve(builder, part, x, stage, plain, plain ? std::numbers::sqrt2 : 1);
+    if (stage.pool) {
+      x = builder.Add(
+          {"max_pool", {x}, {part + ".pool"}, {{"kernel", 3}, {"stride", 2}, {"padding", 1}}});
+    }
+    for (int64_t block = 0; block < stage.blocks; ++block) {
+      x = AddBlock(builder, absl::StrCat(part, ".block", block), x, stage.channels);
+    }
+    // Blocks rectify their own input, so only a run of stages that have them ends in a ReLU.
+    if (!plain && (i + 1 == stack.stages.size() || stack.stages[i + 1].blocks == 0)) {
+      x = builder.Add({"relu", {x}, {part + ".relu"}});
+    }
+  }
+  builder.Dense(output, builder.Add({"flatten", {x}, {name + ".flat"}, {{"scale", 1}}}),
+                stack.features, "relu", std::numbers::sqrt2);
+}
+
+void AddVector(NetworkBuilder& builder, const Space& space, bool stacked,
+               const std::string& output) {
+  Node node = {"flatten", {space.name}, {output}, {{"scale", 1}}};
+  if (space.multi_discrete()) {
+    node.op = "multi_hot";
+    node.attributes = {{"counts", space.counts}, {"starts", space.starts}};
+  } else if (space.discrete() && stacked) {
+    node.op = "multi_hot";
+    node.attributes = {{"counts", Json::array({space.count})},
+                       {"starts", Json::array({space.start})}};
+  } else if (space.discrete()) {
+    node.op = "one_hot";
+    node.attributes = {{"count", space.count}, {"start", space.start}};
+  } else if (space.type.dtype == DType::kUint8) {
+    node.attributes["scale"] = ScaleOf(space);
+  }
+  builder.Add(std::move(node));
+}
+
+// Something that makes a vector under any name that it is given.
+struct Piece {
+  std::string name;  // Its own, if it is one of several.
+  std::function<void(const std::string& output)> make;
+};
+
+// A lone piece takes the name itself, so that a plain observation needs no copy.
+void Join(NetworkBuilder& builder, const std::vector<Piece>& pieces, const std::string& output) {
+  if (pieces.size() == 1) return pieces.front().make(output);
+  Names names;
+  for (const Piece& piece : pieces) piece.make(names.emplace_back(piece.name));
+  builder.Add({"concat", names, {output}});
+}
+
+}  // namespace
+
+absl::StatusOr<NetworkBuilder> BeginNetwork(const Config& config, const EnvSpec& spec,
+                                            bool normalize) {
+  const EncoderOptions& options = config.network.images;
+  const int64_t frame_stack = config.FrameStack();
+  NetworkBuilder builder(PolicyDescription{.spec = spec, .frame_stack = frame_stack}.Inputs());
+  Names encoder_inputs;
+  std::vector<Piece> encoded;
+  std::vector<Piece> vectors;
+  std::vector<Piece> to_normalize;
+  for (const Space& space : spec.observations) {
+    const std::string name = "vector/" + space.name;
+    if (const std::optional<Image> image = AsImage(space, options)) {
+      GR_ASSIGN_OR_RETURN(const ImageStack stack, options.StackFor(image->side));
+      encoder_inputs.push_back(space.name);
+      encoded.push_back({name, [&builder, found = *image, stack](const std::string& output) {
+                           AddStack(builder, found, stack, output);
+                         }});
+    } else {
+      (normalize && space.type.dtype == DType::kFloat32 ? to_normalize : vectors)
+          .push_back({name, [&](const std::string& output) {
+                        AddVector(builder, space, frame_stack > 1, output);
+                      }});
+    }
+  }
+  if (encoded.empty() && options.NeedsImage()) {
+    return Invalid("network.", options.convolutions.empty() ? "encoder" : "convolutions",
+                   " is for images, and the observation is ", ToString(spec.observations),
+                   "; an image has sides of ", kLeastImageSide,
+                   " or more, and either channels or a dtype of uint8");
+  }
+  if (!to_normalize.empty()) {
+    vectors.push_back({"normalized", [&](const std::string& output) {
+                         Join(builder, to_normalize, NetworkBuilder::kRawFeatures);
+                         builder.Add({"normalize",
+                                      {NetworkBuilder::kRawFeatures},
+                                      {output},
+                                      {{"clip", 10}, {"epsilon", 1e-8}}},
+                                     {{"mean", {kStatistic, 0}}, {"variance", {kStatistic, 1}}});
+                       }});
+  }
+  if (!vectors.empty()) {
+    encoder_inputs.emplace_back(encoded.empty() ? NetworkBuilder::kFeatures : "vectors");
+    encoded.push_back({encoder_inputs.back(),
+                       [&](const std::string& output) { Join(builder, vectors, output); }});
+  }
+  Join(builder, encoded, NetworkBuilder::kFeatures);
+
+  NetworkPlan plan = builder.plan();
+  plan.encoder_inputs = std::move(encoder_inputs);
+  if (const absl::Status sound = InferTypes(plan.graph, plan.inputs).status(); !sound.ok()) {
+    return Invalid("the network does not suit the observation ", ToString(spec.observations), ": ",
+                   sound.message());
+  }
+  return NetworkBuilder::After(std::move(plan));
+}
+
+bool EncodesImages(const Graph& graph) {
+  return std::ranges::find(graph, "image", &Node::op) != graph.end();
+}
+
+}  // namespace greenroom

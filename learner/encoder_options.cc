@@ -1,0 +1,103 @@
+#include "learner/encoder_options.h"
+
+#include "policy/window.h"
+
+namespace greenroom {
+namespace {
+
+constexpr int64_t kLeastSideForNature = 36;
+
+// Mnih et al. (2015).
+ImageStack Nature() { return {{{32, 8, 4}, {64, 4, 2}, {64, 3, 1}}, 512}; }
+
+// The larger network of Espeholt et al. (2018).
+ImageStack Impala() {
+  ImageStack stack = {.features = 256};
+  for (const int64_t channels : {16, 32, 32}) {
+    stack.stages.push_back({.channels = channels, .padding = 1, .pool = true, .blocks = 2});
+  }
+  return stack;
+}
+
+ImageStack Small(int64_t side) {
+  ImageStack stack = {.features = 128};
+  for (; side > 16; side = (side + 1) / 2) {
+    stack.stages.push_back({.channels = 16, .stride = 2, .padding = 1});
+  }
+  stack.stages.push_back({.channels = 16});
+  return stack;
+}
+
+absl::StatusOr<Stage> ReadStage(const Json& json) {
+  Stage stage;
+  Options options;
+  options.Add("channels", stage.channels, "").Between(1, 4096);
+  options.Add("kernel", stage.kernel, "").Between(1, Window::kMaxKernel);
+  options.Add("stride", stage.stride, "").Between(1, Window::kMaxKernel);
+  options.Add("padding", stage.padding, "").AtLeast(0);
+  options.Add("pool", stage.pool, "");
+  options.Add("blocks", stage.blocks, "").Between(0, 64);
+  GR_ASSIGN_OR_RETURN(const Setting setting, ParseYaml(ToInlineYaml(json), ""));
+  GR_RETURN_IF_ERROR(options.Read(setting));
+  if (stage.padding > stage.kernel / 2) return Invalid("padding cannot exceed half the kernel");
+  return stage;
+}
+
+absl::StatusOr<ImageStack> ReadStack(const std::vector<Json>& entries) {
+  ImageStack stack = {.features = 256};
+  for (const Json& entry : entries) {
+    const std::string name = absl::StrCat("network.convolutions[", stack.stages.size(), "]");
+    GR_ASSIGN_OR_RETURN(stack.stages.emplace_back(), Within(name, ReadStage(entry)));
+  }
+  return stack;
+}
+
+}  // namespace
+
+void EncoderOptions::Declare(Options options) {
+  options
+      .Add("encoder", encoder,
+           "The [stack](networks.md#images) that each image passes through. `auto` goes by its "
+           "size.")
+      .OneOf({"auto", "nature", "impala", "small", "flatten"})
+      .Fixed();
+  options
+      .Add("convolutions", convolutions,
+           "Your own stack: a list of `{channels, kernel, stride, padding, pool, blocks}`.")
+      .Fixed();
+  options
+      .Add("image_features", image_features,
+           "The width of the layer that ends the stack. By default, the stack's own.")
+      .Between(1, 65536)
+      .Fixed();
+  options
+      .Add("channels", channels, "Where an image has its channels. `auto` takes the shorter end.")
+      .OneOf({"auto", "first", "last"})
+      .Fixed();
+}
+
+absl::Status EncoderOptions::Check() const {
+  if (!convolutions.empty() && encoder != "auto") {
+    return Invalid("network.convolutions takes the place of network.encoder (", encoder,
+                   "); set only one");
+  }
+  return ReadStack(convolutions).status();
+}
+
+bool EncoderOptions::NeedsImage() const {
+  return encoder != "flatten" && (encoder != "auto" || !convolutions.empty());
+}
+
+absl::StatusOr<ImageStack> EncoderOptions::StackFor(int64_t side) const {
+  GR_ASSIGN_OR_RETURN(ImageStack stack, ReadStack(convolutions));
+  if (encoder == "impala") {
+    stack = Impala();
+  } else if (stack.stages.empty()) {
+    const bool nature = encoder == "nature" || (encoder == "auto" && side >= kLeastSideForNature);
+    stack = nature ? Nature() : Small(side);
+  }
+  stack.features = image_features.value_or(stack.features);
+  return stack;
+}
+
+}  // namespace greenroom

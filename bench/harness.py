@@ -27,9 +27,10 @@ def train(config: Path, run_dir: Path, *arguments: str) -> dict[str, Any]:
     return read_summary(run_dir)
 
 
-def evaluate(run_dir: Path, gym_id: str) -> float:
-    """The final policy's mean return over 100 fresh episodes of Gymnasium's own task."""
-    result = output_of(GREENROOM, "eval", run_dir, f"env=gym:{gym_id}", "--episodes=100", "--json")
+def evaluate(run_dir: Path, gym_id: str | None) -> float:
+    """The final policy's mean over 100 fresh episodes of Gymnasium's own task, or of a probe."""
+    task = [f"env=gym:{gym_id}"] if gym_id else []
+    result = output_of(GREENROOM, "eval", run_dir, *task, "--episodes=100", "--json")
     return float(json.loads(result)["mean_return"])
 
 

@@ -17,7 +17,7 @@ PASSING_SHARE = 0.8
 
 @dataclass(frozen=True)
 class Task:
-    gym_id: str
+    gym_id: str | None  # None for a built-in probe.
     target: float
     max_steps: int
 
@@ -35,6 +35,10 @@ TASKS = {
     "acrobot-dqn": Task("Acrobot-v1", -90, 300_000),
     "mountain_car_continuous-d4pg": Task("MountainCarContinuous-v0", 90, 900_000),
     "halfcheetah-d4pg": Task("HalfCheetah-v5", 4000, 300_000),
+    "catch-impala": Task(None, 0.9, 200_000),
+    "catch-dqn": Task(None, 0.9, 50_000),
+    "catch_continuous-d4pg": Task(None, 0.9, 50_000),
+    "sorter-ppo": Task(None, 4.9, 50_000),
 }
 
 
@@ -50,9 +54,9 @@ def run(name: str, seeds: list[int], overrides: list[str]) -> bool:
     steps = max(summary["env_steps"] for summary in summaries)
     seconds = statistics.median(summary["train_seconds"] for summary in summaries)
     passed = sum(value >= task.target for value in returns)
-    listed = ", ".join(f"{value:.0f}" for value in returns)
+    listed = ", ".join(f"{value:.{0 if task.gym_id else 2}f}" for value in returns)
     print(
-        f"| `{name}` | {task.gym_id} | {steps:,} | {seconds:.0f} | {listed} "
+        f"| `{name}` | {task.gym_id or 'Built in'} | {steps:,} | {seconds:.0f} | {listed} "
         f"| {task.target:g} | {passed} of {len(seeds)} |",
         flush=True,
     )

@@ -29,7 +29,7 @@ greenroom_executable(rpc_tests PCH grpc
 
 greenroom_executable(torch_tests PCH torch_test
   SOURCES learner/algorithms/algorithms_test.cc learner/algorithms/off_policy_test.cc
-          learner/algorithms/on_policy_test.cc
+          learner/algorithms/on_policy_test.cc learner/algorithms/pixels_test.cc
           learner/losses/episodes_test.cc learner/losses/reference_test.cc
           learner/nn/network_test.cc
   PRIVATE greenroom_acting greenroom_test_support greenroom_torch)

@@ -20,6 +20,8 @@ ALL_PROGRAMS = (*MEMBER_PROGRAMS, "greenroom-learner", "greenroom-inline")
 HOSTS_OWN = re.compile(r"(ld-linux.*|lib(c|m|mvec|dl|rt|pthread|resolv|util|cuda|nvidia-.*))\.so.*")
 # These open others from their own folder as they run, which ldd cannot see.
 OPENED_LATER = {
+    # It is the programs that open oneDNN, which is installed beside their other kernels' library.
+    "libhwy": r"libdnnl\.so\.\d+",
     "libmkl_core": r"libmkl_(def|mc3|avx\w*|vml_\w+)\.so\.\d+",
     "libmkl_rt": r"libmkl_(core|intel_lp64|intel_thread|gnu_thread|sequential)\.so\.\d+",
     "libtorch_cuda": r"lib(torch_cuda_linalg|caffe2_nvrtc)\.so|libnvrtc(-builtins)?\.so[.\d]+",

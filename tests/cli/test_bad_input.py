@@ -2,6 +2,7 @@
 
 import pytest
 from driver import ROOT
+from needs import need_atari
 
 
 @pytest.mark.parametrize("command", ["train", "check"])
@@ -14,7 +15,10 @@ from driver import ROOT
         ("env=cartpol", "did you mean 'cartpole'?"),
         ("env=gym:Nowhere-v0", "Nowhere"),
         ("env=python:no_such_module:make", "no module 'no_such_module'"),
-        ("env=python:simulators:with_many_actions", "action space is MultiDiscrete"),
+        ("env=python:simulators:with_a_list_of_actions", "action space is Sequence"),
+        ("network.encoder=nature", "network.encoder is for images"),
+        ("network.convolutions=[{kernal: 3}]", "did you mean 'kernel'?"),
+        ("atari.life_loss=true", "'atari' holds options for a game"),
         ("algorithm=td3", "td3 does not fit the action space Discrete(2)"),
         ("exploration.kind=ou", "off-policy"),
         ("algorithm=ppo2", "did you mean 'ppo'?"),
@@ -85,6 +89,8 @@ def test_odd_folder_names_stay_text(greenroom):
 
 @pytest.mark.parametrize("config", sorted(ROOT.glob("configs/**/*.yaml")), ids=lambda p: p.stem)
 def test_shipped_configs_are_valid(greenroom, config):
+    if "gym:ALE/" in config.read_text():
+        need_atari(greenroom.environment)
     assert "algorithm: " in greenroom.run("check", config).stdout
 
 

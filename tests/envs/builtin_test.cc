@@ -35,10 +35,11 @@ struct Player {
         actions(Allocate(Batched(SchemaOf(environment->spec().actions), {size}))),
         result(environment->spec(), size, 0) {}
 
-  std::vector<float> Do(Move move) {
+  const Columns& See(Move move) {
     CHECK_OK(environment->Step(std::vector(environment->size(), move), actions, result));
-    return Values<float>(result.observations.at(kObservation));
+    return result.observations;
   }
+  std::vector<float> Do(Move move) { return Values<float>(See(move).at(kObservation)); }
 
   // `push` is from -1 to 1. A box gets a quarter more than its bounds allow.
   void Choose(double push) {
@@ -124,19 +125,30 @@ TEST_P(BuiltinTest, StartsWhereGymnasiumDoes) {
   }
 }
 
-TEST_P(BuiltinTest, ARestoredStateRepeatsItself) {
+class SavingTest : public BuiltinTest {};
+
+TEST_P(SavingTest, ARestoredStateRepeatsItself) {
   Player first({.name = GetParam(), .max_episode_steps = 3}, 2);
   first.environment->Seed(1, 9);
-  first.Do(Move::kReset);
-  first.Do(Move::kStep);
+  first.See(Move::kReset);
+  first.See(Move::kStep);
   Player second({.name = GetParam(), .max_episode_steps = 3}, 2);
   ASSERT_OK(second.environment->Restore(Must(first.environment->Save())));
-  for (int i = 0; i < 2; ++i) EXPECT_EQ(first.Do(Move::kStep), second.Do(Move::kStep));
+  for (int i = 0; i < 2; ++i) EXPECT_TRUE(first.See(Move::kStep) == second.See(Move::kStep));
   EXPECT_THAT(second.result.truncated, testing::Each(1));
-  EXPECT_EQ(first.Do(Move::kReset), second.Do(Move::kReset));
+  EXPECT_TRUE(first.See(Move::kReset) == second.See(Move::kReset));
 }
 
-INSTANTIATE_TEST_SUITE_P(All, BuiltinTest, testing::ValuesIn(Registry<BuiltinEnvironment>::Names()),
+std::vector<std::string> NamesWithTwins() {
+  std::vector<std::string> names = Registry<BuiltinEnvironment>::Names();
+  std::erase_if(names,
+                [](const auto& name) { return Registry<BuiltinEnvironment>::Find(name)->probe; });
+  return names;
+}
+
+INSTANTIATE_TEST_SUITE_P(All, BuiltinTest, testing::ValuesIn(NamesWithTwins()),
+                         [](const auto& name) { return name.param; });
+INSTANTIATE_TEST_SUITE_P(All, SavingTest, testing::ValuesIn(Registry<BuiltinEnvironment>::Names()),
                          [](const auto& name) { return name.param; });
 
 TEST(MakeEnvironmentTest, NamesWhatIsWrong) {

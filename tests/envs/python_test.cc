@@ -129,7 +129,8 @@ TEST(PythonSetupTest, NamesTheCause) {
   EXPECT_ERROR(make("python:simulators"), "python:MODULE:FACTORY");
   EXPECT_ERROR(make("python:simulators:missing_dependency"),
                "No module named 'not_installed_anywhere'");
-  EXPECT_ERROR(make("python:simulators:with_many_actions"), "action space is MultiDiscrete");
+  EXPECT_ERROR(make("python:simulators:with_a_list_of_actions"), "action space is Sequence");
+  EXPECT_ERROR(make("python:simulators:with_text"), "observation space has 'goal/0': Text");
   EXPECT_ERROR(make("gym:CartPol-v1"), "CartPole");
   EXPECT_ERROR(make("gym:CartPole-v1", "/no/such/python"), "python: cannot start /no/such/python");
   EXPECT_ERROR(make("gym:CartPole-v1", "false"), "exited with status 1");

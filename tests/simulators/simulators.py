@@ -136,9 +136,76 @@ class Numbered(gym.Env):
         return self.observation(self.name, self.number), reward, False, self.number == 50, {}
 
 
+class Icon(gym.Env):
+    observation_space = spaces.Box(0, 255, (6, 6), np.uint8)
+    action_space = spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        return np.eye(6, dtype=np.uint8), {}
+
+    def step(self, action):
+        return self.reset()[0], action, True, False, {}
+
+
+class Workshop(gym.Env):
+    """Every kind of leaf, nested. It pays for each part of the action that repeats its cue."""
+
+    def __init__(self, fault=""):
+        self.fault = fault
+        self.observation_space = spaces.Dict(
+            camera=spaces.Box(0, 255, (6, 8, 3), np.uint8),
+            panel=spaces.Tuple(
+                [
+                    spaces.MultiDiscrete([[2, 3]], start=[[-1, 5]]),
+                    spaces.Dict(lamps=spaces.MultiBinary(2), dial=spaces.Box(-1, 1, (1,))),
+                    spaces.Discrete(2, start=7),
+                ]
+            ),
+        )
+        self.action_space = spaces.Dict(
+            gears=spaces.MultiDiscrete([[2, 3]], start=[[-1, 5]]),
+            hands=spaces.Tuple(
+                [spaces.MultiBinary(2), spaces.Box(-2, 2, (1,)), spaces.Discrete(2)]
+            ),
+        )
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.observation_space.seed(int(self.np_random.integers(2**31)))
+        self.seen = self.observation_space.sample()
+        self.seen["camera"][:] = 0
+        self.side = int(self.np_random.integers(2))
+        self.seen["camera"][:, 4 * self.side : 4 * self.side + 4, 1] = 255
+        if self.fault == "missing":
+            del self.seen["panel"][1]["dial"]
+        if self.fault == "range":
+            self.seen["panel"][0][0, 1] = 8
+        return self.seen, {}
+
+    def step(self, action):
+        assert action in self.action_space, action
+        gears, panel, _ = self.seen["panel"]
+        lamps, dial, side = action["hands"]
+        reward = (action["gears"] == gears).sum() + (lamps == panel["lamps"]).sum()
+        reward += (side == self.side) - abs(dial - panel["dial"]).item()
+        return self.seen, reward, True, False, {}
+
+
 def with_many_actions():
     env = Counter()
     env.action_space = spaces.MultiDiscrete([2, 3])
+    return env
+
+
+def with_text():
+    env = Counter()
+    env.observation_space = spaces.Dict(goal=spaces.Tuple([spaces.Text(5)]))
+    return env
+
+
+def with_a_list_of_actions():
+    env = Counter()
+    env.action_space = spaces.Sequence(spaces.Discrete(2))
     return env
 
 

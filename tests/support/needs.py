@@ -1,5 +1,6 @@
 """For tests that need more than the project's environment. CI has it all, and skips nothing."""
 
+import importlib.util
 import os
 import shutil
 from pathlib import Path
@@ -29,3 +30,14 @@ def need_program(name):
     """Returns its path."""
     folders = [*map(str, sorted(TOOLS.glob("*/bin"))), os.environ["PATH"], "/usr/sbin", "/sbin"]
     return shutil.which(name, path=os.pathsep.join(folders)) or lacks(f"needs {name}")
+
+
+def need_atari(environment):
+    """Makes ale-py importable under the variables `environment`."""
+    if (TOOLS / "atari/ale_py").exists():
+        folders = [environment.get("PYTHONPATH"), str(TOOLS / "atari")]
+    elif found := importlib.util.find_spec("ale_py"):
+        folders = [environment.get("PYTHONPATH"), str(Path(found.origin).parents[1])]
+    else:
+        lacks("needs ale-py")
+    environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))

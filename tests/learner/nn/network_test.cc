@@ -19,28 +19,38 @@ namespace {
 class NetworkTest : public BothForms {};
 
 std::vector<EnvSpec> AllKindsOfSpaces() {
-  Space image = Space::Box(kObservation, {0}, {255});
-  image.type = {DType::kUint8, {2, 3, 3}};
+  Space dials = Space::MultiDiscrete("obs/dials", {2, 3});
+  dials.starts = {-1, 0};
+  const std::vector<Space> mixed = {
+      Space::Bytes("obs/left", {7, 6, 3}),  dials,
+      Space::Box("obs/a", {-1}, {1}),       Space::Discrete("obs/mode", 5, -2),
+      Space::Bytes("obs/right", {2, 5, 9}), Space::Box("obs/b", {0, 0}, {1, 1})};
   return {
       {{Space::Box(kObservation, {-1, -1, -1}, {1, 1, 1})}, {Space::Box(kAction, {-2, 0}, {2, 1})}},
       {{Space::Discrete(kObservation, 5, -2)}, {Space::Discrete(kAction, 4, 1)}},
-      {{image}, {Space::Discrete(kAction, 2)}}};
+      {{Space::Bytes(kObservation, {2, 3, 3})}, {Space::Discrete(kAction, 2)}},
+      {mixed, {Space::MultiDiscrete(kAction, {3, 3, 2, 4})}},
+      {mixed, {Space::Box(kAction, {-2}, {2})}}};
 }
 
-Tensor Observations(const Space& space, int64_t batch, Random& random) {
-  const Tensor noise = RandomTensor(space.type.Batched({batch}).shape, random);
-  if (space.discrete()) return noise.round().clamp(-2, 2).to(at::kLong);
-  return space.type.dtype == DType::kUint8 ? (noise.sigmoid() * 255).to(at::kByte) : 5 * noise;
+Tensor Observations(const ColumnType& type, int64_t batch, Random& random) {
+  const Tensor noise = RandomTensor(type.Batched({batch}).shape, random);
+  if (type.dtype == DType::kInt64) return noise.round().clamp(-2, 2).to(at::kLong);
+  return type.dtype == DType::kUint8 ? (noise.sigmoid() * 255).to(at::kByte) : 5 * noise;
 }
 
 // What the learner makes of the action that a head chose.
-void ExpectHeadAgrees(const Head& head, const Tensors& parameters, const Columns& acted,
-                      Form form) {
+void ExpectHeadAgrees(const Head& head, const Space& space, const Tensors& parameters,
+                      const Columns& acted, Form form) {
   const Tensor actions = View(acted.at(kAction));
   if (head.distribution == "greedy") {
     EXPECT_TRUE(Close(parameters[0].gather(1, actions.unsqueeze(1)), parameters[0].amax(1, true)));
   } else if (head.distribution == "deterministic") {
     EXPECT_TRUE(Close(actions, parameters[0]));
+  } else if (head.distribution == "multi_categorical") {
+    EXPECT_TRUE(
+        Close(View(acted.at(kLogProb)),
+              EvaluateMultiCategorical(parameters[0], space.counts, actions, {}, form).log_prob));
   } else if (head.distribution == "squashed_gaussian") {
     Tensors noise;
     for (int64_t row = 0; row < actions.size(0); ++row) {
@@ -63,7 +73,9 @@ void ExpectTwinsAgree(const PolicyDescription& description, const NetworkPlan& p
   const at::NoGradGuard no_gradients;
   auto file = std::make_shared<PolicyFile>(PolicyFile{.description = description});
   for (const auto& [name, weight] : network.parameters().named()) {
-    file->weights[name] = ToColumn(weight.add_(0.1 * RandomTensor(weight.sizes(), random)));
+    file->weights[name] =
+        ToColumn(weight.add_((weight.size(0) > 50 || weight.dim() > 2 ? 0.01 : 0.1) *
+                             RandomTensor(weight.sizes(), random)));
   }
   LocalPolicy policy(kBatch, LocalPolicy::Mode::kSample);
   for (int64_t i = 0; i < kBatch; ++i) policy.Seed(i, i);
@@ -73,16 +85,23 @@ void ExpectTwinsAgree(const PolicyDescription& description, const NetworkPlan& p
   Columns columns;
   for (const Space& space : description.spec.observations) {
     names.push_back(space.name);
-    columns[space.name] = ToColumn(inputs.emplace_back(Observations(space, kBatch, random)));
   }
-  const Columns& acted = *Must(policy.Act(columns, {}));
+  const Columns* outputs = nullptr;
+  for (int64_t frame = 0; frame < description.frame_stack; ++frame) {
+    for (const Space& space : description.spec.observations)
+      columns[space.name] = ToColumn(Observations(space.type, kBatch, random));
+    outputs = Must(policy.Act(columns, {}));
+  }
+  const Columns& acted = *outputs;
+  for (const std::string& name : names) inputs.push_back(View(acted.at(name)));
   for (const Node& node : description.graph) {
     EXPECT_TRUE(Close(View(acted.at(node.outputs[0])),
                       network.Compile(names, node.outputs)(inputs)[0], 3e-5))
         << node.op;
   }
   for (const Head& head : description.heads)
-    ExpectHeadAgrees(head, network.Compile(names, head.parameters)(inputs), acted, form);
+    ExpectHeadAgrees(head, description.spec.actions.front(),
+                     network.Compile(names, head.parameters)(inputs), acted, form);
 }
 
 TEST_P(NetworkTest, EveryOpAndHeadMatchesItsTwin) {
@@ -91,8 +110,9 @@ TEST_P(NetworkTest, EveryOpAndHeadMatchesItsTwin) {
   for (const std::string& algorithm : Registry<AlgorithmDefinition>::Names()) {
     std::vector<std::string> overrides = {"algorithm=" + algorithm};
     if (algorithm == "dqn") overrides.emplace_back("dqn.atoms=5");
-    const Config config = Must(ParseConfig("{env: any, network: {hidden: [19, 8]}}", overrides));
+    Config config = Must(ParseConfig("{env: any, network: {hidden: [19, 8]}}", overrides));
     for (const EnvSpec& spec : AllKindsOfSpaces()) {
+      config.network.images.encoder = spec.observations.size() > 1 ? "impala" : "auto";
       const absl::StatusOr<Plan> plan = config.algorithm->MakePlan(config, spec);
       if (!plan.ok()) continue;
       ExpectTwinsAgree(plan->policy, plan->networks.at(plan->policy_network), GetParam());
@@ -101,15 +121,75 @@ TEST_P(NetworkTest, EveryOpAndHeadMatchesItsTwin) {
         PolicyDescription headless = {.graph = network.graph};
         for (const auto& [input, type] : network.inputs)
           headless.spec.observations.push_back({.name = input, .type = type});
-        if (!network.inputs.contains(kObservation)) ExpectTwinsAgree(headless, network, GetParam());
-        for (const Node& node :
-             network.inputs.contains(kObservation) ? plan->policy.graph : network.graph)
-          ops.insert(node.op);
+        const bool is_policy = network.inputs == plan->policy.Inputs();
+        if (!is_policy) ExpectTwinsAgree(headless, network, GetParam());
+        for (const Node& node : is_policy ? plan->policy.graph : network.graph) ops.insert(node.op);
       }
     }
   }
   EXPECT_THAT(ops, testing::ElementsAreArray(Registry<OpDefinition>::Names()));
   EXPECT_THAT(heads, testing::ElementsAreArray(Registry<HeadDefinition>::Names()));
+}
+
+Plan PlanFor(const Space& observation, const std::vector<std::string>& overrides) {
+  const Config config = Must(ParseConfig("{env: any, algorithm: ppo}", overrides));
+  return Must(config.algorithm->MakePlan(config, {{observation}, {Space::Discrete(kAction, 3)}}));
+}
+
+TEST(ImageNetworkTest, EveryLayoutAndStackMatchesItsTwin) {
+  Space floats = Space::Box(kObservation, {0}, {10});
+  floats.type.shape = {3, 9, 8};
+  const std::vector<std::pair<Space, std::vector<std::string>>> cases = {
+      {Space::Bytes(kObservation, {84, 84}), {"frame_stack=4"}},
+      {Space::Bytes(kObservation, {19, 22, 3}), {"frame_stack=2"}},
+      {Space::Bytes(kObservation, {2, 8, 7, 1}), {}},
+      {floats, {}},
+      {Space::Discrete(kObservation, 5, -2), {"frame_stack=3"}},
+      {Space::Bytes(kObservation, {5, 13, 6}),
+       {"network.channels=last",
+        "network.convolutions=[{channels: 5, kernel: 4, stride: 3, padding: 2, blocks: 1}, "
+        "{channels: 17, kernel: 1, pool: true}]"}}};
+  for (const auto& [space, overrides] : cases) {
+    SCOPED_TRACE(space.ToString());
+    const Plan plan = PlanFor(space, overrides);
+    ExpectTwinsAgree(plan.policy, plan.networks.at(plan.policy_network), Form::kFused);
+  }
+}
+
+TEST(ImageNetworkTest, ThePresetsHaveTheirPapersSizes) {
+  const auto weights = [](const Shape& shape, const std::string& encoder) {
+    const Plan plan = PlanFor(Space::Bytes(kObservation, shape), {"network.encoder=" + encoder});
+    const Graph graph = Slice(plan.policy.graph, {}, {NetworkBuilder::kFeatures});
+    return ByteCount(Must(InferTypes(graph, plan.policy.Inputs())).weights) / sizeof(float);
+  };
+  EXPECT_EQ(weights({4, 84, 84}, "auto"), 8224 + 32832 + 36928 + 3137 * 512);
+  EXPECT_EQ(weights({84, 84, 4}, "auto"), weights({4, 84, 84}, "nature"));
+  EXPECT_EQ(weights({4, 84, 84}, "impala"), 592 + 4 * 2320 + 4640 + 9 * 9248 + 3873 * 256);
+  EXPECT_EQ(weights({4, 84, 84}, "flatten"), 0);
+}
+
+TEST_P(NetworkTest, AMultiCategoricalIsTheSumOfItsElements) {
+  Random random(1);
+  const std::vector<int64_t> counts = {3, 3, 2};
+  const Tensor logits = RandomTensor({5, 8}, random).requires_grad_();
+  const Tensor old = RandomTensor({5, 8}, random);
+  const Tensor actions = (RandomTensor({5, 3}, random) > 0).to(at::kLong);
+  ActionStatistics sum;
+  for (int64_t i = 0; i < 3; ++i) {
+    Accumulate(
+        EvaluateActions("categorical", {logits.narrow(1, 3 * i, counts[i])}, actions.select(1, i),
+                        {old.narrow(1, 3 * i, counts[i])}, Form::kPlain),
+        sum);
+  }
+  const auto values_and_gradient = [&](const ActionStatistics& result) {
+    logits.mutable_grad() = Tensor();
+    (result.log_prob + 2 * result.entropy + 3 * result.kl).sum().backward();
+    return at::cat({result.log_prob, result.entropy, result.kl, logits.grad().flatten()});
+  };
+  const Tensor expected = values_and_gradient(sum);
+  EXPECT_TRUE(Close(
+      values_and_gradient(EvaluateMultiCategorical(logits, counts, actions, {old}, GetParam())),
+      expected));
 }
 
 // A trunk with two heads.

@@ -1,0 +1,14 @@
+# Catches a falling ball from the screen alone. Replay holds single frames, and stacks them in pairs.
+env: catch
+algorithm: dqn
+frame_stack: 2
+network:
+  hidden: []
+dqn:
+  gamma: 0.9
+  learning_rate: {start: 2e-3, end: 0, steps: 20_000}
+  rollout_steps: 16
+replay:
+  samples_per_insert: 8
+stop:
+  steps: 20_000

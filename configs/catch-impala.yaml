@@ -1,0 +1,13 @@
+# Catches a falling ball from the screen alone. Two frames show which way it is going.
+env: catch
+algorithm: impala
+frame_stack: 2
+network:
+  hidden: []
+impala:
+  rollout_steps: 10
+  gamma: 0.9
+  learning_rate: {start: 3e-3, end: 0, steps: 150_000}
+  entropy_weight: 0.01
+stop:
+  steps: 150_000

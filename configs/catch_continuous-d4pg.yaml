@@ -1,0 +1,21 @@
+# Catches a falling ball from the screen alone, with a paddle that moves at any speed.
+env: catch_continuous
+algorithm: d4pg
+frame_stack: 2
+network:
+  hidden: [64]
+d4pg:
+  gamma: 0.9
+  batch_size: 64
+  learning_rate: {start: 3e-4, end: 0, steps: 25_000}
+  rollout_steps: 16
+  atoms: 21
+  v_min: -1
+  v_max: 1
+exploration:
+  kind: gaussian
+  stddev: 0.5
+replay:
+  samples_per_insert: 8
+stop:
+  steps: 25_000

@@ -1,0 +1,87 @@
+"""Images, frame stacks and structured spaces, through the commands."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from driver import ROOT
+
+WORKSHOP = "env=python:simulators:Workshop"
+OFF_POLICY = ["replay.min_size=100", "exploration.random_steps=100", "replay.samples_per_insert=4"]
+
+
+def test_every_kind_of_leaf_is_learned_from_and_acted_on(greenroom):
+    greenroom.write_config(
+        "algorithm: ppo\nnetwork: {image_features: 16, hidden: [64], initial_std: 0.3}\n"
+        "ppo: {rollout_steps: 32, epochs: 4, learning_rate: 3e-3}\n"
+    )
+    greenroom.train("--inline", WORKSHOP, "stop.steps=6000")
+    # Of 5. Ignoring any one cue costs 0.5 or more.
+    assert greenroom.evaluate("run", "--episodes=200")["mean_return"] > 4.7
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("missing", "the observation['panel'][1]['dial'] is missing"),
+        ("range", "is not in MultiDiscrete"),
+    ],
+)
+def test_a_bad_leaf_is_named(greenroom, fault, cause):
+    arguments = ["--inline", WORKSHOP, f"env_args.fault={fault}"]
+    assert cause in greenroom.run("train", "config.yaml", *arguments, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("algorithm=dqn env=sorter", "action space is MultiDiscrete([4, 3, 2]); use ppo"),
+        (f"algorithm=sac {WORKSHOP}", "hands/0: MultiBinary(2)"),
+        ("env=catch network.encoder=nature", "a kernel of 4 does not fit an image of 1 by 1"),
+        ("env=catch network.encoder=small network.convolutions=[{}]", "set only one"),
+    ],
+)
+def test_what_cannot_work_is_refused(greenroom, arguments, cause):
+    assert cause in greenroom.run("check", "config.yaml", *arguments.split(), status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["env=sorter", "algorithm=impala"],
+        ["env=catch", "algorithm=dqn", *OFF_POLICY],
+    ],
+    ids=lambda arguments: arguments[1],
+)
+def test_a_cluster_trains_on_stacks_resumes_and_is_evaluated(greenroom, arguments):
+    first = greenroom.train(*arguments, "frame_stack=3", "stop.steps=600")
+    greenroom.run("train", "--resume", "run", "stop.steps=1500")
+    assert greenroom.summary()["updates"] > first["updates"] > 0
+    assert greenroom.evaluate("run") == greenroom.evaluate("run/policy.safetensors")
+    assert (
+        "frame_stack" in greenroom.run("train", "--resume", "run", "frame_stack=2", status=2).stderr
+    )
+
+
+def test_an_inline_resume_keeps_the_stacks(greenroom):
+    common = ["--inline", "env=catch", "algorithm=impala", "frame_stack=3"]
+    greenroom.train(*common, "stop.steps=300")
+    greenroom.run("train", "--resume", "run", "--inline", "stop.steps=600")
+    greenroom.run("train", "config.yaml", *common, "stop.steps=600", "run_dir=unbroken")
+    assert greenroom.weights() == greenroom.weights("unbroken")
+
+
+@pytest.mark.parametrize(("env", "loaded"), [("cartpole", False), ("catch", True)])
+def test_an_actor_loads_onednn_only_for_images(greenroom, env, loaded):
+    greenroom.start_training(f"env={env}", "algorithm=impala", "actors=1", actors=1)
+    libraries = Path(f"/proc/{greenroom.pids('actor')[0]}/maps").read_text()
+    assert ("libdnnl" in libraries) == loaded
+    assert "libtorch" not in libraries
+
+
+def test_a_stored_run_that_flattened_its_images_goes_on(greenroom):
+    shutil.copytree(ROOT / "tests/data/run-v1-image", greenroom.run_dir)
+    before = greenroom.summary()["updates"]
+    greenroom.run("train", "--resume", "run", "--inline", "stop.steps=200")
+    assert greenroom.summary()["updates"] > before
+    assert greenroom.evaluate("run")["episodes"] == 10

@@ -62,13 +62,18 @@ absl::Status Actor::Serve(const Grant& grant, const std::stop_token& stop,
 
   const double deadline = plan.max_seconds > 0 ? Now() + plan.max_seconds : INFINITY;
   const int64_t first_row = RepeatedRows(policy_file_->description, plan);
+  // The next chunk's items must keep to the stride, unless there is to be no next chunk.
+  const auto leaves_early = [&](int64_t rows) {
+    return rows >= plan.stride &&
+           (hurry.stop_requested() || (rows % plan.stride == 0 && Now() >= deadline));
+  };
   int64_t row = first_row;
   RecordObservations(row, chunk);
   do {
     if (stop.stop_requested()) return absl::CancelledError("stopped");
     GR_RETURN_IF_ERROR(AddRow(row, chunk));
     RecordObservations(++row, chunk);
-  } while (row < first_row + plan.rows && Now() < deadline && !hurry.stop_requested());
+  } while (row < first_row + plan.rows && !leaves_early(row - first_row));
   if (plan.off_policy()) {
     GR_RETURN_IF_ERROR(FinishOffPolicy(row, chunk));
   } else if (row < plan.rows) {
@@ -80,14 +85,34 @@ absl::Status Actor::Serve(const Grant& grant, const std::stop_token& stop,
 }
 
 void Actor::RecordObservations(int64_t row, Chunk& chunk) const {
-  for (const auto& [name, column] : result_.observations)
-    chunk.columns.at(name).SetRow(row, column.bytes());
+  for (const Space& space : policy_file_->description.spec.observations)
+    chunk.columns.at(space.name).SetRow(row, result_.observations.at(space.name).bytes());
 }
 
 void Actor::RecordHistory(Chunk& chunk) const {
   for (const auto& [name, column] : result_.observations) {
     const auto history = chunk.columns.find(kHistoryPrefix + name);
     if (history != chunk.columns.end()) CopyOlderFrames(outputs_->at(name), history->second);
+  }
+}
+
+void Actor::RecordState(int64_t row, Chunk& chunk) {
+  const PolicyDescription& policy = policy_file_->description;
+  const ChunkPlan& plan = setup_.plan;
+  if (!plan.off_policy() && row > 0) return;
+  const int64_t phase = plan.off_policy() ? (row - (policy.frame_stack - 1)) % plan.stride : 0;
+  const Column& present = outputs_->at(kState);
+  if (phase == 0) item_state_ = present;
+  if (item_state_.type() != present.type()) return;  // That item began before the first step.
+  const int64_t piece = StatePiece(policy, plan);
+  const int64_t first = std::min(phase * piece, policy.state_size);
+  for (int64_t i = 0; i < environment_.size(); ++i) {
+    std::ranges::copy(item_state_.As<float>().subspan(i * policy.state_size + first,
+                                                      std::min(piece, policy.state_size - first)),
+                      chunk.columns.at(kState)
+                          .As<float>()
+                          .subspan((row * environment_.size() + i) * piece)
+                          .begin());
   }
 }
 
@@ -128,7 +153,10 @@ absl::Status Actor::Step() {
   for (size_t i = 0; i < moves_.size(); ++i) {
     const bool stepped = moves_[i] == Move::kStep && result_.interrupted[i] == 0;
     episode_steps_[i] = stepped ? episode_steps_[i] + 1 : 0;
-    interrupted_episodes_ += result_.interrupted[i];
+  }
+  if (setup_.counts != nullptr) {
+    setup_.counts->steps += std::ssize(episode_steps_) - std::ranges::count(episode_steps_, 0);
+    setup_.counts->interrupted_episodes += std::ranges::count(result_.interrupted, 1);
   }
   return CheckFinite(result_, episode_steps_);
 }
@@ -136,6 +164,7 @@ absl::Status Actor::Step() {
 absl::Status Actor::AddRow(int64_t row, Chunk& chunk) {
   GR_ASSIGN_OR_RETURN(outputs_, policy_->Act(result_.observations, episode_starts_));
   if (row == 0) RecordHistory(chunk);
+  if (policy_file_->description.state_size > 0) RecordState(row, chunk);
   const auto record = [&](const std::string& name) {
     chunk.columns.at(name).SetRow(row, outputs_->at(name).bytes());
   };
@@ -199,6 +228,7 @@ absl::StatusOr<Columns> Actor::Save() const {
   Nest("observations", result_.observations, state);
   Nest("policy", policy_->Save(), state);
   Nest("repeated", repeated_, state);
+  if (!item_state_.bytes().empty()) state["item_state"] = item_state_;
   return state;
 }
 
@@ -210,6 +240,7 @@ absl::Status Actor::Restore(const Columns& state) {
   GR_RETURN_IF_ERROR(policy_->Restore(Part("policy", state)));
   result_.observations = Part("observations", state);
   repeated_ = Part("repeated", state);
+  if (state.contains("item_state")) item_state_ = state.at("item_state");
   started_ = state.at("started").As<uint8_t>()[0] != 0;
   std::ranges::transform(state.at("moves").As<uint8_t>(), moves_.begin(),
                          [](uint8_t move) { return static_cast<Move>(move); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <stop_token>
@@ -13,12 +14,19 @@
 
 namespace greenroom {
 
+// Kept up to date at each step, for other threads to read.
+struct StepCounts {
+  std::atomic<int64_t> steps = 0;
+  std::atomic<int64_t> interrupted_episodes = 0;  // By a crash of their simulator.
+};
+
 struct ActorSetup {
   ChunkPlan plan;
   ExplorationOptions exploration;
   uint64_t seed = 0;       // The learner's choice, unlike any other actor's.
   uint64_t boot = 0;       // Names this actor's chunks.
   int64_t info_count = 0;  // Names in log_info.
+  StepCounts* counts = nullptr;
 };
 
 // Steps environments with the published policy, a chunk for each grant. It knows no algorithm and
@@ -33,9 +41,6 @@ class Actor {
   absl::Status Serve(const Grant& grant, const std::stop_token& stop = {},
                      const std::stop_token& hurry = {});
 
-  // Episodes that a crash of their simulator has cut short.
-  int64_t interrupted_episodes() const { return interrupted_episodes_; }
-
   // Fails with kUnimplemented where the environment does.
   absl::StatusOr<Columns> Save() const;
   absl::Status Restore(const Columns& state);
@@ -47,6 +52,7 @@ class Actor {
   absl::Status AddRow(int64_t row, Chunk& chunk);
   void RecordObservations(int64_t row, Chunk& chunk) const;
   void RecordHistory(Chunk& chunk) const;
+  void RecordState(int64_t row, Chunk& chunk);
   void RecordOutcomes(int64_t row, Chunk& chunk);
   void StartEpisode(size_t index);
 
@@ -60,10 +66,10 @@ class Actor {
   LocalPolicy appraiser_;  // Values a chunk's last observation, and leaves exploration undisturbed.
   const Columns* outputs_ = nullptr;  // Of the policy's last Act.
   Schema chunk_schema_;
-  Columns repeated_;  // The rows that begin the next chunk.
+  Columns repeated_;   // The rows that begin the next chunk.
+  Column item_state_;  // The policy's, at the start of the latest item.
   uint64_t sequence_ = 0;
   bool started_ = false;
-  int64_t interrupted_episodes_ = 0;
 
   // For each environment:
   Columns actions_;

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <optional>
 
+#include "actor/actor.h"
 #include "common/core/clock.h"
 #include "common/rpc/metrics.h"
 #include "greenroom/v1/learner.pb.h"
@@ -11,7 +12,7 @@
 namespace greenroom {
 
 // What an actor has done, for all the learners that it has had. Thread-safe.
-class ActorCounters {
+class ActorCounters : public StepCounts {
  public:
   void SetBusy(bool busy) {
     const std::lock_guard lock(mutex_);
@@ -36,11 +37,10 @@ class ActorCounters {
     vitals.set_busy(BusySeconds());
   }
 
-  std::atomic<int64_t> steps = 0;
   std::atomic<int64_t> stored = 0;
   std::atomic<int64_t> dropped = 0;
   std::atomic<int64_t> joins = 0;
-  std::atomic<int64_t> interrupted_episodes = 0;
+
   std::atomic<int> queued = 0;
 
  private:

@@ -30,7 +30,6 @@ void Courier::Report(const Work& work, const absl::Status& fate) {
   if (absl::IsInvalidArgument(fate)) {
     message.set_failure(Within("replay refused a chunk", fate).message());
   } else {
-    counters_.steps += work.steps;
     ++(fate.ok() ? counters_.stored : counters_.dropped);
     message.mutable_receipt()->set_stored(fate.ok());
     Encode(work, *message.mutable_receipt()->mutable_work());

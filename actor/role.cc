@@ -60,8 +60,9 @@ class Tenure {
     GR_ASSIGN_OR_RETURN(const ExplorationOptions exploration,
                         ExplorationOptions::FromYaml(plan.exploration));
     Courier courier(plan.table, shards_, connection_, counters_);
-    Actor actor({plan, exploration, welcome.seed(), UniqueId(), std::ssize(config.log_info)},
-                environment, inbox_, courier);
+    Actor actor(
+        {plan, exploration, welcome.seed(), UniqueId(), std::ssize(config.log_info), &counters_},
+        environment, inbox_, courier);
     departure_.SetHolding(true);
     const absl::Cleanup let_go = [&] { departure_.SetHolding(false); };
     absl::Status status;
@@ -77,11 +78,11 @@ class Tenure {
   absl::Status ServeGrant(Actor& actor) {
     if (no_more_work_.token().stop_requested()) return absl::CancelledError("stopped");
     GR_ASSIGN_OR_RETURN(const Grant grant, inbox_.AwaitGrant());
-    const int64_t interrupted = actor.interrupted_episodes();
+
     counters_.SetBusy(true);
     absl::Status status = actor.Serve(grant, connection_.ended(), departure_.hurry());
     counters_.SetBusy(false);
-    counters_.interrupted_episodes += actor.interrupted_episodes() - interrupted;
+
     return status;
   }
 

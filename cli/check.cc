@@ -13,6 +13,7 @@ absl::Status Check(const Arguments& arguments, const std::stop_token& stop) {
   if (!arguments.config_only) {
     const Placement placement =
         config.deploy.target == "local" ? Placement::kHere : Placement::kElsewhere;
+    if (placement == Placement::kHere) GR_RETURN_IF_ERROR(CheckWarmStart(config));
     GR_ASSIGN_OR_RETURN(const Preflight preflight, RunPreflight(config, stop, placement));
     findings = absl::StrCat("\n# Spaces: ", preflight.spec.ToString(),
                             "\n# Memory for data: ", FormatBytes(preflight.total_memory), " (",

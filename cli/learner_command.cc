@@ -26,6 +26,7 @@ absl::Status LearnerCommand(Actors actors, const Arguments& arguments,
   if (folder.HoldsRun()) {
     GR_RETURN_IF_ERROR(CheckCanResume(config, folder));
   } else {
+    GR_RETURN_IF_ERROR(CheckWarmStart(config));
     GR_RETURN_IF_ERROR(folder.Create(config.ToYaml()));
   }
 

@@ -5,6 +5,7 @@
 
 #include "common/core/machine.h"
 #include "common/core/random.h"
+#include "learner/warm_start.h"
 
 namespace greenroom {
 
@@ -36,6 +37,10 @@ absl::StatusOr<Preflight> RunPreflight(const Config& config, const std::stop_tok
   GR_RETURN_IF_ERROR(CheckFits(config, memory, result.total_memory,
                                here ? static_cast<double>(AvailableMemory()) : INFINITY));
   return result;
+}
+
+absl::Status CheckWarmStart(const Config& config) {
+  return config.init_from.empty() ? absl::OkStatus() : LoadWarmStart(config.init_from).status();
 }
 
 RunFolder ChooseRunFolder(const Config& config) {

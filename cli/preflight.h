@@ -21,6 +21,9 @@ enum class Placement : uint8_t { kHere, kElsewhere };
 absl::StatusOr<Preflight> RunPreflight(const Config& config, const std::stop_token& stop,
                                        Placement placement = Placement::kHere);
 
+// Succeeds if a new run could read its init_from.
+absl::Status CheckWarmStart(const Config& config);
+
 // config.run_dir, or a new name under runs/.
 RunFolder ChooseRunFolder(const Config& config);
 

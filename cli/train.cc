@@ -34,6 +34,7 @@ absl::StatusOr<PreparedRun> PrepareNew(const Arguments& arguments, const std::st
   }
   GR_ASSIGN_OR_RETURN(const Config config, Config::Load(arguments.target, arguments.overrides));
   GR_RETURN_IF_ERROR(CheckListening(arguments, config));
+  GR_RETURN_IF_ERROR(CheckWarmStart(config));
   GR_RETURN_IF_ERROR(RunPreflight(config, stop).status());
   const RunFolder folder = ChooseRunFolder(config);
   GR_RETURN_IF_ERROR(folder.Create(config.ToYaml()));

@@ -5,6 +5,7 @@
 #include "common/core/kernels.h"
 #include "common/core/registry.h"
 #include "common/core/text.h"
+#include "envs/previous_step.h"
 #include "envs/python/python_environment.h"
 
 namespace greenroom {
@@ -40,6 +41,15 @@ void EnvConfig::Declare(Options options) {
            "Truncates episodes, in place of the environment's own limit.")
       .AtLeast(1);
   options.Add("log_info", log_info, "Numbers in an episode's last `info` to report.").Fixed();
+  options
+      .Add("action_masks", action_masks,
+           "Honour the environment's [action masks](environments.md#action-masks), if it has any.")
+      .Fixed();
+  options
+      .Add("previous_action", previous_action,
+           "Add the action of the step before to the observation.")
+      .Fixed();
+  options.Add("previous_reward", previous_reward, "The same for its reward.").Fixed();
   atari.Declare(options.Section("atari"));
 }
 
@@ -60,6 +70,9 @@ std::string EnvConfig::ToYaml() const {
   Json values = options.Values();
   // A reader from before these options would refuse them.
   if (!IsAtari()) values.erase("atari");
+  if (action_masks) values.erase("action_masks");
+  if (!previous_action) values.erase("previous_action");
+  if (!previous_reward) values.erase("previous_reward");
   return greenroom::ToYaml(values);
 }
 
@@ -70,6 +83,12 @@ absl::StatusOr<EnvConfig> EnvConfig::FromYaml(std::string_view text) {
 absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvConfig& config, int64_t size,
                                                              const std::stop_token& stop) {
   GR_RETURN_IF_ERROR(config.Check());
+  if (config.previous_action || config.previous_reward) {
+    EnvConfig plain = config;
+    plain.previous_action = plain.previous_reward = false;
+    GR_ASSIGN_OR_RETURN(auto inner, MakeEnvironment(plain, size, stop));
+    return WithPreviousStep(std::move(inner), config.previous_action, config.previous_reward);
+  }
   if (config.IsPython()) return MakePythonEnvironment(config, size, stop);
   const BuiltinEnvironment* builtin = Registry<BuiltinEnvironment>::Find(config.name);
   if (builtin == nullptr) {

@@ -41,6 +41,9 @@ struct EnvConfig {
   std::optional<int64_t> max_episode_steps;
   std::vector<std::string> log_info;
   AtariOptions atari;
+  bool action_masks = true;
+  bool previous_action = false;
+  bool previous_reward = false;
 };
 
 // The entry of Registry<BuiltinEnvironment>.

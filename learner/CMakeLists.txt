@@ -1,10 +1,11 @@
 # Configs, plans and the loop: neither LibTorch nor gRPC.
 greenroom_library(greenroom_learning SELF_REGISTERING PCH base
   SOURCES advice.cc checkpoints.cc config.cc encoder.cc encoder_options.cc event_file.cc feed.cc
-          grant_book.cc learner.cc network_builder.cc progress.cc report.cc reporter.cc sizing.cc
+          grant_book.cc learner.cc network_builder.cc progress.cc report.cc reporter.cc sizing.cc warm_start.cc
           algorithms/actor_critic_plan.cc algorithms/off_policy_plan.cc
           algorithms/d4pg/plan.cc algorithms/dqn/plan.cc algorithms/impala/plan.cc
           algorithms/ppo/plan.cc algorithms/sac/plan.cc algorithms/td3/plan.cc
+          algorithms/a3c/plan.cc algorithms/r2d2/plan.cc
   PUBLIC greenroom_envs greenroom_policy greenroom_tables
   PRIVATE absl::crc32c)
 
@@ -18,9 +19,10 @@ greenroom_library(greenroom_torch SELF_REGISTERING PCH torch
   SOURCES nn/adam.cc nn/fused_mlp.cc nn/fused_node.cc nn/image_ops.cc nn/network.cc nn/ops.cc
           nn/parameters.cc nn/running_moments.cc nn/tensors.cc
           losses/distribution.cc losses/distributional.cc losses/impala_loss.cc losses/ppo_loss.cc
-          losses/returns.cc
+          losses/a3c_loss.cc losses/returns.cc losses/sequence_loss.cc
           algorithms/actor_critic.cc algorithms/feature_maker.cc algorithms/off_policy.cc
           algorithms/support.cc algorithms/torch_trainer.cc algorithms/update.cc
           algorithms/d4pg/update.cc algorithms/dqn/update.cc algorithms/impala/update.cc
           algorithms/ppo/update.cc algorithms/sac/update.cc algorithms/td3/update.cc
+          algorithms/a3c/update.cc algorithms/memory.cc algorithms/r2d2/update.cc
   PUBLIC greenroom_learning)

@@ -7,6 +7,8 @@ namespace {
 
 // Of the learner's time.
 constexpr double kBusyShare = 0.5;
+constexpr double kFullShare = 0.9;
+constexpr double kIdleShare = 0.1;
 constexpr double kDrawingShare = 0.3;
 
 std::string Percent(double share) { return absl::StrCat(std::lround(100 * share), "%"); }
@@ -45,7 +47,8 @@ Diagnosis Diagnose(const Config& config, const Report& report) {
             "The actors are making the first batches, so there is nothing to change yet."};
   }
   const double busy = measured->second;
-  if (busy > kBusyShare) {
+  // Learning may overlap acting, so a busy learner is to blame only if it keeps actors waiting.
+  if (busy > kFullShare || (busy > kBusyShare && report.idle_share > kIdleShare)) {
     return {"learner", absl::StrCat("The learner is the bottleneck, busy ", Percent(busy),
                                     " of the time: ", ForTheLearner(config), ".")};
   }

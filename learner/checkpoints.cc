@@ -102,6 +102,15 @@ absl::StatusOr<std::optional<Checkpoint>> CheckpointStore::Recover() const {
   return std::nullopt;
 }
 
+absl::StatusOr<Checkpoint> CheckpointStore::Newest() const {
+  GR_ASSIGN_OR_RETURN(std::vector<int64_t> numbers, Numbers());
+  absl::StatusOr<Checkpoint> checkpoint =
+      Invalid(folder_.path().string(), " holds no checkpoint yet");
+  for (; !checkpoint.ok() && !numbers.empty(); numbers.pop_back())
+    checkpoint = Load(numbers.back());
+  return checkpoint;
+}
+
 absl::StatusOr<PolicyFile> CheckpointStore::LoadPolicy(std::string_view which) const {
   FileSystem& files = folder_.files();
   if (which == "latest") {

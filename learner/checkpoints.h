@@ -32,6 +32,9 @@ class CheckpointStore {
   // warning, unless all are damaged, which is an error. Only the folder's learner may call it.
   absl::StatusOr<std::optional<Checkpoint>> Recover() const;
 
+  // The newest whole checkpoint. It changes nothing, so anyone may call it.
+  absl::StatusOr<Checkpoint> Newest() const;
+
   // `which` is "latest", "best" or a checkpoint's number.
   absl::StatusOr<PolicyFile> LoadPolicy(std::string_view which) const;
 

@@ -48,6 +48,9 @@ Options Declare(Config& config) {
       "Where the learner computes: `cpu`, `cuda`, `cuda:N`, or `auto` for a GPU if there is one.");
   options.Add("seed", config.seed, "Behind every random number of the run.").AtLeast(0).Fixed();
   options.Add("run_dir", config.run_dir, "The run's folder. By default a fresh one under `runs/`.");
+  options.Add("init_from", config.init_from,
+              "A run folder or a policy file, whose weights and normalisers [a new run starts "
+              "with](running.md#warm-starts).");
   options.Add("report_seconds", config.report_seconds, "Time between lines of `metrics.jsonl`.")
       .Above(0);
   options

@@ -76,6 +76,7 @@ struct Config {
     int64_t keep = 3;
   } checkpoint;
   bool insecure = false;
+  std::string init_from;
   double restart_frozen_seconds = 60;
   // For deploy/cluster, which checks what is inside the maps.
   struct {

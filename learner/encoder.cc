@@ -138,6 +138,7 @@ absl::StatusOr<NetworkBuilder> BeginNetwork(const Config& config, const EnvSpec&
   std::vector<Piece> vectors;
   std::vector<Piece> to_normalize;
   for (const Space& space : spec.observations) {
+    if (space.name == kMask) continue;
     const std::string name = "vector/" + space.name;
     if (const std::optional<Image> image = AsImage(space, options)) {
       GR_ASSIGN_OR_RETURN(const ImageStack stack, options.StackFor(image->side));
@@ -152,6 +153,8 @@ absl::StatusOr<NetworkBuilder> BeginNetwork(const Config& config, const EnvSpec&
                       }});
     }
   }
+  if (spec.masked() && spec.observations.size() == 1)
+    return Invalid("the observation holds nothing but its action_mask");
   if (encoded.empty() && options.NeedsImage()) {
     return Invalid("network.", options.convolutions.empty() ? "encoder" : "convolutions",
                    " is for images, and the observation is ", ToString(spec.observations),

@@ -107,8 +107,10 @@ void GrantBook::Stored(uint64_t grant, int64_t steps) {
   const std::lock_guard lock(mutex_);
   env_steps_ += steps;
   if (limiter_) {
-    limiter_->Inserted(held_, steps);
-    held_ = std::min(held_ + steps, sizes_.capacity);
+    const int64_t items =
+        env_steps_ / sizes_.steps_per_item - (env_steps_ - steps) / sizes_.steps_per_item;
+    limiter_->Inserted(held_, items);
+    held_ = std::min(held_ + items, sizes_.capacity);
     Forget(grant);
     stored_.notify_all();
   } else if (const auto found = entries_.find(grant); found != entries_.end()) {
@@ -212,7 +214,8 @@ GrantStats GrantBook::stats() const {
   GrantStats stats = totals_;
   stats.chunks_in_progress = in_hand_;
   stats.chunks_queued = std::ssize(entries_) - in_hand_ + admitted_;
-  if (holding_back_since_) stats.insert_wait_seconds += clock_() - *holding_back_since_;
+  if (holding_back_since_) stats.idle_seconds += clock_() - *holding_back_since_;
+  if (limiter_) stats.insert_wait_seconds = stats.idle_seconds;
   return stats;
 }
 
@@ -250,10 +253,9 @@ bool GrantBook::HasRoom(int64_t ahead, int64_t window) const {
 
 void GrantBook::Deal() {
   DealAll();
-  if (!limiter_) return;
   const double now = clock_();
-  totals_.insert_wait_seconds += now - holding_back_since_.value_or(now);
-  const bool some_idle = open_ && in_hand_ < std::ssize(workers_);
+  totals_.idle_seconds += now - holding_back_since_.value_or(now);
+  const bool some_idle = open_ && (inline_ || in_hand_ < std::ssize(workers_));
   holding_back_since_ = some_idle ? std::optional(now) : std::nullopt;
 }
 
@@ -277,7 +279,8 @@ void GrantBook::DealAll() {
           limiter_ ? 0 : std::clamp<int64_t>(used_at - AllowedLag(), 0, current_.number);
       const Grant grant = {++dealt_,
                            {current_.incarnation, oldest},
-                           {env_steps_ + ahead * sizes_.chunk_items, (first + i) % actors, actors}};
+                           {env_steps_ + ahead * sizes_.chunk_items * sizes_.steps_per_item,
+                            (first + i) % actors, actors}};
       Give(actor, grant);
       ++ahead;
     }

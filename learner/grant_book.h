@@ -30,6 +30,7 @@ struct GrantStats {
   // How long the limiter has held back the learner, and grants.
   double sample_wait_seconds = 0;
   double insert_wait_seconds = 0;
+  double idle_seconds = 0;  // For which some actor has had no grant, whatever the reason.
 };
 
 // Keeps the window full. On-policy, it decides which chunks are fresh enough to use. Off-policy, it
@@ -147,7 +148,7 @@ class GrantBook {
   std::optional<Ledger> resumed_;
   std::condition_variable stored_;
   GrantStats totals_;
-  std::optional<double> holding_back_since_;  // When the limiter began to withhold grants.
+  std::optional<double> holding_back_since_;  // Set while an actor has no grant.
 };
 
 }  // namespace greenroom

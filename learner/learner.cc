@@ -1,11 +1,13 @@
 #include "learner/learner.h"
 
 #include "absl/log/log.h"
+#include "absl/strings/str_join.h"
 
 #include "common/core/clock.h"
 #include "common/core/machine.h"
 #include "learner/encoder.h"
 #include "learner/sizing.h"
+#include "learner/warm_start.h"
 
 namespace greenroom {
 namespace {
@@ -19,7 +21,10 @@ std::string PortableEnvironment(const EnvConfig& env) {
                    .arguments = env.arguments,
                    .max_episode_steps = env.max_episode_steps,
                    .log_info = env.log_info,
-                   .atari = env.atari}
+                   .atari = env.atari,
+                   .action_masks = env.action_masks,
+                   .previous_action = env.previous_action,
+                   .previous_reward = env.previous_reward}
       .ToYaml();
 }
 
@@ -78,6 +83,12 @@ absl::Status Learner::Start(const EnvSpec& spec) {
   if (resumed_) {
     GR_RETURN_IF_ERROR(Within("the checkpoint", trainer_->Restore(resumed_->trainer)));
     GR_RETURN_IF_ERROR(Within("the checkpoint", cluster_.Restore(resumed_->cluster)));
+  } else if (!config_.init_from.empty()) {
+    GR_ASSIGN_OR_RETURN(const Checkpoint source,
+                        LoadWarmStart(config_.init_from, parts_.folder.files()));
+    GR_ASSIGN_OR_RETURN(const auto mismatches, WarmStart(source, plan_, *trainer_));
+    LOG_IF(WARNING, !mismatches.empty())
+        << "init_from: all is loaded, except that " << absl::StrJoin(mismatches, "; ");
   }
   LOG(INFO) << (resumed_ ? "resuming" : "starting") << " at step " << progress_.env_steps << " on "
             << trainer_->device() << ", with " << spec.ToString();

@@ -14,13 +14,17 @@ void NetworkOptions::Declare(Options options) {
       .Between(1, 65536)
       .Fixed();
   options.Add("activation", activation, "After each hidden layer.").OneOf({"tanh", "relu"}).Fixed();
-  options
-      .Add("shared", shared, "PPO and IMPALA: whether policy and value share their hidden layers.")
+  options.Add("shared", shared, "On-policy: whether policy and value share their hidden layers.")
       .Fixed();
   options
       .Add("initial_std", initial_std,
-           "PPO and IMPALA: the first standard deviation, in units where the bounds are -1 and 1.")
+           "On-policy: the first standard deviation, in units where the bounds are -1 and 1.")
       .Above(0)
+      .Fixed();
+  options
+      .Add("lstm", lstm,
+           "Units of a [memory](networks.md#memory) after the hidden layers. 0 is none.")
+      .Between(0, 8192)
       .Fixed();
   images.Declare(options);
 }
@@ -38,6 +42,24 @@ std::string NetworkBuilder::Dense(const std::string& name, const std::string& in
                                   const std::string& activation, double gain) {
   return Add({"dense", {input}, {name}, {{"units", units}, {"activation", activation}}},
              {{"weight", {kOrthogonal, gain}}, {"bias", {kConstant, 0}}});
+}
+
+std::string NetworkBuilder::Lstm(const std::string& input, int64_t units) {
+  plan_.inputs[kState] = {DType::kFloat32, {2 * units}};
+  return Add({"lstm", {Dense(kGates, input, 4 * units, "none", 1), kState}, {kMemory, kNextState}},
+             {{"weight", {kOrthogonal, 1}}, {"bias", {kConstant, 0}}});
+}
+
+std::string NetworkBuilder::Masked(const std::string& scores, int64_t offset) {
+  return masked() ? Add({"mask", {scores, kMask}, {"allowed/" + scores}, {{"offset", offset}}})
+                  : scores;
+}
+
+PolicyDescription NetworkBuilder::Describe(const EnvSpec& spec, const std::vector<Head>& heads,
+                                           int64_t frame_stack) const {
+  const auto state = plan_.inputs.find(kState);
+  return {spec, Slice(plan_.graph, {}, ParametersOf(heads)), heads, frame_stack,
+          state == plan_.inputs.end() ? 0 : state->second.shape.front()};
 }
 
 std::string NetworkBuilder::Parameter(const std::string& name, const std::string& rows,

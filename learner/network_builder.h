@@ -21,6 +21,7 @@ struct NetworkOptions {
   std::string activation = "tanh";
   bool shared = false;
   double initial_std = 1;
+  int64_t lstm = 0;
   EncoderOptions images;
 };
 
@@ -30,6 +31,9 @@ class NetworkBuilder {
   // A normaliser reads kRawFeatures. kFeatures is the whole observation as one float32 vector.
   static constexpr const char* kRawFeatures = "raw_features";
   static constexpr const char* kFeatures = "features";
+  // An LSTM reads kGates and kState, and makes kMemory and kNextState.
+  static constexpr const char* kGates = "gates";
+  static constexpr const char* kMemory = "memory";
 
   explicit NetworkBuilder(Schema inputs) : plan_{.inputs = std::move(inputs)} {}
 
@@ -46,6 +50,17 @@ class NetworkBuilder {
 
   std::string Dense(const std::string& name, const std::string& input, int64_t units,
                     const std::string& activation, double gain);
+
+  // A network has at most one.
+  std::string Lstm(const std::string& input, int64_t units);
+
+  // `scores` with kMask applied, from its flag `offset` on. With no mask, `scores` itself.
+  std::string Masked(const std::string& scores, int64_t offset = 0);
+  bool masked() const { return plan_.inputs.contains(kMask); }
+
+  // The policy that `heads` make of this network.
+  PolicyDescription Describe(const EnvSpec& spec, const std::vector<Head>& heads,
+                             int64_t frame_stack) const;
 
   // A learned vector, repeated for each row of `rows`.
   std::string Parameter(const std::string& name, const std::string& rows, int64_t size,

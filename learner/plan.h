@@ -43,6 +43,7 @@ struct LimiterRules {
   double samples_per_insert = 0;
   int64_t chunk_items = 0;
   int64_t batch_items = 0;
+  int64_t steps_per_item = 1;
 };
 
 struct GrantRules {

@@ -38,6 +38,7 @@ struct Report {
   // Over the time between the last two lines of metrics.jsonl:
   double steps_per_second = 0;  // Those that were learned from.
   double drawing_share = 0;     // Of the time, spent waiting for replay to draw a batch.
+  double idle_share = 0;        // Of the time, in which some actor had no grant.
   MetricValues training;
   MetricValues info;  // By log_info name, over the recent episodes.
 };

@@ -66,9 +66,12 @@ void Reporter::WriteLine(const Progress& progress, MetricValues training) {
   const auto steps = static_cast<double>(StepsUsed(progress) - StepsUsed(line_progress_));
   const int64_t sampled = report_.grants.sampled_items - line_sampled_items_;
   if (sampled > 0 && steps > 0)
-    training["samples_per_insert"] = static_cast<double>(sampled) / steps;
+    training["samples_per_insert"] =
+        static_cast<double>(sampled * config_.replay.table.stride) / steps;
   report_.steps_per_second = steps / seconds;
   report_.drawing_share = drawing_seconds_ / seconds;
+  const double idle = report_.grants.idle_seconds;
+  report_.idle_share = (idle - std::exchange(line_idle_seconds_, idle)) / seconds;
   report_.training = std::move(training);
 
   // Losing a line is no reason to lose the run. What is left of it must not spoil the next.

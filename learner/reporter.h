@@ -49,6 +49,7 @@ class Reporter {
   double line_time_ = 0;
   Progress line_progress_;
   int64_t line_sampled_items_ = 0;
+  double line_idle_seconds_ = 0;
   double busy_seconds_ = 0;
   double drawing_seconds_ = 0;
   int64_t lag_sum_ = 0;

@@ -51,8 +51,9 @@ absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& pla
                                     table.capacity, config.stop.steps.value_or(table.capacity)));
     if (table.max_bytes)
       needs.replay = std::min(needs.replay, static_cast<double>(*table.max_bytes));
-    rows = 2 * static_cast<double>(limiter->batch_items);
-    needs.learner = 4 * rows * needs.item * static_cast<double>(plan.policy.frame_stack);
+    rows = static_cast<double>(limiter->batch_items * (table.transitions ? 2 : table.length + 1));
+    needs.learner = 4 * rows * needs.item * static_cast<double>(plan.policy.frame_stack) /
+                    static_cast<double>(table.stride);
   } else {
     needs.replay = std::min(std::min(window, static_cast<double>(table.capacity)) * needs.chunk,
                             static_cast<double>(config.QueueBytes()));

@@ -15,6 +15,10 @@ absl::StatusOr<Schema> ChunkSchema(const PolicyDescription& policy, const ChunkP
   const int64_t rows = RepeatedRows(policy, plan) + plan.rows;
   Schema schema = Batched(std::move(row), {rows, environments});
   schema.merge(Batched(SchemaOf(policy.spec.observations), {rows + 1, environments}));
+  if (policy.state_size > 0) {
+    schema[kState] = {DType::kFloat32,
+                      {plan.off_policy() ? rows : 1, environments, StatePiece(policy, plan)}};
+  }
   if (plan.off_policy()) return schema;
   schema[kRunningReturn] = {DType::kFloat32, {1, environments}};
   if (policy.frame_stack == 1) return schema;

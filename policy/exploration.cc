@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "policy/local_policy.h"
+#include "policy/mask.h"
 
 namespace greenroom {
 namespace {
@@ -74,7 +76,12 @@ class Wrapper : public Policy {
 
   void DrawUniformly(int64_t index, Random& random) {
     if (space().discrete()) {
-      Discrete(index) = random.Below(space().count);
+      const std::span<const float> scores = Scores(index);
+      auto allowed =
+          std::views::iota(int64_t{0}, space().count) |
+          std::views::filter([&](int64_t action) { return scores[action] != kMaskedScore; });
+      const int64_t count = std::ranges::distance(allowed);
+      if (count > 0) Discrete(index) = *std::next(allowed.begin(), random.Below(count));
     } else {
       for (float& value : Box(index)) value = static_cast<float>(random.Uniform(-1, 1));
     }
@@ -169,7 +176,8 @@ struct Fixed final : Wrapper {
   using Wrapper::Wrapper;
   void Change(int64_t index, bool /*episode_starts*/, Random& /*random*/) override {
     if (space().discrete()) {
-      Discrete(index) = std::llround(options_.action.front());
+      const int64_t action = std::llround(options_.action.front());
+      if (Scores(index)[action] != kMaskedScore) Discrete(index) = action;
     } else {
       std::ranges::copy(options_.action, Box(index).begin());
     }

@@ -67,7 +67,10 @@ absl::StatusOr<Columns*> LocalPolicy::Act(const Columns& observations,
     }
   }
   std::ranges::fill(values_.at(kLogProb).As<float>(), 0);
+  const bool remembers = file_->description.state_size > 0;
+  if (remembers) Remember(episode_starts);
   for (const auto& instruction : program_) instruction();
+  if (remembers) state_ = values_.at(kNextState);
   return &values_;
 }
 
@@ -84,7 +87,17 @@ void LocalPolicy::Stack(const std::string& name, const Column& frames,
   input = stacks;
 }
 
+void LocalPolicy::Remember(std::span<const uint8_t> episode_starts) {
+  Column& state = values_.at(kState);
+  state = state_.type() == state.type() ? state_ : Column(state.type());
+  const int64_t size = file_->description.state_size;
+  for (int64_t i = 0; i < std::ssize(episode_starts); ++i) {
+    if (episode_starts[i] != 0) std::ranges::fill(state.As<float>().subspan(i * size, size), 0);
+  }
+}
+
 void LocalPolicy::Follow(const Columns& values) {
+  if (file_->description.state_size > 0) state_ = values.at(kNextState);
   if (file_->description.frame_stack == 1) return;
   for (const auto& [name, type] : observation_schema_) stacks_[name] = values.at(name);
 }
@@ -92,11 +105,13 @@ void LocalPolicy::Follow(const Columns& values) {
 Columns LocalPolicy::Save() const {
   Columns state = {{"random", SaveRandom(random_)}};
   Nest("stacks", stacks_, state);
+  if (!state_.bytes().empty()) state[kState] = state_;
   return state;
 }
 
 absl::Status LocalPolicy::Restore(const Columns& state) {
   stacks_ = Part("stacks", state);
+  state_ = state.contains(kState) ? state.at(kState) : Column();
   // A resumed run may explore in another way, and then starts afresh.
   if (CheckColumns(state, {{"random", SaveRandom(random_).type()}}).ok()) {
     RestoreRandom(state.at("random"), random_);

@@ -33,12 +33,15 @@ class LocalPolicy final : public Policy {
   void Stack(const std::string& name, const Column& frames,
              std::span<const uint8_t> episode_starts);
 
+  void Remember(std::span<const uint8_t> episode_starts);
+
   const Mode mode_;
   std::vector<Random> random_;
   std::shared_ptr<const PolicyFile> file_;
   Schema observation_schema_;
   Columns values_;
   Columns stacks_;  // With a frame stack, each observation's.
+  Column state_;    // With a memory, as the last step left it.
   std::vector<std::function<void()>> program_;
 };
 

@@ -32,6 +32,10 @@ absl::Status ReadDescription(const Json& json, PolicyFile& policy) {
     GR_ASSIGN_OR_RETURN(depth, IntegerAt(json, "frame_stack"));
     if (depth < 1 || depth > kMaxFrameStack) return Damaged("it stacks ", depth, " frames");
   }
+  if (json.contains("state_size")) {
+    GR_ASSIGN_OR_RETURN(policy.description.state_size, IntegerAt(json, "state_size"));
+    GR_RETURN_IF_ERROR(CheckShape({policy.description.state_size}));
+  }
   for (const Json& node : json.at("graph")) {
     policy.description.graph.push_back(
         {node.at("op"), node.at("inputs"), node.at("outputs"), node.at("attributes")});
@@ -47,6 +51,10 @@ absl::Status ReadDescription(const Json& json, PolicyFile& policy) {
 absl::StatusOr<GraphTypes> InferTypes(const PolicyDescription& description) {
   const std::vector<Space>& actions = description.spec.actions;
   GR_ASSIGN_OR_RETURN(GraphTypes types, InferTypes(description.graph, description.Inputs()));
+  if (description.state_size > 0 && (!types.values.contains(kNextState) ||
+                                     types.values.at(kNextState) != types.values.at(kState))) {
+    return Damaged("it has a state, and makes no '", kNextState, "' like it");
+  }
   if (description.heads.size() != actions.size()) return Damaged("each action needs one head");
   for (size_t i = 0; i < actions.size(); ++i) {
     const Head& head = description.heads[i];
@@ -83,6 +91,7 @@ std::string EncodePolicy(const PolicyFile& policy) {
                {"graph", Json::array()},
                {"heads", Json::array()}};
   if (policy.description.frame_stack > 1) json["frame_stack"] = policy.description.frame_stack;
+  if (policy.description.state_size > 0) json["state_size"] = policy.description.state_size;
   for (const Node& node : policy.description.graph) {
     json["graph"].push_back({{"op", node.op},
                              {"inputs", node.inputs},

@@ -12,15 +12,25 @@
 
 namespace greenroom {
 
+// A policy with a memory has this input, which is 0 at an episode's start, and after that what the
+// graph made as kNextState on the step before.
+inline constexpr const char* kState = "state";
+inline constexpr const char* kNextState = "next_state";
+
 struct PolicyDescription {
   EnvSpec spec;
   Graph graph;              // Its inputs are those of Inputs().
   std::vector<Head> heads;  // One for each of spec.actions.
   int64_t frame_stack = 1;
+  int64_t state_size = 0;
 
-  // The observations. With a frame stack, each has it as a first dimension, oldest frame first.
+  // The state, and the observations. With a frame stack, each of those has it as a first dimension,
+  // oldest frame first.
   Schema Inputs() const {
-    return Batched(SchemaOf(spec.observations), frame_stack > 1 ? Shape{frame_stack} : Shape{});
+    Schema inputs =
+        Batched(SchemaOf(spec.observations), frame_stack > 1 ? Shape{frame_stack} : Shape{});
+    if (state_size > 0) inputs[kState] = {DType::kFloat32, {state_size}};
+    return inputs;
   }
 };
 

@@ -101,7 +101,7 @@ absl::StatusOr<StoredChunk::Parts> StoredChunk::Make(Columns columns, const Tabl
     const int64_t row = history + i / extent.environments * options.stride;
     const auto position =
         static_cast<uint32_t>(row * extent.environments + i % extent.environments);
-    if (!chunk->IsValid(position)) continue;
+    if (!options.start_anywhere && !chunk->IsValid(position)) continue;
     parts.starts.push_back(
         {position, priorities.empty() ? -1 : priorities.mapped().As<float>()[i]});
   }

@@ -58,6 +58,7 @@ void TableOptions::Declare(Options options) {
            "An item is removed after this many samples. 0 is never.")
       .Between(0, 1e9);
   options.Add("length", length, "Rows in an item.").Between(1, 1e6);
+  options.Add("start_anywhere", start_anywhere, "An item may start at a row that is not valid.");
   options.Add("stride", stride, "Rows from one item's start to the next's.").Between(1, 1e6);
   options.Add("transitions", transitions,
               "Give only an item's first observation and the one to bootstrap from.");

@@ -36,6 +36,7 @@ struct TableOptions {
   int64_t length = 1;
   int64_t stride = 1;
   bool transitions = false;
+  bool start_anywhere = false;
   int64_t frame_stack = 1;
   Json columns = Json::object();
 };

@@ -54,18 +54,19 @@ struct Grant {
 struct ChunkPlan {
   bool off_policy() const { return n_step > 0; }
   // Rows from the end of the chunk before, whose items had to wait for this one's.
-  int64_t repeated_rows() const { return off_policy() ? n_step - 1 : 0; }
+  int64_t repeated_rows() const { return off_policy() ? n_step - stride : 0; }
 
   std::string table;
   int64_t rows = 0;  // New ones.
   double gamma = 1;
   std::vector<std::string> recorded;  // The policy's outputs to keep, besides the action.
   // Off-policy:
-  int64_t n_step = 0;
+  int64_t n_step = 0;         // Rows in an item.
   std::string exploration;    // Its options, as YAML.
   double max_seconds = 0;     // If above 0, a chunk that takes longer leaves with the rows it has.
   std::string action_values;  // If set, the recorded output from which to work out priorities.
   bool clip_rewards = false;  // For those.
+  int64_t stride = 1;         // Rows from one item's start to the next. `rows` is a multiple of it.
 };
 
 struct Episode {

@@ -196,6 +196,8 @@ std::string Space::ToString() const {
                       type.ToString(), ")");
 }
 
+bool EnvSpec::masked() const { return std::ranges::count(observations, kMask, &Space::name) > 0; }
+
 std::string EnvSpec::ToString() const {
   return absl::StrCat("observations ", greenroom::ToString(observations), ", actions ",
                       greenroom::ToString(actions));
@@ -218,7 +220,10 @@ Schema SchemaOf(const std::vector<Space>& spaces) {
 }
 
 absl::Status CheckCompatible(const EnvSpec& expected, const EnvSpec& actual) {
-  if (std::ranges::equal(expected.observations, actual.observations, SameValues) &&
+  std::vector<Space> observed = actual.observations;
+  if (!expected.masked())
+    std::erase_if(observed, [](const Space& leaf) { return leaf.name == kMask; });
+  if (std::ranges::equal(expected.observations, observed, SameValues) &&
       std::ranges::equal(expected.actions, actual.actions, SameValuesAndBounds)) {
     return absl::OkStatus();
   }

@@ -45,9 +45,15 @@ struct Space {
 inline constexpr const char* kObservation = "obs";
 inline constexpr const char* kAction = "action";
 
+// A leaf of the observation that networks do not take as input: uint8, with a 1 for each choice of
+// each discrete leaf of the action that is allowed now.
+inline constexpr const char* kMask = "obs/action_mask";
+
 struct EnvSpec {
   std::vector<Space> observations;
   std::vector<Space> actions;
+
+  bool masked() const;
 
   std::string ToString() const;
 };
@@ -55,7 +61,8 @@ struct EnvSpec {
 std::string ToString(const std::vector<Space>& spaces);
 Schema SchemaOf(const std::vector<Space>& spaces);
 
-// Succeeds if a policy made for `expected` can drive `actual`. Observation bounds do not matter.
+// Succeeds if a policy made for `expected` can drive `actual`. Observation bounds do not
+// matter, nor does a mask that the policy has no use for.
 absl::Status CheckCompatible(const EnvSpec& expected, const EnvSpec& actual);
 
 Json ToJson(const EnvSpec& spec);

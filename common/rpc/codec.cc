@@ -66,6 +66,7 @@ void Encode(const ChunkPlan& plan, v1::ChunkPlan& message) {
   message.set_max_seconds(plan.max_seconds);
   message.set_action_values(plan.action_values);
   message.set_clip_rewards(plan.clip_rewards);
+  message.set_stride(plan.stride);
 }
 
 ChunkPlan Decode(const v1::ChunkPlan& message) {
@@ -77,7 +78,8 @@ ChunkPlan Decode(const v1::ChunkPlan& message) {
           .exploration = message.exploration_yaml(),
           .max_seconds = message.max_seconds(),
           .action_values = message.action_values(),
-          .clip_rewards = message.clip_rewards()};
+          .clip_rewards = message.clip_rewards(),
+          .stride = std::max<int64_t>(1, message.stride())};
 }
 
 std::vector<ShardAddress> Decode(const v1::Shards& message) {

@@ -14,6 +14,18 @@ namespace {
 
 constexpr int64_t kNoSeed = -1;
 
+// Each discrete part of the action must be left a choice.
+bool AllowsAnAction(const std::vector<Space>& actions, std::span<const uint8_t> mask) {
+  for (const Space& leaf : actions) {
+    for (const int64_t count :
+         leaf.discrete() ? std::span(&leaf.count, 1) : std::span(leaf.counts)) {
+      if (std::ranges::count(mask.first(count), 0) == count) return false;
+      mask = mask.subspan(count);
+    }
+  }
+  return true;
+}
+
 class PythonEnvironment final : public Environment {
  public:
   PythonEnvironment(EnvConfig config, int64_t size, std::stop_token stop)
@@ -70,7 +82,7 @@ class PythonEnvironment final : public Environment {
     for (int64_t i = 0; i < size(); ++i) {
       if (moves[i] == Move::kReset || result.interrupted[i] != 0) seeds_[i] = kNoSeed;
     }
-    return absl::OkStatus();
+    return spec_.masked() ? CheckMasks(moves, result) : absl::OkStatus();
   }
 
  private:
@@ -82,6 +94,20 @@ class PythonEnvironment final : public Environment {
     double launched = 0;
     double last_worked = 0;
   };
+
+  absl::Status CheckMasks(std::span<const Move> moves, const StepResult& result) const {
+    const Column& masks = result.observations.at(kMask);
+    const int64_t width = masks.shape()[1];
+    for (int64_t i = 0; i < size(); ++i) {
+      const bool live =
+          moves[i] != Move::kIdle && result.terminated[i] == 0 && result.truncated[i] == 0;
+      if (live && !AllowsAnAction(spec_.actions, masks.As<uint8_t>().subspan(i * width, width))) {
+        return Failed("the action mask of environment ", i,
+                      " allows no action, and its episode has not ended");
+      }
+    }
+    return absl::OkStatus();
+  }
 
   absl::Status Launch(Slot& slot) {
     slot.worker.reset();  // First, for simulators that hold a port or a licence.

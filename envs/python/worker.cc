@@ -90,6 +90,7 @@ absl::StatusOr<std::unique_ptr<PythonWorker>> PythonWorker::Start(const EnvConfi
   worker->Send(DumpJson({{"env", config.name},
                          {"env_args", config.arguments},
                          {"atari", AtariRequest(config)},
+                         {"action_masks", config.action_masks},
                          {"first", first},
                          {"size", size},
                          {"max_episode_steps", config.max_episode_steps.value_or(0)},

@@ -31,8 +31,10 @@ ActorCritic::ActorCritic(Workshop& workshop, const ActorCriticOptions& options)
       entropy_weight_(workshop.Scalar(0)) {
   std::vector<std::string> outputs = ParametersOf(workshop.plan.policy.heads);
   outputs.emplace_back(kValue);
-  forward_ = network_.Compile({NetworkBuilder::kFeatures}, outputs);
-  values_ = network_.Compile({NetworkBuilder::kFeatures}, {kValue}, Network::Weights::kFrozen);
+  if (workshop.plan.policy.state_size > 0) memory_.emplace(network_, Network::Weights::kLearned);
+  const std::string trunk = memory_ ? NetworkBuilder::kMemory : NetworkBuilder::kFeatures;
+  forward_ = network_.Compile(WithMask(trunk, workshop.plan.policy), outputs);
+  values_ = network_.Compile({trunk}, {kValue}, Network::Weights::kFrozen);
   if (options.normalize_rewards) return_moments_.emplace(1, workshop.device);
 }
 
@@ -55,8 +57,8 @@ Steps ActorCritic::PrepareSteps(const TensorMap& batch) {
   return steps;
 }
 
-ActorCritic::Output ActorCritic::Forward(const Tensor& features) const {
-  Tensors outputs = forward_({features});
+ActorCritic::Output ActorCritic::Forward(const Tensor& features, const Tensors& masks) const {
+  Tensors outputs = forward_(WithMask(features, masks));
   const Tensor values = outputs.back().view(-1);
   outputs.pop_back();
   return {std::move(outputs), values};
@@ -94,6 +96,17 @@ ActionStatistics ActorCritic::Evaluate(const Tensors& policy, const Tensors& act
     first = end;
   }
   return total;
+}
+
+ActorCritic::Rollout ActorCritic::Replay(const TensorMap& batch, const Steps& steps) const {
+  const Tensor features = Remember(Encode(Inputs(batch)), FirstState(batch), steps.valid);
+  const int64_t rows = steps.valid.numel();
+  const auto [policy, flat_values] = Forward(features.slice(0, 0, rows), Masks(batch));
+  const ActionStatistics actions = Evaluate(policy, Actions(batch));
+  const Tensor values = flat_values.view_as(steps.valid);
+  const Tensor bootstrap = Values(features.slice(0, rows)).unsqueeze(0);
+  return {actions.log_prob.view_as(values), actions.entropy.view_as(values), values,
+          at::cat({values.detach().slice(0, 1), bootstrap})};
 }
 
 void ActorCritic::Minimize(const Tensor& loss) {

@@ -1,10 +1,11 @@
-// What the updates of PPO and IMPALA share: one network, its optimiser, and the normalisers.
+// What the updates of PPO, IMPALA and A3C share: one network, its optimiser, and the normalisers.
 #pragma once
 
 #include <optional>
 
 #include "learner/algorithms/actor_critic_plan.h"
 #include "learner/algorithms/feature_maker.h"
+#include "learner/algorithms/memory.h"
 #include "learner/losses/distribution.h"
 #include "learner/losses/returns.h"
 #include "learner/nn/adam.h"
@@ -30,7 +31,21 @@ class ActorCritic {
 
   // Rows of those as one vector each, [N, features]. Gradients reach the images' stacks.
   Tensor Encode(const Tensors& inputs) const { return encoder_(inputs)[0]; }
-  Tensor Features(const TensorMap& batch) const { return Encode(Inputs(batch)); }
+
+  // What Forward and Values take: the `features` of whole rows, [rows · B, ...], once they have
+  // passed through the memory, if there is one. `state` [B, ...] is that of the first row.
+  Tensor Remember(const Tensor& features, const Tensor& state, const Tensor& valid) const {
+    return memory_ ? memory_->Unroll(features, state, valid).outputs : features;
+  }
+  bool remembers() const { return memory_.has_value(); }
+  Tensor FirstState(const TensorMap& batch) const {
+    return memory_ ? batch.at(kState)[0] : Tensor();
+  }
+
+  // The action masks, [T · B, ...], or nothing.
+  Tensors Masks(const TensorMap& batch) const {
+    return Narrow(features_.Masks(batch), 0, batch.at(kValid).numel());
+  }
 
   // Each leaf of the action, [T · B, ...].
   Tensors Actions(const TensorMap& batch) const;
@@ -38,11 +53,20 @@ class ActorCritic {
   // The batch's flags, and its rewards as they are learned from. Updates the reward normaliser.
   Steps PrepareSteps(const TensorMap& batch);
 
-  Output Forward(const Tensor& features) const;
+  Output Forward(const Tensor& features, const Tensors& masks = {}) const;
   Tensor Values(const Tensor& features) const;
   // Of whole actions, whose leaves are independent.
   ActionStatistics Evaluate(const Tensors& policy, const Tensors& actions,
                             const Tensors& old_policy = {}) const;
+
+  // The present network's view of a whole batch. Each is [T, B].
+  struct Rollout {
+    Tensor log_probs;
+    Tensor entropy;
+    Tensor values;
+    Tensor next_values;  // With no gradient.
+  };
+  Rollout Replay(const TensorMap& batch, const Steps& steps) const;
 
   // One optimiser step.
   void Minimize(const Tensor& loss);
@@ -63,6 +87,7 @@ class ActorCritic {
   const Network& network_;
   FeatureMaker features_;
   Function encoder_;
+  std::optional<Memory> memory_;
   Function forward_;
   Function values_;
   Adam adam_;

@@ -13,17 +13,19 @@ constexpr double kPolicyGain = 0.01;
 // The values of a leaf's head end as its name does: "logits" for "action", "logits/0" for
 // "action/0".
 Head AddHead(NetworkBuilder& builder, const std::string& trunk, const Space& action,
-             double initial_std) {
+             double initial_std, int64_t& flags_used) {
   const std::string path = action.name.substr(std::min(action.name.find('/'), action.name.size()));
   const int64_t width = HeadWidth(action);
   if (action.kind != Space::Kind::kBox) {
     return {action.discrete() ? "categorical" : "multi_categorical",
-            {builder.Dense("logits" + path, trunk, width, "none", kPolicyGain)}};
+            {builder.Masked(builder.Dense("logits" + path, trunk, width, "none", kPolicyGain),
+                            std::exchange(flags_used, flags_used + width))}};
   }
   return {"gaussian",
           {builder.Dense("mean" + path, trunk, width, "none", kPolicyGain),
-           builder.Parameter("log_std" + path, NetworkBuilder::kFeatures, width,
-                             std::log(initial_std))}};
+           builder.Parameter("log_std" + path,
+                             trunk == NetworkBuilder::kMemory ? trunk : NetworkBuilder::kFeatures,
+                             width, std::log(initial_std))}};
 }
 
 }  // namespace
@@ -58,27 +60,61 @@ void ActorCriticOptions::Declare(Options options) {
       .OneOf({"none", "clamp_one", "soft_asymmetric"});
 }
 
+void AsynchronousAlgorithm::Declare(Options options) {
+  common.Declare(options);
+  options
+      .Add("batch_size", batch_size,
+           "Rows in one optimiser step: a multiple of `rollout_steps` × `envs_per_actor`. By "
+           "default, one such "
+           "chunk for each of `actors`.")
+      .Between(1, 1e12);
+  options
+      .Add("max_lag", max_lag,
+           "How many policies old a chunk may be. By default it grows with the live actors.")
+      .Between(0, 1e6);
+}
+
+absl::Status AsynchronousAlgorithm::Resolve(Config& config) {
+  const int64_t chunk = common.rollout_steps * config.envs_per_actor;
+  if (!batch_size) batch_size = chunk * config.actors;
+  if (*batch_size % chunk == 0) return absl::OkStatus();
+  return Invalid(config.algorithm_name, ".batch_size (", *batch_size, ") must be a multiple of ",
+                 config.algorithm_name, ".rollout_steps × ", "envs_per_actor (", chunk,
+                 "), such as ", (*batch_size / chunk + 1) * chunk);
+}
+
+absl::StatusOr<Plan> AsynchronousAlgorithm::MakePlan(const Config& config,
+                                                     const EnvSpec& spec) const {
+  const int64_t chunk = common.rollout_steps * config.envs_per_actor;
+  return PlanActorCritic(config, spec, common, {batch_size.value_or(chunk) / chunk, max_lag});
+}
+
 absl::StatusOr<Plan> PlanActorCritic(const Config& config, const EnvSpec& spec,
                                      const ActorCriticOptions& options, const GrantRules& grants) {
   const NetworkOptions& shape = config.network;
   GR_ASSIGN_OR_RETURN(NetworkBuilder builder,
                       BeginNetwork(config, spec, options.normalize_observations));
   const std::string features = NetworkBuilder::kFeatures;
-  const std::string actor =
-      builder.Hidden(shape.shared ? "shared" : "actor", features, shape.hidden, shape.activation);
+  if (shape.lstm > 0 && !shape.critic_hidden.empty()) {
+    return Invalid(
+        "network.critic_hidden has no use with network.lstm, which policy and value share");
+  }
+  const bool shared = shape.shared || shape.lstm > 0;
+  std::string actor =
+      builder.Hidden(shared ? "shared" : "actor", features, shape.hidden, shape.activation);
+  if (shape.lstm > 0) actor = builder.Lstm(actor, shape.lstm);
   std::vector<Head> heads;
   heads.reserve(spec.actions.size());
+  int64_t flags_used = 0;
   for (const Space& action : spec.actions)
-    heads.push_back(AddHead(builder, actor, action, shape.initial_std));
-  builder.Dense(kValue,
-                shape.shared
-                    ? actor
-                    : builder.Hidden("critic", features, shape.CriticWidths(), shape.activation),
-                1, "none", 1);
+    heads.push_back(AddHead(builder, actor, action, shape.initial_std, flags_used));
+  builder.Dense(
+      kValue,
+      shared ? actor : builder.Hidden("critic", features, shape.CriticWidths(), shape.activation),
+      1, "none", 1);
 
   return Plan{.networks = {{kActorCritic, builder.plan()}},
-              .policy = {spec, Slice(builder.plan().graph, {}, ParametersOf(heads)), heads,
-                         config.FrameStack()},
+              .policy = builder.Describe(spec, heads, config.FrameStack()),
               .policy_network = kActorCritic,
               .chunk = {kQueueTable, options.rollout_steps, options.gamma, {kLogProb}},
               .grants = grants};

@@ -1,4 +1,4 @@
-// What the plans of PPO and IMPALA share.
+// What the plans of PPO, IMPALA and A3C share.
 #pragma once
 
 #include <string>
@@ -26,6 +26,18 @@ struct ActorCriticOptions {
   bool normalize_observations = true;
   bool normalize_rewards = true;
   std::string reward_clipping = "none";
+};
+
+// One optimiser step on each batch, from actors that never wait for the newest policy.
+class AsynchronousAlgorithm : public Algorithm {
+ public:
+  void Declare(Options options) override;
+  absl::Status Resolve(Config& config) override;
+  absl::StatusOr<Plan> MakePlan(const Config& config, const EnvSpec& spec) const override;
+
+  ActorCriticOptions common;
+  std::optional<int64_t> batch_size;
+  std::optional<int64_t> max_lag;
 };
 
 // A categorical or Gaussian head for each leaf of the action, and a value function. Chunks record

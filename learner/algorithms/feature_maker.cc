@@ -25,6 +25,16 @@ Tensors Narrow(const Tensors& tensors, int64_t start, int64_t count) {
   return parts;
 }
 
+std::vector<std::string> WithMask(const std::string& trunk, const PolicyDescription& policy) {
+  if (policy.spec.masked()) return {trunk, kMask};
+  return {trunk};
+}
+
+Tensors WithMask(const Tensor& trunk, Tensors masks) {
+  masks.insert(masks.begin(), trunk);
+  return masks;
+}
+
 FeatureMaker::FeatureMaker(Workshop& workshop)
     : workshop_(workshop), plan_(workshop.plan.networks.at(workshop.plan.policy_network)) {
   const Network& network = workshop.networks.at(workshop.plan.policy_network);
@@ -41,6 +51,11 @@ FeatureMaker::FeatureMaker(Workshop& workshop)
   mean_ = network.parameters().named().at(normalizer->WeightName("mean"));
   variance_ = network.parameters().named().at(normalizer->WeightName("variance"));
   moments_.emplace(mean_.size(0), workshop.device);
+}
+
+Tensors FeatureMaker::Masks(const TensorMap& batch) const {
+  if (!workshop_.plan.policy.spec.masked()) return {};
+  return {batch.at(kMask).flatten(0, 1)};
 }
 
 Function FeatureMaker::Encoder(const std::string& network, Network::Weights weights) const {

@@ -14,6 +14,10 @@ Tensor StackFrames(const Tensor& history, const Tensor& frames, const Tensor& va
 // Each of `tensors`, from `start` on for `count` rows.
 Tensors Narrow(const Tensors& tensors, int64_t start, int64_t count);
 
+// The names of `trunk`, and of the mask if `policy` has one. Both forms put them in one order.
+std::vector<std::string> WithMask(const std::string& trunk, const PolicyDescription& policy);
+Tensors WithMask(const Tensor& trunk, Tensors masks);
+
 // Turns a batch's observations into what the first learned layers take, as the policy's network
 // does, and keeps that network's normaliser.
 class FeatureMaker {
@@ -23,7 +27,10 @@ class FeatureMaker {
   // The plan's encoder_inputs, each [rows · B, ...]. Images are still as they came.
   Tensors Make(const TensorMap& batch) const { return inputs_(Observations(batch, leaves_)); }
 
-  // The function from those to NetworkBuilder::kFeatures, with the weights of `network`.
+  // The action masks, [rows · B, ...], or nothing if the environment has none.
+  Tensors Masks(const TensorMap& batch) const;
+
+  // The function from Make's results to NetworkBuilder::kFeatures, with the weights of `network`.
   Function Encoder(const std::string& network, Network::Weights weights) const;
 
   // Counts the observations where `valid`, which covers the first rows, is 1.

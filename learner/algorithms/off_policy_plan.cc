@@ -70,6 +70,27 @@ void AddExpectation(NetworkBuilder& builder, const std::string& logits, int64_t 
               {{"support", {WeightRule::Kind::kStatistic, 0}}});
 }
 
+Head AddActionValues(NetworkBuilder& builder, const std::string& trunk, const Space& actions,
+                     int64_t atoms, bool dueling) {
+  const std::string output = atoms > 1 ? kLogits : kQ;
+  const int64_t width = actions.count * atoms;
+  if (dueling) {
+    Node node = {"dueling",
+                 {builder.Dense("value", trunk, atoms, "none", kValueGain),
+                  builder.Dense("advantages", trunk, width, "none", kValueGain)},
+                 {output}};
+    if (builder.masked()) {
+      node.op = "masked_dueling";
+      node.inputs.emplace_back(kMask);
+    }
+    builder.Add(std::move(node));
+  } else {
+    builder.Dense(output, trunk, width, "none", kValueGain);
+  }
+  if (atoms > 1) AddExpectation(builder, output, atoms);
+  return {"greedy", {builder.Masked(kQ)}};
+}
+
 void OffPolicyAlgorithm::SetDefaults(Config& config) const {
   config.envs_per_actor = 4;
   config.network.hidden = {128, 128};
@@ -120,6 +141,10 @@ absl::Status OffPolicyAlgorithm::Resolve(Config& config) {
                    table.capacity, ")");
   }
   if (table.samples_per_insert == 0) return Invalid("replay.samples_per_insert must be above 0");
+  if (config.network.lstm > 0 && !remembers()) {
+    return Invalid("network.lstm needs sequences, and ", config.algorithm_name,
+                   " learns from single transitions; use r2d2, ppo, impala or a3c, or frame_stack");
+  }
   if (config.network.shared || config.network.initial_std != NetworkOptions().initial_std) {
     return Invalid("network.shared and network.initial_std are for on-policy algorithms");
   }
@@ -134,7 +159,7 @@ absl::StatusOr<NetworkBuilder> OffPolicyAlgorithm::BeginPolicy(const Config& con
     return Invalid("algorithm ", config.algorithm_name, " needs one ",
                    actions == Space::Kind::kBox ? "Box" : "Discrete",
                    " action, and the action space is ", ToString(spec.actions),
-                   "; use ppo or impala");
+                   "; use ppo, impala or a3c");
   }
   if (action.kind != actions) {
     return Invalid("algorithm ", config.algorithm_name, " does not fit the action space ",
@@ -152,23 +177,25 @@ absl::StatusOr<NetworkBuilder> OffPolicyAlgorithm::BeginPolicy(const Config& con
 }
 
 Plan OffPolicyAlgorithm::PlanAround(const Config& config, const EnvSpec& spec,
-                                    const std::string& name, const NetworkPlan& network,
+                                    const std::string& name, const NetworkBuilder& network,
                                     const Head& head) const {
   const TableOptions& table = config.replay.table;
+  const int64_t items = (rollout_steps + table.stride - 1) / table.stride;  // For each environment.
   return {
-      .networks = {{name, network}},
-      .policy = {spec, Slice(network.graph, {}, head.parameters), {head}, config.FrameStack()},
+      .networks = {{name, network.plan()}},
+      .policy = network.Describe(spec, {head}, config.FrameStack()),
       .policy_network = name,
       .chunk = {.table = kTransitionTable,
-                .rows = rollout_steps,
+                .rows = items * table.stride,
                 .gamma = gamma,
-                .n_step = n_step,
+                .n_step = table.length,
                 .exploration = config.exploration.ToYaml(),
                 .max_seconds = kSecondsForAChunk,
-                .clip_rewards = clip_rewards},
+                .clip_rewards = clip_rewards,
+                .stride = table.stride},
       .grants = {.limiter = LimiterRules{table.min_size, table.capacity, table.samples_per_insert,
-                                         rollout_steps * config.envs_per_actor,
-                                         batch_size * updates_per_policy}},
+                                         items * config.envs_per_actor,
+                                         batch_size * updates_per_policy, table.stride}},
       .encoded_rows = batch_size};
 }
 
@@ -193,7 +220,7 @@ absl::StatusOr<Plan> ContinuousAlgorithm::PlanActorAndCritic(
       actor.Dense("mean", trunk, width, squashes_itself ? "none" : "tanh", kActionGain)};
   if (squashes_itself)
     parameters.push_back(actor.Dense("log_std", trunk, width, "none", kActionGain));
-  Plan plan = PlanAround(config, spec, kActor, actor.plan(), {head, parameters});
+  Plan plan = PlanAround(config, spec, kActor, actor, {head, parameters});
 
   GR_ASSIGN_OR_RETURN(const GraphTypes types, InferTypes(plan.policy));
   // The critic learns the encoder, and the actor holds a copy.

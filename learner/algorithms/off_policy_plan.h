@@ -1,4 +1,4 @@
-// What the plans of DQN, D4PG, TD3 and SAC share.
+// What the plans of DQN, R2D2, D4PG, TD3 and SAC share.
 #pragma once
 
 #include <optional>
@@ -28,6 +28,12 @@ inline constexpr const char* kQ = "q";
 inline constexpr const char* kSupport = "q.support";
 void AddExpectation(NetworkBuilder& builder, const std::string& logits, int64_t atoms);
 
+// Adds kQ for each of `actions`, and returns the head that takes the best that is allowed. With
+// more than one atom, kQ is the expectation of kLogits.
+inline constexpr const char* kLogits = "logits";
+Head AddActionValues(NetworkBuilder& builder, const std::string& trunk, const Space& actions,
+                     int64_t atoms, bool dueling);
+
 // An algorithm sets its own defaults in its constructor.
 class OffPolicyAlgorithm : public Algorithm {
  public:
@@ -50,13 +56,15 @@ class OffPolicyAlgorithm : public Algorithm {
   int64_t updates_per_policy = 8;
 
  protected:
+  virtual bool remembers() const { return false; }
+
   // Checks the spaces, and returns a builder that has made NetworkBuilder::kFeatures.
   absl::StatusOr<NetworkBuilder> BeginPolicy(const Config& config, const EnvSpec& spec,
                                              Space::Kind actions) const;
 
   // A plan whose network `name` is the policy's.
   Plan PlanAround(const Config& config, const EnvSpec& spec, const std::string& name,
-                  const NetworkPlan& network, const Head& head) const;
+                  const NetworkBuilder& network, const Head& head) const;
 };
 
 // An actor for a box of actions, and a critic that judges them.

@@ -16,12 +16,7 @@ PpoResult Plain(const PpoInputs& in, const PpoWeights& weights) {
   const Tensor clipped_ratio = ratio.clamp(1 - weights.clip, 1 + weights.clip);
   const Tensor surrogate = at::minimum(ratio * in.advantages, clipped_ratio * in.advantages);
 
-  Tensor value_error = (in.values - in.returns).square();
-  if (weights.value_clip > 0) {
-    const Tensor clipped =
-        in.old_values + (in.values - in.old_values).clamp(-weights.value_clip, weights.value_clip);
-    value_error = at::maximum(value_error, (clipped - in.returns).square());
-  }
+  const Tensor value_error = ValueErrors(in.values, in.old_values, in.returns, weights.value_clip);
 
   const auto mean = [&](const Tensor& values) { return MaskedMean(values, in.valid); };
   const Tensor kl = mean(in.policy.kl);
@@ -111,6 +106,14 @@ PpoResult Fused(const PpoInputs& in, const PpoWeights& weights) {
 }
 
 }  // namespace
+
+Tensor ValueErrors(const Tensor& values, const Tensor& old_values, const Tensor& returns,
+                   double clip) {
+  Tensor errors = (values - returns).square();
+  if (clip == 0) return errors;
+  return at::maximum(errors,
+                     (old_values + (values - old_values).clamp(-clip, clip) - returns).square());
+}
 
 PpoResult PpoLoss(const PpoInputs& inputs, const PpoWeights& weights, Form form) {
   CheckSameShape(

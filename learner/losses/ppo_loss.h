@@ -38,6 +38,11 @@ struct PpoResult {
   Tensor statistics;  // Unweighted, in the order of kNames.
 };
 
+// (V - R)², or with a `clip` above 0, the larger of that and the same for V held within `clip` of
+// its old value.
+Tensor ValueErrors(const Tensor& values, const Tensor& old_values, const Tensor& returns,
+                   double clip);
+
 // PPO's loss (Schulman et al., 2017), with both the clipped surrogate and the KL penalty: a mean
 // over the valid rows.
 PpoResult PpoLoss(const PpoInputs& inputs, const PpoWeights& weights, Form form);

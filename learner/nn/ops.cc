@@ -3,6 +3,7 @@
 #include "ATen/ATen.h"
 
 #include "common/core/kernels.h"
+#include "policy/mask.h"
 
 namespace greenroom {
 namespace {
@@ -37,6 +38,38 @@ Function Dueling(const Json& /*attributes*/, const WeightLookup& /*weight*/) {
   return [](const Tensors& x) -> Tensors {
     const Tensor advantages = x[1].view({x[1].size(0), -1, x[0].size(1)});
     return {(advantages + (x[0].unsqueeze(1) - advantages.mean(1, true))).flatten(1)};
+  };
+}
+
+// Booleans [N, size], as RowMask reads them.
+Tensor Allowed(const Tensor& masks, int64_t offset, int64_t size) {
+  const Tensor flags =
+      masks.reshape({masks.size(0), -1, masks.size(-1)}).select(1, -1).narrow(1, offset, size) != 0;
+  return flags.logical_or(flags.any(1, true).logical_not());
+}
+
+Function Mask(const Json& attributes, const WeightLookup& /*weight*/) {
+  return [offset = attributes.at("offset").get<int64_t>()](const Tensors& x) -> Tensors {
+    return {at::where(Allowed(x[1], offset, x[0].size(1)), x[0], kMaskedScore)};
+  };
+}
+
+Function MaskedDueling(const Json& /*attributes*/, const WeightLookup& /*weight*/) {
+  return [](const Tensors& x) -> Tensors {
+    const Tensor advantages = x[1].view({x[1].size(0), -1, x[0].size(1)});
+    const Tensor allowed = Allowed(x[2], 0, advantages.size(1)).to(at::kFloat).unsqueeze(2);
+    const Tensor mean = (advantages * (allowed / allowed.sum(1, true))).sum(1, true);
+    return {(advantages + (x[0].unsqueeze(1) - mean)).flatten(1)};
+  };
+}
+
+Function Lstm(const Json& /*attributes*/, const WeightLookup& weight) {
+  return [matrix = weight("weight"), bias = weight("bias")](const Tensors& x) -> Tensors {
+    const Tensors state = x[1].chunk(2, 1);
+    const Tensors gates = at::addmm(x[0] + bias, state[0], matrix).chunk(4, 1);
+    const Tensor cell = (gates[1] + 1).sigmoid() * state[1] + gates[0].sigmoid() * gates[3].tanh();
+    const Tensor output = gates[2].sigmoid() * cell.tanh();
+    return {output, at::cat({output, cell}, 1)};
   };
 }
 
@@ -95,12 +128,13 @@ Function Parameter(const Json& /*attributes*/, const WeightLookup& weight) {
 }
 
 using Ops = Registry<TorchOp>;
-const bool kRegistered = Ops::Add("add_relu", {AddRelu}) && Ops::Add("dense", {Dense}) &&
-                         Ops::Add("dueling", {Dueling}) && Ops::Add("expectation", {Expectation}) &&
-                         Ops::Add("flatten", {Flatten}) && Ops::Add("normalize", {Normalize}) &&
-                         Ops::Add("one_hot", {OneHot}) && Ops::Add("parameter", {Parameter}) &&
-                         Ops::Add("add", {Add}) && Ops::Add("relu", {Relu}) &&
-                         Ops::Add("concat", {Concat}) && Ops::Add("multi_hot", {MultiHot});
+const bool kRegistered =
+    Ops::Add("add_relu", {AddRelu}) && Ops::Add("dense", {Dense}) &&
+    Ops::Add("dueling", {Dueling}) && Ops::Add("expectation", {Expectation}) &&
+    Ops::Add("flatten", {Flatten}) && Ops::Add("lstm", {Lstm}) && Ops::Add("mask", {Mask}) &&
+    Ops::Add("masked_dueling", {MaskedDueling}) && Ops::Add("normalize", {Normalize}) &&
+    Ops::Add("one_hot", {OneHot}) && Ops::Add("parameter", {Parameter}) && Ops::Add("add", {Add}) &&
+    Ops::Add("relu", {Relu}) && Ops::Add("concat", {Concat}) && Ops::Add("multi_hot", {MultiHot});
 
 }  // namespace
 }  // namespace greenroom

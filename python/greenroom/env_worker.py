@@ -27,6 +27,9 @@ from typing import Any, Callable, NoReturn
 SOCKET_DESCRIPTOR = 3
 MEMORY_DESCRIPTOR = 4
 STEP, RESET = 0, 1
+MASK = "obs/action_mask"
+
+MaskReader = Callable[[Any, Any, Any], Any]  # Of an environment, its observation and its info.
 
 channel = socket.socket(fileno=SOCKET_DESCRIPTOR)
 channel.set_inheritable(False)
@@ -173,6 +176,57 @@ def describe_space(root: str, space: Any) -> list[dict[str, Any]]:
     return [describe_leaf(name, leaf) for name, _, leaf in leaves(root, space)]
 
 
+def count_choices(env: Any) -> int:
+    """Over every discrete leaf of the action. A mask has a flag for each."""
+    described = describe_space("action", env.action_space)
+    return sum(leaf.get("count", 0) + sum(leaf.get("counts", [])) for leaf in described)
+
+
+def mask_method(env: Any) -> Any:
+    while env is not None and not callable(getattr(env, "action_masks", None)):
+        env = vars(env).get("env") if hasattr(env, "__dict__") else None
+    return None if env is None else env.action_masks
+
+
+def find_mask(env: Any, request: dict[str, Any]) -> MaskReader | None:
+    """Only a reset can show what an info holds, so that is tried last."""
+    space = env.observation_space
+    if isinstance(space, gymnasium.spaces.Dict) and "action_mask" in space.spaces:
+        if not request["action_masks"]:
+            return None
+        if count_choices(env) == 0:
+            raise SetupError(
+                f"its observation has an action_mask, but {env.action_space} has no choices to "
+                "mask; set action_masks: false"
+            )
+        return lambda env, observation, info: observation["action_mask"]
+    if not request["action_masks"] or request["atari"] or count_choices(env) == 0:
+        return None
+    if mask_method(env):
+        return lambda env, observation, info: mask_method(env)()
+    with contextlib.suppress(Exception):  # The first real reset will report it.
+        if "action_mask" in env.reset()[1]:
+            return lambda env, observation, info: info.get("action_mask")
+    return None
+
+
+def flatten_mask(mask: Any) -> Any:
+    """Gymnasium gives a MultiDiscrete, a Tuple or a Dict a mask for each of its parts."""
+    if isinstance(mask, dict):
+        mask = [mask[key] for key in sorted(mask)]
+    if isinstance(mask, (tuple, list)) and len(mask) > 0 and not np.isscalar(mask[0]):
+        return np.concatenate([flatten_mask(part) for part in mask if part is not None])
+    return np.ravel(mask)
+
+
+def observed_leaves(env: Any) -> list[tuple[str, Any, Any]]:
+    return [leaf for leaf in leaves("obs", env.observation_space) if not is_mask(leaf[0])]
+
+
+def is_mask(name: str) -> bool:
+    return (name + "/").startswith(MASK + "/")
+
+
 def describe(env: Any) -> dict[str, Any]:
     if isinstance(env, gymnasium.vector.VectorEnv):
         raise SetupError("the factory must return one environment, not a vector of them")
@@ -180,7 +234,7 @@ def describe(env: Any) -> dict[str, Any]:
         if not hasattr(env, attribute):
             raise SetupError(f"the factory returned a {type(env).__name__} with no {attribute}")
     return {
-        "observations": describe_space("obs", env.observation_space),
+        "observations": [describe_leaf(name, leaf) for name, _, leaf in observed_leaves(env)],
         "actions": describe_space("action", env.action_space),
     }
 
@@ -240,7 +294,13 @@ def scalar(value: Any) -> float:
 class Batch:
     """The environments, and the shared arrays that they read and write."""
 
-    def __init__(self, envs: list[Any], request: dict[str, Any], layout: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        envs: list[Any],
+        read_mask: MaskReader | None,
+        request: dict[str, Any],
+        layout: dict[str, Any],
+    ) -> None:
         memory = mmap.mmap(MEMORY_DESCRIPTOR, 0)
         self.arrays: dict[str, Any] = {
             name: np.ndarray(entry["shape"], entry["dtype"], memory, entry["offset"])
@@ -250,8 +310,9 @@ class Batch:
         self.read_action = action_reader("action", envs[0].action_space, self.arrays)
         self.observation_writers = [
             observation_writer(path, space, self.arrays[name])
-            for name, path, space in leaves("obs", envs[0].observation_space)
+            for name, path, space in observed_leaves(envs[0])
         ]
+        self.read_mask = read_mask
         self.has_lives = request["atari"] is not None
         self.max_episode_steps: int = request["max_episode_steps"]
         self.log_info: list[str] = request["log_info"]
@@ -276,7 +337,7 @@ class Batch:
         result = self.envs[i].reset(seed=seed if seed >= 0 else None)
         if not isinstance(result, tuple) or len(result) != 2:
             raise TypeError("reset() must return (observation, info)")
-        self.observe(i, result[0])
+        self.observe(i, *result, final=False)
 
     def step(self, i: int) -> None:
         arrays = self.arrays
@@ -286,7 +347,7 @@ class Batch:
             raise TypeError("step() must return (observation, reward, terminated, truncated, info)")
         observation, reward, terminated, truncated, info = result
         truncated = bool(truncated) or self.steps[i] == self.max_episode_steps
-        self.observe(i, observation)
+        self.observe(i, observation, info, final=bool(terminated) or truncated)
         arrays["reward"][i] = scalar(reward)
         arrays["terminated"][i] = bool(terminated)
         arrays["truncated"][i] = truncated
@@ -295,13 +356,25 @@ class Batch:
         if terminated or truncated:
             arrays["info"][i] = [scalar(info.get(name, math.nan)) for name in self.log_info]
 
-    def observe(self, i: int, observation: Any) -> None:
+    def observe(self, i: int, observation: Any, info: Any, final: bool) -> None:
         for write in self.observation_writers:
             write(i, observation)
+        if self.read_mask is None:
+            return
+        row = self.arrays[MASK][i]
+        mask = self.read_mask(self.envs[i], observation, info)
+        if mask is None and not final:
+            raise ValueError("the action mask is missing")
+        flags = np.ones_like(row) if mask is None else flatten_mask(mask)
+        if flags.size != row.size:
+            raise ValueError(f"the action mask has {flags.size} flags for {row.size} choices")
+        row[:] = flags != 0
 
 
-def make_envs(request: dict[str, Any], closing: contextlib.ExitStack) -> list[Any]:
-    """Makes the environments and reports their spaces."""
+def make_envs(
+    request: dict[str, Any], closing: contextlib.ExitStack
+) -> tuple[list[Any], MaskReader | None]:
+    """Makes the environments, finds their masks and reports their spaces."""
     envs: list[Any] = []
     try:
         if request["atari"]:
@@ -317,20 +390,24 @@ def make_envs(request: dict[str, Any], closing: contextlib.ExitStack) -> list[An
         spaces = [describe(env) for env in envs]
         if any(other != spaces[0] for other in spaces):
             raise SetupError("the factory's environments differ in their spaces")
+        read_mask = find_mask(envs[0], request)
+        if read_mask:
+            flags = gymnasium.spaces.MultiBinary(count_choices(envs[0]))
+            spaces[0]["observations"].append(describe_leaf(MASK, flags))
     except (SetupError, gymnasium.error.Error) as error:
         fail("setup", str(error))
     except Exception:
         hint = "If a process can hold only one, set env_workers to envs_per_actor." if envs else ""
         fail("setup", f"it could not be made:\n{traceback.format_exc()}{hint}")
     send(spaces[0])
-    return envs
+    return envs, read_mask
 
 
 def main() -> None:
     sys.path.insert(0, os.getcwd())
     request = receive()
     with contextlib.ExitStack() as closing:
-        batch = Batch(make_envs(request, closing), request, receive())
+        batch = Batch(*make_envs(request, closing), request, receive())
         while True:
             receive()
             try:

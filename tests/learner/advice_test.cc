@@ -10,11 +10,13 @@ using ::testing::HasSubstr;
 
 TEST(AdviceTest, NamesTheBottleneckAndWhatToChange) {
   const Config config = Must(ParseConfig("{env: cartpole, algorithm: dqn}"));
-  Report report = {.actors = 2, .has_replay = true, .training = {{"learner_busy", 0.9}}};
+  Report report = {.actors = 2, .has_replay = true, .training = {{"learner_busy", 0.7}}};
   const auto says = [&](const char* part, const char* change) {
     EXPECT_THAT(Diagnose(config, report), testing::FieldsAre(part, HasSubstr(change)));
   };
-  says("learner", "90% of the time: lower replay.samples_per_insert");
+  says("actors", "add actors");
+  report.idle_share = 0.3;
+  says("learner", "70% of the time: lower replay.samples_per_insert");
   report.training["learner_busy"] = 0.2;
   says("actors", "add actors");
   report.useful_actors = 2;

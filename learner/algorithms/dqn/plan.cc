@@ -38,25 +38,14 @@ absl::Status Dqn::Resolve(Config& config) {
 }
 
 absl::StatusOr<Plan> Dqn::MakePlan(const Config& config, const EnvSpec& spec) const {
-  constexpr double kGain = 0.1;
   GR_ASSIGN_OR_RETURN(NetworkBuilder builder, BeginPolicy(config, spec, Space::Kind::kDiscrete));
   const std::string trunk = builder.Hidden(kCritic, NetworkBuilder::kFeatures,
                                            config.network.hidden, config.network.activation);
-  const std::string output = support.atoms > 1 ? "logits" : kQ;
-  const int64_t width = spec.actions.front().count * support.atoms;
-  if (dueling) {
-    const std::string value = builder.Dense("value", trunk, support.atoms, "none", kGain);
-    builder.Add(
-        {"dueling", {value, builder.Dense("advantages", trunk, width, "none", kGain)}, {output}});
-  } else {
-    builder.Dense(output, trunk, width, "none", kGain);
-  }
-  if (support.atoms > 1) AddExpectation(builder, output, support.atoms);
-
-  Plan plan = PlanAround(config, spec, kCritic, builder.plan(), {"greedy", {kQ}});
+  const Head head = AddActionValues(builder, trunk, spec.actions.front(), support.atoms, dueling);
+  Plan plan = PlanAround(config, spec, kCritic, builder, head);
   plan.networks["target_critic"] = builder.plan();
-  plan.chunk.recorded = {kQ};
-  plan.chunk.action_values = kQ;
+  plan.chunk.recorded = head.parameters;
+  plan.chunk.action_values = head.parameters.front();
   return plan;
 }
 

@@ -25,10 +25,11 @@ class DqnUpdate final : public OffPolicyUpdate {
   explicit DqnUpdate(Workshop& workshop)
       : OffPolicyUpdate(workshop, {{kCritic, &OptionsOf(workshop).learning_rate}}),
         dqn_(OptionsOf(workshop)),
-        online_(Compile(kCritic, {dqn_.support.atoms > 1 ? "logits" : kQ})),
-        target_(Compile("target_critic", {dqn_.support.atoms > 1 ? "logits" : kQ})),
-        chooser_(
-            Compile(dqn_.double_q ? kCritic : "target_critic", {kQ}, Network::Weights::kFrozen)) {
+        online_(Compile(kCritic, {dqn_.support.atoms > 1 ? kLogits : kQ})),
+        target_(Compile("target_critic", {dqn_.support.atoms > 1 ? kLogits : kQ})),
+        chooser_(Compile(dqn_.double_q ? kCritic : "target_critic",
+                         workshop.plan.policy.heads.front().parameters,
+                         Network::Weights::kFrozen)) {
     if (dqn_.support.atoms > 1)
       support_.emplace(workshop, dqn_.support, std::vector<std::string>{kCritic, "target_critic"});
   }
@@ -45,10 +46,13 @@ class DqnUpdate final : public OffPolicyUpdate {
   }
 
   Tensor Step(const Transitions& batch, int64_t /*count*/) override {
-    const Tensor next_actions =
-        chooser_({dqn_.double_q ? LearnedNextFeatures(batch) : batch.next_features})[0].argmax(1);
-    const Tensor next = Pick(target_({batch.next_features})[0], next_actions, dqn_.support.atoms);
-    const Tensor taken = Pick(online_({batch.features})[0], batch.actions, dqn_.support.atoms);
+    const Tensor next_actions = chooser_(WithMask(
+        dqn_.double_q ? LearnedNextFeatures(batch) : batch.next_features, batch.next_masks))[0]
+                                    .argmax(1);
+    const Tensor next = Pick(target_(WithMask(batch.next_features, batch.next_masks))[0],
+                             next_actions, dqn_.support.atoms);
+    const Tensor taken =
+        Pick(online_(WithMask(batch.features, batch.masks))[0], batch.actions, dqn_.support.atoms);
     return support_ ? FitDistributions(batch, taken, next.softmax(1), support_->atoms())
                     : FitValues(batch, taken.squeeze(1), next.squeeze(1));
   }

@@ -31,23 +31,16 @@ class ImpalaUpdate final : public Update {
  private:
   void Optimize(const TensorMap& batch) {
     const Steps steps = agent_.PrepareSteps(batch);
-    const Tensor features = agent_.Features(batch);
-    const int64_t rows = steps.valid.numel();
-    const auto [policy, flat_values] = agent_.Forward(features.slice(0, 0, rows));
-    const ActionStatistics actions = agent_.Evaluate(policy, agent_.Actions(batch));
-    const Tensor values = flat_values.view_as(steps.valid);
-    const Tensor bootstrap = agent_.Values(features.slice(0, rows)).unsqueeze(0);
-
-    const ImpalaResult result =
-        ImpalaLoss({.steps = steps,
-                    .behaviour_log_probs = batch.at(kLogProb),
-                    .next_values = at::cat({values.detach().slice(0, 1), bootstrap}),
-                    .log_probs = actions.log_prob.view_as(values),
-                    .entropy = actions.entropy.view_as(values),
-                    .values = values},
-                   vtrace_, weights_, workshop_.form);
+    const ActorCritic::Rollout rollout = agent_.Replay(batch, steps);
+    const ImpalaResult result = ImpalaLoss({.steps = steps,
+                                            .behaviour_log_probs = batch.at(kLogProb),
+                                            .next_values = rollout.next_values,
+                                            .log_probs = rollout.log_probs,
+                                            .entropy = rollout.entropy,
+                                            .values = rollout.values},
+                                           vtrace_, weights_, workshop_.form);
     agent_.Minimize(result.loss);
-    agent_.ReportFit(values, result.returns, steps.valid);
+    agent_.ReportFit(rollout.values, result.returns, steps.valid);
     workshop_.metrics.Add("policy_loss", result.policy_loss);
     workshop_.metrics.Add("value_loss", result.value_loss);
     workshop_.metrics.Add("entropy", result.entropy);

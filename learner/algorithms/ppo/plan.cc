@@ -44,7 +44,8 @@ absl::StatusOr<Plan> Ppo::MakePlan(const Config& config, const EnvSpec& spec) co
   // The KL is from the policy that acted, which the learner may no longer have.
   for (const std::string& name : ParametersOf(plan.policy.heads))
     plan.chunk.recorded.push_back(name);
-  plan.encoded_rows = batch_size;
+  plan.encoded_rows =
+      config.network.lstm > 0 ? std::max(batch_size, common.rollout_steps) : batch_size;
   return plan;
 }
 

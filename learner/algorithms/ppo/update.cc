@@ -11,7 +11,7 @@ namespace {
 
 constexpr double kMaxKlScale = 1e6;
 
-// Rows of experience, in any order.
+// Rows of experience: in any order, or with a memory, whole sequences, time-major.
 struct Rows {
   template <typename Change>
   Rows Map(Change change) const {
@@ -20,8 +20,8 @@ struct Rows {
       std::ranges::transform(tensors, changed.begin(), change);
       return changed;
     };
-    return {each(inputs),       each(actions),   change(log_probs), change(values),
-            change(advantages), change(returns), change(valid),     each(policy)};
+    return {each(inputs),    each(actions), change(log_probs), change(values), change(advantages),
+            change(returns), change(valid), each(policy),      each(masks)};
   }
 
   Tensors inputs;
@@ -32,6 +32,7 @@ struct Rows {
   Tensor returns;
   Tensor valid;
   Tensors policy;  // The parameters that the actions were drawn with.
+  Tensors masks;
 };
 
 class PpoUpdate final : public Update {
@@ -51,15 +52,29 @@ class PpoUpdate final : public Update {
   Result Learn(const TensorMap& batch, int64_t env_steps) override {
     FollowSchedules(env_steps);
     const Rows rows = EstimateAdvantages(batch);
-    const int64_t minibatches =
-        (rows.valid.size(0) + options_.batch_size - 1) / options_.batch_size;
-    const int64_t size = (rows.valid.size(0) + minibatches - 1) / minibatches;
+    // A memory has to be run through time, so then it is sequences that are dealt out, and not
+    // rows.
+    const Tensor states = agent_.FirstState(batch);
+    const int64_t length = agent_.remembers() ? batch.at(kValid).size(0) : 1;
+    const int64_t count = rows.valid.size(0) / length;
+    const int64_t most = std::max<int64_t>(1, options_.batch_size / length);
+    const int64_t minibatches = (count + most - 1) / most;
+    const int64_t size = (count + minibatches - 1) / minibatches;
     Tensors last_epoch_kls;
     for (int64_t epoch = 0; epoch < options_.epochs; ++epoch) {
-      const Rows shuffled = minibatches == 1 ? rows : Shuffle(rows, minibatches * size);
+      Rows dealt = rows;
+      Tensor dealt_states = states;
+      if (minibatches > 1) {
+        const Tensor order = Shuffle(minibatches * size);
+        dealt = Deal(rows, order.view({minibatches, 1, size}), length);
+        if (agent_.remembers()) dealt_states = states.index_select(0, order.clamp_max(count - 1));
+      }
       for (int64_t i = 0; i < minibatches; ++i) {
         const PpoResult result =
-            Optimize(shuffled.Map([&](const Tensor& x) { return x.narrow(0, i * size, size); }));
+            Optimize(dealt.Map([&](const Tensor& x) {
+              return x.narrow(0, i * size * length, size * length);
+            }),
+                     agent_.remembers() ? dealt_states.narrow(0, i * size, size) : Tensor());
         if (options_.kl_target && epoch + 1 == options_.epochs)
           last_epoch_kls.push_back(result.kl());
       }
@@ -87,7 +102,8 @@ class PpoUpdate final : public Update {
     const Steps steps = agent_.PrepareSteps(batch);
     const int64_t length = steps.valid.size(0);
     const Tensors inputs = agent_.Inputs(batch);
-    const Tensor all_values = Values(inputs).view({length + 1, -1});
+    const Tensor all_values =
+        Values(inputs, agent_.FirstState(batch), steps.valid).view({length + 1, -1});
     const Tensor values = all_values.narrow(0, 0, length);
     auto [returns, advantages] = Gae(steps, values, all_values.narrow(0, 1, length),
                                      options_.common.gamma, options_.common.lambda, workshop_.form);
@@ -102,39 +118,49 @@ class PpoUpdate final : public Update {
                  values.flatten(),
                  advantages.flatten(),
                  returns.flatten(),
-                 steps.valid.flatten()};
+                 steps.valid.flatten(),
+                 {},
+                 agent_.Masks(batch)};
     for (const std::string& name : ParametersOf(workshop_.plan.policy.heads))
       rows.policy.push_back(batch.at(name).flatten(0, 1));
     return rows;
   }
 
   // Images go a minibatch at a time, since a convolution's results are far larger than they are.
-  Tensor Values(const Tensors& inputs) const {
+  Tensor Values(const Tensors& inputs, const Tensor& states, const Tensor& valid) const {
     const at::NoGradGuard no_gradients;
     const int64_t count = inputs.front().size(0);
     const int64_t size = EncodesImages(workshop_.plan.policy.graph) ? options_.batch_size : count;
     Tensors parts;
     for (int64_t start = 0; start < count; start += size) {
-      parts.push_back(
-          agent_.Values(agent_.Encode(Narrow(inputs, start, std::min(size, count - start)))));
+      parts.push_back(agent_.Encode(Narrow(inputs, start, std::min(size, count - start))));
     }
-    return at::cat(parts);
+    return agent_.Values(
+        agent_.Remember(parts.size() == 1 ? parts[0] : at::cat(parts), states, valid));
   }
 
-  // Pads to `size` with rows that are not valid, so that all minibatches have one shape.
-  Rows Shuffle(const Rows& rows, int64_t size) {
-    const int64_t count = rows.valid.size(0);
-    const Tensor drawn = at::arange(size, at::kLong);
-    workshop_.random.Shuffle({drawn.data_ptr<int64_t>(), static_cast<size_t>(size)});
-    const Tensor order = drawn.to(workshop_.device);
-    const Tensor indices = order.clamp_max(count - 1);
-    Rows shuffled = rows.Map([&](const Tensor& x) { return x.index_select(0, indices); });
-    shuffled.valid.mul_(order < count);
-    return shuffled;
+  Tensor Shuffle(int64_t count) {
+    const Tensor order = at::arange(count, at::kLong);
+    workshop_.random.Shuffle({order.data_ptr<int64_t>(), static_cast<size_t>(count)});
+    return order.to(workshop_.device);
   }
 
-  PpoResult Optimize(const Rows& rows) {
-    const auto [policy, values] = agent_.Forward(agent_.Encode(rows.inputs));
+  // `order` is [minibatch, 1, place], and names sequences of `length` rows. A number past the last
+  // is padding, which is not valid, so that all minibatches have one shape.
+  static Rows Deal(const Rows& rows, const Tensor& order, int64_t length) {
+    const int64_t count = rows.valid.size(0) / length;
+    const Tensor times = at::arange(0, length * count, count, order.options()).unsqueeze(1);
+    const Tensor indices = (order.clamp_max(count - 1) + times).flatten();
+    Rows dealt = rows.Map([&](const Tensor& x) { return x.index_select(0, indices); });
+    dealt.valid.view({order.size(0), length, -1}).mul_(order < count);
+    return dealt;
+  }
+
+  PpoResult Optimize(const Rows& rows, const Tensor& states) {
+    Tensor features = agent_.Encode(rows.inputs);
+    if (agent_.remembers())
+      features = agent_.Remember(features, states, rows.valid.view({-1, states.size(0)}));
+    const auto [policy, values] = agent_.Forward(features, rows.masks);
     PpoResult result = PpoLoss({.old_log_probs = rows.log_probs,
                                 .old_values = rows.values,
                                 .advantages = rows.advantages,

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "learner/nn/network.h"
+
+namespace greenroom {
+
+// Runs a network's LSTM through time, as its actors did.
+class Memory {
+ public:
+  struct Unrolled {
+    Tensor outputs;  // [rows · B, units]
+    Tensor state;    // [B, 2 · units], for the row that follows.
+  };
+
+  Memory(const Network& network, Network::Weights weights);
+
+  // `features` is [rows · B, ...] and `state` is that of the first row. An episode starts, and the
+  // state is 0, after each row where `valid` is 0. It is float32 [rows, B], and may lack the last
+  // row.
+  Unrolled Unroll(const Tensor& features, Tensor state, const Tensor& valid) const;
+
+ private:
+  Function gates_;
+  Function step_;
+};
+
+}  // namespace greenroom

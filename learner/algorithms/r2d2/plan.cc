@@ -1,0 +1,90 @@
+#include "learner/algorithms/r2d2/plan.h"
+
+#include "common/core/registry.h"
+
+namespace greenroom {
+
+R2d2::R2d2() {
+  n_step = 5;
+  batch_size = 16;
+  learning_rate = Schedule::Constant(2e-3);
+  max_grad_norm = 10;
+  target_period = 25;
+  target_rate = 1;
+  rollout_steps = 32;
+  updates_per_policy = 4;
+}
+
+void R2d2::SetDefaults(Config& config) const {
+  OffPolicyAlgorithm::SetDefaults(config);
+  config.envs_per_actor = 8;
+  config.network.hidden = {64};
+  config.network.lstm = 64;
+  config.exploration.kind = "ladder";
+  config.replay.table.capacity = 100'000;
+  config.replay.table.min_size = 125;
+  config.replay.table.samples_per_insert = 4;
+  config.replay.table.alpha = 0.9;
+  config.replay.beta = Schedule::Constant(0.6);
+}
+
+void R2d2::Declare(Options options) {
+  OffPolicyAlgorithm::Declare(options);
+  options.Add("sequence_length", sequence_length, "Steps of an item that are learned from.")
+      .Between(1, 10'000)
+      .Fixed();
+  options
+      .Add("burn_in", burn_in, "Steps before those, which only bring the stored state up to date.")
+      .Between(0, 10'000)
+      .Fixed();
+  options
+      .Add("overlap", overlap, "Learned steps that an item shares with the next. By default, half.")
+      .Between(0, 10'000)
+      .Fixed();
+  options.Add("dueling", dueling, "Action values are a state value plus advantages.").Fixed();
+  options
+      .Add("rescale_values", rescale_values,
+           "Learn sign(Q)·(√(abs(Q) + 1) − 1) + 0.001·Q in place of Q.")
+      .Fixed();
+  options
+      .Add("max_priority_weight", max_priority_weight,
+           "The share of an item's priority that is its largest error. The rest is its mean error.")
+      .Between(0, 1);
+}
+
+absl::Status R2d2::Resolve(Config& config) {
+  GR_RETURN_IF_ERROR(OffPolicyAlgorithm::Resolve(config));
+  if (config.network.lstm == 0)
+    return Invalid("r2d2 needs network.lstm above 0; with no memory, use dqn");
+  if (stride() < 1)
+    return Invalid("r2d2.overlap must be below r2d2.sequence_length (", sequence_length, ")");
+  overlap = sequence_length - stride();
+  TableOptions& table = config.replay.table;
+  table.length = burn_in + sequence_length + n_step - 1;
+  table.stride = stride();
+  table.transitions = false;
+  // Otherwise episodes of one length could put every start on a final observation.
+  table.start_anywhere = true;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Plan> R2d2::MakePlan(const Config& config, const EnvSpec& spec) const {
+  const NetworkOptions& shape = config.network;
+  GR_ASSIGN_OR_RETURN(NetworkBuilder builder, BeginPolicy(config, spec, Space::Kind::kDiscrete));
+  const std::string memory = builder.Lstm(
+      builder.Hidden(kCritic, NetworkBuilder::kFeatures, shape.hidden, shape.activation),
+      shape.lstm);
+  const Head head = AddActionValues(builder, memory, spec.actions.front(), 1, dueling);
+  Plan plan = PlanAround(config, spec, kCritic, builder, head);
+  plan.networks["target_critic"] = builder.plan();
+  plan.encoded_rows = batch_size * (config.replay.table.length + 1);
+  return plan;
+}
+
+namespace {
+
+const bool kRegistered =
+    Registry<AlgorithmDefinition>::Add("r2d2", {[] { return std::make_unique<R2d2>(); }});
+
+}  // namespace
+}  // namespace greenroom

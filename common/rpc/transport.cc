@@ -156,10 +156,12 @@ absl::Status FromGrpc(const grpc::Status& status) {
   return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
 }
 
-bool Backoff::Wait(const std::stop_token& stop) {
+double Backoff::NextSeconds() {
   seconds_ = std::min(2.0, seconds_ * 1.2);
-  return Sleep(seconds_ * random_.Uniform(0.5, 1), stop);
+  return seconds_ * random_.Uniform(0.5, 1);
 }
+
+bool Backoff::Wait(const std::stop_token& stop) { return Sleep(NextSeconds(), stop); }
 
 absl::Status ListenFlags::Check() const {
   const bool may_be_open = insecure || credentials != nullptr;

@@ -51,6 +51,7 @@ class CancellableContext {
 // Waits between attempts: a little longer each time, with jitter, and never over 2 s.
 class Backoff {
  public:
+  double NextSeconds();
   // Returns false, early, if `stop` is requested.
   bool Wait(const std::stop_token& stop);
 

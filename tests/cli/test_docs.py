@@ -17,6 +17,8 @@ def test_the_config_reference_is_current(greenroom):
     [
         "algorithm=ppo ppo.kl_target=0.01",
         "algorithm=impala",
+        "algorithm=a3c",
+        "algorithm=r2d2",
         "algorithm=dqn dqn.atoms=11",
         *(f"algorithm={name} env=pendulum" for name in ("d4pg", "td3", "sac")),
     ],

@@ -36,6 +36,16 @@ TEST(CredentialsTest, AdmitOnlyTheWholeToken) {
   }
 }
 
+TEST(BackoffTest, GrowsWithJitterToTwoSecondsAtMost) {
+  Backoff backoff;
+  std::vector<double> pauses(200);
+  for (double& pause : pauses) pause = backoff.NextSeconds();
+  EXPECT_LT(pauses.front(), 0.02);
+  EXPECT_THAT(std::span(pauses).last(100),
+              testing::Each(testing::AllOf(testing::Ge(1), testing::Le(2))));
+  EXPECT_NE(pauses[198], pauses[199]);
+}
+
 TEST(RoleServerTest, NeverSharesAPortOrTakesALiveSocket) {
   const auto first = Must(Serve({}));
   EXPECT_ERROR(Serve({.listen = first->process().address()}), "it is taken");

@@ -103,7 +103,7 @@ TEST_P(AlgorithmTest, ANanInAGradientIsNoticed) {
   Rig rig(GetParam(), {Tasks().front()});
   Columns batch = rig.Act();
   EXPECT_TRUE(Must(rig.trainer->IsSound()));
-  batch.at(batch.contains(kWeight) ? kWeight : kLogProb).As<float>()[0] = NAN;
+  batch.at(batch.contains(kWeight) ? kWeight : kReward).As<float>()[0] = NAN;
   ASSERT_OK(rig.trainer->Learn({&batch, 1}, 0));
   EXPECT_FALSE(Must(rig.trainer->IsSound()));
 }

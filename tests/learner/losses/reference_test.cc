@@ -3,6 +3,7 @@
 
 #include "common/core/file_system.h"
 #include "common/core/json.h"
+#include "learner/losses/a3c_loss.h"
 #include "learner/losses/distributional.h"
 #include "learner/losses/impala_loss.h"
 #include "learner/losses/ppo_loss.h"
@@ -91,6 +92,28 @@ TEST_P(Reference, ImpalaLoss) {
     result.loss.backward();
     c.Expect(
         {{"loss", result.loss}, {"grad_logits", logits.grad()}, {"grad_values", values.grad()}});
+  }
+}
+
+TEST_P(Reference, A3cLoss) {
+  for (const Case& c : Cases("a3c_loss")) {
+    const auto distribution = c.json.at("params").at("distribution").get<std::string>();
+    const bool categorical = distribution == "categorical";
+    const Tensors parameters = categorical ? Tensors{c.Variable("logits")}
+                                           : Tensors{c.Variable("mean"), c.Variable("log_std")};
+    const ActionStatistics actions = EvaluateActions(
+        distribution, parameters, c.Input("actions").to(categorical ? at::kLong : at::kFloat), {},
+        GetParam());
+    const Tensor values = c.Variable("values");
+    const A3cResult result =
+        A3cLoss({c.Input("advantages"), c.Input("returns"), c.Input("old_values"),
+                 at::ones_like(values), actions.log_prob, actions.entropy, values},
+                {1, c.Number("value_weight"), c.Number("value_clip"), c.Scalar("entropy_weight")});
+    result.loss.backward();
+    c.Expect({{"loss", result.loss},
+              {"grad_values", values.grad()},
+              {categorical ? "grad_logits" : "grad_mean", parameters.front().grad()},
+              {"grad_log_std", parameters.back().grad()}});
   }
 }
 

@@ -12,4 +12,4 @@ replay:
 eval:
   every_steps: 20_000
 stop:
-  steps: 150_000
+  steps: 120_000

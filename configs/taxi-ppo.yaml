@@ -11,4 +11,4 @@ ppo:
   learning_rate: 3e-2
   entropy_weight: 0.01
 stop:
-  steps: 400_000
+  steps: 250_000

@@ -70,7 +70,8 @@ TEST_P(BuiltinTest, MatchesGymnasiumStepForStep) {
     starts.push_back(Values<double>(Must(ours.environment->Save()).at("state")));
   }
   Player theirs({.name = "python:simulators:started_at",
-                 .arguments = {{"gym_id", twin.gym_id}, {"starts", starts}}},
+                 .arguments = {{"gym_id", twin.gym_id}, {"starts", starts}},
+                 .action_masks = false},
                 1);
   ASSERT_OK(CheckCompatible(theirs.environment->spec(), ours.environment->spec()));
 

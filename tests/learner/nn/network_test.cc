@@ -29,6 +29,8 @@ std::vector<EnvSpec> AllKindsOfSpaces() {
       {{Space::Box(kObservation, {-1, -1, -1}, {1, 1, 1})}, {Space::Box(kAction, {-2, 0}, {2, 1})}},
       {{Space::Discrete(kObservation, 5, -2)}, {Space::Discrete(kAction, 4, 1)}},
       {{Space::Bytes(kObservation, {2, 3, 3})}, {Space::Discrete(kAction, 2)}},
+      {{Space::Box(kObservation, {-1}, {1}), Space::Bytes(kMask, {3}, 1)},
+       {Space::Discrete(kAction, 3)}},
       {mixed, {Space::MultiDiscrete(kAction, {3, 3, 2, 4})}},
       {mixed, {Space::Box(kAction, {-2}, {2})}}};
 }
@@ -83,21 +85,21 @@ void ExpectTwinsAgree(const PolicyDescription& description, const NetworkPlan& p
   std::vector<std::string> names;
   Tensors inputs;
   Columns columns;
-  for (const Space& space : description.spec.observations) {
-    names.push_back(space.name);
-  }
+  for (const auto& [name, type] : description.Inputs()) names.push_back(name);
   const Columns* outputs = nullptr;
-  for (int64_t frame = 0; frame < description.frame_stack; ++frame) {
-    for (const Space& space : description.spec.observations)
-      columns[space.name] = ToColumn(Observations(space.type, kBatch, random));
+  for (int64_t frame = 0; frame <= description.frame_stack; ++frame) {
+    for (const Space& space : description.spec.observations) {
+      const Tensor drawn = Observations(space.type, kBatch, random);
+      columns[space.name] = ToColumn(space.name == kMask ? (drawn > 127).to(at::kByte) : drawn);
+    }
     outputs = Must(policy.Act(columns, {}));
   }
   const Columns& acted = *outputs;
   for (const std::string& name : names) inputs.push_back(View(acted.at(name)));
   for (const Node& node : description.graph) {
-    EXPECT_TRUE(Close(View(acted.at(node.outputs[0])),
-                      network.Compile(names, node.outputs)(inputs)[0], 3e-5))
-        << node.op;
+    const Tensors results = network.Compile(names, node.outputs)(inputs);
+    for (size_t i = 0; i < results.size(); ++i)
+      EXPECT_TRUE(Close(View(acted.at(node.outputs[i])), results[i], 3e-5)) << node.op;
   }
   for (const Head& head : description.heads)
     ExpectHeadAgrees(head, description.spec.actions.front(),
@@ -112,7 +114,7 @@ TEST_P(NetworkTest, EveryOpAndHeadMatchesItsTwin) {
     if (algorithm == "dqn") overrides.emplace_back("dqn.atoms=5");
     Config config = Must(ParseConfig("{env: any, network: {hidden: [19, 8]}}", overrides));
     for (const EnvSpec& spec : AllKindsOfSpaces()) {
-      config.network.images.encoder = spec.observations.size() > 1 ? "impala" : "auto";
+      config.network.images.encoder = spec.observations.size() > 2 ? "impala" : "auto";
       const absl::StatusOr<Plan> plan = config.algorithm->MakePlan(config, spec);
       if (!plan.ok()) continue;
       ExpectTwinsAgree(plan->policy, plan->networks.at(plan->policy_network), GetParam());
@@ -144,7 +146,7 @@ TEST(ImageNetworkTest, EveryLayoutAndStackMatchesItsTwin) {
       {Space::Bytes(kObservation, {19, 22, 3}), {"frame_stack=2"}},
       {Space::Bytes(kObservation, {2, 8, 7, 1}), {}},
       {floats, {}},
-      {Space::Discrete(kObservation, 5, -2), {"frame_stack=3"}},
+      {Space::Discrete(kObservation, 5, -2), {"frame_stack=3", "network.lstm=7"}},
       {Space::Bytes(kObservation, {5, 13, 6}),
        {"network.channels=last",
         "network.convolutions=[{channels: 5, kernel: 4, stride: 3, padding: 2, blocks: 1}, "

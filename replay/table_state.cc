@@ -105,10 +105,10 @@ absl::StatusOr<std::string> Table::Restore(const TableImage& image) {
   for (; options_.max_bytes && stats_.bytes > *options_.max_bytes; full_ = true)
     Remove(evictor_->Select(random_).slot);
 
-  std::string news = Changes(
-      image.options, now,
-      {"capacity", "max_bytes", "sampler", "evictor", "alpha", "min_size", "samples_per_insert",
-       "compress", "window", "max_times_sampled", "transitions", "start_anywhere"});
+  std::string news =
+      Changes(image.options, now,
+              {"capacity", "max_bytes", "sampler", "evictor", "alpha", "min_size",
+               "samples_per_insert", "compress", "window", "max_times_sampled", "transitions"});
   if (news.empty()) return news;
   return absl::StrCat("the config changes ", news, ", which keeps ", stats_.items, " of ",
                       image.items.size(), " items");

@@ -80,7 +80,7 @@ void ExpectTwinsAgree(const PolicyDescription& description, const NetworkPlan& p
                              RandomTensor(weight.sizes(), random)));
   }
   LocalPolicy policy(kBatch, LocalPolicy::Mode::kSample);
-  for (int64_t i = 0; i < kBatch; ++i) policy.Seed(i, i);
+
   ASSERT_OK(policy.Load(file));
   std::vector<std::string> names;
   Tensors inputs;
@@ -92,6 +92,7 @@ void ExpectTwinsAgree(const PolicyDescription& description, const NetworkPlan& p
       const Tensor drawn = Observations(space.type, kBatch, random);
       columns[space.name] = ToColumn(space.name == kMask ? (drawn > 127).to(at::kByte) : drawn);
     }
+    for (int64_t i = 0; i < kBatch; ++i) policy.Seed(i, i);
     outputs = Must(policy.Act(columns, {}));
   }
   const Columns& acted = *outputs;

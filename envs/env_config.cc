@@ -5,9 +5,25 @@
 #include "common/core/kernels.h"
 #include "common/core/registry.h"
 #include "common/core/text.h"
+#include "envs/previous_step.h"
 #include "envs/python/python_environment.h"
 
 namespace greenroom {
+
+void AtariOptions::Declare(Options options) {
+  options.Add("frame_skip", frame_skip, "Frames of the game in a step.").Between(1, 1000);
+  options
+      .Add("sticky_actions", sticky_actions,
+           "The chance that a frame repeats the action of the one before.")
+      .Between(0, 1);
+  options.Add("life_loss", life_loss,
+              "Learn as if a lost life ended the episode. Returns are still those of whole games.");
+  options.Add("noop_max", noop_max, "A game begins with up to this many idle frames.")
+      .Between(0, 10'000);
+  options.Add("screen_size", screen_size, "The side of the grey square that is observed.")
+      .Between(8, 160)
+      .Fixed();
+}
 
 void EnvConfig::Declare(Options options) {
   options.Add("env", name, "Required. A built-in environment, `gym:ID` or `python:MODULE:FACTORY`.")
@@ -25,9 +41,40 @@ void EnvConfig::Declare(Options options) {
            "Truncates episodes, in place of the environment's own limit.")
       .AtLeast(1);
   options.Add("log_info", log_info, "Numbers in an episode's last `info` to report.").Fixed();
+  options
+      .Add("action_masks", action_masks,
+           "Honour the environment's [action masks](environments.md#action-masks), if it has any.")
+      .Fixed();
+  options
+      .Add("previous_action", previous_action,
+           "Add the action of the step before to the observation.")
+      .Fixed();
+  options.Add("previous_reward", previous_reward, "The same for its reward.").Fixed();
+  atari.Declare(options.Section("atari"));
 }
 
-std::string EnvConfig::ToYaml() const { return OptionsToYaml(*this); }
+bool EnvConfig::IsAtari() const {
+  return name.starts_with("gym:") && std::ranges::count(name, ':') == 1 &&
+         (name.starts_with("gym:ALE/") || name.find("NoFrameskip-v") != std::string::npos);
+}
+
+absl::Status EnvConfig::Check() const {
+  if (IsAtari() || atari == AtariOptions()) return absl::OkStatus();
+  return Invalid("'atari' holds options for a game such as gym:ALE/Pong-v5, and env is ", name);
+}
+
+std::string EnvConfig::ToYaml() const {
+  EnvConfig copy = *this;
+  const Options options;
+  copy.Declare(options);
+  Json values = options.Values();
+  // A reader from before these options would refuse them.
+  if (!IsAtari()) values.erase("atari");
+  if (action_masks) values.erase("action_masks");
+  if (!previous_action) values.erase("previous_action");
+  if (!previous_reward) values.erase("previous_reward");
+  return greenroom::ToYaml(values);
+}
 
 absl::StatusOr<EnvConfig> EnvConfig::FromYaml(std::string_view text) {
   return OptionsFromYaml<EnvConfig>(text, "the environment's options");
@@ -35,6 +82,13 @@ absl::StatusOr<EnvConfig> EnvConfig::FromYaml(std::string_view text) {
 
 absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvConfig& config, int64_t size,
                                                              const std::stop_token& stop) {
+  GR_RETURN_IF_ERROR(config.Check());
+  if (config.previous_action || config.previous_reward) {
+    EnvConfig plain = config;
+    plain.previous_action = plain.previous_reward = false;
+    GR_ASSIGN_OR_RETURN(auto inner, MakeEnvironment(plain, size, stop));
+    return WithPreviousStep(std::move(inner), config.previous_action, config.previous_reward);
+  }
   if (config.IsPython()) return MakePythonEnvironment(config, size, stop);
   const BuiltinEnvironment* builtin = Registry<BuiltinEnvironment>::Find(config.name);
   if (builtin == nullptr) {

@@ -12,11 +12,29 @@
 
 namespace greenroom {
 
+// A policy with a memory has this input, which is 0 at an episode's start, and after that what the
+// graph made as kNextState on the step before.
+inline constexpr const char* kState = "state";
+inline constexpr const char* kNextState = "next_state";
+
 struct PolicyDescription {
   EnvSpec spec;
-  Graph graph;              // Its inputs are spec.observations.
+  Graph graph;              // Its inputs are those of Inputs().
   std::vector<Head> heads;  // One for each of spec.actions.
+  int64_t frame_stack = 1;
+  int64_t state_size = 0;
+
+  // The state, and the observations. With a frame stack, each of those has it as a first dimension,
+  // oldest frame first.
+  Schema Inputs() const {
+    Schema inputs =
+        Batched(SchemaOf(spec.observations), frame_stack > 1 ? Shape{frame_stack} : Shape{});
+    if (state_size > 0) inputs[kState] = {DType::kFloat32, {state_size}};
+    return inputs;
+  }
 };
+
+inline constexpr int64_t kMaxFrameStack = 1024;
 
 // The column in which a policy gives the log-probability of its whole action.
 inline constexpr const char* kLogProb = "log_prob";
@@ -24,6 +42,9 @@ inline constexpr const char* kLogProb = "log_prob";
 // Checks that the parts fit. The values are all that Policy::Act returns: the graph's, the action's
 // leaves and kLogProb.
 absl::StatusOr<GraphTypes> InferTypes(const PolicyDescription& description);
+
+// Refuses a policy whose values are out of all proportion to its weights.
+absl::Status CheckMemory(const GraphTypes& types);
 
 struct PolicyFile {
   PolicyVersion version;

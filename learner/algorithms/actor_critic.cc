@@ -23,15 +23,18 @@ ActorCritic::ActorCritic(Workshop& workshop, const ActorCriticOptions& options)
       options_(options),
       network_(workshop.networks.at(kActorCritic)),
       features_(workshop),
+      encoder_(features_.Encoder(kActorCritic, Network::Weights::kLearned)),
       adam_(network_.parameters(),
             {.epsilon = options.adam_epsilon, .max_gradient_norm = options.max_grad_norm},
             workshop.collective, workshop.form),
       learning_rate_(workshop.Scalar(0)),
       entropy_weight_(workshop.Scalar(0)) {
-  std::vector<std::string> outputs = head().parameters;
+  std::vector<std::string> outputs = ParametersOf(workshop.plan.policy.heads);
   outputs.emplace_back(kValue);
-  forward_ = network_.Compile({NetworkBuilder::kFeatures}, outputs);
-  values_ = network_.Compile({NetworkBuilder::kFeatures}, {kValue}, Network::Weights::kFrozen);
+  if (workshop.plan.policy.state_size > 0) memory_.emplace(network_, Network::Weights::kLearned);
+  const std::string trunk = memory_ ? NetworkBuilder::kMemory : NetworkBuilder::kFeatures;
+  forward_ = network_.Compile(WithMask(trunk, workshop.plan.policy), outputs);
+  values_ = network_.Compile({trunk}, {kValue}, Network::Weights::kFrozen);
   if (options.normalize_rewards) return_moments_.emplace(1, workshop.device);
 }
 
@@ -54,18 +57,56 @@ Steps ActorCritic::PrepareSteps(const TensorMap& batch) {
   return steps;
 }
 
-ActorCritic::Output ActorCritic::Forward(const Tensor& features) const {
-  Tensors outputs = forward_({features});
+ActorCritic::Output ActorCritic::Forward(const Tensor& features, const Tensors& masks) const {
+  Tensors outputs = forward_(WithMask(features, masks));
   const Tensor values = outputs.back().view(-1);
   outputs.pop_back();
   return {std::move(outputs), values};
 }
 
-Tensor ActorCritic::Values(const Tensor& features) const { return values_({features})[0].view(-1); }
+Tensor ActorCritic::Values(const Tensor& features) const {
+  return values_({features.detach()})[0].view(-1);
+}
 
-ActionStatistics ActorCritic::Evaluate(const Tensors& policy, const Tensor& actions,
+Tensors ActorCritic::Actions(const TensorMap& batch) const {
+  Tensors actions;
+  for (const Space& space : workshop_.plan.policy.spec.actions)
+    actions.push_back(batch.at(space.name).flatten(0, 1));
+  return actions;
+}
+
+ActionStatistics ActorCritic::Evaluate(const Tensors& policy, const Tensors& actions,
                                        const Tensors& old_policy) const {
-  return EvaluateActions(head().distribution, policy, actions, old_policy, workshop_.form);
+  const PolicyDescription& description = workshop_.plan.policy;
+  ActionStatistics total;
+  int64_t first = 0;
+  for (size_t i = 0; i < description.heads.size(); ++i) {
+    const Head& head = description.heads[i];
+    const Space& space = description.spec.actions[i];
+    const int64_t end = first + std::ssize(head.parameters);
+    const auto own = [&](const Tensors& all) {
+      return all.empty() ? all : Tensors(all.begin() + first, all.begin() + end);
+    };
+    Accumulate(space.multi_discrete()
+                   ? EvaluateMultiCategorical(policy[first], space.counts, actions[i],
+                                              own(old_policy), workshop_.form)
+                   : EvaluateActions(head.distribution, own(policy), actions[i], own(old_policy),
+                                     workshop_.form),
+               total);
+    first = end;
+  }
+  return total;
+}
+
+ActorCritic::Rollout ActorCritic::Replay(const TensorMap& batch, const Steps& steps) const {
+  const Tensor features = Remember(Encode(Inputs(batch)), FirstState(batch), steps.valid);
+  const int64_t rows = steps.valid.numel();
+  const auto [policy, flat_values] = Forward(features.slice(0, 0, rows), Masks(batch));
+  const ActionStatistics actions = Evaluate(policy, Actions(batch));
+  const Tensor values = flat_values.view_as(steps.valid);
+  const Tensor bootstrap = Values(features.slice(0, rows)).unsqueeze(0);
+  return {actions.log_prob.view_as(values), actions.entropy.view_as(values), values,
+          at::cat({values.detach().slice(0, 1), bootstrap})};
 }
 
 void ActorCritic::Minimize(const Tensor& loss) {

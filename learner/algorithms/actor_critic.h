@@ -1,10 +1,11 @@
-// What the updates of PPO and IMPALA share: one network, its optimiser, and the normalisers.
+// What the updates of PPO, IMPALA and A3C share: one network, its optimiser, and the normalisers.
 #pragma once
 
 #include <optional>
 
 #include "learner/algorithms/actor_critic_plan.h"
 #include "learner/algorithms/feature_maker.h"
+#include "learner/algorithms/memory.h"
 #include "learner/losses/distribution.h"
 #include "learner/losses/returns.h"
 #include "learner/nn/adam.h"
@@ -15,7 +16,7 @@ namespace greenroom {
 class ActorCritic {
  public:
   struct Output {
-    Tensors policy;  // The distribution's parameters, each [N, width].
+    Tensors policy;  // Each head's parameters in turn, each [N, width].
     Tensor values;   // [N]
   };
 
@@ -25,18 +26,47 @@ class ActorCritic {
   void FollowSchedules(int64_t env_steps);
   const Tensor& entropy_weight() const { return entropy_weight_; }
 
-  // The observations as the first layer takes them: [(T + 1) · B, features].
-  Tensor Features(const TensorMap& batch) const { return features_.Make(batch); }
+  // The observations as the first learned layers take them, each [(T + 1) · B, ...].
+  Tensors Inputs(const TensorMap& batch) const { return features_.Make(batch); }
+
+  // Rows of those as one vector each, [N, features]. Gradients reach the images' stacks.
+  Tensor Encode(const Tensors& inputs) const { return encoder_(inputs)[0]; }
+
+  // What Forward and Values take: the `features` of whole rows, [rows · B, ...], once they have
+  // passed through the memory, if there is one. `state` [B, ...] is that of the first row.
+  Tensor Remember(const Tensor& features, const Tensor& state, const Tensor& valid) const {
+    return memory_ ? memory_->Unroll(features, state, valid).outputs : features;
+  }
+  bool remembers() const { return memory_.has_value(); }
+  Tensor FirstState(const TensorMap& batch) const {
+    return memory_ ? batch.at(kState)[0] : Tensor();
+  }
+
+  // The action masks, [T · B, ...], or nothing.
+  Tensors Masks(const TensorMap& batch) const {
+    return Narrow(features_.Masks(batch), 0, batch.at(kValid).numel());
+  }
+
+  // Each leaf of the action, [T · B, ...].
+  Tensors Actions(const TensorMap& batch) const;
 
   // The batch's flags, and its rewards as they are learned from. Updates the reward normaliser.
   Steps PrepareSteps(const TensorMap& batch);
 
-  Output Forward(const Tensor& features) const;
+  Output Forward(const Tensor& features, const Tensors& masks = {}) const;
   Tensor Values(const Tensor& features) const;
-  ActionStatistics Evaluate(const Tensors& policy, const Tensor& actions,
+  // Of whole actions, whose leaves are independent.
+  ActionStatistics Evaluate(const Tensors& policy, const Tensors& actions,
                             const Tensors& old_policy = {}) const;
-  const Head& head() const { return workshop_.plan.policy.heads.front(); }
-  const std::string& action_name() const { return workshop_.plan.policy.spec.actions.front().name; }
+
+  // The present network's view of a whole batch. Each is [T, B].
+  struct Rollout {
+    Tensor log_probs;
+    Tensor entropy;
+    Tensor values;
+    Tensor next_values;  // With no gradient.
+  };
+  Rollout Replay(const TensorMap& batch, const Steps& steps) const;
 
   // One optimiser step.
   void Minimize(const Tensor& loss);
@@ -56,6 +86,8 @@ class ActorCritic {
   const ActorCriticOptions& options_;
   const Network& network_;
   FeatureMaker features_;
+  Function encoder_;
+  std::optional<Memory> memory_;
   Function forward_;
   Function values_;
   Adam adam_;

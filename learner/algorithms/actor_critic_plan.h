@@ -1,4 +1,4 @@
-// What the plans of PPO and IMPALA share.
+// What the plans of PPO, IMPALA and A3C share.
 #pragma once
 
 #include <string>
@@ -28,8 +28,20 @@ struct ActorCriticOptions {
   std::string reward_clipping = "none";
 };
 
-// A categorical or Gaussian policy and a value function. Chunks record each action's
-// log-probability.
+// One optimiser step on each batch, from actors that never wait for the newest policy.
+class AsynchronousAlgorithm : public Algorithm {
+ public:
+  void Declare(Options options) override;
+  absl::Status Resolve(Config& config) override;
+  absl::StatusOr<Plan> MakePlan(const Config& config, const EnvSpec& spec) const override;
+
+  ActorCriticOptions common;
+  std::optional<int64_t> batch_size;
+  std::optional<int64_t> max_lag;
+};
+
+// A categorical or Gaussian head for each leaf of the action, and a value function. Chunks record
+// each whole action's log-probability.
 absl::StatusOr<Plan> PlanActorCritic(const Config& config, const EnvSpec& spec,
                                      const ActorCriticOptions& options, const GrantRules& grants);
 

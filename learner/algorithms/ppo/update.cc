@@ -3,6 +3,7 @@
 
 #include "learner/algorithms/actor_critic.h"
 #include "learner/algorithms/ppo/plan.h"
+#include "learner/encoder.h"
 #include "learner/losses/ppo_loss.h"
 
 namespace greenroom {
@@ -10,24 +11,28 @@ namespace {
 
 constexpr double kMaxKlScale = 1e6;
 
-// Rows of experience, in any order.
+// Rows of experience: in any order, or with a memory, whole sequences, time-major.
 struct Rows {
   template <typename Change>
   Rows Map(Change change) const {
-    Rows rows = {change(features),   change(actions), change(log_probs), change(values),
-                 change(advantages), change(returns), change(valid)};
-    for (const Tensor& parameter : policy) rows.policy.push_back(change(parameter));
-    return rows;
+    const auto each = [&](const Tensors& tensors) {
+      Tensors changed(tensors.size());
+      std::ranges::transform(tensors, changed.begin(), change);
+      return changed;
+    };
+    return {each(inputs),    each(actions), change(log_probs), change(values), change(advantages),
+            change(returns), change(valid), each(policy),      each(masks)};
   }
 
-  Tensor features;
-  Tensor actions;
+  Tensors inputs;
+  Tensors actions;
   Tensor log_probs;
   Tensor values;
   Tensor advantages;
   Tensor returns;
   Tensor valid;
   Tensors policy;  // The parameters that the actions were drawn with.
+  Tensors masks;
 };
 
 class PpoUpdate final : public Update {
@@ -47,15 +52,29 @@ class PpoUpdate final : public Update {
   Result Learn(const TensorMap& batch, int64_t env_steps) override {
     FollowSchedules(env_steps);
     const Rows rows = EstimateAdvantages(batch);
-    const int64_t minibatches =
-        (rows.valid.size(0) + options_.batch_size - 1) / options_.batch_size;
-    const int64_t size = (rows.valid.size(0) + minibatches - 1) / minibatches;
+    // A memory has to be run through time, so then it is sequences that are dealt out, and not
+    // rows.
+    const Tensor states = agent_.FirstState(batch);
+    const int64_t length = agent_.remembers() ? batch.at(kValid).size(0) : 1;
+    const int64_t count = rows.valid.size(0) / length;
+    const int64_t most = std::max<int64_t>(1, options_.batch_size / length);
+    const int64_t minibatches = (count + most - 1) / most;
+    const int64_t size = (count + minibatches - 1) / minibatches;
     Tensors last_epoch_kls;
     for (int64_t epoch = 0; epoch < options_.epochs; ++epoch) {
-      const Rows shuffled = minibatches == 1 ? rows : Shuffle(rows, minibatches * size);
+      Rows dealt = rows;
+      Tensor dealt_states = states;
+      if (minibatches > 1) {
+        const Tensor order = Shuffle(minibatches * size);
+        dealt = Deal(rows, order.view({minibatches, 1, size}), length);
+        if (agent_.remembers()) dealt_states = states.index_select(0, order.clamp_max(count - 1));
+      }
       for (int64_t i = 0; i < minibatches; ++i) {
         const PpoResult result =
-            Optimize(shuffled.Map([&](const Tensor& x) { return x.narrow(0, i * size, size); }));
+            Optimize(dealt.Map([&](const Tensor& x) {
+              return x.narrow(0, i * size * length, size * length);
+            }),
+                     agent_.remembers() ? dealt_states.narrow(0, i * size, size) : Tensor());
         if (options_.kl_target && epoch + 1 == options_.epochs)
           last_epoch_kls.push_back(result.kl());
       }
@@ -82,8 +101,9 @@ class PpoUpdate final : public Update {
   Rows EstimateAdvantages(const TensorMap& batch) {
     const Steps steps = agent_.PrepareSteps(batch);
     const int64_t length = steps.valid.size(0);
-    const Tensor features = agent_.Features(batch);
-    const Tensor all_values = agent_.Values(features).view({length + 1, -1});
+    const Tensors inputs = agent_.Inputs(batch);
+    const Tensor all_values =
+        Values(inputs, agent_.FirstState(batch), steps.valid).view({length + 1, -1});
     const Tensor values = all_values.narrow(0, 0, length);
     auto [returns, advantages] = Gae(steps, values, all_values.narrow(0, 1, length),
                                      options_.common.gamma, options_.common.lambda, workshop_.form);
@@ -92,31 +112,55 @@ class PpoUpdate final : public Update {
       advantages = advantages - MaskedMean(advantages, steps.valid);
       advantages = advantages / (MaskedMean(advantages.square(), steps.valid).sqrt() + 1e-8);
     }
-    Rows rows = {features.view({length + 1, -1, features.size(1)}).narrow(0, 0, length),
-                 batch.at(agent_.action_name()),
-                 batch.at(kLogProb),
-                 values,
-                 advantages,
-                 returns,
-                 steps.valid};
-    for (const std::string& name : agent_.head().parameters) rows.policy.push_back(batch.at(name));
-    return rows.Map([](const Tensor& x) { return x.flatten(0, 1); });
+    Rows rows = {Narrow(inputs, 0, steps.valid.numel()),
+                 agent_.Actions(batch),
+                 batch.at(kLogProb).flatten(),
+                 values.flatten(),
+                 advantages.flatten(),
+                 returns.flatten(),
+                 steps.valid.flatten(),
+                 {},
+                 agent_.Masks(batch)};
+    for (const std::string& name : ParametersOf(workshop_.plan.policy.heads))
+      rows.policy.push_back(batch.at(name).flatten(0, 1));
+    return rows;
   }
 
-  // Pads to `size` with rows that are not valid, so that all minibatches have one shape.
-  Rows Shuffle(const Rows& rows, int64_t size) {
-    const int64_t count = rows.valid.size(0);
-    const Tensor drawn = at::arange(size, at::kLong);
-    workshop_.random.Shuffle({drawn.data_ptr<int64_t>(), static_cast<size_t>(size)});
-    const Tensor order = drawn.to(workshop_.device);
-    const Tensor indices = order.clamp_max(count - 1);
-    Rows shuffled = rows.Map([&](const Tensor& x) { return x.index_select(0, indices); });
-    shuffled.valid.mul_(order < count);
-    return shuffled;
+  // Images go a minibatch at a time, since a convolution's results are far larger than they are.
+  Tensor Values(const Tensors& inputs, const Tensor& states, const Tensor& valid) const {
+    const at::NoGradGuard no_gradients;
+    const int64_t count = inputs.front().size(0);
+    const int64_t size = EncodesImages(workshop_.plan.policy.graph) ? options_.batch_size : count;
+    Tensors parts;
+    for (int64_t start = 0; start < count; start += size) {
+      parts.push_back(agent_.Encode(Narrow(inputs, start, std::min(size, count - start))));
+    }
+    return agent_.Values(
+        agent_.Remember(parts.size() == 1 ? parts[0] : at::cat(parts), states, valid));
   }
 
-  PpoResult Optimize(const Rows& rows) {
-    const auto [policy, values] = agent_.Forward(rows.features);
+  Tensor Shuffle(int64_t count) {
+    const Tensor order = at::arange(count, at::kLong);
+    workshop_.random.Shuffle({order.data_ptr<int64_t>(), static_cast<size_t>(count)});
+    return order.to(workshop_.device);
+  }
+
+  // `order` is [minibatch, 1, place], and names sequences of `length` rows. A number past the last
+  // is padding, which is not valid, so that all minibatches have one shape.
+  static Rows Deal(const Rows& rows, const Tensor& order, int64_t length) {
+    const int64_t count = rows.valid.size(0) / length;
+    const Tensor times = at::arange(0, length * count, count, order.options()).unsqueeze(1);
+    const Tensor indices = (order.clamp_max(count - 1) + times).flatten();
+    Rows dealt = rows.Map([&](const Tensor& x) { return x.index_select(0, indices); });
+    dealt.valid.view({order.size(0), length, -1}).mul_(order < count);
+    return dealt;
+  }
+
+  PpoResult Optimize(const Rows& rows, const Tensor& states) {
+    Tensor features = agent_.Encode(rows.inputs);
+    if (agent_.remembers())
+      features = agent_.Remember(features, states, rows.valid.view({-1, states.size(0)}));
+    const auto [policy, values] = agent_.Forward(features, rows.masks);
     PpoResult result = PpoLoss({.old_log_probs = rows.log_probs,
                                 .old_values = rows.values,
                                 .advantages = rows.advantages,

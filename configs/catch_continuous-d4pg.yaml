@@ -7,7 +7,7 @@ network:
 d4pg:
   gamma: 0.9
   batch_size: 64
-  learning_rate: {start: 3e-4, end: 0, steps: 25_000}
+  learning_rate: {start: 3e-4, end: 0, steps: 40_000}
   rollout_steps: 16
   atoms: 21
   v_min: -1
@@ -18,4 +18,4 @@ exploration:
 replay:
   samples_per_insert: 8
 stop:
-  steps: 25_000
+  steps: 40_000

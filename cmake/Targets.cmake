@@ -10,6 +10,11 @@ target_link_libraries(greenroom_settings INTERFACE
   absl::check absl::flat_hash_map absl::log absl::statusor absl::str_format absl::strings
   nlohmann_json::nlohmann_json Threads::Threads)
 
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
+  add_library(sanitizer_options OBJECT ${PROJECT_SOURCE_DIR}/cmake/sanitizer_options.cc)
+  target_link_libraries(greenroom_settings INTERFACE $<TARGET_OBJECTS:sanitizer_options>)
+endif()
+
 # greenroom_precompile(NAME LIBRARY...) precompiles cmake/pch/NAME.h, for targets with `PCH NAME`.
 function(greenroom_precompile name)
   add_library(pch_${name} OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/cmake/pch/empty.cc)

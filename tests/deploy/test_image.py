@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from clusters import User
 from driver import ROOT
-from needs import need_program
+from needs import lacks, need_program
 from stand_in import StandIn
 
 DOCKERFILE = (ROOT / "deploy/Dockerfile").read_text()
@@ -28,12 +28,12 @@ def test_the_context_holds_all_that_the_build_reads(context):
     for line in re.findall(r"(?m)^COPY ([^-].*) \S+$", DOCKERFILE):
         assert all((context / source).exists() for source in line.split())
     if not Path(sys.prefix, "bin/clang++").exists():
-        pytest.skip("needs the project's pinned environment")
+        lacks("needs the project's pinned environment")
     # The real script, but for a cmake that only says what it would compile.
     (context / "bin").mkdir()
     real = need_program("cmake")
     (context / "bin/cmake").write_text(
-        f'#!/bin/sh\n[ "$1" = --build ] && exec "{real}" "$@" -- -n\nexec "{real}" "$@"\n'
+        f'#!/bin/sh\n[ "$1" = --build ] && exec "{real}" "$@" -- -t commands\nexec "{real}" "$@"\n'
     )
     (context / "bin/cmake").chmod(0o755)
     environment = {"CONDA_PREFIX": sys.prefix, "PATH": f"{context}/bin:{sys.prefix}/bin:/usr/bin"}
@@ -41,7 +41,7 @@ def test_the_context_holds_all_that_the_build_reads(context):
         ["deploy/image/compile.sh"], cwd=context, env=environment, capture_output=True, text=True
     )
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "Linking CXX executable bin/greenroom-learner" in result.stdout
+    assert "-o bin/greenroom-learner" in result.stdout
 
 
 def test_each_variant_gets_its_libtorch(context):

@@ -78,6 +78,14 @@ class Counter(gym.Env):
             self.observation = np.zeros(3)
 
 
+class Multiplier(Counter):
+    """Gives numpy a reason to start a pool of threads."""
+
+    def __init__(self):
+        super().__init__()
+        np.ones((512, 512)) @ np.ones((512, 512))
+
+
 class Guess(gym.Env):
     """One step: shows -1, 0 or 1, and pays for answering 2, 5 or 8 on a scale from 0 to 10."""
 
@@ -104,6 +112,28 @@ class Pixels(gym.Env):
 
     def step(self, action):
         return self.reset()[0], action, False, False, {}
+
+
+class Numbered(gym.Env):
+    """Shows its own name, the number of its step and noise that follows from the two."""
+
+    observation_space = spaces.Box(0, 2**24, (64,), np.float32)
+    action_space = spaces.Discrete(2)
+
+    @staticmethod
+    def observation(name, number):
+        return np.array([name, number, *((name + 7 * number * i) % 9973 for i in range(62))], "f")
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.name, self.number = int(self.np_random.integers(2**24)), 0
+        return self.observation(self.name, 0), {}
+
+    def step(self, action):
+        time.sleep(0.01)
+        self.number += 1
+        reward = (self.number + action) % 5
+        return self.observation(self.name, self.number), reward, False, self.number == 50, {}
 
 
 def with_many_actions():

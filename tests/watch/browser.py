@@ -9,6 +9,8 @@ import subprocess
 from driver import PATIENCE, wait_for
 from needs import need_program
 
+# An address that exists only in a test's own network namespace.
+SECURED_HOST = "10.77.0.1"
 FLAGS = [
     "--headless",
     "--remote-debugging-pipe",
@@ -23,12 +25,12 @@ FLAGS = [
     "--disable-component-update",
     "--disable-sync",
     "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE {SECURED_HOST}",
 ]
 
 
 class Browser:
-    """One tab. `requests` holds every URL that it asked for, and `errors` what its console shows."""
+    """One tab. `requests` holds every URL that it asked for, and `errors` its console's."""
 
     def __init__(self, folder):
         # Chromium reads commands from descriptor 3, and answers on 4.
@@ -88,10 +90,11 @@ class Browser:
             self.requests.append(details["request"]["url"])
         elif event == "Runtime.exceptionThrown":
             self.errors.append(details["exceptionDetails"])
-        # Some tests take the server away, so a refused connection is no fault of the page.
-        elif event == "Log.entryAdded" and "net::ERR_" not in details["entry"]["text"]:
-            if details["entry"]["level"] == "error":
-                self.errors.append(details["entry"])
+        elif event == "Log.entryAdded":
+            entry = details["entry"]
+            # Some tests take the server away, so a broken connection is no fault of the page.
+            if entry["level"] == "error" and "net::ERR_" not in entry["text"]:
+                self.errors.append(entry)
 
     def open(self, url):
         """Returns once the page has shown a run."""

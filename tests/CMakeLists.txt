@@ -62,7 +62,7 @@ if(GREENROOM_HAS_TSAN)
   set_target_properties(table_race_tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   add_test(NAME tables_under_thread_sanitizer COMMAND table_race_tests)
 else()
-  message(WARNING "This compiler has no ThreadSanitizer, so the tables' race test is left out.")
+  message(WARNING "This build cannot use ThreadSanitizer, so the tables' race test is left out.")
 endif()
 
 # The commands, as users run them.

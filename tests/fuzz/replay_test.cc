@@ -17,10 +17,15 @@ TEST_P(FuzzTargetTest, AcceptsItsSeeds) {
   for (const auto& [name, bytes] : seeds) EXPECT_OK(target.run(bytes)) << name;
 }
 
-TEST_P(FuzzTargetTest, RefusesWhatOnceBrokeIt) {
-  for (const auto& [name, bytes] : FilesUnder("tests/fuzz/regressions/" + GetParam())) {
-    EXPECT_FALSE(target.run(bytes).ok()) << name;
+TEST(FuzzRegressionTest, WhatOnceBrokeAReaderIsRefused) {
+  int inputs = 0;
+  for (const std::string& target : Registry<FuzzTarget>::Names()) {
+    for (const auto& [name, bytes] : FilesUnder("tests/fuzz/regressions/" + target)) {
+      EXPECT_FALSE(Registry<FuzzTarget>::Find(target)->run(bytes).ok()) << name;
+      ++inputs;
+    }
   }
+  EXPECT_GT(inputs, 0);
 }
 
 TEST_P(FuzzTargetTest, GivesAReasonForEachDamagedSeedThatItRefuses) {

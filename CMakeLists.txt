@@ -11,8 +11,9 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-# A copy of the programs on another machine finds its libraries beside it.
-add_link_options("LINKER:-rpath,$ORIGIN/../lib")
+# A copy of the programs on another machine finds its libraries beside it, whatever
+# LD_LIBRARY_PATH says there.
+add_link_options("LINKER:-rpath,$ORIGIN/../lib" $<$<PLATFORM_ID:Linux>:LINKER:--disable-new-dtags>)
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release)
 endif()

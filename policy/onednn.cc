@@ -40,6 +40,7 @@ class Library {
   void* handle_ = Open();
 
  public:
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `name`.
 #define GR_FIND(name) decltype(&dnnl_##name) name = Find<decltype(dnnl_##name)>("dnnl_" #name)
   GR_FIND(engine_create);
   GR_FIND(stream_create);

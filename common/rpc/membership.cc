@@ -42,7 +42,7 @@ class Member {
       last_contact_ = Now();
       backoff_ = {};
     }
-    const absl::Status end = connection.Finish();
+    absl::Status end = connection.Finish();
     if (!worked.ok() && !absl::IsCancelled(worked)) return worked;
     if (absl::IsFailedPrecondition(end))
       return Invalid("the learner refused this process: ", end.message());

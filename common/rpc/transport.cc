@@ -202,7 +202,7 @@ absl::StatusOr<std::unique_ptr<RoleServer>> RoleServer::Start(
 
 absl::StatusOr<int> RoleServer::StartGrpc(const ListenFlags& flags, grpc::Service* service) {
   const Address address = *Address::Parse(flags.listen);
-  const absl::Status taken =
+  absl::Status taken =
       Invalid("cannot listen on ", flags.listen, ": it is taken, or not on this machine");
   grpc::EnableDefaultHealthCheckService(true);
   grpc::ServerBuilder builder;

@@ -41,7 +41,7 @@ TASKS = {
     "recall-impala": Task(None, 0.95, 200_000),
     "recall-ppo": Task(None, 0.95, 50_000),
     "recall-r2d2": Task(None, 0.95, 50_000),
-    "catch-impala": Task(None, 0.9, 200_000),
+    "catch-impala": Task(None, 0.9, 350_000),
     "catch-dqn": Task(None, 0.9, 50_000),
     "catch_continuous-d4pg": Task(None, 0.9, 50_000),
     "sorter-ppo": Task(None, 4.9, 50_000),

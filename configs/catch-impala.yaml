@@ -7,7 +7,7 @@ network:
 impala:
   rollout_steps: 10
   gamma: 0.9
-  learning_rate: {start: 3e-3, end: 0, steps: 150_000}
+  learning_rate: {start: 2e-3, end: 0, steps: 300_000}
   entropy_weight: 0.01
 stop:
-  steps: 150_000
+  steps: 300_000

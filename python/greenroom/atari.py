@@ -48,20 +48,21 @@ class Atari:
                 f"env_args.{key} cannot be set: {TAKEN_ARGUMENTS[key]}. "
                 f"For the game with no preprocessing, write env: gym:ale_py:{name}"
             )
-        self.game: Any = gymnasium.make(
+        wrapped: Any = gymnasium.make(
             name,
             frameskip=1,
             repeat_action_probability=sticky_actions,
             obs_type="grayscale",
             **arguments,
-        ).unwrapped
-        self.ale = self.game.ale
+        )
+        game = wrapped.unwrapped
+        self.game, self.ale = game, game.ale
         full = arguments.get("full_action_space")
         self.actions = self.ale.getLegalActionSet() if full else self.ale.getMinimalActionSet()
         self.action_space = self.game.action_space
         self.observation_space = gymnasium.spaces.Box(0, 255, (screen_size, screen_size), np.uint8)
         self.frame_skip, self.life_loss, self.noop_max = frame_skip, life_loss, noop_max
-        height, width = self.game.observation_space.shape
+        height, width = game.observation_space.shape
         self.screens = np.zeros((2, height, width), np.uint8)
         self.shrink_height = area_weights(height, screen_size)
         self.shrink_width = area_weights(width, screen_size).T.copy()

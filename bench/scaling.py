@@ -12,6 +12,7 @@ from typing import Any
 import harness
 from live import LiveRun, of_role, scrape
 
+CONFIG = harness.ROOT / "configs/bench/scaling.yaml"
 TARGET = 0.9
 ROLES = ("learner", "replay", "actor")
 
@@ -21,8 +22,8 @@ def usage(status: dict[str, Any]) -> dict[str, dict[str, float]]:
     return {role: scrape(of_role(status, role)[0]["metrics_url"]) for role in ROLES}
 
 
-def measure(actors: int, seconds: float) -> tuple[float, list[str]]:
-    with LiveRun(harness.ROOT / "configs/bench/scaling.yaml", f"actors={actors}") as run:
+def measure(actors: int, seconds: float, overrides: list[str]) -> tuple[float, list[str]]:
+    with LiveRun(CONFIG, f"actors={actors}", *overrides) as run:
         joined = run.wait_until(lambda status: status["actors"] == actors)["train_seconds"]
         status = run.wait_until(lambda status: status["train_seconds"] > joined + 3)
         start, before = time.monotonic(), usage(status)
@@ -47,13 +48,14 @@ def measure(actors: int, seconds: float) -> tuple[float, list[str]]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=15, help="measured at each size")
-    seconds = parser.parse_args().seconds
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    options = parser.parse_args()
     print(f"{harness.describe_machine()}. For each role: share of a core, memory, threads.\n")
     print("| Actors | Trained steps/s | Of linear | Learning | Learner | Replay | One actor |")
     print("|--:|--:|--:|--:|--:|--:|--:|")
     rates = {}
     for actors in (1, 2, 4, 8, 16, 32, 64, 128):
-        rates[actors], cells = measure(actors, seconds)
+        rates[actors], cells = measure(actors, options.seconds, options.set)
         share = rates[actors] / actors / rates[1]
         print(
             f"| {actors} | {rates[actors]:,.0f} | {share:.1%} | {' | '.join(cells)} |", flush=True

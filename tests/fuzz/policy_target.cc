@@ -32,7 +32,12 @@ absl::StatusOr<Columns> FittingWeights(const Metadata& metadata) {
       graph.push_back(
           {node.at("op"), node.at("inputs"), node.at("outputs"), node.at("attributes")});
     }
-    GR_ASSIGN_OR_RETURN(const GraphTypes types, InferTypes(graph, SchemaOf(spec.observations)));
+    const PolicyDescription shape = {
+        .spec = spec,
+        .frame_stack =
+            std::clamp<int64_t>(json.value("frame_stack", int64_t{1}), 1, kMaxFrameStack),
+        .state_size = std::clamp<int64_t>(json.value("state_size", int64_t{0}), 0, 1 << 20)};
+    GR_ASSIGN_OR_RETURN(const GraphTypes types, InferTypes(graph, shape.Inputs()));
     Columns weights =
         Allocate(ByteCount(types.weights) <= kMaxBytesWorthRunning ? types.weights : Schema());
     Fill(weights);
@@ -55,7 +60,10 @@ void Act(const std::shared_ptr<const PolicyFile>& file, LocalPolicy::Mode mode) 
   Columns observations = Allocate(Batched(SchemaOf(spec.observations), {kBatch}));
   Fill(observations);
   Columns actions = Allocate(Batched(SchemaOf(spec.actions), {kBatch}));
-  ToEnvironmentActions(spec.actions, *policy.Act(observations, {}).value(), actions);
+  CHECK_OK(policy.Act(observations, {}));
+  ToEnvironmentActions(spec.actions,
+                       *policy.Act(observations, std::array<uint8_t, kBatch>{0, 1, 0}).value(),
+                       actions);
   for (const Space& space : spec.actions) {
     if (!space.discrete()) continue;
     for (const int64_t action : actions.at(space.name).As<int64_t>()) {
@@ -107,6 +115,14 @@ Seeds MakeSeeds() {
            seeds);
   AddSeeds("residual", "algorithm: td3", {{vector}, {torque}}, seeds);
   AddSeeds("squashed", "algorithm: sac", {{vector}, {torque}}, seeds);
+  const Space dials = Space::MultiDiscrete("obs/dials", {2, 3});
+  AddSeeds("memory", "{algorithm: r2d2, frame_stack: 2, network: {lstm: 2}}",
+           {{vector, dials, Space::Bytes(kMask, {3}, 1)}, {choice}}, seeds);
+  AddSeeds("images",
+           "{algorithm: ppo, network: {image_features: 2, convolutions: [{channels: 2, padding: 1, "
+           "pool: true, blocks: 1}]}}",
+           {{Space::Bytes(kObservation, {5, 6, 2})}, {Space::MultiDiscrete(kAction, {2, 3})}},
+           seeds);
   return seeds;
 }
 

@@ -86,7 +86,7 @@ void AddStack(NetworkBuilder& builder, const Image& image, const ImageStack& sta
     }
     // Blocks rectify their own input, so only a run of stages that have them ends in a ReLU.
     if (!plain && (i + 1 == stack.stages.size() || stack.stages[i + 1].blocks == 0)) {
-      x = builder.Add({"relu", {x}, {part + ".relu"}});
+      x = builder.Add({"relu", {x}, {absl::StrCat(part, ".relu")}});
     }
   }
   builder.Dense(output, builder.Add({"flatten", {x}, {name + ".flat"}, {{"scale", 1}}}),

@@ -78,8 +78,10 @@ void AddStack(NetworkBuilder& builder, const Image& image, const ImageStack& sta
     const bool plain = stage.blocks == 0;
     x = Convolve(builder, part, x, stage, plain, plain ? std::numbers::sqrt2 : 1);
     if (stage.pool) {
-      x = builder.Add(
-          {"max_pool", {x}, {part + ".pool"}, {{"kernel", 3}, {"stride", 2}, {"padding", 1}}});
+      x = builder.Add({"max_pool",
+                       {x},
+                       {absl::StrCat(part, ".pool")},
+                       {{"kernel", 3}, {"stride", 2}, {"padding", 1}}});
     }
     for (int64_t block = 0; block < stage.blocks; ++block) {
       x = AddBlock(builder, absl::StrCat(part, ".block", block), x, stage.channels);

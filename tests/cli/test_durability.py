@@ -29,6 +29,8 @@ def algorithms(greenroom):
         if "samples_per_insert" in check.stdout:
             arguments += ["replay={capacity: 500, min_size: 300, samples_per_insert: 16}"]
             arguments += ["exploration.random_steps=400", f"{name}.n_step=3"]
+        if "sequence_length" in check.stdout:  # An item then comes every 8 steps.
+            arguments += ["replay={capacity: 60, min_size: 40, samples_per_insert: 4}"]
         yield name, arguments
 
 

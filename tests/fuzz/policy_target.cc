@@ -32,11 +32,12 @@ absl::StatusOr<Columns> FittingWeights(const Metadata& metadata) {
       graph.push_back(
           {node.at("op"), node.at("inputs"), node.at("outputs"), node.at("attributes")});
     }
-    const PolicyDescription shape = {
-        .spec = spec,
-        .frame_stack =
-            std::clamp<int64_t>(json.value("frame_stack", int64_t{1}), 1, kMaxFrameStack),
-        .state_size = std::clamp<int64_t>(json.value("state_size", int64_t{0}), 0, 1 << 20)};
+    const auto within = [&](const char* key, int64_t low, int64_t high) {
+      return json.contains(key) ? std::clamp(IntegerAt(json, key).value_or(low), low, high) : low;
+    };
+    const PolicyDescription shape = {.spec = spec,
+                                     .frame_stack = within("frame_stack", 1, kMaxFrameStack),
+                                     .state_size = within("state_size", 0, 1 << 20)};
     GR_ASSIGN_OR_RETURN(const GraphTypes types, InferTypes(graph, shape.Inputs()));
     Columns weights =
         Allocate(ByteCount(types.weights) <= kMaxBytesWorthRunning ? types.weights : Schema());

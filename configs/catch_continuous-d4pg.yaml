@@ -6,6 +6,7 @@ network:
   hidden: [64]
 d4pg:
   gamma: 0.9
+  n_step: 2
   batch_size: 64
   learning_rate: {start: 3e-4, end: 0, steps: 40_000}
   rollout_steps: 16

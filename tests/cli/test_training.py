@@ -64,9 +64,8 @@ def test_slow_simulators_that_allow_one_instance_a_process(greenroom):
 
 
 def test_large_weights_and_batches_need_no_settings(greenroom):
-    summary = greenroom.train(
-        *("env=python:simulators:Pixels", "network.hidden=[80]", "ppo.epochs=1", "stop.steps=1000")
-    )
+    images = ["env=python:simulators:Pixels", "network={encoder: flatten, hidden: [80]}"]
+    summary = greenroom.train(*images, "ppo.epochs=1", "stop.steps=1000")
     assert summary["env_steps"] == 1024
     assert len(greenroom.weights()) > 8e6
 

@@ -4,6 +4,7 @@
 #include "absl/log/check.h"
 #include "absl/strings/str_split.h"
 
+#include "common/core/json_numbers.h"
 #include "common/core/safetensors.h"
 #include "learner/config.h"
 #include "policy/actions.h"

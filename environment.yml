@@ -14,7 +14,6 @@ dependencies:
   - cpp-httplib=0.43.2
   - cli11=2.7.2
   - openssl=3.6
-  - libcrc32c=1.1.2
   - onednn=3.13.4
   # Build
   - clangxx=22.1.0

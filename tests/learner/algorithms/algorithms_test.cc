@@ -63,18 +63,7 @@ TEST_P(AlgorithmTest, ResumesBitForBit) {
                            Own("learning_rate={start: 0.01, end: 0, steps: 5000}")};
     if (GetParam() == "ppo") overrides.emplace_back("ppo.kl_target=0.001");
     if (GetParam() == "dqn") overrides.emplace_back("dqn.atoms=11");
-    Rig unbroken(GetParam(), overrides);
-    for (int i = 0; i < 10; ++i) unbroken.Learn(unbroken.Act());
-    overrides.emplace_back("seed=2");  // So that nothing agrees unless it was restored.
-    Rig resumed(GetParam(), overrides);
-    ASSERT_OK(resumed.trainer->Restore(Must(unbroken.trainer->Save())));
-    ASSERT_OK(resumed.actor.Restore(Must(unbroken.actor.Save())));
-    resumed.steps = unbroken.steps;
-    for (Rig* rig : {&unbroken, &resumed}) {
-      rig->EmptyReplay();
-      for (int i = 0; i < 10; ++i) rig->Learn(rig->Act());
-    }
-    EXPECT_TRUE(Must(resumed.trainer->Save()) == Must(unbroken.trainer->Save()));
+    EXPECT_TRUE(ResumesToTheSameBits(GetParam(), overrides, 10));
   }
 }
 

@@ -26,20 +26,10 @@ TEST_P(MemoryTest, LearnsToRecall) {
 }
 
 TEST_P(MemoryTest, ResumesBitForBit) {
-  Overrides overrides = {"network.lstm=5",       "network.hidden=[8]",
-                         "frame_stack=2",        "previous_action=true",
-                         "previous_reward=true", GetParam() + ".rollout_steps=8"};
-  Rig unbroken(GetParam(), overrides);
-  for (int i = 0; i < 3; ++i) unbroken.Learn(unbroken.Act());
-  Rig resumed(GetParam(), With(overrides, {"seed=2"}));
-  ASSERT_OK(resumed.trainer->Restore(Must(unbroken.trainer->Save())));
-  ASSERT_OK(resumed.actor.Restore(Must(unbroken.actor.Save())));
-  resumed.steps = unbroken.steps;
-  for (Rig* rig : {&unbroken, &resumed}) {
-    rig->EmptyReplay();
-    for (int i = 0; i < 3; ++i) rig->Learn(rig->Act());
-  }
-  EXPECT_TRUE(Must(resumed.trainer->Save()) == Must(unbroken.trainer->Save()));
+  const Overrides overrides = {"network.lstm=5",       "network.hidden=[8]",
+                               "frame_stack=2",        "previous_action=true",
+                               "previous_reward=true", GetParam() + ".rollout_steps=8"};
+  EXPECT_TRUE(ResumesToTheSameBits(GetParam(), overrides, 3));
 }
 
 INSTANTIATE_TEST_SUITE_P(All, MemoryTest, testing::Values("a3c", "impala", "ppo", "r2d2"),

@@ -145,21 +145,7 @@ TEST_P(PixelsTest, ThePublishedConvolutionsAreTheOnesThatLearn) {
               Must(rig.trainer->Save()).at(absl::StrCat("networks/", owner, "/", filters)));
 }
 
-TEST_P(PixelsTest, ResumesBitForBit) {
-  Overrides overrides = Game();
-  Rig unbroken(GetParam(), overrides);
-  for (int i = 0; i < 2; ++i) unbroken.Learn(unbroken.Act());
-  overrides.emplace_back("seed=2");
-  Rig resumed(GetParam(), overrides);
-  ASSERT_OK(resumed.trainer->Restore(Must(unbroken.trainer->Save())));
-  ASSERT_OK(resumed.actor.Restore(Must(unbroken.actor.Save())));
-  resumed.steps = unbroken.steps;
-  for (Rig* rig : {&unbroken, &resumed}) {
-    rig->EmptyReplay();
-    for (int i = 0; i < 3; ++i) rig->Learn(rig->Act());
-  }
-  EXPECT_TRUE(Must(resumed.trainer->Save()) == Must(unbroken.trainer->Save()));
-}
+TEST_P(PixelsTest, ResumesBitForBit) { EXPECT_TRUE(ResumesToTheSameBits(GetParam(), Game(), 3)); }
 
 // Shows the sorter's observations, and takes the actions of any other environment.
 struct Spectator final : Environment {

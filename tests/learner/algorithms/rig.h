@@ -86,4 +86,21 @@ struct Rig {
   int64_t steps = 0;
 };
 
+// Whether a rig that is restored after `batches`, and learns from as many more, equals an unbroken
+// one.
+inline bool ResumesToTheSameBits(const std::string& algorithm, Overrides overrides, int batches) {
+  Rig unbroken(algorithm, overrides);
+  for (int i = 0; i < batches; ++i) unbroken.Learn(unbroken.Act());
+  overrides.emplace_back("seed=2");  // So that nothing agrees unless it was restored.
+  Rig resumed(algorithm, overrides);
+  CHECK_OK(resumed.trainer->Restore(Must(unbroken.trainer->Save())));
+  CHECK_OK(resumed.actor.Restore(Must(unbroken.actor.Save())));
+  resumed.steps = unbroken.steps;
+  for (Rig* rig : {&unbroken, &resumed}) {
+    rig->EmptyReplay();
+    for (int i = 0; i < batches; ++i) rig->Learn(rig->Act());
+  }
+  return Must(resumed.trainer->Save()) == Must(unbroken.trainer->Save());
+}
+
 }  // namespace greenroom

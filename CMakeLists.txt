@@ -30,6 +30,7 @@ find_package(absl CONFIG REQUIRED)
 find_package(Protobuf CONFIG REQUIRED) # Before Torch, which would look for it another way.
 find_package(gRPC CONFIG REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
+set(TORCH_CUDA_ARCH_LIST "8.0;9.0+PTX" CACHE STRING "The GPUs to compile for, if LibTorch has CUDA")
 find_package(Torch CONFIG REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)

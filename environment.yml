@@ -30,6 +30,8 @@ dependencies:
   - gtest=1.18.0
   - pytest=9.1.1
   - grpcio=1.80.0
+  - protobuf=6.33.5
+  - benchmark=1.9.5
   - clang-tools=22.1.0
   - ruff=0.16.9
   - mypy=1.20.0

@@ -33,8 +33,11 @@ struct Arguments {
   std::string python;
   std::string workdir;
   bool evaluate = false;
+  std::string follow;
 
-  // eval
+  // eval and export
+  std::string output;
+  std::string video;
   int64_t episodes = 10;
   uint64_t seed = 0;
   std::string checkpoint = "latest";

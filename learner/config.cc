@@ -46,6 +46,14 @@ Options Declare(Config& config) {
   options.Add(
       "device", config.device,
       "Where the learner computes: `cpu`, `cuda`, `cuda:N`, or `auto` for a GPU if there is one.");
+  options
+      .Add("precision", config.precision,
+           "Of the learner's matrix products and convolutions. Weights stay float32.")
+      .OneOf({"float32", "bf16"});
+  options.Add("learners", config.learners, "Learner processes. They share each batch evenly.")
+      .Between(1, 1024);
+  options.Add("inference", config.inference, "Where the policy runs for the actors.")
+      .OneOf({"actor", "learner"});
   options.Add("seed", config.seed, "Behind every random number of the run.").AtLeast(0).Fixed();
   options.Add("run_dir", config.run_dir, "The run's folder. By default a fresh one under `runs/`.");
   options.Add("init_from", config.init_from,
@@ -94,7 +102,16 @@ Options Declare(Config& config) {
            "LibTorch's threads. By default, the cores that actors leave.")
       .Between(1, 1024);
   learner.Add("fused", config.learner.fused,
-              "Use fused CPU kernels. If not, plain LibTorch does it all.");
+              "Use fused kernels. If not, plain LibTorch does it all.");
+  learner.Add("graphs", config.learner.graphs, "On a GPU, replay each step from a CUDA graph.");
+  learner
+      .Add("inference_batch", config.learner.inference_batch,
+           "With `inference: learner`, observations that make a batch. By default, all actors'.")
+      .Between(1, 1e9);
+  learner
+      .Add("inference_wait_seconds", config.learner.inference_wait_seconds,
+           "The longest that an observation waits for that batch to fill.")
+      .Between(0, 60);
 
   Options checkpoint = options.Section("checkpoint");
   checkpoint.Add("every_seconds", config.checkpoint.every_seconds, "Time between checkpoints.")

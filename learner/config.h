@@ -46,6 +46,9 @@ struct Config {
   int64_t actors = 1;
   int64_t envs_per_actor = 16;
   std::string device = "auto";
+  std::string precision = "float32";
+  int64_t learners = 1;
+  std::string inference = "actor";
   int64_t seed = 1;
   std::string run_dir;
   double report_seconds = 1;
@@ -65,6 +68,9 @@ struct Config {
   struct {
     std::optional<int64_t> threads;
     bool fused = true;
+    bool graphs = true;
+    std::optional<int64_t> inference_batch;
+    double inference_wait_seconds = 0.002;
   } learner;
   struct {
     std::optional<int64_t> steps;

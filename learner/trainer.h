@@ -22,6 +22,13 @@ struct Learned {
   std::vector<float> priorities;  // Off-policy: one for each item.
 };
 
+// What learning from one batch left.
+struct Outcome {
+  Learned learned;
+  bool sound = false;  // As IsSound.
+  Columns weights;     // As PolicyWeights.
+};
+
 // Use it on the thread that made it.
 class Trainer {
  public:
@@ -31,6 +38,20 @@ class Trainer {
 
   // Learns from `parts`, joined along their second dimension, `env_steps` steps into the run.
   virtual absl::StatusOr<Learned> Learn(std::span<const Columns> parts, int64_t env_steps) = 0;
+
+  // Learn in two halves. If the trainer `overlaps`, Begin returns while its device works, and may
+  // come a second time before the first batch's Collect. `parts` need not outlive it. The other
+  // methods are only for when all has been collected, except for TakeMetrics.
+  virtual bool overlaps() const { return false; }
+  virtual absl::Status Begin(std::span<const Columns> parts, int64_t env_steps) {
+    GR_ASSIGN_OR_RETURN(learned_, Learn(parts, env_steps));
+    return absl::OkStatus();
+  }
+  virtual absl::StatusOr<Outcome> Collect() {
+    GR_ASSIGN_OR_RETURN(const bool sound, IsSound());
+    GR_ASSIGN_OR_RETURN(Columns weights, PolicyWeights());
+    return Outcome{std::move(learned_), sound, std::move(weights)};
+  }
 
   // The weights that the plan's policy needs.
   virtual absl::StatusOr<Columns> PolicyWeights() = 0;
@@ -43,6 +64,9 @@ class Trainer {
 
   virtual absl::StatusOr<Columns> Save() = 0;
   virtual absl::Status Restore(const Columns& state) = 0;
+
+ private:
+  Learned learned_;
 };
 
 // `config` and `plan` must outlive the trainer.

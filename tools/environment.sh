@@ -47,7 +47,7 @@ create_environment() {
     [[ -x $tool ]] || fetch_micromamba "$tool"
     export MAMBA_ROOT_PREFIX=${MAMBA_ROOT_PREFIX:-$cache/mamba}
   fi
-  say "Installing dependencies into $2 (once, about 3 GB)"
+  say "Installing dependencies into $2 (once, some GB)"
   rm -rf "$2"
   if [[ $tool == */micromamba ]]; then
     "$tool" create --yes --quiet --prefix "$2" --file "$1"
@@ -70,6 +70,7 @@ create_if_missing() { [[ -e $2/.complete ]] || create_environment "$1" "$2"; }
 enter_environment() {
   local home
   home=$cache/$(sha256 "$1" | cut -c1-12)
+  [[ ! -d $home ]] || home=$(cd "$home" && pwd -P)
   export CONDA_PREFIX=$home/env
   if [[ ! -e $CONDA_PREFIX/.complete ]]; then
     mkdir -p "$home"
@@ -77,4 +78,22 @@ enter_environment() {
   fi
   export PATH=$CONDA_PREFIX/bin:$PATH
   export CCACHE_DIR=$home/ccache
+}
+
+has_nvidia_driver() {
+  [[ -e /proc/driver/nvidia/version ]] || nvidia-smi --list-gpus >/dev/null 2>&1
+}
+
+# As enter_environment, for the file $1 as the file $2 amends it.
+enter_cuda_environment() {
+  local line file
+  mkdir -p "$cache"
+  file=$cache/cuda-$$.yml
+  {
+    while IFS= read -r line; do [[ $line == *"- libtorch="* ]] || echo "$line"; done <"$1"
+    while IFS= read -r line; do [[ $line != "  - "* ]] || echo "$line"; done <"$2"
+  } >"$file"
+  # The variable lets the solver choose CUDA's packages where there is no driver.
+  CONDA_OVERRIDE_CUDA=13.0 enter_environment "$file"
+  rm "$file"
 }

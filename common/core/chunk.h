@@ -67,6 +67,7 @@ struct ChunkPlan {
   std::string action_values;  // If set, the recorded output from which to work out priorities.
   bool clip_rewards = false;  // For those.
   int64_t stride = 1;         // Rows from one item's start to the next. `rows` is a multiple of it.
+  std::string search;         // If set, the options of the actors' tree search, as YAML.
 };
 
 struct Episode {
@@ -80,6 +81,7 @@ struct Work {
   uint64_t grant = 0;
   int64_t steps = 0;              // The valid rows.
   std::vector<Episode> episodes;  // Those that ended.
+  int64_t search_steps = 0;       // Simulator steps that a search took besides.
 };
 
 struct Chunk {

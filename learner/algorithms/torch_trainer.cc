@@ -49,13 +49,14 @@ void KeepFreedMemory() {
 
 class TorchTrainer final : public Trainer {
  public:
-  TorchTrainer(const Config& config, const Plan& plan, at::Device device)
-      : workshop_{
+  TorchTrainer(const Config& config, const Plan& plan, at::Device device, Peers* peers)
+      : collective_(peers),
+        workshop_{
             .config = config,
             .plan = plan,
             .device = device,
             .form = config.learner.fused && device.is_cpu() ? Form::kFused : Form::kPlain,
-            .collective = alone_,
+            .collective = collective_,
             .random = Random(DeriveSeed({static_cast<uint64_t>(config.seed), kSeedMinibatches}))} {
     Random random(DeriveSeed({static_cast<uint64_t>(config.seed), kSeedWeights}));
     for (const auto& [name, network_plan] : plan.networks) {
@@ -138,7 +139,7 @@ class TorchTrainer final : public Trainer {
     });
   }
 
-  Collective alone_;
+  Collective collective_;
   Workshop workshop_;
   std::unique_ptr<Update> update_;
   TensorMap state_;
@@ -156,12 +157,12 @@ absl::Status CheckDeviceExists(const std::string& device) {
 }
 
 absl::StatusOr<std::unique_ptr<Trainer>> MakeTorchTrainer(const Config& config, const Plan& plan,
-                                                          int threads) {
+                                                          int threads, Peers* peers) {
   GR_RETURN_IF_ERROR(CheckDeviceExists(config.device));
   return Guarded<absl::StatusOr<std::unique_ptr<Trainer>>>([&] {
     SetUpThreads(threads);
     KeepFreedMemory();
-    return std::make_unique<TorchTrainer>(config, plan, ChooseDevice(config.device));
+    return std::make_unique<TorchTrainer>(config, plan, ChooseDevice(config.device), peers);
   });
 }
 

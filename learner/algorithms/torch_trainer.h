@@ -1,5 +1,6 @@
 #pragma once
 
+#include "learner/peers.h"
 #include "learner/trainer.h"
 
 namespace greenroom {
@@ -8,7 +9,8 @@ namespace greenroom {
 absl::Status CheckDeviceExists(const std::string& device);
 
 // A TrainerFactory that runs the config's algorithm in LibTorch. Its exceptions end here.
+// `peers`, if there are several learners, must outlive the trainer.
 absl::StatusOr<std::unique_ptr<Trainer>> MakeTorchTrainer(const Config& config, const Plan& plan,
-                                                          int threads);
+                                                          int threads, Peers* peers = nullptr);
 
 }  // namespace greenroom

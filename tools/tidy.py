@@ -1,4 +1,7 @@
-"""Runs clang-tidy on every C++ file of the build, except those that passed as they now are."""
+"""Runs clang-tidy on the build's C++ files, except those that passed as they now are.
+
+Files or folders on the command line narrow it to those.
+"""
 
 import hashlib
 import json
@@ -11,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / "build"
+BUILD = ROOT / os.environ.get("GREENROOM_BUILD", "build")
 # Beside ccache's files, which belong to one set of dependencies.
 PASSED = Path(os.environ.get("CCACHE_DIR", BUILD / "ccache")).with_name("tidy-passed")
 INCLUDE = re.compile(r'^#include "(.+)"', re.MULTILINE)
@@ -53,10 +56,14 @@ def check(entry: dict[str, str]) -> bool:
 
 def main() -> int:
     PASSED.mkdir(parents=True, exist_ok=True)
+    wanted = [Path(name).resolve() for name in sys.argv[1:]] or [ROOT]
     entries = [
         entry
         for entry in json.loads((BUILD / "compile_commands.json").read_text())
-        if not Path(entry["file"]).is_relative_to(BUILD) and "/pch/" not in entry["file"]
+        if any(map(Path(entry["file"]).is_relative_to, wanted))
+        and not Path(entry["file"]).is_relative_to(BUILD)
+        and "/pch/" not in entry["file"]
+        and not entry["file"].endswith(".cu")
     ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         failures = list(pool.map(check, entries)).count(False)

@@ -1,4 +1,4 @@
-# Throughput: 64 environments × 64 steps, one epoch, two 64-64 tanh networks. bench/rate.py runs it.
+# Throughput: 64 environments × 64 steps, one epoch, two 64-64 tanh networks. bench/compare runs it.
 env: cartpole
 algorithm: ppo
 actors: 2

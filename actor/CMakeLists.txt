@@ -1,5 +1,6 @@
 greenroom_library(greenroom_acting PCH base
   SOURCES actor.cc evaluate.cc inbox.cc priorities.cc
+          search/expander.cc search/searcher.cc search/tree.cc
   PUBLIC greenroom_envs greenroom_policy)
 
 greenroom_library(greenroom_actor_role PCH grpc

@@ -1,6 +1,7 @@
 #include "actor/actor.h"
 
 #include "actor/priorities.h"
+#include "actor/search/searcher.h"
 #include "common/core/clock.h"
 #include "common/core/random.h"
 #include "envs/env_config.h"
@@ -59,6 +60,7 @@ absl::Status Actor::Serve(const Grant& grant, const std::stop_token& stop,
     std::ranges::copy(std::as_bytes(std::span(rows.bytes())), chunk.columns.at(name).data());
   }
   policy_->SetStanding(grant.standing);
+  if (setup_.searcher) setup_.searcher->Begin(grant.standing);
 
   const double deadline = plan.max_seconds > 0 ? Now() + plan.max_seconds : INFINITY;
   const int64_t first_row = RepeatedRows(policy_file_->description, plan);
@@ -81,6 +83,7 @@ absl::Status Actor::Serve(const Grant& grant, const std::stop_token& stop,
     std::ranges::copy(Row<uint8_t>(chunk, kValid, row - 1),
                       Row<uint8_t>(chunk, kTruncated, row - 1).begin());
   }
+  if (setup_.searcher) GR_RETURN_IF_ERROR(setup_.searcher->Finish(*policy_file_, chunk, stop, hurry));
   return replay_.Write(std::move(chunk));
 }
 
@@ -162,6 +165,9 @@ absl::Status Actor::Step() {
 }
 
 absl::Status Actor::AddRow(int64_t row, Chunk& chunk) {
+  if (setup_.searcher) {
+ GR_RETURN_IF_ERROR(setup_.searcher->Visit(row, environment_, moves_, result_.observations));
+}
   GR_ASSIGN_OR_RETURN(outputs_, policy_->Act(result_.observations, episode_starts_));
   if (row == 0) RecordHistory(chunk);
   if (policy_file_->description.state_size > 0) RecordState(row, chunk);
@@ -228,6 +234,7 @@ absl::StatusOr<Columns> Actor::Save() const {
   Nest("observations", result_.observations, state);
   Nest("policy", policy_->Save(), state);
   Nest("repeated", repeated_, state);
+  if (setup_.searcher) Nest("search", setup_.searcher->Save(), state);
   if (!item_state_.bytes().empty()) state["item_state"] = item_state_;
   return state;
 }
@@ -238,6 +245,7 @@ absl::Status Actor::Restore(const Columns& state) {
   GR_RETURN_IF_ERROR(CheckColumns(state, SchemaOf(present)));
   GR_RETURN_IF_ERROR(environment_.Restore(Part("environment", state)));
   GR_RETURN_IF_ERROR(policy_->Restore(Part("policy", state)));
+  if (setup_.searcher) GR_RETURN_IF_ERROR(setup_.searcher->Restore(Part("search", state)));
   result_.observations = Part("observations", state);
   repeated_ = Part("repeated", state);
   if (state.contains("item_state")) item_state_ = state.at("item_state");

@@ -14,6 +14,8 @@
 
 namespace greenroom {
 
+class Searcher;
+
 // Kept up to date at each step, for other threads to read.
 struct StepCounts {
   std::atomic<int64_t> steps = 0;
@@ -27,6 +29,7 @@ struct ActorSetup {
   uint64_t boot = 0;       // Names this actor's chunks.
   int64_t info_count = 0;  // Names in log_info.
   StepCounts* counts = nullptr;
+  std::shared_ptr<Searcher> searcher;  // If the plan has a search.
 };
 
 // Steps environments with the published policy, a chunk for each grant. It knows no algorithm and

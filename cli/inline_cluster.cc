@@ -5,6 +5,7 @@
 #include "absl/log/log.h"
 
 #include "actor/evaluate.h"
+#include "actor/search/searcher.h"
 
 namespace greenroom {
 namespace {
@@ -76,11 +77,14 @@ void InlineCluster::Begin(const Plan& plan) {
   untimed.max_seconds = 0;
   for (ActorId actor = 0; actor < config_.actors; ++actor) {
     failure_.Update(CheckCompatible(plan.policy.spec, environments_[actor]->spec()));
-    const ActorSetup setup = {.plan = untimed,
+    ActorSetup setup = {.plan = untimed,
                               .exploration = config_.exploration,
                               .seed = ActorSeed(config_, incarnation_, actor),
                               .boot = UniqueId(),
                               .info_count = std::ssize(config_.env.log_info)};
+    auto searcher = Searcher::For(untimed, config_.env, config_.envs_per_actor, setup.seed, stop_);
+    failure_.Update(searcher.status());
+    if (searcher.ok()) setup.searcher = *std::move(searcher);
     actors_.emplace_back(setup, *environments_[actor], static_cast<PolicySource&>(*this),
                          static_cast<ReplayWriter&>(*this));
   }

@@ -3,6 +3,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
 
+#include "actor/search/searcher.h"
 #include "common/core/machine.h"
 #include "common/core/random.h"
 #include "learner/warm_start.h"

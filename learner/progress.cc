@@ -28,6 +28,7 @@ double NumberOrNan(const Json& json) { return json.is_null() ? NAN : json.get<do
 
 void Progress::Count(const Work& work) {
   env_steps += work.steps;
+  search_steps += work.search_steps;
   episodes += std::ssize(work.episodes);
   recent.insert(recent.end(), work.episodes.begin(), work.episodes.end());
   while (recent.size() > kRecentEpisodes) recent.pop_front();
@@ -56,6 +57,7 @@ std::optional<double> Progress::Score(bool evaluated) const {
 Columns Progress::Save() const {
   Json json = {{"env_steps", env_steps},
                {"discarded_steps", discarded_steps},
+{"search_steps", search_steps},
                {"episodes", episodes},
                {"batches", batches},
                {"updates", updates},
@@ -77,6 +79,7 @@ absl::StatusOr<Progress> Progress::Restore(const Columns& state) {
   return ReadJson(state.at("json").bytes(), [](const Json& json) -> absl::StatusOr<Progress> {
     Progress progress = {.env_steps = json.at("env_steps"),
                          .discarded_steps = json.at("discarded_steps"),
+.search_steps = json.value("search_steps", int64_t{0}),
                          .episodes = json.at("episodes"),
                          .batches = json.at("batches"),
                          .updates = json.at("updates"),

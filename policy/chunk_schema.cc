@@ -1,5 +1,7 @@
 #include "policy/chunk_schema.h"
 
+#include "policy/search_plan.h"
+
 namespace greenroom {
 
 absl::StatusOr<Schema> ChunkSchema(const PolicyDescription& policy, const ChunkPlan& plan,
@@ -21,6 +23,10 @@ absl::StatusOr<Schema> ChunkSchema(const PolicyDescription& policy, const ChunkP
   }
   if (plan.off_policy()) return schema;
   schema[kRunningReturn] = {DType::kFloat32, {1, environments}};
+  if (!plan.search.empty()) {
+    GR_ASSIGN_OR_RETURN(const SearchPlan search, SearchPlan::FromYaml(plan.search));
+    schema.merge(SearchSchema(policy.spec, search.search, environments));
+  }
   if (policy.frame_stack == 1) return schema;
   for (const Space& space : policy.spec.observations) {
     schema[kHistoryPrefix + space.name] =

@@ -25,6 +25,7 @@ absl::Status CheckCounts(const v1::Chunk& message) {
   GR_RETURN_IF_ERROR(check("incarnation", message.policy().incarnation(), kMaxCount));
   GR_RETURN_IF_ERROR(check("policy number", message.policy().number(), kMaxCount));
   GR_RETURN_IF_ERROR(check("steps", message.work().steps(), kMaxChunkBytes));
+  GR_RETURN_IF_ERROR(check("search steps", message.work().search_steps(), kMaxCount));
   for (const v1::Episode& episode : message.work().episodes()) {
     GR_RETURN_IF_ERROR(check("episode length", episode.length(), kMaxCount));
   }
@@ -67,6 +68,7 @@ void Encode(const ChunkPlan& plan, v1::ChunkPlan& message) {
   message.set_action_values(plan.action_values);
   message.set_clip_rewards(plan.clip_rewards);
   message.set_stride(plan.stride);
+  message.set_search_yaml(plan.search);
 }
 
 ChunkPlan Decode(const v1::ChunkPlan& message) {
@@ -79,7 +81,8 @@ ChunkPlan Decode(const v1::ChunkPlan& message) {
           .max_seconds = message.max_seconds(),
           .action_values = message.action_values(),
           .clip_rewards = message.clip_rewards(),
-          .stride = std::max<int64_t>(1, message.stride())};
+          .stride = std::max<int64_t>(1, message.stride()),
+          .search = message.search_yaml()};
 }
 
 std::vector<ShardAddress> Decode(const v1::Shards& message) {
@@ -95,6 +98,7 @@ std::vector<ShardAddress> Decode(const v1::Shards& message) {
 void Encode(const Work& work, v1::Work& message) {
   message.set_grant(work.grant);
   message.set_steps(work.steps);
+  message.set_search_steps(work.search_steps);
   for (const Episode& episode : work.episodes) {
     v1::Episode& entry = *message.add_episodes();
     entry.set_total_reward(episode.total_reward);
@@ -104,7 +108,7 @@ void Encode(const Work& work, v1::Work& message) {
 }
 
 Work Decode(const v1::Work& message) {
-  Work work = {.grant = message.grant(), .steps = message.steps()};
+  Work work = {.grant = message.grant(), .steps = message.steps(), .search_steps = message.search_steps()};
   for (const v1::Episode& entry : message.episodes()) {
     work.episodes.push_back(
         {entry.total_reward(), entry.length(), {entry.info().begin(), entry.info().end()}});

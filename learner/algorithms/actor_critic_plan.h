@@ -11,6 +11,9 @@ namespace greenroom {
 inline constexpr const char* kActorCritic = "actor_critic";
 inline constexpr const char* kValue = "value";
 
+// Normalised rewards are held within this.
+inline constexpr double kRewardLimit = 10;
+
 // An algorithm sets its own defaults before it declares them.
 struct ActorCriticOptions {
   void Declare(Options options);

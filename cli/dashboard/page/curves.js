@@ -23,6 +23,7 @@ const KNOWN = [
   { key: "episodes", group: "Counts", title: "Episodes", bounds: [0] },
   { key: "updates", group: "Counts", title: "Updates", bounds: [0] },
   { key: "discarded_steps", group: "Counts", title: "Discarded steps", bounds: [0] },
+  { key: "search_steps", group: "Counts", title: "Search steps", bounds: [0] },
 ];
 
 const NOT_CURVES = new Set([

@@ -29,13 +29,14 @@ void Ppo::Declare(Options options) {
       .Above(0);
   options.Add("normalize_advantages", normalize_advantages,
               "Give each batch's advantages zero mean and unit variance.");
+  search.Declare(options.Section("search"));
 }
 
 absl::Status Ppo::Resolve(Config& config) {
   if (!chunks_per_batch) chunks_per_batch = config.actors;
   if (kl_target && kl_weight == 0)
     return Invalid("ppo.kl_target cannot adapt a ppo.kl_weight of 0");
-  return absl::OkStatus();
+  return search.Check(config);
 }
 
 absl::StatusOr<Plan> Ppo::MakePlan(const Config& config, const EnvSpec& spec) const {
@@ -46,6 +47,7 @@ absl::StatusOr<Plan> Ppo::MakePlan(const Config& config, const EnvSpec& spec) co
     plan.chunk.recorded.push_back(name);
   plan.encoded_rows =
       config.network.lstm > 0 ? std::max(batch_size, common.rollout_steps) : batch_size;
+  if (search.enabled()) GR_RETURN_IF_ERROR(search.AddTo(plan, common));
   return plan;
 }
 

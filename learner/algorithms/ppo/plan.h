@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "learner/algorithms/actor_critic_plan.h"
+#include "learner/algorithms/ppo/search_plan.h"
 
 namespace greenroom {
 
@@ -25,6 +26,7 @@ struct Ppo final : Algorithm {
   std::optional<double> kl_weight;
   std::optional<double> kl_target;
   bool normalize_advantages = true;
+  PpoSearch search;
 };
 
 }  // namespace greenroom

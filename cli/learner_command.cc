@@ -20,7 +20,7 @@ absl::Status LearnerCommand(Actors actors, const Arguments& arguments,
   GR_RETURN_IF_ERROR(role.listen.Check());
   GR_RETURN_IF_ERROR(CheckDeviceExists(config.device));
   // A learner's host needs no simulator, so only a built-in environment can be checked here.
-  if (!config.env.IsPython()) GR_RETURN_IF_ERROR(MakeEnvironment(config.env, 1).status());
+  if (config.env.IsBuiltin()) GR_RETURN_IF_ERROR(MakeEnvironment(config.env, 1).status());
 
   const RunFolder folder = ChooseRunFolder(config);
   if (folder.HoldsRun()) {

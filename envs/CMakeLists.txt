@@ -1,13 +1,15 @@
-set(worker ${PROJECT_SOURCE_DIR}/python/greenroom/env_worker.py)
-set(atari ${PROJECT_SOURCE_DIR}/python/greenroom/atari.py)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${worker} ${atari})
-file(READ ${atari} ATARI_SOURCE)
-file(READ ${worker} WORKER_SOURCE)
+file(GLOB modules CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/greenroom/worker/*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${modules})
+foreach(module ${modules})
+  cmake_path(GET module STEM name)
+  file(READ ${module} source)
+  string(APPEND WORKER_SOURCES "{\"${name}\", R\"greenroom_source(${source})greenroom_source\"},\n")
+endforeach()
 configure_file(python/worker_source.h.in ${PROJECT_BINARY_DIR}/generated/envs/python/worker_source.h @ONLY)
 
 greenroom_library(greenroom_envs SELF_REGISTERING PCH base
-  SOURCES env_config.cc previous_step.cc builtin/recall.cc
+  SOURCES env_config.cc previous_step.cc
           builtin/acrobot.cc builtin/cartpole.cc builtin/catch.cc builtin/mountain_car.cc
-          builtin/pendulum.cc builtin/sorter.cc
-          python/python_environment.cc python/worker.cc
+          builtin/pendulum.cc builtin/pictures.cc builtin/recall.cc builtin/sorter.cc
+          python/interpreter.cc python/python_environment.cc python/video_file.cc python/worker.cc
   PUBLIC greenroom_core)

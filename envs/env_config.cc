@@ -9,6 +9,21 @@
 #include "envs/python/python_environment.h"
 
 namespace greenroom {
+namespace {
+
+// Each discrete part of the action must be left a choice.
+bool AllowsAnAction(const std::vector<Space>& actions, std::span<const uint8_t> mask) {
+  for (const Space& leaf : actions) {
+    for (const int64_t count :
+         leaf.discrete() ? std::span(&leaf.count, 1) : std::span(leaf.counts)) {
+      if (std::ranges::count(mask.first(count), 0) == count) return false;
+      mask = mask.subspan(count);
+    }
+  }
+  return true;
+}
+
+}  // namespace
 
 void AtariOptions::Declare(Options options) {
   options.Add("frame_skip", frame_skip, "Frames of the game in a step.").Between(1, 1000);
@@ -114,6 +129,23 @@ absl::Status CheckFinite(const StepResult& result, std::span<const int64_t> epis
     if (IsFinite(column)) continue;
     const std::span<const float> values = column.As<float>();
     return refuse(first_bad(values) / (values.size() / result.rewards.size()), "observation");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckMasks(const EnvSpec& spec, std::span<const Move> moves,
+                        const StepResult& result) {
+  const auto masks = result.observations.find(kMask);
+  if (masks == result.observations.end()) return absl::OkStatus();
+  const std::span<const uint8_t> flags = masks->second.As<uint8_t>();
+  const size_t width = flags.size() / moves.size();
+  for (size_t i = 0; i < moves.size(); ++i) {
+    const bool live =
+        moves[i] != Move::kIdle && result.terminated[i] == 0 && result.truncated[i] == 0;
+    if (live && !AllowsAnAction(spec.actions, flags.subspan(i * width, width))) {
+      return Failed("the action mask of environment ", i,
+                    " allows no action, and its episode has not ended");
+    }
   }
   return absl::OkStatus();
 }

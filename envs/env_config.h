@@ -28,6 +28,8 @@ struct EnvConfig {
   void Declare(Options options);
 
   bool IsPython() const { return name.starts_with("gym:") || name.starts_with("python:"); }
+  bool IsPlugin() const { return name.starts_with("plugin:"); }
+  bool IsBuiltin() const { return !IsPython() && !IsPlugin(); }
   bool IsAtari() const;  // Such a game gets the usual preprocessing.
   absl::Status Check() const;
   std::string ToYaml() const;
@@ -44,6 +46,10 @@ struct EnvConfig {
   bool action_masks = true;
   bool previous_action = false;
   bool previous_reward = false;
+
+  // Set by commands, and not by configs.
+  bool render = false;          // Render will be called.
+  bool replace_workers = true;  // Otherwise a Python worker's first failure is the environment's.
 };
 
 // The entry of Registry<BuiltinEnvironment>.
@@ -58,5 +64,8 @@ absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvConfig& co
 
 // Names the environment that has a NaN or an infinity in `result`, if one has.
 absl::Status CheckFinite(const StepResult& result, std::span<const int64_t> episode_steps);
+
+// Names the environment whose mask allows no action though its episode goes on, if there is one.
+absl::Status CheckMasks(const EnvSpec& spec, std::span<const Move> moves, const StepResult& result);
 
 }  // namespace greenroom

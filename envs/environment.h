@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/core/column.h"
@@ -37,6 +39,11 @@ struct StepResult {
   std::vector<double> info;
 };
 
+struct Frame {
+  Column pixels;           // uint8[height, width, 3]
+  double per_second = 30;  // Steps in a second of the simulator's time.
+};
+
 // Not thread-safe. Never resets by itself: an episode's last step returns its final observation,
 // and the environment must then be told to reset.
 class Environment {
@@ -53,12 +60,31 @@ class Environment {
   virtual absl::Status Step(std::span<const Move> moves, const Columns& actions,
                             StepResult& result) = 0;
 
-  // Both fail with kUnimplemented where the simulator's state is out of reach.
+  // The whole batch, for a checkpoint. Both fail with kUnimplemented where that is out of reach.
   virtual absl::StatusOr<Columns> Save() const {
     return absl::UnimplementedError("this environment cannot save its state");
   }
   virtual absl::Status Restore(const Columns& /*state*/) {
     return absl::UnimplementedError("this environment cannot restore its state");
+  }
+
+  // states[k] is that of environment indices[k]: all that decides its future, with its random
+  // numbers and its time limit's count. It can be loaded into any environment of any batch with the
+  // same config, even before a reset. Loading shows no observation, so keep that beside the state.
+  // Load only what this run saved. Where states are out of reach both fail with kUnimplemented and
+  // the reason, even for no indices.
+  virtual absl::Status SaveStates(std::span<const int64_t> /*indices*/,
+                                  std::span<std::string> /*states*/) {
+    return absl::UnimplementedError("this environment cannot save its state");
+  }
+  virtual absl::Status LoadStates(std::span<const int64_t> /*indices*/,
+                                  std::span<const std::string_view> /*states*/) {
+    return absl::UnimplementedError("this environment cannot restore its state");
+  }
+
+  // A picture of one environment, which has been reset. Its config must have `render` set.
+  virtual absl::StatusOr<Frame> Render(int64_t /*index*/) {
+    return absl::UnimplementedError("this environment cannot be drawn");
   }
 };
 

@@ -39,6 +39,15 @@ class PreviousStep final : public Environment {
   void Seed(int64_t index, uint64_t seed) override { inner_->Seed(index, seed); }
   absl::StatusOr<Columns> Save() const override { return inner_->Save(); }
   absl::Status Restore(const Columns& state) override { return inner_->Restore(state); }
+  absl::Status SaveStates(std::span<const int64_t> indices,
+                          std::span<std::string> states) override {
+    return inner_->SaveStates(indices, states);
+  }
+  absl::Status LoadStates(std::span<const int64_t> indices,
+                          std::span<const std::string_view> states) override {
+    return inner_->LoadStates(indices, states);
+  }
+  absl::StatusOr<Frame> Render(int64_t index) override { return inner_->Render(index); }
 
   absl::Status Step(std::span<const Move> moves, const Columns& actions,
                     StepResult& result) override {

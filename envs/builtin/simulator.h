@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstring>
 #include <memory>
 #include <thread>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "common/core/clock.h"
 #include "common/core/random.h"
 #include "common/core/registry.h"
+#include "envs/builtin/pictures.h"
 #include "envs/env_config.h"
 
 namespace greenroom {
@@ -64,8 +66,10 @@ class SimulatorBatch final : public Environment {
     options.Add("step_seconds", step_seconds, "Sleeps in each step of the batch.").Between(0, 1);
     GR_ASSIGN_OR_RETURN(const Setting arguments, ParseYaml(ToYaml(config.arguments), ""));
     GR_RETURN_IF_ERROR(Within(config.name, options.Read(arguments)));
-    return std::make_unique<SimulatorBatch>(
+    auto batch = std::make_unique<SimulatorBatch>(
         prototype, size, config.max_episode_steps.value_or(S::kMaxEpisodeSteps), step_seconds);
+    batch->name_ = config.name;
+    return batch;
   }
 
   SimulatorBatch(const S& prototype, int64_t size, int64_t max_episode_steps,
@@ -124,7 +128,41 @@ class SimulatorBatch final : public Environment {
     return absl::OkStatus();
   }
 
+  absl::Status SaveStates(std::span<const int64_t> indices,
+                          std::span<std::string> states) override {
+    for (size_t k = 0; k < indices.size(); ++k) {
+      const int64_t i = indices[k];
+      const State state = {simulators_[i].state, random_[i], steps_[i]};
+      states[k].assign(reinterpret_cast<const char*>(&state), sizeof state);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status LoadStates(std::span<const int64_t> indices,
+                          std::span<const std::string_view> states) override {
+    State state = {.random = random_.front()};
+    for (size_t k = 0; k < indices.size(); ++k) {
+      if (states[k].size() != sizeof state) return Damaged("that is not a state of ", name_);
+      std::memcpy(&state, states[k].data(), sizeof state);
+      const int64_t i = indices[k];
+      simulators_[i].state = state.numbers;
+      random_[i] = state.random;
+      steps_[i] = state.steps;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Frame> Render(int64_t index) override {
+    return DrawBuiltin(name_, simulators_[index].state);
+  }
+
  private:
+  struct State {
+    decltype(S::state) numbers;
+    Random random;
+    int64_t steps;
+  };
+
   // These two return a function of an environment's index.
   static auto ActionReader(const Columns& actions) {
     if constexpr (std::same_as<typename S::Action, ActionLeaves>) {
@@ -146,6 +184,7 @@ class SimulatorBatch final : public Environment {
   }
 
   const EnvSpec spec_;
+  std::string name_;
   std::vector<S> simulators_;
   std::vector<Random> random_;
   std::vector<int64_t> steps_;

@@ -7,24 +7,11 @@
 #include "common/core/clock.h"
 #include "common/core/random.h"
 #include "envs/python/worker.h"
-#include "envs/python/worker_source.h"
 
 namespace greenroom {
 namespace {
 
 constexpr int64_t kNoSeed = -1;
-
-// Each discrete part of the action must be left a choice.
-bool AllowsAnAction(const std::vector<Space>& actions, std::span<const uint8_t> mask) {
-  for (const Space& leaf : actions) {
-    for (const int64_t count :
-         leaf.discrete() ? std::span(&leaf.count, 1) : std::span(leaf.counts)) {
-      if (std::ranges::count(mask.first(count), 0) == count) return false;
-      mask = mask.subspan(count);
-    }
-  }
-  return true;
-}
 
 class PythonEnvironment final : public Environment {
  public:
@@ -69,7 +56,7 @@ class PythonEnvironment final : public Environment {
     for (Slot& slot : slots_) {
       absl::Status status = slot.worker->AwaitStep(result);
       while (!status.ok()) {
-        if (absl::IsCancelled(status)) return status;
+        if (absl::IsCancelled(status) || !config_.replace_workers) return status;
         if (!slot.budget.Allows(slot.last_worked - slot.launched)) {
           return Failed(config_.name, " failed ", RestartBudget::kMaxDeaths,
                         " times in a row; the last time, ", status.message());
@@ -82,7 +69,29 @@ class PythonEnvironment final : public Environment {
     for (int64_t i = 0; i < size(); ++i) {
       if (moves[i] == Move::kReset || result.interrupted[i] != 0) seeds_[i] = kNoSeed;
     }
-    return spec_.masked() ? CheckMasks(moves, result) : absl::OkStatus();
+    return CheckMasks(spec_, moves, result);
+  }
+
+  absl::Status SaveStates(std::span<const int64_t> indices,
+                          std::span<std::string> states) override {
+    return Exchange(
+        indices,
+        [&](PythonWorker& worker, const auto& places) { worker.BeginSave(indices, places); },
+        [&](PythonWorker& worker, const auto& places) { return worker.AwaitSave(places, states); });
+  }
+
+  absl::Status LoadStates(std::span<const int64_t> indices,
+                          std::span<const std::string_view> states) override {
+    return Exchange(
+        indices,
+        [&](PythonWorker& worker, const auto& places) {
+          worker.BeginLoad(indices, places, states);
+        },
+        [](PythonWorker& worker, const auto& /*places*/) { return worker.AwaitLoad(); });
+  }
+
+  absl::StatusOr<Frame> Render(int64_t index) override {
+    return Within(config_.name, slots_[SlotOf(index)].worker->Render(index));
   }
 
  private:
@@ -95,18 +104,27 @@ class PythonEnvironment final : public Environment {
     double last_worked = 0;
   };
 
-  absl::Status CheckMasks(std::span<const Move> moves, const StepResult& result) const {
-    const Column& masks = result.observations.at(kMask);
-    const int64_t width = masks.shape()[1];
-    for (int64_t i = 0; i < size(); ++i) {
-      const bool live =
-          moves[i] != Move::kIdle && result.terminated[i] == 0 && result.truncated[i] == 0;
-      if (live && !AllowsAnAction(spec_.actions, masks.As<uint8_t>().subspan(i * width, width))) {
-        return Failed("the action mask of environment ", i,
-                      " allows no action, and its episode has not ended");
-      }
+  // Gives each worker that holds some of `indices` its places in that list, all side by side.
+  template <typename Begin, typename Await>
+  absl::Status Exchange(std::span<const int64_t> indices, Begin begin, Await await) {
+    if (!why_no_states_.empty()) {
+      return absl::UnimplementedError(absl::StrCat(config_.name, ": ", why_no_states_));
     }
-    return absl::OkStatus();
+    std::vector<std::vector<size_t>> places(slots_.size());
+    for (size_t k = 0; k < indices.size(); ++k) places[SlotOf(indices[k])].push_back(k);
+    for (size_t i = 0; i < slots_.size(); ++i) {
+      if (!places[i].empty()) begin(*slots_[i].worker, places[i]);
+    }
+    absl::Status status;
+    for (size_t i = 0; i < slots_.size(); ++i) {
+      if (!places[i].empty()) status.Update(await(*slots_[i].worker, places[i]));
+    }
+    return status;
+  }
+
+  size_t SlotOf(int64_t index) const {
+    CHECK(index >= 0 && index < size());
+    return std::ranges::upper_bound(slots_, index, {}, &Slot::first) - slots_.begin() - 1;
   }
 
   absl::Status Launch(Slot& slot) {
@@ -119,6 +137,7 @@ class PythonEnvironment final : public Environment {
   absl::Status AwaitSpec(const Slot& slot) {
     GR_ASSIGN_OR_RETURN(const EnvSpec spec, slot.worker->AwaitSpec());
     if (spec_.actions.empty()) spec_ = spec;
+    if (why_no_states_.empty()) why_no_states_ = slot.worker->why_no_states();
     return CheckCompatible(spec_, spec);
   }
 
@@ -137,6 +156,7 @@ class PythonEnvironment final : public Environment {
   const EnvConfig config_;
   const std::stop_token stop_;
   EnvSpec spec_;
+  std::string why_no_states_;
   std::vector<Slot> slots_;
   std::vector<int64_t> seeds_;  // For each environment's next reset.
   std::vector<uint64_t> last_seeds_;
@@ -147,25 +167,17 @@ class PythonEnvironment final : public Environment {
 absl::StatusOr<std::unique_ptr<Environment>> MakePythonEnvironment(const EnvConfig& config,
                                                                    int64_t size,
                                                                    const std::stop_token& stop) {
-  // With no interpreter named, the first one that has gymnasium will do.
-  std::vector<std::string> interpreters = {config.python};
-  if (config.python == EnvConfig().python) {
-    interpreters.insert(interpreters.end(), {"python3", kBundledPython});
-  }
-  absl::Status first_failure;
-  for (const std::string& python : interpreters) {
+  std::unique_ptr<PythonEnvironment> environment;
+  const absl::Status status = TryInterpreters(config.python, [&](const std::string& python) {
     EnvConfig chosen = config;
     chosen.python = python;
-    auto environment = std::make_unique<PythonEnvironment>(std::move(chosen), size, stop);
-    absl::Status status = environment->Start();
-    if (status.ok()) return environment;
-    if (absl::IsCancelled(status)) return status;
-    if (!absl::IsNotFound(status) && !absl::IsFailedPrecondition(status)) {
-      return Invalid("env ", config.name, ": ", status.message());
-    }
-    first_failure.Update(status);
-  }
-  return Invalid("python: ", first_failure.message());
+    environment = std::make_unique<PythonEnvironment>(std::move(chosen), size, stop);
+    return environment->Start();
+  });
+  if (status.ok()) return environment;
+  if (absl::IsCancelled(status)) return status;
+  return Invalid(absl::IsFailedPrecondition(status) ? "python" : "env " + config.name, ": ",
+                 status.message());
 }
 
 }  // namespace greenroom

@@ -1,5 +1,5 @@
-// One Python process that holds some environments. python/greenroom/env_worker.py is its other
-// half.
+// One Python process that holds some environments. python/greenroom/worker/environments.py is its
+// other half.
 #pragma once
 
 #include <memory>
@@ -7,59 +7,69 @@
 #include <stop_token>
 #include <string>
 
-#include "common/core/descriptor.h"
-#include "common/core/process.h"
 #include "envs/env_config.h"
+#include "envs/python/interpreter.h"
 
 namespace greenroom {
 
 // Calls come in pairs, a request and its Await, so that several workers can be busy at once. After
-// any error the worker is of no more use.
+// any error the worker is of no more use. Indices are those of the whole batch.
 class PythonWorker {
  public:
-  // Starts making `size` environments, whose numbers in messages begin at `first`.
+  // Starts making `size` environments, the first of which has the index `first`.
   static absl::StatusOr<std::unique_ptr<PythonWorker>> Start(const EnvConfig& config, int64_t first,
                                                              int64_t size, std::stop_token stop);
-  PythonWorker(const PythonWorker&) = delete;
-  PythonWorker& operator=(const PythonWorker&) = delete;
-  ~PythonWorker();  // Gives the environments a moment to close.
 
   // Fails with kFailedPrecondition if the interpreter lacks numpy or gymnasium.
   absl::StatusOr<EnvSpec> AwaitSpec();
+  const std::string& why_no_states() const { return why_no_states_; }  // Empty if it has them.
 
   // Both take the whole batch, and touch only this worker's part. A seed below 0 is no seed.
   void BeginStep(std::span<const Move> moves, std::span<const int64_t> seeds,
                  const Columns& actions);
   absl::Status AwaitStep(StepResult& result);
 
+  // `places` are where this worker's environments are in `indices` and `states`.
+  void BeginSave(std::span<const int64_t> indices, std::span<const size_t> places);
+  absl::Status AwaitSave(std::span<const size_t> places, std::span<std::string> states);
+  void BeginLoad(std::span<const int64_t> indices, std::span<const size_t> places,
+                 std::span<const std::string_view> states);
+  absl::Status AwaitLoad() { return Receive().status(); }
+
+  absl::StatusOr<Frame> Render(int64_t index);
+
   // Tells the process to end, without waiting for it.
-  void Dismiss();
+  void Dismiss() { interpreter_->Dismiss(); }
 
  private:
+  // Where each array is in shared memory. Observations and actions are in order of name.
+  struct Arrays {
+    std::span<std::byte> move, seed, reward, terminated, truncated, life_lost, info;
+    std::vector<std::span<std::byte>> observations, actions;
+    int64_t* busy_with = nullptr;
+  };
+
   PythonWorker(EnvConfig config, int64_t first, int64_t size, std::stop_token stop);
 
   absl::Status Share(const EnvSpec& spec);
-  std::span<std::byte> Shared(std::string_view name) const { return arrays_.find(name)->second; }
-  void Send(std::string_view message);
-  absl::StatusOr<std::string> Receive();
-  absl::Status ReceiveBytes(std::span<char> bytes);
+  std::string Request(const char* verb, std::span<const int64_t> indices,
+                      std::span<const size_t> places) const;
+  void Send(const Interpreter::Parts& parts = {});
+  absl::StatusOr<Interpreter::Parts> Receive();
   absl::Status WatchProgress();
 
   const EnvConfig config_;
   const int64_t first_;
   const int64_t size_;
   const std::stop_token stop_;
-  Descriptor socket_;
-  Descriptor memory_file_;
-  std::span<std::byte> memory_;
-  std::map<std::string, std::span<std::byte>, std::less<>> arrays_;
-  std::unique_ptr<Process> process_;
+  std::unique_ptr<Interpreter> interpreter_;
+  Arrays arrays_;
+  std::string why_no_states_;
 
   // Which environment the worker was last seen in, and since when.
   int64_t busy_with_ = 0;
   double busy_since_ = 0;
   double next_warning_ = 0;
-  bool unresponsive_ = false;
 };
 
 }  // namespace greenroom

@@ -1,4 +1,4 @@
-"""Plays python/greenroom/atari.py beside ale-py's own environment, frame by frame."""
+"""Plays python/greenroom/worker/atari.py beside ale-py's own environment, frame by frame."""
 
 import gymnasium
 import numpy as np

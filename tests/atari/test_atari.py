@@ -17,7 +17,7 @@ def arcade(greenroom):
 
 
 def test_the_preprocessing_matches_the_raw_frames(arcade):
-    arcade.environment["PYTHONPATH"] += f":{ROOT / 'python/greenroom'}"
+    arcade.environment["PYTHONPATH"] += f":{ROOT / 'python/greenroom/worker'}"
     script = arcade.start("-B", ROOT / "tests/atari/against_ale.py", program=sys.executable)
     assert script.wait(120) == 0, script.output()
 

@@ -3,6 +3,7 @@
 
 #include "common/core/registry.h"
 #include "envs/env_config.h"
+#include "tests/envs/player.h"
 #include "tests/support/fakes.h"
 #include "tests/support/matchers.h"
 
@@ -28,34 +29,6 @@ const Twin& TwinOf(const std::string& name) {
       {"pendulum", {"Pendulum-v1", 2, false}}};
   return twins->at(name);
 }
-
-struct Player {
-  Player(const EnvConfig& config, int64_t size)
-      : environment(Must(MakeEnvironment(config, size))),
-        actions(Allocate(Batched(SchemaOf(environment->spec().actions), {size}))),
-        result(environment->spec(), size, 0) {}
-
-  const Columns& See(Move move) {
-    CHECK_OK(environment->Step(std::vector(environment->size(), move), actions, result));
-    return result.observations;
-  }
-  std::vector<float> Do(Move move) { return Values<float>(See(move).at(kObservation)); }
-
-  // `push` is from -1 to 1. A box gets a quarter more than its bounds allow.
-  void Choose(double push) {
-    const Space& space = environment->spec().actions.front();
-    Column& column = actions.at(kAction);
-    if (space.discrete()) {
-      column.As<int64_t>()[0] = std::llround((push + 1) / 2 * static_cast<double>(space.count - 1));
-    } else {
-      column.As<float>()[0] = static_cast<float>(1.25 * push * space.High(0));
-    }
-  }
-
-  std::unique_ptr<Environment> environment;
-  Columns actions;
-  StepResult result;
-};
 
 class BuiltinTest : public testing::TestWithParam<std::string> {};
 

@@ -28,7 +28,7 @@ void CheckReadsBack(const Config& config) {
 
 // What `greenroom check` does, short of starting Python.
 absl::Status PlanRun(const Config& config) {
-  if (config.env.IsPython()) return absl::OkStatus();
+  if (!config.env.IsBuiltin()) return absl::OkStatus();
   GR_ASSIGN_OR_RETURN(const auto environment, MakeEnvironment(config.env, 1, {}));
   GR_RETURN_IF_ERROR(MakeEnvironment(config.EvalEnvironment(), 1, {}).status());
   GR_ASSIGN_OR_RETURN(const Plan plan, config.algorithm->MakePlan(config, environment->spec()));

@@ -191,6 +191,33 @@ class Workshop(gym.Env):
         return self.seen, reward, True, False, {}
 
 
+class Walk(gym.Env):
+    """A noisy walk that can save its state."""
+
+    observation_space = spaces.Box(-np.inf, np.inf, (1,))
+    action_space = spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place = self.np_random.normal(size=1)
+        return self.place, {}
+
+    def step(self, action):
+        self.place += action + self.np_random.normal()
+        return self.place, self.place[0], False, False, {}
+
+    def get_state(self):
+        return self.place
+
+    def set_state(self, state):
+        self.place = state
+
+
+def wrapped_walk():
+    limited = gym.wrappers.TimeLimit(gym.wrappers.OrderEnforcing(Walk()), 7)
+    return gym.wrappers.RecordEpisodeStatistics(limited)
+
+
 def with_many_actions():
     env = Counter()
     env.action_space = spaces.MultiDiscrete([2, 3])

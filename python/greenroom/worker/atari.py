@@ -1,7 +1,4 @@
-"""An Atari game with the preprocessing of Mnih et al. (2015) and Machado et al. (2018).
-
-This file is compiled into Greenroom and needs only numpy, gymnasium and ale-py.
-"""
+"""An Atari game with the preprocessing of Mnih et al. (2015) and Machado et al. (2018)."""
 
 from __future__ import annotations
 
@@ -62,6 +59,7 @@ class Atari:
         self.action_space = self.game.action_space
         self.observation_space = gymnasium.spaces.Box(0, 255, (screen_size, screen_size), np.uint8)
         self.frame_skip, self.life_loss, self.noop_max = frame_skip, life_loss, noop_max
+        self.metadata = {"render_fps": 60 / frame_skip}
         height, width = game.observation_space.shape
         self.screens = np.zeros((2, height, width), np.uint8)
         self.shrink_height = area_weights(height, screen_size)
@@ -98,6 +96,9 @@ class Atari:
     def shrink(self, screen: Any) -> Any:
         small = self.shrink_height @ screen.astype(np.float32) @ self.shrink_width
         return (small + 0.5).astype(np.uint8)
+
+    def render(self) -> Any:
+        return self.ale.getScreenRGB()
 
     def close(self) -> None:
         self.game.close()

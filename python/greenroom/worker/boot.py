@@ -1,0 +1,47 @@
+"""The first code that a worker runs. It makes its sibling files importable from their text."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.machinery
+import sys
+from types import ModuleType
+
+PACKAGE = "greenroom_worker"
+
+
+class SourceImporter:
+    """Both a finder and a loader, for `sys.meta_path`."""
+
+    def __init__(self, sources: dict[str, str]) -> None:
+        self.sources = {f"{PACKAGE}.{name}": text for name, text in sources.items()}
+        self.sources[PACKAGE] = ""
+
+    def find_spec(self, name: str, *_: object) -> importlib.machinery.ModuleSpec | None:
+        if name not in self.sources:
+            return None
+        return importlib.machinery.ModuleSpec(name, self, is_package=name == PACKAGE)  # type: ignore[arg-type]
+
+    def create_module(self, _: object) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        path = module.__name__.replace(".", "/") + ".py"
+        exec(compile(self.sources[module.__name__], path, "exec"), vars(module))
+
+    def get_source(self, name: str) -> str:
+        """For tracebacks."""
+        return self.sources[name]
+
+
+def boot(sources: dict[str, str], job: str) -> None:
+    """Runs `main` of the module `job`."""
+    sys.meta_path.insert(0, SourceImporter(sources))
+    channel = importlib.import_module(f"{PACKAGE}.channel")
+    channel.keep_from_children()
+    try:
+        module = importlib.import_module(f"{PACKAGE}.{job}")
+    except ImportError as missing:
+        needs = "Pillow" if job == "video" else "numpy and gymnasium"
+        channel.fail("interpreter", f"{sys.executable} needs {needs}: {missing}")
+    module.main()

@@ -1,0 +1,81 @@
+"""Messages to and from the Greenroom process that started this one.
+
+A message is a 4-byte length and a body. A body is empty, or is parts that each have a length too:
+one of JSON, and then any number of bytes. A worker may always answer {"error", "kind"}, and end.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from typing import Any, NoReturn
+
+# The descriptors that Greenroom gives us. A socket for each direction saves a wake-up: on one
+# socket, a reader is also woken when the other side takes what it sent.
+REQUESTS, REPLIES, MEMORY = 3, 4, 5
+EMPTY = bytes(4)
+
+
+class SetupError(Exception):
+    """A mistake that a sentence explains better than a traceback."""
+
+
+def keep_from_children() -> None:
+    for descriptor in (REQUESTS, REPLIES, MEMORY):
+        os.set_inheritable(descriptor, False)
+
+
+def _framed(body: bytes) -> bytes:
+    return len(body).to_bytes(4, "little") + body
+
+
+def _read(size: int) -> bytes:
+    """Exits if Greenroom has hung up."""
+    pieces = []
+    while size > 0:
+        try:
+            pieces.append(os.read(REQUESTS, size))
+        except OSError:
+            sys.exit(0)
+        if not pieces[-1]:
+            sys.exit(0)
+        size -= len(pieces[-1])
+    return b"".join(pieces)
+
+
+def receive() -> list[Any] | None:
+    """Returns the next message's parts, or None if it is empty."""
+    header = _read(4)
+    if header == EMPTY:
+        return None
+    body = _read(int.from_bytes(header, "little"))
+    parts, start = [], 0
+    while start < len(body):
+        end = start + 4 + int.from_bytes(body[start : start + 4], "little")
+        parts.append(body[start + 4 : end])
+        start = end
+    return [json.loads(parts[0]), *parts[1:]]
+
+
+def receive_json() -> Any:
+    message = receive()
+    assert message is not None
+    return message[0]
+
+
+def send(head: Any = None, *blobs: bytes) -> None:
+    message = EMPTY
+    if head is not None:
+        message = _framed(b"".join(map(_framed, (json.dumps(head).encode(), *blobs))))
+    try:
+        while message:
+            message = message[os.write(REPLIES, message) :]
+    except OSError:
+        sys.exit(0)
+
+
+def fail(kind: str, message: str) -> NoReturn:
+    """`kind` is "interpreter" if another might do, "setup" for a user's mistake, or "step"."""
+    send({"kind": kind, "error": message.rstrip().encode(errors="replace").decode()})
+    sys.exit(1)

@@ -1,0 +1,108 @@
+"""The arrays that a worker shares with Greenroom, and how values get in and out of them."""
+
+from __future__ import annotations
+
+import math
+import mmap
+from typing import Any, Callable
+
+import gymnasium
+import numpy as np
+
+from .channel import MEMORY
+from .spaces import observed_leaves, starts_of
+
+STEP, RESET, IDLE = 0, 1, 2  # The values of "move".
+
+Arrays = dict[str, Any]  # By name, each with a row for each environment.
+
+
+def map_arrays(layout: dict[str, Any]) -> Arrays:
+    memory = mmap.mmap(MEMORY, 0)
+    return {
+        name: np.ndarray(entry["shape"], entry["dtype"], memory, entry["offset"])
+        for name, entry in layout.items()
+    }
+
+
+def scalar(value: Any) -> float:
+    """Reads a number, a numpy scalar or a one-element array."""
+    if isinstance(value, (float, int, np.generic)):
+        return float(value)
+    return float(np.asarray(value).item())
+
+
+def action_reader(name: str, space: Any, arrays: Arrays) -> Callable[[Any], Any]:
+    """Of an index or a slice. Gives an action that is the caller's own, in its space's form."""
+    if isinstance(space, gymnasium.spaces.Dict):
+        named = {key: action_reader(f"{name}/{key}", space[key], arrays) for key in space.spaces}
+        return lambda i: {key: read(i) for key, read in named.items()}
+    if isinstance(space, gymnasium.spaces.Tuple):
+        parts = [action_reader(f"{name}/{n}", part, arrays) for n, part in enumerate(space.spaces)]
+        return lambda i: tuple(read(i) for read in parts)
+    array, dtype = arrays[name].reshape(-1, *space.shape), space.dtype
+    if isinstance(space, gymnasium.spaces.Discrete):
+        return lambda i: array.item(i) if type(i) is int else array[i].astype(dtype)
+    if np.issubdtype(array.dtype, np.floating) and not np.issubdtype(dtype, np.floating):
+        return lambda i: np.array(np.rint(array[i]), dtype)
+    return lambda i: array[i, ...].astype(dtype)
+
+
+class ObservationLeaf:
+    """Checks one leaf of observations, and puts it in its column."""
+
+    def __init__(self, path: tuple[Any, ...], space: Any, array: Any) -> None:
+        self.path, self.space, self.shape = path, space, space.shape
+        self.rows = array.reshape(-1, *space.shape)
+        self.what = "the observation" + "".join(f"[{key!r}]" for key in path)
+        self.range = None  # A discrete leaf's first value, and one past its last.
+        if isinstance(space, gymnasium.spaces.Discrete):
+            self.range = int(space.start), int(space.start + space.n)
+        elif isinstance(space, gymnasium.spaces.MultiDiscrete):
+            self.range = starts_of(space), starts_of(space) + space.nvec
+
+    def write(self, i: int, observation: Any) -> None:
+        value = self._find(observation) if self.path else observation
+        if type(value) is not np.ndarray or value.shape != self.shape:
+            value = self._reshape(value, self.shape)
+        if self.range is not None:
+            self._check_range(value)
+        self.rows[i] = value
+
+    def write_batch(self, rows: Any, observations: Any, size: int, picks: Any) -> None:
+        """Of a vector's `size` observations, puts those at `picks` in `rows`."""
+        values = self._reshape(self._find(observations), (size, *self.shape))[picks]
+        if self.range is not None:
+            self._check_range(values)
+        self.rows[rows] = values
+
+    def _find(self, observation: Any) -> Any:
+        try:
+            for key in self.path:
+                observation = observation[key]
+        except (LookupError, TypeError):
+            raise ValueError(f"{self.what} is missing") from None
+        return observation
+
+    def _reshape(self, value: Any, shape: tuple[int, ...]) -> Any:
+        """A single number may come in any shape."""
+        array = np.asarray(value)
+        if array.shape != shape and (array.size != math.prod(shape) or math.prod(self.shape) > 1):
+            raise ValueError(f"{self.what} has shape {array.shape}, but its space has {shape}")
+        return array.reshape(shape)
+
+    def _check_range(self, value: Any) -> None:
+        assert self.range is not None
+        first, end = self.range
+        if self.shape == () == value.shape:
+            inside = first <= value.item() < end
+        else:
+            inside = ((first <= value) & (value < end)).all()
+        if not inside:
+            raise ValueError(f"{self.what} {value} is not in {self.space}")
+
+
+def observation_leaves(space: Any, arrays: Arrays) -> list[ObservationLeaf]:
+    return [
+        ObservationLeaf(path, leaf, arrays[name]) for name, path, leaf in observed_leaves(space)
+    ]

@@ -1,0 +1,138 @@
+"""Makes the environments that a request names."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import inspect
+import os
+import sys
+from typing import Any, Callable
+
+import gymnasium
+
+from .channel import SetupError, fail
+from .singles import Singles
+from .vector_kinds import PoolKind, VectorKind, is_pool, is_vector
+from .vectors import Vectors
+
+Factory = Callable[..., Any]
+
+
+def _atari_factory(game: str, options: dict[str, Any]) -> Factory:
+    try:
+        from .atari import Atari
+    except ImportError as missing:
+        advice = "needs ale-py for Atari (pip install ale-py)"
+        fail("interpreter", f"{sys.executable} {advice}: {missing}")
+    return lambda **arguments: Atari(game, arguments, **options)
+
+
+def _gymnasium_factory(name: str, max_episode_steps: int) -> Factory:
+    limit: dict[str, Any] = {"max_episode_steps": max_episode_steps} if max_episode_steps else {}
+
+    def make(render_mode: str | None = None, **arguments: Any) -> Any:
+        mode: dict[str, Any] = {"render_mode": render_mode} if render_mode else {}
+        return gymnasium.make(name, **{**arguments, **limit, **mode})
+
+    return make
+
+
+def _imported_factory(target: str) -> Factory:
+    module_name, _, factory_name = target.partition(":")
+    if not module_name or not factory_name:
+        raise SetupError("write it as python:MODULE:FACTORY")
+    try:
+        module = importlib.import_module(module_name)
+    except ModuleNotFoundError as error:
+        if not (module_name + ".").startswith(f"{error.name}."):
+            raise
+        raise SetupError(
+            f"{sys.executable} finds no module '{module_name}' in {os.getcwd()} or on PYTHONPATH"
+        ) from None
+    factory: Factory | None = getattr(module, factory_name, None)
+    if not callable(factory):
+        raise SetupError(f"module '{module_name}' has no function or class '{factory_name}'")
+    return factory
+
+
+class Maker:
+    """Calls a request's factory. What that makes is closed with `closing`."""
+
+    def __init__(self, request: dict[str, Any], closing: contextlib.ExitStack) -> None:
+        self.request = request
+        self.made: list[Any] = []
+        closing.callback(self.close)
+
+    def close(self) -> None:
+        with contextlib.ExitStack() as stack:
+            for env in self.made:
+                stack.callback(getattr(env, "close", lambda: None))
+            self.made = []
+
+    def make_batch(self) -> Singles | Vectors:
+        request, size = self.request, self.request["size"]
+        self.find_factory()
+        self.arguments = dict(request["env_args"])
+        if request["render"] and "render_mode" in self.named:
+            self.arguments["render_mode"] = "rgb_array"
+        if "num_envs" in self.named:
+            self.arguments.setdefault("num_envs", size)
+        first = self.make()
+        if not is_vector(first):
+            return Singles([first, *(self.make() for _ in range(size - 1))], request)
+
+        if is_pool(first) and self.takes_any and "num_envs" not in self.arguments:
+            self.arguments["num_envs"] = size
+            self.close()
+            first = self.make()
+        kinds = [self.kind_of(first)]
+        while sum(kind.size for kind in kinds) < size:
+            kinds.append(self.kind_of(self.make()))
+        if all(type(kind.env) is gymnasium.vector.SyncVectorEnv for kind in kinds):
+            # It is only a loop over its members, and ours can do more.
+            return Singles([env for kind in kinds for env in kind.env.envs][:size], request)
+        return Vectors(kinds, request)
+
+    def find_factory(self) -> None:
+        request = self.request
+        scheme, _, target = request["env"].partition(":")
+        if request["atari"]:
+            self.factory = _atari_factory(target, request["atari"])
+        elif scheme == "gym":
+            self.factory = _gymnasium_factory(target, request["max_episode_steps"])
+        else:
+            self.factory = _imported_factory(target)
+        parameters: list[inspect.Parameter] = []
+        with contextlib.suppress(TypeError, ValueError):  # Compiled code may not tell.
+            parameters += inspect.signature(self.factory).parameters.values()
+        self.named = {parameter.name for parameter in parameters}
+        self.takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+
+    def make(self, **more: Any) -> Any:
+        env = self.factory(**self.arguments, **more)
+        if any(env is other for other in self.made):
+            raise SetupError("the factory must return a new environment each time")
+        self.made.append(env)
+        return env
+
+    def kind_of(self, env: Any) -> VectorKind:
+        if not is_pool(env.unwrapped if hasattr(type(env), "unwrapped") else env):
+            kind = VectorKind(env)
+            if kind.size < 1:
+                raise SetupError("the factory returned a vector with no members")
+            return kind
+        if not is_pool(env):
+            raise SetupError("an EnvPool must come with no wrappers, or it cannot be seeded")
+        if "seed" in self.arguments or not (self.takes_any or "seed" in self.named):
+            raise SetupError(
+                "an EnvPool is seeded when it is made, so its factory must take `seed` and "
+                "env_args must not set it; otherwise every actor would play the same episodes"
+            )
+
+        def remake(seed: int) -> Any:
+            self.made = [other for other in self.made if other is not env]
+            getattr(env, "close", lambda: None)()
+            return self.make(seed=seed)
+
+        return PoolKind(env, remake)

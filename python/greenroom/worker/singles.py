@@ -1,0 +1,126 @@
+"""A batch of environments that step one by one."""
+
+from __future__ import annotations
+
+import math
+import pickle
+from typing import Any
+
+import gymnasium
+
+from .channel import SetupError
+from .columns import RESET, STEP, Arrays, action_reader, observation_leaves, scalar
+from .masks import find_mask, write_mask
+from .spaces import MASK, describe
+from .state import UnreachableError, keepers_of
+
+NO_LIMIT = -1
+
+
+def unwrap(env: Any, limit: int) -> tuple[Any, int]:
+    """Takes off what `gymnasium.make` puts on, which costs time in each step.
+
+    Returns the rest, and the lower of `limit` and the time limit that was taken off.
+    """
+    wrappers = gymnasium.wrappers
+    limits = [limit] if limit else []
+    while type(env) in (wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker):
+        if type(env) is wrappers.TimeLimit:
+            limits.append(env._max_episode_steps)
+        env = env.env
+    return env, min(limits, default=NO_LIMIT)
+
+
+class Singles:
+    def __init__(self, envs: list[Any], request: dict[str, Any]) -> None:
+        for env in envs:
+            for attribute in ("observation_space", "action_space", "reset", "step"):
+                if not hasattr(env, attribute):
+                    kind = type(env).__name__
+                    raise SetupError(f"the factory returned a {kind} with no {attribute}")
+        self.envs, self.limits = zip(*(unwrap(env, request["max_episode_steps"]) for env in envs))
+        self.observation_space, self.action_space = envs[0].observation_space, envs[0].action_space
+        spaces = describe(self.observation_space, self.action_space)
+        if any(describe(env.observation_space, env.action_space) != spaces for env in envs[1:]):
+            raise SetupError("the factory's environments differ in their spaces")
+        self.has_lives = request["atari"] is not None
+        self.read_mask = None
+        if request["action_masks"] and not self.has_lives:
+            self.read_mask = find_mask(self.envs[0], self.observation_space, self.action_space)
+        self.first: int = request["first"]
+        self.log_info: list[str] = request["log_info"]
+        self.steps = [0] * len(envs)
+        self.why_no_states = ""
+        try:
+            self.keepers = [keepers_of(env) for env in self.envs]
+        except UnreachableError as reason:
+            self.why_no_states = str(reason)
+
+    def attach(self, arrays: Arrays) -> None:
+        self.arrays = arrays
+        self.read_action = action_reader("action", self.action_space, arrays)
+        self.leaves = observation_leaves(self.observation_space, arrays)
+        # One number goes through a memoryview in half the time that numpy takes.
+        self.moves, self.busy_with, self.rewards, self.terminated, self.truncated = (
+            arrays[name].data for name in ("move", "busy_with", "reward", "terminated", "truncated")
+        )
+        self.life_lost = arrays["life_lost"].data
+
+    def where(self) -> str:
+        i = self.busy_with[0]
+        return f"environment {self.first + i} at step {self.steps[i]} of its episode"
+
+    def advance(self) -> None:
+        for i, move in enumerate(self.moves):
+            self.busy_with[0] = i
+            if move == STEP:
+                self.step(i)
+                continue
+            self.rewards[i] = self.terminated[i] = self.truncated[i] = self.life_lost[i] = 0
+            if move == RESET:
+                self.reset(i)
+
+    def reset(self, i: int) -> None:
+        self.steps[i] = 0
+        seed = self.arrays["seed"].item(i)
+        result = self.envs[i].reset(seed=seed if seed >= 0 else None)
+        if not isinstance(result, tuple) or len(result) != 2:
+            raise TypeError("reset() must return (observation, info)")
+        self.observe(i, result[0], result[1], False)
+
+    def step(self, i: int) -> None:
+        self.steps[i] += 1
+        result = self.envs[i].step(self.read_action(i))
+        if len(result) != 5:
+            raise TypeError("step() must return (observation, reward, terminated, truncated, info)")
+        observation, reward, terminated, truncated, info = result
+        self.terminated[i] = terminated = bool(terminated)
+        self.truncated[i] = truncated = bool(truncated) or self.steps[i] == self.limits[i]
+        self.observe(i, observation, info, terminated or truncated)
+        self.rewards[i] = reward if isinstance(reward, float) else scalar(reward)
+        if self.has_lives:
+            self.life_lost[i] = info["life_lost"]
+        if terminated or truncated:
+            self.arrays["info"][i] = [scalar(info.get(name, math.nan)) for name in self.log_info]
+
+    def observe(self, i: int, observation: Any, info: Any, final: bool) -> None:
+        for leaf in self.leaves:
+            leaf.write(i, observation)
+        if self.read_mask is not None:
+            write_mask(self.read_mask(self.envs[i], observation, info), self.arrays[MASK][i], final)
+
+    def save(self, i: int) -> bytes:
+        self.busy_with[0] = i
+        parts = [keeper.save() for keeper in self.keepers[i]]
+        return pickle.dumps((self.steps[i], parts), pickle.HIGHEST_PROTOCOL)
+
+    def load(self, i: int, state: bytes) -> None:
+        self.busy_with[0] = i
+        self.steps[i], parts = pickle.loads(state)
+        for keeper, part in zip(self.keepers[i], parts):
+            keeper.load(part)
+
+    def render(self, i: int) -> tuple[Any, Any]:
+        """Returns the picture, and the environment whose metadata goes with it."""
+        env = self.envs[i]
+        return getattr(env, "render", lambda: None)(), env

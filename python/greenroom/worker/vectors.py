@@ -1,0 +1,63 @@
+"""A batch that is one vector environment, or several end to end."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from .channel import SetupError
+from .columns import Arrays
+from .masks import find_mask
+from .spaces import describe
+from .vector import Vector
+from .vector_kinds import SAME_STEP, VectorKind
+
+
+class Vectors:
+    why_no_states = "a vector environment cannot save one member's state"
+
+    def __init__(self, kinds: list[VectorKind], request: dict[str, Any]) -> None:
+        self.kinds, self.request = kinds, request
+        first = kinds[0]
+        self.observation_space, self.action_space = first.observation_space, first.action_space
+        spaces = describe(self.observation_space, self.action_space)
+        if any(describe(kind.observation_space, kind.action_space) != spaces for kind in kinds[1:]):
+            raise SetupError("the factory's environments differ in their spaces")
+        if request["max_episode_steps"] and not first.resets_some:
+            raise SetupError(
+                "max_episode_steps needs a vector that can reset one member alone; "
+                "give this one a time limit of its own"
+            )
+        if first.mode == SAME_STEP and not first.resets_some:
+            print(
+                "warning: this vector resets in the same step and cannot reset one member alone, "
+                "so an episode may begin with an idle step that is not counted",
+                file=sys.stderr,
+            )
+        self.read_mask = None
+        if request["action_masks"]:
+            self.read_mask = find_mask(first.env, self.observation_space, self.action_space)
+
+    def attach(self, arrays: Arrays) -> None:
+        self.busy_with = arrays["busy_with"]
+        self.vectors: dict[int, Vector] = {}  # By the index of its first member.
+        start = 0
+        for kind in self.kinds:
+            rows = {name: array[start : start + kind.size] for name, array in arrays.items()}
+            self.vectors[start] = Vector(kind, self.read_mask, rows, self.request)
+            start += kind.size
+
+    def where(self) -> str:
+        return (
+            f"the vector that begins with environment {self.request['first'] + self.busy_with[0]}"
+        )
+
+    def advance(self) -> None:
+        for start, vector in self.vectors.items():
+            self.busy_with[0] = start
+            vector.advance()
+
+    def render(self, i: int) -> tuple[Any, Any]:
+        start = max(start for start in self.vectors if start <= i)
+        kind = self.vectors[start].kind
+        return kind.render(i - start), kind.env

@@ -1,7 +1,10 @@
 #include "cli/arguments.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <iostream>
+
+#include "absl/strings/str_cat.h"
 
 #include "CLI/CLI.hpp"
 #include "common/core/text.h"
@@ -11,9 +14,38 @@ namespace {
 
 constexpr int kBadUsage = 2;
 
-void AddConfig(CLI::App& command, Arguments& arguments, const char* name, const char* help) {
-  command.add_option(name, arguments.target, help)->required();
-  command.add_option("overrides", arguments.overrides, "key=value pairs that override the config");
+// The example configs: an installed program's own, or else those of a checkout.
+std::filesystem::path ExampleConfigs() {
+  std::error_code ignored;
+  const std::filesystem::path installed =
+      std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() /
+      "share/greenroom/configs";
+  return std::filesystem::exists(installed, ignored) ? installed : "configs";
+}
+
+// Each example is what follows the command's name.
+CLI::App& AddCommand(CLI::App& app, const char* name, const char* summary,
+                     const std::vector<std::string>& examples) {
+  std::string footer = "EXAMPLES:";
+  for (const std::string& example : examples) {
+    absl::StrAppend(&footer, "\n  greenroom ", name, " ", example);
+  }
+  return *app.add_subcommand(name, summary)->footer(footer);
+}
+
+// Returns the option `name`.
+CLI::Option* AddConfig(CLI::App& command, Arguments& arguments, const char* name,
+                       const char* help) {
+  CLI::Option* config = command.add_option(name, arguments.target, help)->required();
+  command.add_option("overrides", arguments.overrides,
+                     "key=value pairs that override the config; 'greenroom options' lists them");
+  return config;
+}
+
+void AddCheckpoint(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("--checkpoint", arguments.checkpoint, "latest, best, or a checkpoint's number")
+      ->capture_default_str();
 }
 
 void AddCredentials(CLI::App& command, Arguments& arguments) {
@@ -58,49 +90,69 @@ CLI::Option* AddMember(CLI::App& command, Arguments& arguments) {
 }
 
 void AddTraining(CLI::App& app, Arguments& arguments) {
-  CLI::App& train = *app.add_subcommand("train", "Train with a whole cluster on this machine");
+  const std::string cartpole = ExampleConfigs() / "cartpole-ppo.yaml";
+  CLI::App& train =
+      AddCommand(app, "train", "Train with a whole cluster on this machine",
+                 {cartpole + " run_dir=runs/first", "--resume runs/first stop.steps=1e6"});
   AddConfig(train, arguments, "config", "A YAML config, or with --resume a run folder");
   train.add_flag("--resume", arguments.resume, "Continue a run from its last checkpoint");
   train.add_flag("--inline", arguments.run_inline,
                  "Run every role on one thread, the same way for the same seed");
   AddHttp(train, arguments);
 
-  CLI::App& check = *app.add_subcommand(
-      "check", "Validate a config; print it resolved, with the memory that it needs");
+  CLI::App& check = AddCommand(
+      app, "check", "Validate a config; print it resolved, with the memory that it needs",
+      {cartpole + " env=gym:Acrobot-v1"});
   AddConfig(check, arguments, "config", "A YAML config");
   check.add_flag("--json", arguments.json, "Print the config as one JSON object");
   check.add_flag("--config-only", arguments.config_only, "Do not make the environment");
 
-  CLI::App& eval = *app.add_subcommand("eval", "Play episodes with a trained policy");
+  CLI::App& eval = AddCommand(app, "eval", "Play episodes with a trained policy",
+                              {"runs/first --episodes 100 --checkpoint best",
+                               "policy.safetensors eval.deterministic=false"});
   AddConfig(eval, arguments, "policy", "A run folder or a policy file");
   eval.add_option("--episodes", arguments.episodes, "How many")
       ->check(CLI::Range(1, 10'000'000))
       ->capture_default_str();
   eval.add_option("--seed", arguments.seed, "Chooses the episodes")->capture_default_str();
-  eval.add_option("--checkpoint", arguments.checkpoint, "latest, best, or a checkpoint's number")
-      ->capture_default_str();
+  AddCheckpoint(eval, arguments);
   eval.add_flag("--json", arguments.json, "Print one JSON object");
+  eval.add_option("--video", arguments.video, "A file in which to record an episode")
+      ->type_name("FILE");
 
-  app.add_subcommand("options", "Print every config key, with its default and meaning");
+  CLI::App& exported = AddCommand(app, "export", "Write a trained policy for other programs to run",
+                                  {"runs/first --output policy.onnx",
+                                   "runs/first --output policy.safetensors --checkpoint best"});
+  exported.add_option("policy", arguments.target, "A run folder or a policy file")->required();
+  exported.add_option("-o,--output", arguments.output, "Its name ends in .safetensors or .onnx")
+      ->type_name("FILE")
+      ->required();
+  AddCheckpoint(exported, arguments);
+
+  AddCommand(app, "options", "Print every config key, with its default and meaning",
+             {"| grep ppo"});
 }
 
 void AddControls(CLI::App& app, Arguments& arguments) {
-  CLI::App& status = *app.add_subcommand("status", "Show a run's progress and processes");
+  CLI::App& status =
+      AddCommand(app, "status", "Show a run's progress and processes", {"runs/first"});
   status.add_option("run", arguments.target, "A run folder, or its learner's address")->required();
   status.add_flag("--json", arguments.json, "Print one JSON object");
   AddCredentials(status, arguments);
 
-  CLI::App& stop = *app.add_subcommand("stop", "Save a live run and end it");
+  CLI::App& stop = AddCommand(app, "stop", "Save a live run and end it", {"runs/first"});
   stop.add_option("run", arguments.target, "A run folder, or its learner's address")->required();
   AddCredentials(stop, arguments);
 
-  CLI::App& scale = *app.add_subcommand("scale", "Add or remove actors in a live 'train'");
+  CLI::App& scale =
+      AddCommand(app, "scale", "Add or remove actors in a live 'train'", {"runs/first 8"});
   scale.add_option("run", arguments.target, "A run folder")->required();
   scale.add_option("actors", arguments.actors, "How many the run is to have")
       ->required()
       ->check(CLI::Range(0, 100'000));
 
-  CLI::App& dashboard = *app.add_subcommand("dashboard", "Show runs side by side in a browser");
+  CLI::App& dashboard = AddCommand(app, "dashboard", "Show runs side by side in a browser",
+                                   {"runs/first runs/second"});
   dashboard.add_option("runs", arguments.runs, "Run folders")->required();
   dashboard.add_option("--listen", arguments.metrics, "HOST:PORT; port 0 picks one")
       ->capture_default_str();
@@ -108,28 +160,43 @@ void AddControls(CLI::App& app, Arguments& arguments) {
   dashboard.add_flag("--insecure", arguments.insecure,
                      "Let other machines in, with no TLS or token");
 
-  CLI::App& health = *app.add_subcommand("health", "Exit with status 0 if a role is serving");
+  CLI::App& health =
+      AddCommand(app, "health", "Exit with status 0 if a role is serving", {"127.0.0.1:7000"});
   health.add_option("address", arguments.target, "Its gRPC address")->required();
   AddCredentials(health, arguments);
 
-  app.add_subcommand("credentials", "Make the certificates and token for a run across machines")
-      ->add_option("folder", arguments.target, "Where to put them")
+  AddCommand(app, "credentials", "Make the certificates and token for a run across machines",
+             {"keys"})
+      .add_option("folder", arguments.target, "Where to put them")
       ->required();
 }
 
 void AddRoles(CLI::App& app, Arguments& arguments) {
-  CLI::App& learner =
-      *app.add_subcommand("learner", "Run a learner alone; it resumes a run_dir that holds a run");
-  AddConfig(learner, arguments, "config", "A YAML config");
+  CLI::App& learner = AddCommand(
+      app, "learner", "Run a learner alone; it resumes a run_dir that holds a run",
+      {"config.yaml run_dir=runs/first --listen 127.0.0.1:7000", "--follow 127.0.0.1:7000"});
+  CLI::Option* config = AddConfig(learner, arguments, "config", "A YAML config")->required(false);
+  CLI::Option* follow =
+      learner
+          .add_option("--follow", arguments.follow,
+                      "Join the first learner of a run that has several, in place of a config")
+          ->type_name("ADDR|RUN_DIR")
+          ->excludes(config);
+  learner.callback([config, follow] {
+    if (config->empty() && follow->empty()) throw CLI::RequiredError("config or --follow");
+  });
   AddServer(learner, arguments);
 
-  CLI::App& replay = *app.add_subcommand("replay", "Run a replay server, for a learner or alone");
+  CLI::App& replay = AddCommand(
+      app, "replay", "Run a replay server, for a learner or alone",
+      {"--learner 127.0.0.1:7000 --dir snapshots", "tables.yaml --listen 127.0.0.1:7001"});
   CLI::Option* member = AddMember(replay, arguments);
   replay.add_option("config", arguments.target, "A YAML file of tables, to serve alone")
       ->excludes(member);
   replay.add_option("--dir", arguments.dir, "A folder in which to keep snapshots of the tables");
 
-  CLI::App& actor = *app.add_subcommand("actor", "Run an actor for a learner");
+  CLI::App& actor = AddCommand(app, "actor", "Run an actor for a learner",
+                               {"--learner 127.0.0.1:7000", "--learner runs/first --evaluate"});
   AddMember(actor, arguments)->required();
   actor.add_flag("--evaluate", arguments.evaluate,
                  "Play the run's evaluations, and make no training data");
@@ -145,17 +212,22 @@ void AddRoles(CLI::App& app, Arguments& arguments) {
 
 std::variant<Arguments, int> ParseArguments(std::vector<std::string> words) {
   Arguments arguments;
-  CLI::App app(
-      "Distributed reinforcement learning. Start with: greenroom train configs/cartpole-ppo.yaml",
-      "greenroom");
-  app.set_version_flag("--version", GREENROOM_VERSION);
+  CLI::App app("Distributed reinforcement learning. Every command has --help.", "greenroom");
+  app.get_formatter()->enable_footer_formatting(false);  // Examples stay as they are written.
   app.require_subcommand(1);
   AddTraining(app, arguments);
   AddControls(app, arguments);
   AddRoles(app, arguments);
+  app.footer(absl::StrCat("START WITH:\n  greenroom train ",
+                          (ExampleConfigs() / "cartpole-ppo.yaml").string()));
+  app.set_version_flag("--version", GREENROOM_VERSION, "Print the version and exit");
 
   std::vector<std::string> commands;
-  for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());
+  for (CLI::App* command : app.get_subcommands({})) {
+    commands.push_back(command->get_name());
+    // Each role is a program too.
+    command->set_version_flag("--version", GREENROOM_VERSION, "Print the version and exit");
+  }
   if (words.empty()) {
     std::cerr << app.help();
     return kBadUsage;

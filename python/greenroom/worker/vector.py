@@ -142,7 +142,7 @@ class Vector:
                 self.masks[i] = None
 
     def choose_actions(self, stepping: Any) -> None:
-        """A member that only steps along gets its first legal choices, and the numbers nearest 0."""
+        """A member that only steps along gets its first legal choices, and numbers nearest 0."""
         for name, array in self.actions.items():
             array[: self.used] = self.arrays[name]
         for i in np.flatnonzero(~stepping).tolist():

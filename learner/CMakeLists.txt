@@ -2,6 +2,7 @@
 greenroom_library(greenroom_learning SELF_REGISTERING PCH base
   SOURCES advice.cc checkpoints.cc config.cc encoder.cc encoder_options.cc event_file.cc feed.cc
           grant_book.cc learner.cc network_builder.cc progress.cc report.cc reporter.cc sizing.cc warm_start.cc
+          nn/warn.cc
           algorithms/actor_critic_plan.cc algorithms/off_policy_plan.cc
           algorithms/d4pg/plan.cc algorithms/dqn/plan.cc algorithms/impala/plan.cc
           algorithms/ppo/plan.cc algorithms/sac/plan.cc algorithms/td3/plan.cc
@@ -17,7 +18,8 @@ greenroom_library(greenroom_learner_role PCH grpc
 # The arithmetic: LibTorch, and no gRPC.
 greenroom_library(greenroom_torch SELF_REGISTERING PCH torch
   SOURCES nn/adam.cc nn/fused_mlp.cc nn/fused_node.cc nn/image_ops.cc nn/network.cc nn/ops.cc
-          nn/parameters.cc nn/running_moments.cc nn/tensors.cc
+          nn/collective.cc nn/parameters.cc nn/running_moments.cc nn/step_runner.cc nn/tally.cc
+          nn/tensors.cc algorithms/pipeline.cc losses/twin_loss.cc
           losses/distribution.cc losses/distributional.cc losses/impala_loss.cc losses/ppo_loss.cc
           losses/a3c_loss.cc losses/returns.cc losses/sequence_loss.cc
           algorithms/actor_critic.cc algorithms/feature_maker.cc algorithms/off_policy.cc
@@ -25,4 +27,7 @@ greenroom_library(greenroom_torch SELF_REGISTERING PCH torch
           algorithms/d4pg/update.cc algorithms/dqn/update.cc algorithms/impala/update.cc
           algorithms/ppo/update.cc algorithms/sac/update.cc algorithms/td3/update.cc
           algorithms/a3c/update.cc algorithms/memory.cc algorithms/r2d2/update.cc
-  PUBLIC greenroom_learning)
+  PUBLIC greenroom_learning greenroom_update_kernels)
+
+add_subdirectory(kernels)
+add_subdirectory(cuda)

@@ -48,7 +48,7 @@ Options Declare(Config& config) {
       "Where the learner computes: `cpu`, `cuda`, `cuda:N`, or `auto` for a GPU if there is one.");
   options
       .Add("precision", config.precision,
-           "Of the learner's matrix products and convolutions. Weights stay float32.")
+           "Of the learner's convolutions and hidden layers. Weights stay float32.")
       .OneOf({"float32", "bf16"});
   options.Add("learners", config.learners, "Learner processes. They share each batch evenly.")
       .Between(1, 1024);

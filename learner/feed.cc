@@ -1,5 +1,7 @@
 #include "learner/feed.h"
 
+#include <deque>
+
 #include "policy/chunk_schema.h"
 #include "replay/mixing.h"
 
@@ -91,22 +93,24 @@ class TableFeed final : public Feed {
       if (cluster_.sampler().IsEmpty()) grants.ShardLost(0);
       return std::nullopt;
     }
-    draw_ = *std::move(draw);
-    const int64_t count = std::ssize(draw_.keys);
+    Draw& drawn = draws_.emplace_back(*std::move(draw));
+    const int64_t count = std::ssize(drawn.keys);
     grants.Sampled(count);
 
     const double beta = config_.replay.table.sampler == "prioritized"
                             ? config_.replay.beta.At(progress_.env_steps)
                             : 0;
     Batch batch = {.env_steps = progress_.env_steps};
-    Column& weights = batch.parts.emplace_back(std::move(draw_.columns))[kWeight] =
+    Column& weights = batch.parts.emplace_back(std::move(drawn.columns))[kWeight] =
         Column({DType::kFloat32, {1, count}});
-    std::ranges::copy(ImportanceWeights(draw_.probabilities, beta), weights.As<float>().begin());
+    std::ranges::copy(ImportanceWeights(drawn.probabilities, beta), weights.As<float>().begin());
     return batch;
   }
 
   absl::Status Finish(std::span<const float> priorities) override {
-    return cluster_.sampler().UpdatePriorities(draw_, priorities);
+    const Draw oldest = std::move(draws_.front());
+    draws_.pop_front();
+    return cluster_.sampler().UpdatePriorities(oldest, priorities);
   }
 
   std::string WaitingFor() const override {
@@ -122,7 +126,7 @@ class TableFeed final : public Feed {
   Cluster& cluster_;
   Progress& progress_;
   Reporter& reporter_;
-  Draw draw_;
+  std::deque<Draw> draws_;  // Not yet finished.
 };
 
 }  // namespace

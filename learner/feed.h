@@ -25,7 +25,7 @@ class Feed {
   // Waits up to about `seconds` for a batch.
   virtual absl::StatusOr<std::optional<Batch>> Next(double seconds) = 0;
 
-  // The last batch has been learned from.
+  // The oldest batch that was not yet finished has been learned from.
   virtual absl::Status Finish(std::span<const float> priorities) = 0;
 
   // The run is ending, so what has been gathered will not be used.

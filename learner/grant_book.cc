@@ -78,7 +78,7 @@ void GrantBook::TakeUp(const Ledger& ledger) {
 void GrantBook::Advance(PolicyVersion current) {
   const std::lock_guard lock(mutex_);
   current_ = current;
-  admitted_ = 0;
+  admitted_ -= std::min(admitted_, rules_.batch_chunks);
   Deal();
 }
 
@@ -163,7 +163,8 @@ void GrantBook::Recount(int64_t items) {
 
 std::optional<int64_t> GrantBook::Admit(uint64_t grant, PolicyVersion policy) {
   const std::lock_guard lock(mutex_);
-  const int64_t lag = current_.number - policy.number;
+  // A whole batch that is ahead of this chunk makes a newer policy first.
+  const int64_t lag = current_.number + admitted_ / rules_.batch_chunks - policy.number;
   const bool ours = policy.incarnation == current_.incarnation;
   const bool fresh = ours && lag >= 0 && lag <= AllowedLag();
   if (ours) Forget(grant);

@@ -54,15 +54,14 @@ absl::Status Learner::Train() {
   while (StopReason().empty()) {
     GR_RETURN_IF_ERROR(cluster_.Poll());
     if (trainer_ != nullptr) {
-      GR_ASSIGN_OR_RETURN(const std::optional<Batch> batch, feed_->Next(kWaitSeconds));
-      if (batch) GR_RETURN_IF_ERROR(Learn(*batch));
+      GR_RETURN_IF_ERROR(Learn());
       if (config_.eval.every_steps > 0) FollowEvaluations();
     } else if (const std::optional<EnvSpec> spec = cluster_.AwaitSpec(kWaitSeconds)) {
       GR_RETURN_IF_ERROR(Start(*spec));
     }
     GR_RETURN_IF_ERROR(Housekeep());
   }
-  return absl::OkStatus();
+  return CollectUntil(0);
 }
 
 absl::Status Learner::Start(const EnvSpec& spec) {
@@ -92,7 +91,9 @@ absl::Status Learner::Start(const EnvSpec& spec) {
   }
   LOG(INFO) << (resumed_ ? "resuming" : "starting") << " at step " << progress_.env_steps << " on "
             << trainer_->device() << ", with " << spec.ToString();
-  GR_RETURN_IF_ERROR(Publish());
+  GR_ASSIGN_OR_RETURN(const bool sound, trainer_->IsSound());
+  GR_ASSIGN_OR_RETURN(Columns weights, trainer_->PolicyWeights());
+  GR_RETURN_IF_ERROR(Publish(sound, std::move(weights)));
   if (!resumed_) GR_RETURN_IF_ERROR(Save());
   resumed_.reset();
   if (StopReason().empty())
@@ -100,19 +101,32 @@ absl::Status Learner::Start(const EnvSpec& spec) {
   return absl::OkStatus();
 }
 
-absl::Status Learner::Learn(const Batch& batch) {
-  const double start = Now();
+// While batches are at hand, a trainer that overlaps is kept one ahead of what is published.
+absl::Status Learner::Learn() {
+  GR_ASSIGN_OR_RETURN(const std::optional<Batch> batch,
+                      feed_->Next(uncollected_ > 0 ? 0 : kWaitSeconds));
+  if (!batch) return CollectUntil(0);
   if (config_.eval.every_steps == 0) ConsiderForBest(policy_);
   if (!StopReason().empty()) cluster_.grants().Close();
 
+  if (uncollected_++ == 0) busy_since_ = Now();
   trainer_is_sound_ = false;
-  GR_ASSIGN_OR_RETURN(const Learned learned, trainer_->Learn(batch.parts, batch.env_steps));
-  progress_.updates += learned.updates;
-  ++progress_.batches;
-  GR_RETURN_IF_ERROR(Publish());
-  GR_RETURN_IF_ERROR(feed_->Finish(learned.priorities));
-  cluster_.grants().Advance(policy_->version);
-  reporter_.NoteBusy(Now() - start);
+  GR_RETURN_IF_ERROR(trainer_->Begin(batch->parts, batch->env_steps));
+  return CollectUntil(trainer_->overlaps() ? 1 : 0);
+}
+
+absl::Status Learner::CollectUntil(int64_t left) {
+  while (uncollected_ > left) {
+    GR_ASSIGN_OR_RETURN(Outcome outcome, trainer_->Collect());
+    --uncollected_;
+    progress_.updates += outcome.learned.updates;
+    ++progress_.batches;
+    GR_RETURN_IF_ERROR(Publish(outcome.sound, std::move(outcome.weights)));
+    GR_RETURN_IF_ERROR(feed_->Finish(outcome.learned.priorities));
+    cluster_.grants().Advance(policy_->version);
+    const double start = std::exchange(busy_since_, Now());
+    reporter_.NoteBusy(busy_since_ - start);
+  }
   return absl::OkStatus();
 }
 
@@ -142,15 +156,14 @@ void Learner::ConsiderForBest(std::shared_ptr<const PolicyFile> policy) {
   unsaved_best_ = std::move(policy);
 }
 
-absl::Status Learner::Publish() {
-  GR_ASSIGN_OR_RETURN(trainer_is_sound_, trainer_->IsSound());
-  if (!trainer_is_sound_) {
+absl::Status Learner::Publish(bool sound, Columns weights) {
+  trainer_is_sound_ = sound && uncollected_ == 0;
+  if (!sound) {
     return Failed("a gradient or weight became NaN or infinite while learning ", config_.env.name,
                   " at step ", progress_.env_steps,
                   "; the last checkpoint is sound. Try a lower learning_rate, or ",
                   "normalise rewards and observations");
   }
-  GR_ASSIGN_OR_RETURN(Columns weights, trainer_->PolicyWeights());
   policy_ = std::make_shared<const PolicyFile>(PolicyFile{
       {parts_.incarnation, progress_.batches}, plan_.policy, std::move(weights), environment_});
   cluster_.Publish(policy_);
@@ -162,6 +175,7 @@ absl::Status Learner::Housekeep() {
   if (reporter_.LineIsDue(progress_)) GR_RETURN_IF_ERROR(WriteMetrics());
   reporter_.Post(progress_, WaitingFor());
   if (trainer_ != nullptr && Now() - last_save_time_ >= config_.checkpoint.every_seconds) {
+    GR_RETURN_IF_ERROR(CollectUntil(0));
     // The disk may have room by the next time.
     const absl::Status saved = Save();
     reporter_.NoteSave(saved.ok());
@@ -192,6 +206,9 @@ absl::Status Learner::End(absl::Status outcome) {
   cluster_.grants().Close();
   UpdateClocks();
   std::string reason = StopReason();
+  // A limit counts only once its batch has been learned from.
+  if (parts_.interrupt.stop_requested() && !trainer_is_sound_ && reason != "requested")
+    reason = "signal";
   if (feed_) feed_->Abandon();
   if (trainer_is_sound_) {
     outcome.Update(WriteMetrics());

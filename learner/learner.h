@@ -40,10 +40,11 @@ class Learner {
  private:
   absl::Status Train();
   absl::Status Start(const EnvSpec& spec);
-  absl::Status Learn(const Batch& batch);
+  absl::Status Learn();
+  absl::Status CollectUntil(int64_t left);
   void FollowEvaluations();
   void ConsiderForBest(std::shared_ptr<const PolicyFile> policy);
-  absl::Status Publish();
+  absl::Status Publish(bool sound, Columns weights);
   absl::Status Housekeep();
   absl::Status WriteMetrics();
   absl::Status Save();
@@ -65,7 +66,9 @@ class Learner {
 
   Plan plan_;
   std::unique_ptr<Trainer> trainer_;
-  bool trainer_is_sound_ = false;
+  bool trainer_is_sound_ = false;  // Known to be, and so fit to save.
+  int64_t uncollected_ = 0;        // Batches that it has begun.
+  double busy_since_ = 0;
   std::unique_ptr<Feed> feed_;
   std::shared_ptr<const PolicyFile> policy_;
   std::shared_ptr<const PolicyFile> unsaved_best_;

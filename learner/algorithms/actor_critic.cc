@@ -26,7 +26,7 @@ ActorCritic::ActorCritic(Workshop& workshop, const ActorCriticOptions& options)
       encoder_(features_.Encoder(kActorCritic, Network::Weights::kLearned)),
       adam_(network_.parameters(),
             {.epsilon = options.adam_epsilon, .max_gradient_norm = options.max_grad_norm},
-            workshop.collective, workshop.form),
+            workshop.collective),
       learning_rate_(workshop.Scalar(0)),
       entropy_weight_(workshop.Scalar(0)) {
   std::vector<std::string> outputs = ParametersOf(workshop.plan.policy.heads);
@@ -112,7 +112,7 @@ ActorCritic::Rollout ActorCritic::Replay(const TensorMap& batch, const Steps& st
 void ActorCritic::Minimize(const Tensor& loss) {
   loss.backward();
   workshop_.metrics.Add("loss", loss);
-  workshop_.metrics.Add("grad_norm", adam_.Step(learning_rate_));
+  workshop_.metrics.Add("grad_norm", adam_.Step(learning_rate_, workshop_.form));
 }
 
 void ActorCritic::ReportFit(const Tensor& values, const Tensor& returns, const Tensor& valid) {

@@ -18,13 +18,6 @@ Tensor StackFrames(const Tensor& history, const Tensor& frames, const Tensor& va
   return all.flatten(0, 1).index_select(0, cells.flatten()).unflatten(0, cells.sizes());
 }
 
-Tensors Narrow(const Tensors& tensors, int64_t start, int64_t count) {
-  Tensors parts;
-  parts.reserve(tensors.size());
-  for (const Tensor& tensor : tensors) parts.push_back(tensor.narrow(0, start, count));
-  return parts;
-}
-
 std::vector<std::string> WithMask(const std::string& trunk, const PolicyDescription& policy) {
   if (policy.spec.masked()) return {trunk, kMask};
   return {trunk};

@@ -11,9 +11,6 @@ namespace greenroom {
 // saw them. `history` is [1, B, depth - 1, ...], and `valid` [T, B].
 Tensor StackFrames(const Tensor& history, const Tensor& frames, const Tensor& valid);
 
-// Each of `tensors`, from `start` on for `count` rows.
-Tensors Narrow(const Tensors& tensors, int64_t start, int64_t count);
-
 // The names of `trunk`, and of the mask if `policy` has one. Both forms put them in one order.
 std::vector<std::string> WithMask(const std::string& trunk, const PolicyDescription& policy);
 Tensors WithMask(const Tensor& trunk, Tensors masks);

@@ -2,6 +2,7 @@
 
 #include "ATen/ATen.h"
 
+#include "learner/losses/twin_loss.h"
 #include "learner/trainer.h"
 
 namespace greenroom {
@@ -19,14 +20,18 @@ TableUpdate::TableUpdate(Workshop& workshop, const std::map<std::string, const S
   const AdamOptions adam = {.epsilon = shared_options_.adam_epsilon,
                             .max_gradient_norm = shared_options_.max_grad_norm};
   for (const auto& [name, schedule] : rates) {
-    optimizers_.emplace(name, Optimizer{{workshop.networks.at(name).parameters(), adam,
-                                         workshop.collective, workshop.form},
-                                        *schedule,
-                                        workshop.Scalar(0),
-                                        name + "_loss",
-                                        name + "_grad_norm"});
+    optimizers_.emplace(
+        name, Optimizer{{workshop.networks.at(name).parameters(), adam, workshop.collective},
+                        *schedule,
+                        workshop.Scalar(0),
+                        name + "_loss",
+                        name + "_grad_norm"});
   }
-  MoveTargets(1);
+  for (const auto& [name, network] : workshop.networks) {
+    if (name.starts_with(kTargetPrefix))
+      targets_[name.substr(kTargetPrefix.size())] = network.parameters().values();
+  }
+  MoveTargets(targets_, 1);
 }
 
 OffPolicyUpdate::OffPolicyUpdate(Workshop& workshop,
@@ -35,56 +40,56 @@ OffPolicyUpdate::OffPolicyUpdate(Workshop& workshop,
   LendEncoderToActor();
 }
 
-Steps TableUpdate::Begin(const TensorMap& batch, int64_t env_steps) {
+void TableUpdate::FollowSchedules(int64_t env_steps) {
   for (auto& [name, optimizer] : optimizers_)
     optimizer.rate.fill_(optimizer.schedule.At(env_steps));
   workshop_.metrics.Add("learning_rate", optimizers_.at(workshop_.plan.policy_network).rate);
+}
 
+Steps TableUpdate::PrepareSteps(const TensorMap& batch) const {
   Steps steps = StepsOf(batch);
   if (shared_options_.clip_rewards) steps.rewards = ClipRewards(steps.rewards, "clamp_one");
   return steps;
 }
 
-void TableUpdate::EndStep() {
-  if (++*steps_.data_ptr<int64_t>() % shared_options_.target_period == 0)
-    MoveTargets(shared_options_.target_rate);
-}
-
 Update::Result OffPolicyUpdate::Learn(const TensorMap& batch, int64_t env_steps) {
-  const Steps steps = Begin(batch, env_steps);
-  features_.UpdateStatistics(batch, steps.valid[0]);
-  const Tensors masks = features_.Masks(batch);
-  const Tensors inputs = features_.Make(batch);  // Of the first observations, and then the next.
-  const Tensor actions = batch.at(kAction)[0];
-  const Transitions all = {
-      {},
-      actions.is_floating_point() ? actions.reshape({actions.size(0), -1}) : actions,
-      NStep(steps, shared_options_.gamma),
-      {},
-      batch.at(kWeight)[0]};
-  Prepare(all);
-
+  FollowSchedules(env_steps);
+  const Transitions all = workshop_.steps.Run("draw", &OffPolicyUpdate::Unpack, this, batch);
   Tensors errors;
-  for (int64_t start = 0; start < actions.size(0); start += shared_options_.batch_size) {
-    const auto part = [&](const Tensor& x) {
-      return x.narrow(0, start, shared_options_.batch_size);
-    };
-
-    const Tensors next = Narrow(inputs, actions.size(0) + start, shared_options_.batch_size);
-    errors.push_back(Step({encoder_(Narrow(inputs, start, shared_options_.batch_size))[0],
-                           part(all.actions),
-                           {part(all.returns.rewards), part(all.returns.discounts)},
-                           target_encoder_(next)[0],
-                           part(all.weights),
-                           next,
-                           Narrow(masks, start, shared_options_.batch_size),
-                           Narrow(masks, actions.size(0) + start, shared_options_.batch_size)},
-                          steps_taken() + 1)
-                         .detach());
-    EndStep();
+  for (int64_t start = 0; start < all.weights.size(0); start += minibatch_items_) {
+    const bool trains_actor = TrainsActor(steps_taken() + 1);
+    errors.push_back(RunMinibatch(trains_actor ? "minibatch" : "critic",
+                                  &OffPolicyUpdate::EncodeAndStep, this,
+                                  Narrow(all, start, minibatch_items_), trains_actor));
   }
   LendEncoderToActor();
-  return {std::ssize(errors), at::cat(errors).abs() + kLeastPriority};
+  return {std::ssize(errors), at::cat(errors).abs_().add_(kLeastPriority)};
+}
+
+Transitions OffPolicyUpdate::Unpack(const TensorMap& batch) {
+  const Steps steps = PrepareSteps(batch);
+  features_.UpdateStatistics(batch, steps.valid[0]);
+  // Both are of the first observations, and then of the next.
+  const Tensors inputs = features_.Make(batch);
+  const Tensors masks = features_.Masks(batch);
+  const Tensor actions = batch.at(kAction)[0];
+  const int64_t items = actions.size(0);
+  Transitions all = {
+      .actions = actions.is_floating_point() ? actions.reshape({items, -1}) : actions,
+      .returns = NStep(steps, shared_options_.gamma, workshop_.form),
+      .weights = batch.at(kWeight)[0],
+      .next_inputs = Narrow(inputs, items, items),
+      .masks = Narrow(masks, 0, items),
+      .next_masks = Narrow(masks, items, items),
+      .inputs = Narrow(inputs, 0, items)};
+  Prepare(all);
+  return all;
+}
+
+Tensor OffPolicyUpdate::EncodeAndStep(Transitions minibatch, bool trains_actor) {
+  minibatch.features = encoder_(minibatch.inputs)[0];
+  minibatch.next_features = target_encoder_(minibatch.next_inputs)[0];
+  return Step(minibatch, trains_actor);
 }
 
 TensorMap TableUpdate::State() const {
@@ -99,17 +104,20 @@ void TableUpdate::Minimize(const std::string& network, const Tensor& loss) {
   Optimizer& optimizer = optimizers_.at(network);
   loss.backward();
   workshop_.metrics.Add(optimizer.loss_name.c_str(), loss);
-  workshop_.metrics.Add(optimizer.norm_name.c_str(), optimizer.adam.Step(optimizer.rate));
+  const auto target = targets_to_move_.extract(network);
+  workshop_.metrics.Add(
+      optimizer.norm_name.c_str(),
+      optimizer.adam.Step(optimizer.rate, workshop_.form,
+                          {target ? target.mapped() : Tensor(), shared_options_.target_rate}));
 }
 
 Tensor OffPolicyUpdate::FitTwinCritics(const Transitions& minibatch, const Tensors& values,
                                        const Tensor& next_values) {
-  const Tensor targets =
-      at::addcmul(minibatch.returns.rewards, minibatch.returns.discounts, next_values);
-  const Tensor errors = at::cat(values, 1).t() - targets;
-  Minimize(kCritic, (minibatch.weights * errors.square()).mean());
-  workshop_.metrics.Add("mean_q", values[0].detach().mean());
-  return errors.detach()[0];
+  const TwinResult result =
+      TwinLoss(values, minibatch.returns, next_values, minibatch.weights, workshop_.form);
+  Minimize(kCritic, result.loss);
+  workshop_.metrics.Add("mean_q", result.mean_value);
+  return result.errors;
 }
 
 Function OffPolicyUpdate::Compile(const std::string& network,
@@ -131,12 +139,9 @@ void OffPolicyUpdate::LendEncoderToActor() {
   }
 }
 
-void TableUpdate::MoveTargets(double rate) {
-  for (const auto& [name, target] : workshop_.networks) {
-    if (!name.starts_with(kTargetPrefix)) continue;
-    target.parameters().values().lerp_(
-        workshop_.networks.at(name.substr(kTargetPrefix.size())).parameters().values(), rate);
-  }
+void TableUpdate::MoveTargets(const TensorMap& targets, double rate) {
+  for (const auto& [name, target] : targets)
+    target.lerp_(workshop_.networks.at(name).parameters().values(), rate);
 }
 
 }  // namespace greenroom

@@ -12,6 +12,11 @@ namespace greenroom {
 
 // Each has one row for each item.
 struct Transitions {
+  auto Tie() {
+    return std::tie(features, actions, returns, next_features, weights, next_inputs, masks,
+                    next_masks, inputs);
+  }
+
   Tensor features;  // From the critic's encoder, which their gradient reaches.
   Tensor actions;   // int64 [N], or [N, width]
   NStepReturns returns;
@@ -21,6 +26,7 @@ struct Transitions {
   // One each, if the environment has them.
   Tensors masks;
   Tensors next_masks;
+  Tensors inputs;
 };
 
 // An optimiser for each network that learns, and the target networks.
@@ -32,19 +38,34 @@ class TableUpdate : public Update {
   // `rates` names the networks that learn. Each must outlive the update.
   TableUpdate(Workshop& workshop, const std::map<std::string, const Schedule*>& rates);
 
-  // Sets the scheduled numbers for a draw, and returns its flags and its rewards as they are
-  // learned from.
-  Steps Begin(const TensorMap& batch, int64_t env_steps);
+  void FollowSchedules(int64_t env_steps);
+
+  // A draw's flags, and its rewards as they are learned from.
+  Steps PrepareSteps(const TensorMap& batch) const;
+
+  // Counts a minibatch, and runs `body` as a step. The targets move with it, if it is time: each
+  // with its network's Minimize, so the body must have read them by then.
+  template <typename Body, typename... Arguments>
+  Tensor RunMinibatch(std::string name, Body body, const Arguments&... arguments) {
+    const bool moves = ++*steps_.data_ptr<int64_t>() % shared_options_.target_period == 0;
+    if (moves) name += " and targets";
+    const auto step = [&](const Arguments&... own) {
+      if (moves) targets_to_move_ = targets_;
+      Tensor errors = std::invoke(body, own...).detach();
+      MoveTargets(std::exchange(targets_to_move_, {}), shared_options_.target_rate);
+      return errors;
+    };
+    return workshop_.steps.Run(name, step, arguments...);
+  }
 
   // One optimiser step of `network`, reported as its loss.
   void Minimize(const std::string& network, const Tensor& loss);
 
   int64_t steps_taken() const { return *steps_.data_ptr<int64_t>(); }
-  // Counts a minibatch, and moves the targets if it is time.
-  void EndStep();
 
   Workshop& workshop_;
   const OffPolicyAlgorithm& shared_options_;
+  const int64_t minibatch_items_ = workshop_.Share(shared_options_.batch_size);
   FeatureMaker features_;
   Function encoder_ = features_.Encoder(kCritic, Network::Weights::kLearned);
   Function target_encoder_ = features_.Encoder("target_critic", Network::Weights::kFrozen);
@@ -58,9 +79,11 @@ class TableUpdate : public Update {
     std::string norm_name;
   };
 
-  void MoveTargets(double rate);
+  void MoveTargets(const TensorMap& targets, double rate);
 
   std::map<std::string, Optimizer> optimizers_;
+  TensorMap targets_;  // Their weights, by the name of the network that they follow.
+  TensorMap targets_to_move_;
   Tensor steps_;  // On the host, whose control flow it steers.
 };
 
@@ -75,8 +98,11 @@ class OffPolicyUpdate : public TableUpdate {
   // Sees each draw whole, before its minibatches, and so without features.
   virtual void Prepare(const Transitions& /*all*/) {}
 
-  // Learns from one minibatch, the `count`-th of the run, and returns each item's error.
-  virtual Tensor Step(const Transitions& minibatch, int64_t count) = 0;
+  // Whether the actor learns from the `count`-th minibatch of the run.
+  virtual bool TrainsActor(int64_t /*count*/) const { return true; }
+
+  // Learns from one minibatch, and returns each item's error.
+  virtual Tensor Step(const Transitions& minibatch, bool trains_actor) = 0;
 
   // One step of two critics' `values` [N, 1] towards the same targets. Returns the first's errors.
   Tensor FitTwinCritics(const Transitions& minibatch, const Tensors& values,
@@ -93,6 +119,8 @@ class OffPolicyUpdate : public TableUpdate {
   }
 
  private:
+  Transitions Unpack(const TensorMap& batch);
+  Tensor EncodeAndStep(Transitions minibatch, bool trains_actor);
   void LendEncoderToActor();
 
   Function frozen_encoder_ = features_.Encoder(kCritic, Network::Weights::kFrozen);

@@ -12,7 +12,9 @@ Support::Support(Workshop& workshop, const SupportOptions& options,
 }
 
 void Support::Cover(const NStepReturns& returns) {
-  const Tensor fixed_points = returns.rewards / (1 - returns.discounts);
+  const Tensor own = returns.rewards / (1 - returns.discounts);
+  const Tensor fixed_points =
+      workshop_.collective.size() > 1 ? workshop_.collective.Gather(own) : own;
   Tensor low = options_.v_min ? workshop_.Scalar(*options_.v_min)
                               : at::minimum(bounds_[0], fixed_points.min());
   Tensor high = options_.v_max ? workshop_.Scalar(*options_.v_max)

@@ -6,17 +6,30 @@
 
 #include "ATen/ATen.h"
 #include "ATen/Parallel.h"
+#include "c10/core/AutogradState.h"
 
 #include "common/core/kernels.h"
-#include "learner/algorithms/update.h"
+#include "learner/algorithms/pipeline.h"
+#include "learner/cuda/gpu.h"
+#include "learner/nn/warn.h"
 
 namespace greenroom {
 namespace {
 
+absl::Status OutOfMemory(const Config& config, std::string_view details) {
+  const std::string& name = config.algorithm_name;
+  return Failed("the learner's device ran out of memory, with ", name, ".batch_size at ",
+                config.ToJson()[name]["batch_size"].dump(), ". Lower that, or ", name,
+                config.algorithm->off_policy() ? ".updates_per_policy" : ".rollout_steps",
+                "; or set precision: bf16, or more learners. LibTorch says: ", details);
+}
+
 template <typename Result, typename Body>
-Result Guarded(Body body) {
+Result Guarded(const Config& config, Body body) {
   try {
     return body();
+  } catch (const c10::OutOfMemoryError& error) {
+    return OutOfMemory(config, error.what_without_backtrace());
   } catch (const c10::Error& error) {
     return Failed("LibTorch: ", error.what_without_backtrace());
   } catch (const std::exception& error) {
@@ -24,15 +37,15 @@ Result Guarded(Body body) {
   }
 }
 
-int GpuCount() { return at::hasCUDA() ? static_cast<int>(at::getNumGPUs()) : 0; }
-
 at::Device ChooseDevice(const std::string& name) {
   if (name != "auto") return {name};
   return GpuCount() > 0 ? at::kCUDA : at::kCPU;
 }
 
-// Both are settings of each thread.
+// All are settings of each thread.
 void SetUpThreads(int threads) {
+  // Backward passes then stay on this thread, which spares two wake-ups on a GPU.
+  c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
   at::set_num_threads(threads);
   at::parallel_for(0, threads, 1,
                    [](int64_t /*begin*/, int64_t /*end*/) { kernels::FlushDenormals(); });
@@ -47,67 +60,97 @@ void KeepFreedMemory() {
 #endif
 }
 
+// The whole of each buffer that `tensors` are views of.
+Tensors BuffersOf(const TensorMap& tensors) {
+  Tensors buffers;
+  for (const auto& [name, tensor] : tensors) {
+    if (std::ranges::none_of(buffers, [&](const Tensor& x) { return x.is_alias_of(tensor); }))
+      buffers.push_back(at::empty({0}, tensor.options()).set_(tensor.storage()));
+  }
+  return buffers;
+}
+
+TensorMap JoinOnHost(std::span<const Columns> parts) {
+  TensorMap joined;
+  for (const auto& [name, first] : parts.front()) {
+    Tensors views;
+    for (const Columns& part : parts) views.push_back(View(part.at(name)));
+    joined[name] = views.size() == 1 ? views.front() : at::cat(views, 1);
+  }
+  return joined;
+}
+
 class TorchTrainer final : public Trainer {
  public:
-  TorchTrainer(const Config& config, const Plan& plan, at::Device device, Peers* peers)
-      : collective_(peers),
+  // Without an accelerator, it computes on the CPU.
+  TorchTrainer(const Config& config, const Plan& plan, std::shared_ptr<Accelerator> accelerator,
+               Peers* peers)
+      : accelerator_(std::move(accelerator)),
+        collective_(accelerator_ && peers != nullptr ? accelerator_->Join(*peers)
+                                                     : std::make_unique<Collective>(peers)),
         workshop_{
             .config = config,
             .plan = plan,
-            .device = device,
-            .form = config.learner.fused && device.is_cpu() ? Form::kFused : Form::kPlain,
-            .collective = collective_,
+            .device = accelerator_ ? accelerator_->device() : at::kCPU,
+            .form = config.learner.fused ? Form::kFused : Form::kPlain,
+            .collective = *collective_,
             .random = Random(DeriveSeed({static_cast<uint64_t>(config.seed), kSeedMinibatches}))} {
-    Random random(DeriveSeed({static_cast<uint64_t>(config.seed), kSeedWeights}));
-    for (const auto& [name, network_plan] : plan.networks) {
-      const Network& network =
-          workshop_.networks.try_emplace(name, network_plan, random, device, workshop_.form)
-              .first->second;
-      Nest("networks/" + name, network.parameters().named(), state_);
-    }
-    const absl::StatusOr<GraphTypes> types = InferTypes(plan.policy);
-    TORCH_CHECK(types.ok(), types.status().message());
-    for (const auto& [name, type] : types->weights) {
-      policy_weights_[name] =
-          workshop_.networks.at(plan.policy_network).parameters().named().at(name);
-    }
+    MakeNetworks();
     const UpdateDefinition* definition = Registry<UpdateDefinition>::Find(config.algorithm_name);
     TORCH_CHECK(definition != nullptr, config.algorithm_name, " has a plan but no update");
     update_ = definition->make(workshop_);
     Nest("update", update_->State(), state_);
+    buffers_ = BuffersOf(state_);
+    if (!accelerator_) return;
+    pipeline_ =
+        std::make_unique<Pipeline>(*accelerator_, workshop_, *update_, policy_weights_, buffers_);
+    if (config.learner.graphs) StartCapturing();
   }
 
   std::string device() const override { return workshop_.device.str(); }
 
   absl::StatusOr<Learned> Learn(std::span<const Columns> parts, int64_t env_steps) override {
-    return Guarded<absl::StatusOr<Learned>>([&] {
-      TensorMap joined;
-      for (const auto& [name, first] : parts.front()) {
-        Tensors views;
-        for (const Columns& part : parts) views.push_back(View(part.at(name)));
-        joined[name] = (views.size() == 1 ? views.front() : at::cat(views, 1)).to(workshop_.device);
+    return Guard<absl::StatusOr<Learned>>([&] {
+      if (pipeline_) {
+        pipeline_->Begin(parts, env_steps);
+        return pipeline_->Collect().learned;
       }
-      const auto [updates, priorities] = update_->Learn(joined, env_steps);
+      const auto [updates, priorities] = update_->Learn(JoinOnHost(parts), env_steps);
       const Column column = priorities.defined() ? ToColumn(priorities) : Column();
       return Learned{updates, {column.As<float>().begin(), column.As<float>().end()}};
     });
   }
 
+  bool overlaps() const override { return pipeline_ != nullptr; }
+
+  absl::Status Begin(std::span<const Columns> parts, int64_t env_steps) override {
+    if (!pipeline_) return Trainer::Begin(parts, env_steps);
+    return Guard<absl::Status>([&] {
+      pipeline_->Begin(parts, env_steps);
+      return absl::OkStatus();
+    });
+  }
+
+  absl::StatusOr<Outcome> Collect() override {
+    if (!pipeline_) return Trainer::Collect();
+    return Guard<absl::StatusOr<Outcome>>([&] { return pipeline_->Collect(); });
+  }
+
   absl::StatusOr<Columns> PolicyWeights() override { return Copy(policy_weights_); }
 
   absl::StatusOr<MetricValues> TakeMetrics() override {
-    return Guarded<absl::StatusOr<MetricValues>>([&] { return workshop_.metrics.Take(); });
+    return Guard<absl::StatusOr<MetricValues>>([&] {
+      if (!pipeline_) workshop_.metrics.Receive(workshop_.metrics.Drain());
+      return workshop_.metrics.Take();
+    });
   }
 
   absl::StatusOr<bool> IsSound() override {
-    return Guarded<absl::StatusOr<bool>>([&] {
-      return std::ranges::all_of(state_, [](const auto& named) {
-        const Tensor& tensor = named.second;
-        if (tensor.is_cpu() && tensor.scalar_type() == at::kFloat && tensor.is_contiguous()) {
-          return kernels::AllFinite(
-              {tensor.data_ptr<float>(), static_cast<size_t>(tensor.numel())});
-        }
-        return IsFinite(ToColumn(tensor));
+    return Guard<absl::StatusOr<bool>>([&] {
+      return std::ranges::all_of(buffers_, [](const Tensor& buffer) {
+        if (!buffer.is_cpu() || buffer.scalar_type() != at::kFloat)
+          return IsFinite(ToColumn(buffer));
+        return kernels::AllFinite({buffer.data_ptr<float>(), static_cast<size_t>(buffer.numel())});
       });
     });
   }
@@ -122,7 +165,7 @@ class TorchTrainer final : public Trainer {
     GR_ASSIGN_OR_RETURN(const Columns present, Save());
     GR_RETURN_IF_ERROR(CheckColumns(state, SchemaOf(present)));
     RestoreRandom(state.at("random"), {&workshop_.random, 1});
-    return Guarded<absl::Status>([&] {
+    return Guard<absl::Status>([&] {
       const at::NoGradGuard no_gradients;
       for (const auto& [name, tensor] : state_) tensor.copy_(View(state.at(name)));
       return absl::OkStatus();
@@ -130,8 +173,39 @@ class TorchTrainer final : public Trainer {
   }
 
  private:
-  static absl::StatusOr<Columns> Copy(const TensorMap& tensors) {
-    return Guarded<absl::StatusOr<Columns>>([&] {
+  template <typename Result, typename Body>
+  Result Guard(Body body) const {
+    return Guarded<Result>(workshop_.config, std::move(body));
+  }
+
+  void MakeNetworks() {
+    const Config& config = workshop_.config;
+    const Plan& plan = workshop_.plan;
+    Random random(DeriveSeed({static_cast<uint64_t>(config.seed), kSeedWeights}));
+    for (const auto& [name, network] : plan.networks) {
+      workshop_.networks.try_emplace(
+          name, network, random, workshop_.device, accelerator_ ? Form::kPlain : workshop_.form,
+          config.precision == "bf16" ? Precision::kBfloat16 : Precision::kFloat32);
+      Nest("networks/" + name, workshop_.networks.at(name).parameters().named(), state_);
+    }
+    const absl::StatusOr<GraphTypes> types = InferTypes(plan.policy);
+    TORCH_CHECK(types.ok(), types.status().message());
+    for (const auto& [name, type] : types->weights)
+      policy_weights_[name] =
+          workshop_.networks.at(plan.policy_network).parameters().named().at(name);
+  }
+
+  void StartCapturing() {
+    Tensors written = buffers_;
+    written.push_back(workshop_.metrics.sums());
+    for (const auto& [name, network] : workshop_.networks)
+      written.push_back(network.parameters().gradients());
+    workshop_.steps.StartCapturing(
+        {accelerator_.get(), collective_.get(), &workshop_.form, std::move(written)});
+  }
+
+  absl::StatusOr<Columns> Copy(const TensorMap& tensors) const {
+    return Guard<absl::StatusOr<Columns>>([&] {
       const at::NoGradGuard no_gradients;
       Columns columns;
       for (const auto& [name, tensor] : tensors) columns.emplace(name, ToColumn(tensor));
@@ -139,30 +213,45 @@ class TorchTrainer final : public Trainer {
     });
   }
 
-  Collective collective_;
+  std::shared_ptr<Accelerator> accelerator_;
+  std::unique_ptr<Collective> collective_;
   Workshop workshop_;
   std::unique_ptr<Update> update_;
   TensorMap state_;
+  Tensors buffers_;
   TensorMap policy_weights_;
+  std::unique_ptr<Pipeline> pipeline_;
 };
 
 }  // namespace
 
 absl::Status CheckDeviceExists(const std::string& device) {
-  return Guarded<absl::Status>([&] {
+  return Guarded<absl::Status>(Config(), [&] {
     const at::Device chosen = ChooseDevice(device);
     if (chosen.is_cpu() || std::max<int>(chosen.index(), 0) < GpuCount()) return absl::OkStatus();
-    return Invalid("device: there is no ", device, "; LibTorch finds ", GpuCount(), " GPUs here");
+    return Invalid("device: there is no ", device, "; ", DescribeGpus());
   });
 }
 
 absl::StatusOr<std::unique_ptr<Trainer>> MakeTorchTrainer(const Config& config, const Plan& plan,
-                                                          int threads, Peers* peers) {
+                                                          int threads, Peers* peers,
+                                                          Accelerator* accelerator) {
   GR_RETURN_IF_ERROR(CheckDeviceExists(config.device));
-  return Guarded<absl::StatusOr<std::unique_ptr<Trainer>>>([&] {
+  return Guarded<absl::StatusOr<std::unique_ptr<Trainer>>>(config, [&] {
     SetUpThreads(threads);
     KeepFreedMemory();
-    return std::make_unique<TorchTrainer>(config, plan, ChooseDevice(config.device), peers);
+    const at::Device device = ChooseDevice(config.device);
+    std::shared_ptr<Accelerator> chosen;
+    if (accelerator != nullptr) {
+      chosen.reset(accelerator, [](Accelerator* /*borrowed*/) {});
+    } else if (!device.is_cpu()) {
+      chosen = OpenGpu(device);
+      Inform(absl::StrCat("device: ", config.device, " is ", chosen->device().str(), ", ",
+                          chosen->name()));
+    } else if (config.device == "auto") {
+      Inform("device: auto is the CPU, since " + DescribeGpus());
+    }
+    return std::make_unique<TorchTrainer>(config, plan, std::move(chosen), peers);
   });
 }
 

@@ -5,12 +5,16 @@
 
 namespace greenroom {
 
+class Accelerator;
+
 // Fails with kInvalidArgument if `device` names a GPU that is not there.
 absl::Status CheckDeviceExists(const std::string& device);
 
 // A TrainerFactory that runs the config's algorithm in LibTorch. Its exceptions end here.
-// `peers`, if there are several learners, must outlive the trainer.
+// `peers`, if there are several learners, must outlive the trainer. So must `accelerator`, which
+// takes the place of the config's device.
 absl::StatusOr<std::unique_ptr<Trainer>> MakeTorchTrainer(const Config& config, const Plan& plan,
-                                                          int threads, Peers* peers = nullptr);
+                                                          int threads, Peers* peers = nullptr,
+                                                          Accelerator* accelerator = nullptr);
 
 }  // namespace greenroom

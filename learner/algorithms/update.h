@@ -4,7 +4,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <span>
 #include <string>
 
 #include "common/core/registry.h"
@@ -12,36 +11,23 @@
 #include "learner/losses/returns.h"
 #include "learner/nn/collective.h"
 #include "learner/nn/network.h"
+#include "learner/nn/step_runner.h"
+#include "learner/nn/tally.h"
 
 namespace greenroom {
-
-// Sums metrics on the device, so that an update never waits for one.
-class Tally {
- public:
-  // `values` holds one number for each name. The names must be the same on every call with the
-  // first.
-  void Add(std::span<const char* const> names, const Tensor& values);
-  void Add(const char* name, const Tensor& value) { Add({&name, 1}, value); }
-
-  // The means since the last call.
-  std::map<std::string, double> Take();
-
- private:
-  struct Sum {
-    std::vector<std::string> names;
-    Tensor total;
-    int64_t count = 0;
-  };
-
-  std::map<std::string, Sum, std::less<>> sums_;
-};
 
 // What an update is given. It outlives the update.
 struct Workshop {
   // A float32 scalar on the device.
   Tensor Scalar(double value) const;
-  // Standard normal numbers from `random`, on the device.
+  // Standard normal numbers from `random`, on the device. Each learner gets its own rows.
   Tensor Noise(at::IntArrayRef shape);
+  // This learner's part of a `batch_size`.
+  int64_t Share(int64_t rows) const { return std::max<int64_t>(1, rows / collective.size()); }
+  // What this learner's sums over `valid` are divided by, if not by their own count.
+  Tensor SharedCount(const Tensor& valid) const {
+    return collective.size() > 1 ? collective.CountValid(valid) : Tensor();
+  }
 
   const Config& config;
   const Plan& plan;
@@ -50,7 +36,8 @@ struct Workshop {
   Collective& collective;
   std::map<std::string, Network> networks;  // The plan's. They are saved and published from here.
   Random random;                            // It is saved too.
-  Tally metrics;
+  Tally metrics{device};
+  StepRunner steps{device};
 };
 
 // The rewards and flags of a batch.
@@ -66,7 +53,7 @@ class Update {
   };
 
   // `batch` holds the columns of chunks, joined along the environment dimension, or of a table's
-  // items.
+  // items. Work that goes through Workshop::steps is captured on a GPU.
   virtual Result Learn(const TensorMap& batch, int64_t env_steps) = 0;
 
   // Every tensor outside the workshop that carries over from one batch to the next: the tensors

@@ -14,6 +14,7 @@ struct A3cInputs {
   Tensor log_probs;
   Tensor entropy;
   Tensor values;
+  Tensor count;  // If defined, a scalar that sums are divided by in place of the valid rows.
 };
 
 struct A3cWeights {

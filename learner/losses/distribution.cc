@@ -1,6 +1,5 @@
 #include "learner/losses/distribution.h"
 
-#include <cmath>
 #include <numbers>
 #include <numeric>
 
@@ -12,7 +11,7 @@
 namespace greenroom {
 namespace {
 
-constexpr float kHalfLogTwoPi = 0.9189385332F;
+using kernels::kHalfLogTwoPi;
 
 ActionStatistics PlainCategorical(const Tensor& logits, const Tensor& actions, const Tensors& old) {
   const Tensor log_p = logits.log_softmax(1);
@@ -38,136 +37,114 @@ ActionStatistics PlainGaussian(const Tensor& mean, const Tensor& log_std, const 
   return result;
 }
 
-// The three results of a fused node, as tensors and as arrays.
+// A fused node's three results, [N] each.
 struct Results {
-  explicit Results(int64_t rows)
-      : tensors{NewFloats({rows}), NewFloats({rows}), NewFloats({rows})} {}
+  explicit Results(const Tensor& parameter)
+      : tensors{NewFloats({parameter.size(0)}, parameter.device()),
+                NewFloats({parameter.size(0)}, parameter.device()),
+                NewFloats({parameter.size(0)}, parameter.device())} {}
 
-  void Set(int64_t row, float log_prob_value, float entropy_value, float kl_value) const {
-    log_prob[row] = log_prob_value;
-    entropy[row] = entropy_value;
-    kl[row] = kl_value;
+  kernels::PerResult<float> Arrays() const {
+    return {Out(tensors[0]), Out(tensors[1]), Out(tensors[2])};
   }
   ActionStatistics Take(bool has_kl) const {
     return {tensors[0], tensors[1], has_kl ? tensors[2] : Tensor()};
   }
 
   Tensors tensors;
-  float* log_prob = tensors[0].data_ptr<float>();
-  float* entropy = tensors[1].data_ptr<float>();
-  float* kl = tensors[2].data_ptr<float>();
 };
 
-// The backward pass of a node that has stored, for each input, the derivatives [3, N, width] of
-// each row's three results.
-Backward ChainRule(Tensors derivatives) {
-  return [derivatives = std::move(derivatives)](const Tensors& gradients) {
+// For the derivatives of the three results by `parameter`.
+Tensor NewSlopes(const Tensor& parameter) {
+  return NewFloats({3, parameter.size(0), parameter.size(1)}, parameter.device());
+}
+
+kernels::PerResult<float> ArraysOf(const Tensor& slopes) {
+  return {Out(slopes), Out(slopes) + slopes.stride(0), Out(slopes) + 2 * slopes.stride(0)};
+}
+
+// The gradient of a result that nothing used is 0.
+Tensor OrZeros(const Tensor& gradient, at::IntArrayRef shape, const Tensor& like) {
+  return gradient.defined() ? gradient : like.new_zeros(shape);
+}
+
+// The backward pass of a node that has stored its slopes by each parameter.
+Backward ChainRule(Tensors all_slopes) {
+  return [all_slopes = std::move(all_slopes)](const Tensors& gradients) {
+    const int64_t rows = all_slopes[0].size(1);
+    const int64_t width = all_slopes[0].size(2);
+    KernelInputs in;
+    const auto by = [&](size_t result) {
+      return in(OrZeros(gradients[result], {rows}, all_slopes[0]));
+    };
+    const kernels::PerResult<const float> incoming = {by(0), by(1), by(2)};
     Tensors results;
-    for (const Tensor& derivative : derivatives) {
-      const int64_t rows = derivative.size(1);
-      const int64_t width = derivative.size(2);
-      auto* sum = results.emplace_back(NewFloats({rows, width})).data_ptr<float>();
-      std::fill_n(sum, rows * width, 0);
-      for (int64_t which = 0; which < 3; ++which) {
-        if (!gradients[which].defined()) continue;
-        const Floats gradient(gradients[which]);
-        const float* slope = derivative.data_ptr<float>() + which * rows * width;
-        for (int64_t row = 0; row < rows; ++row) {
-          for (int64_t i = row * width; i < (row + 1) * width; ++i)
-            sum[i] += gradient[row] * slope[i];
-        }
-      }
+    for (const Tensor& slopes : all_slopes) {
+      results.push_back(NewFloats({rows, width}, slopes.device()));
+      Launch(kernels::ChainRule{width, incoming, ArraysOf(slopes), Out(results.back())}, rows,
+             slopes.device());
     }
     return results;
   };
 }
 
-// Fills `p` with the softmax of `logits`, and returns what to subtract from a logit for its
-// logarithm.
-float Softmax(const float* logits, std::span<float> p) {
-  const float highest = *std::max_element(logits, logits + p.size());
-  float total = 0;
-  for (size_t i = 0; i < p.size(); ++i) total += p[i] = std::exp(logits[i] - highest);
-  for (float& probability : p) probability /= total;
-  return highest + std::log(total);
-}
-
-ActionStatistics FusedCategorical(const Tensor& logits_tensor, const Tensor& actions_tensor,
-                                  const Tensors& old) {
-  const int64_t rows = logits_tensor.size(0);
-  const int64_t width = logits_tensor.size(1);
-  const Floats logits(logits_tensor);
-  const Floats old_logits(old.empty() ? logits_tensor : old[0]);
-  const auto actions = actions_tensor.accessor<int64_t, 1>();
-  const Results results(rows);
-  const Tensor derivatives = NewFloats({3, rows, width});
-  auto* slopes = derivatives.data_ptr<float>();
-  std::vector<float> p(width);
-  std::vector<float> old_p(width);
-  for (int64_t row = 0, start = 0; row < rows; ++row, start += width) {
-    TORCH_CHECK(actions[row] >= 0 && actions[row] < width, "action ", actions[row],
-                " is not among ", width);
-    const float shift = Softmax(logits.data() + start, p);
-    const float old_shift = old.empty() ? 0 : Softmax(old_logits.data() + start, old_p);
-    float entropy = 0;
-    float kl = 0;
-    for (int64_t i = 0; i < width; ++i) {
-      const float log_p = logits[start + i] - shift;
-      entropy -= p[i] * log_p;
-      kl += old_p[i] * (old_logits[start + i] - old_shift - log_p);
-    }
-    results.Set(row, logits[start + actions[row]] - shift, entropy, kl);
-    for (int64_t i = 0; i < width; ++i) {
-      slopes[start + i] = static_cast<float>(i == actions[row]) - p[i];
-      slopes[rows * width + start + i] = -p[i] * (logits[start + i] - shift + entropy);
-      slopes[2 * rows * width + start + i] = p[i] - old_p[i];
-    }
+ActionStatistics FusedCategorical(const Tensor& logits, const Tensor& actions, const Tensors& old) {
+  const int64_t width = logits.size(1);
+  const Tensor taken = actions.contiguous();
+  const std::span<const int64_t> numbers(taken.data_ptr<int64_t>(), taken.numel());
+  if (taken.is_cpu()) {
+    for (const int64_t action : numbers)
+      TORCH_CHECK(action >= 0 && action < width, "action ", action, " is not among ", width);
   }
-  if (at::GradMode::is_enabled() && logits_tensor.requires_grad()) {
-    AttachBackward("FusedCategorical", {logits_tensor}, results.tensors, ChainRule({derivatives}));
-  }
+  const Results results(logits);
+  const Tensor slopes = NewSlopes(logits);
+  KernelInputs in;
+  Launch(kernels::Categorical{width, in(logits), in(old.empty() ? logits : old[0]), numbers.data(),
+                              results.Arrays(), ArraysOf(slopes)},
+         logits.size(0), logits.device());
+  AttachBackward("FusedCategorical", {logits}, results.tensors, ChainRule({slopes}));
   return results.Take(!old.empty());
 }
 
-ActionStatistics FusedGaussian(const Tensors& parameters, const Tensor& actions_tensor,
+ActionStatistics FusedGaussian(const Tensors& parameters, const Tensor& actions,
                                const Tensors& old) {
-  const int64_t rows = actions_tensor.size(0);
-  const int64_t width = actions_tensor.size(1);
-  const int64_t size = rows * width;
-  const Floats mean(parameters[0]);
-  const Floats log_std(parameters[1]);
-  const Floats old_mean = old.empty() ? mean : Floats(old[0]);
-  const Floats old_log_std = old.empty() ? log_std : Floats(old[1]);
-  const Floats actions(actions_tensor);
-  const Results results(rows);
-  const Tensors derivatives = {NewFloats({3, rows, width}), NewFloats({3, rows, width})};
-  auto* by_mean = derivatives[0].data_ptr<float>();
-  auto* by_log_std = derivatives[1].data_ptr<float>();
-  for (int64_t row = 0; row < rows; ++row) {
-    float log_prob = 0;
-    float entropy = 0;
-    float kl = 0;
-    for (int64_t i = row * width; i < (row + 1) * width; ++i) {
-      const float precision = std::exp(-2 * log_std[i]);
-      const float error = actions[i] - mean[i];
-      const float drift = mean[i] - old_mean[i];
-      const float spread = std::exp(2 * (old_log_std[i] - log_std[i])) + drift * drift * precision;
-      log_prob -= 0.5F * error * error * precision + log_std[i] + kHalfLogTwoPi;
-      entropy += log_std[i] + 0.5F + kHalfLogTwoPi;
-      kl += log_std[i] - old_log_std[i] + 0.5F * (spread - 1);
-      by_mean[i] = error * precision;
-      by_mean[size + i] = 0;
-      by_mean[2 * size + i] = drift * precision;
-      by_log_std[i] = error * error * precision - 1;
-      by_log_std[size + i] = 1;
-      by_log_std[2 * size + i] = 1 - spread;
-    }
-    results.Set(row, log_prob, entropy, kl);
-  }
-  if (at::GradMode::is_enabled() && std::ranges::any_of(parameters, &Tensor::requires_grad)) {
-    AttachBackward("FusedGaussian", parameters, results.tensors, ChainRule(derivatives));
-  }
+  const Results results(actions);
+  const Tensors slopes = {NewSlopes(actions), NewSlopes(actions)};
+  KernelInputs in;
+  const float* mean = in(parameters[0]);
+  const float* log_std = in(parameters[1]);
+  Launch(kernels::Gaussian{actions.size(1), mean, log_std, old.empty() ? mean : in(old[0]),
+                           old.empty() ? log_std : in(old[1]), in(actions), results.Arrays(),
+                           ArraysOf(slopes[0]), ArraysOf(slopes[1])},
+         actions.size(0), actions.device());
+  AttachBackward("FusedGaussian", parameters, results.tensors, ChainRule(slopes));
   return results.Take(!old.empty());
+}
+
+SquashedSample FusedSquashed(const Tensor& mean, const Tensor& log_std, const Tensor& noise) {
+  const int64_t rows = mean.size(0);
+  const at::Device device = mean.device();
+  SquashedSample sample = {NewFloats(mean.sizes(), device), NewFloats({rows}, device)};
+  const Tensor offsets = NewFloats(mean.sizes(), device);
+  const Floats raw_log_std(log_std);
+  KernelInputs in;
+  Launch(kernels::Squashed{mean.size(1), kLeastLogStd, kMostLogStd, in(mean), raw_log_std.data(),
+                           in(noise), Out(sample.actions), Out(offsets), Out(sample.log_probs)},
+         rows, device);
+  AttachBackward(
+      "FusedSquashed", {mean, log_std}, {sample.actions, sample.log_probs},
+      [=, actions = sample.actions.tensor_data()](const Tensors& gradients) {
+        Tensors results = {NewFloats(actions.sizes(), device), NewFloats(actions.sizes(), device)};
+        KernelInputs held;
+        Launch(kernels::SquashedBackward{actions.size(1), kLeastLogStd, kMostLogStd,
+                                         raw_log_std.data(), held(actions), held(offsets),
+                                         held(OrZeros(gradients[0], actions.sizes(), actions)),
+                                         held(OrZeros(gradients[1], {rows}, actions)),
+                                         Out(results[0]), Out(results[1])},
+               rows, device);
+        return results;
+      });
+  return sample;
 }
 
 }  // namespace
@@ -230,8 +207,10 @@ ActionStatistics EvaluateMultiCategorical(const Tensor& logits, const std::vecto
   return total;
 }
 
-SquashedSample SampleSquashed(const Tensor& mean, const Tensor& log_std, const Tensor& noise) {
+SquashedSample SampleSquashed(const Tensor& mean, const Tensor& log_std, const Tensor& noise,
+                              Form form) {
   CheckSameShape("SampleSquashed", 2, {mean, log_std, noise});
+  if (form == Form::kFused) return FusedSquashed(mean, log_std, noise);
   const Tensor kept_log_std = log_std.clamp(kLeastLogStd, kMostLogStd);
   const Tensor x = at::addcmul(mean, kept_log_std.exp(), noise);
   // log(1 - tanh(x)²) is 2·(log 2 + x - softplus(2x)), which stays finite where tanh(x) rounds

@@ -35,6 +35,7 @@ struct SquashedSample {
 };
 
 // "squashed_gaussian": tanh(mean + std · noise), differentiable in the parameters. All are [N, D].
-SquashedSample SampleSquashed(const Tensor& mean, const Tensor& log_std, const Tensor& noise);
+SquashedSample SampleSquashed(const Tensor& mean, const Tensor& log_std, const Tensor& noise,
+                              Form form = Form::kPlain);
 
 }  // namespace greenroom

@@ -18,27 +18,30 @@ Tensor PlainProject(const Tensor& atoms, const Tensor& probs, const Tensor& supp
       .scatter_add_(1, above, probs * upper_share);
 }
 
-Tensor FusedProject(const Tensor& atoms_tensor, const Tensor& probs_tensor,
-                    const Tensor& support_tensor) {
-  const int64_t sources = atoms_tensor.size(1);
-  const int64_t size = support_tensor.size(0);
-  const Floats atoms(atoms_tensor);
-  const Floats probs(probs_tensor);
-  const Floats support(support_tensor);
-  Tensor result = NewFloats({atoms_tensor.size(0), size});
-  auto* masses = result.data_ptr<float>();
-  std::fill_n(masses, result.numel(), 0);
-  for (int64_t start = 0; start < atoms_tensor.numel(); start += sources, masses += size) {
-    int64_t above = 1;  // Atoms mostly rise, so the next one's neighbour is a step or two away.
-    for (int64_t i = start; i < start + sources; ++i) {
-      const float atom = std::clamp(atoms[i], support[0], support[size - 1]);
-      while (support[above] < atom) ++above;
-      while (support[above - 1] > atom) --above;
-      const float upper_share = (atom - support[above - 1]) / (support[above] - support[above - 1]);
-      masses[above - 1] += probs[i] * (1 - upper_share);
-      masses[above] += probs[i] * upper_share;
-    }
-  }
+Tensor FusedProject(const Tensor& atoms, const Tensor& probs, const Tensor& support) {
+  Tensor masses = NewFloats({atoms.size(0), support.size(0)}, atoms.device());
+  KernelInputs in;
+  Launch(kernels::Project{atoms.size(1), support.size(0), in(atoms), in(probs), in(support),
+                          Out(masses)},
+         atoms.size(0), atoms.device());
+  return masses;
+}
+
+DistributionalResult FusedLoss(const Tensor& logits, const NStepReturns& returns,
+                               const Tensor& next_probs, const Tensor& support,
+                               const Tensor& weights) {
+  const int64_t rows = logits.size(0);
+  const at::Device device = logits.device();
+  const Tensor slopes = NewFloats(logits.sizes(), device);
+  DistributionalResult result = {NewFloats({rows}, device), NewFloats({}, device),
+                                 NewFloats({}, device)};
+  KernelInputs in;
+  Launch(kernels::DistributionalLoss{rows, support.size(0), in(logits), in(next_probs),
+                                     in(returns.rewards), in(returns.discounts), in(weights),
+                                     in(support), Out(slopes), Out(result.cross_entropy),
+                                     Out(result.loss), Out(result.clamped_mass)},
+         rows, device);
+  AttachBackward("FusedDistributionalLoss", {logits}, {result.loss}, ScaleSlopes({logits}, slopes));
   return result;
 }
 
@@ -57,6 +60,11 @@ DistributionalResult DistributionalLoss(const Tensor& logits, const NStepReturns
                                         const Tensor& weights, Form form) {
   CheckSameShape("DistributionalLoss", 2, {logits, next_probs});
   CheckSameShape("DistributionalLoss", 1, {returns.rewards, returns.discounts, weights});
+  TORCH_CHECK(support.dim() == 1 && support.size(0) >= 2 && support.size(0) == logits.size(1) &&
+                  weights.size(0) == logits.size(0),
+              "DistributionalLoss got logits ", logits.sizes(), ", weights ", weights.sizes(),
+              " and the support ", support.sizes());
+  if (form == Form::kFused) return FusedLoss(logits, returns, next_probs, support, weights);
   const Tensor atoms =
       at::addcmul(returns.rewards.unsqueeze(1), returns.discounts.unsqueeze(1), support);
   const Tensor cross_entropy =

@@ -16,6 +16,7 @@ struct PpoInputs {
   // The gradient flows through these.
   ActionStatistics policy;
   Tensor values;
+  Tensor count;  // If defined, a scalar that sums are divided by in place of the valid rows.
 };
 
 // The tensors are scalars, which may change from one step to the next.

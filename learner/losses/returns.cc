@@ -17,20 +17,30 @@ Tensor TemporalDifference(const Steps& steps, const Tensor& values, const Tensor
   return steps.valid * (steps.rewards + gamma * (1 - steps.terminated) * next_values - values);
 }
 
+kernels::Trajectories TrajectoriesOf(const Steps& steps, double gamma, KernelInputs& in) {
+  return {steps.valid.size(0), steps.valid.size(1),  static_cast<float>(gamma),
+          in(steps.rewards),   in(steps.terminated), in(steps.truncated),
+          in(steps.valid)};
+}
+
+Targets NewTargets(const Tensor& values) {
+  return {NewFloats(values.sizes(), values.device()), NewFloats(values.sizes(), values.device())};
+}
+
 }  // namespace
 
 Tensor TracedSum(const Tensor& terms, const Tensor& factors, Form form) {
   CheckSameShape("TracedSum", 2, {terms, factors});
-  Tensor sums = terms.detach().clone(at::MemoryFormat::Contiguous);
-  if (form == Form::kPlain) {
-    for (int64_t t = sums.size(0) - 2; t >= 0; --t)
-      sums[t].addcmul_(factors[t].detach(), sums[t + 1]);
+  if (form == Form::kFused) {
+    Tensor sums = NewFloats(terms.sizes(), terms.device());
+    KernelInputs in;
+    Launch(kernels::TracedSum{sums.size(0), sums.size(1), in(terms), in(factors), Out(sums)},
+           sums.size(1), sums.device());
     return sums;
   }
-  const int64_t batch = sums.size(1);
-  const Floats factor(factors);
-  auto* sum = sums.data_ptr<float>();
-  for (int64_t i = sums.numel() - batch - 1; i >= 0; --i) sum[i] += factor[i] * sum[i + batch];
+  Tensor sums = terms.detach().clone(at::MemoryFormat::Contiguous);
+  for (int64_t t = sums.size(0) - 2; t >= 0; --t)
+    sums[t].addcmul_(factors[t].detach(), sums[t + 1]);
   return sums;
 }
 
@@ -40,6 +50,14 @@ Targets Gae(const Steps& steps, const Tensor& values, const Tensor& next_values,
       "Gae", 2,
       {steps.rewards, steps.terminated, steps.truncated, steps.valid, values, next_values});
   const at::NoGradGuard no_gradients;
+  if (form == Form::kFused) {
+    Targets targets = NewTargets(values);
+    KernelInputs in;
+    Launch(kernels::Gae{TrajectoriesOf(steps, gamma, in), static_cast<float>(lambda), in(values),
+                        in(next_values), Out(targets.returns), Out(targets.advantages)},
+           values.size(1), values.device());
+    return targets;
+  }
   const Tensor advantages = TracedSum(TemporalDifference(steps, values, next_values, gamma),
                                       gamma * lambda * Continues(steps), form);
   return {advantages + values, advantages};
@@ -51,6 +69,17 @@ Targets VTrace(const Steps& steps, const Tensor& values, const Tensor& next_valu
                  {steps.rewards, steps.terminated, steps.truncated, steps.valid, values,
                   next_values, log_rhos});
   const at::NoGradGuard no_gradients;
+  if (form == Form::kFused) {
+    Targets targets = NewTargets(values);
+    KernelInputs in;
+    Launch(kernels::VTrace{TrajectoriesOf(steps, options.gamma, in),
+                           static_cast<float>(options.lambda), static_cast<float>(options.rho_clip),
+                           static_cast<float>(options.c_clip),
+                           static_cast<float>(options.policy_rho_clip), in(values), in(next_values),
+                           in(log_rhos), Out(targets.returns), Out(targets.advantages)},
+           values.size(1), values.device());
+    return targets;
+  }
   const Tensor rhos = log_rhos.exp();
   const Tensor continues = Continues(steps);
   const Tensor corrections =
@@ -68,8 +97,18 @@ Targets VTrace(const Steps& steps, const Tensor& values, const Tensor& next_valu
                        TemporalDifference(steps, values, next_returns, options.gamma)};
 }
 
-NStepReturns NStep(const Steps& steps, double gamma) {
+NStepReturns NStep(const Steps& steps, double gamma, Form form) {
   CheckSameShape("NStep", 2, {steps.rewards, steps.terminated, steps.valid});
+  if (form == Form::kFused) {
+    const int64_t items = steps.valid.size(1);
+    const at::Device device = steps.valid.device();
+    NStepReturns returns = {NewFloats({items}, device), NewFloats({items}, device)};
+    KernelInputs in;
+    Launch(kernels::NStep{TrajectoriesOf(steps, gamma, in), Out(returns.rewards),
+                          Out(returns.discounts)},
+           items, device);
+    return returns;
+  }
   const Tensor counts = steps.valid.cumprod(0);
   const Tensor discounts = at::where(counts > 0, gamma * (1 - steps.terminated), 1).cumprod(0);
   const Tensor weights =

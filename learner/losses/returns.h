@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string_view>
+#include <tuple>
 
 #include "learner/nn/tensors.h"
 
@@ -9,6 +10,8 @@ namespace greenroom {
 
 // Each is float32 [T, B]. Flags are 0 or 1.
 struct Steps {
+  auto Tie() { return std::tie(rewards, terminated, truncated, valid); }
+
   Tensor rewards;
   Tensor terminated;  // Nothing follows, so nothing is bootstrapped.
   Tensor truncated;   // The episode is cut, and its last value stands in for the rest.
@@ -43,12 +46,14 @@ Targets VTrace(const Steps& steps, const Tensor& values, const Tensor& next_valu
 
 // Each is [B]. A target is rewards + discounts · the value of the observation to bootstrap from.
 struct NStepReturns {
+  auto Tie() { return std::tie(rewards, discounts); }
+
   Tensor rewards;
   Tensor discounts;
 };
 
 // Sums each window of `steps` [n, B] as far as its episode goes.
-NStepReturns NStep(const Steps& steps, double gamma);
+NStepReturns NStep(const Steps& steps, double gamma, Form form = Form::kPlain);
 
 // `mode` is "none", "clamp_one" or "soft_asymmetric".
 Tensor ClipRewards(const Tensor& rewards, std::string_view mode);

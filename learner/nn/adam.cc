@@ -1,18 +1,10 @@
 #include "learner/nn/adam.h"
 
-#include <cmath>
-
 #include "ATen/ATen.h"
 
-#include "common/core/kernels.h"
 #include "learner/nn/fused_node.h"
 
 namespace greenroom {
-namespace {
-
-constexpr double kNormEpsilon = 1e-6;
-
-}  // namespace
 
 Adam::Adam(const Parameters& parameters, const AdamOptions& options, Collective& collective,
            Form form)
@@ -24,12 +16,9 @@ Adam::Adam(const Parameters& parameters, const AdamOptions& options, Collective&
       variance_(at::zeros_like(parameters.values())),
       steps_(at::zeros({}, parameters.values().options().dtype(at::kLong))) {}
 
-Tensor Adam::Step(const Tensor& learning_rate) {
-  if (collective_.size() > 1) {
-    collective_.AllReduce(parameters_.gradients());
-    parameters_.gradients().div_(collective_.size());
-  }
-  return form_ == Form::kFused ? FusedStep(learning_rate) : PlainStep(learning_rate);
+Tensor Adam::Step(const Tensor& learning_rate, Form form, const Target& target) {
+  collective_.AllReduce(parameters_.gradients());
+  return form == Form::kFused ? FusedStep(learning_rate, target) : PlainStep(learning_rate, target);
 }
 
 TensorMap Adam::State() const {
@@ -39,11 +28,12 @@ TensorMap Adam::State() const {
   return state;
 }
 
-Tensor Adam::PlainStep(const Tensor& learning_rate) {
-  const Tensor& gradients = parameters_.gradients();
+Tensor Adam::PlainStep(const Tensor& learning_rate, const Target& target) {
+  const Tensor& gradients = parameters_.gradients().div_(collective_.size());
   Tensor norm = gradients.norm();
   if (options_.max_gradient_norm > 0) {
-    gradients.mul_((options_.max_gradient_norm / (norm + kNormEpsilon)).clamp_max(1));
+    gradients.mul_(
+        (options_.max_gradient_norm / (norm + kernels::AdamPlan::kNormEpsilon)).clamp_max(1));
   }
   const Tensor steps = steps_.add_(1).to(at::kDouble);
   mean_.lerp_(gradients, 1 - options_.beta1);
@@ -51,29 +41,30 @@ Tensor Adam::PlainStep(const Tensor& learning_rate) {
   const Tensor scale = (variance_ / (1 - at::pow(options_.beta2, steps))).sqrt() + options_.epsilon;
   parameters_.values().sub_(learning_rate / (1 - at::pow(options_.beta1, steps)) * mean_ / scale);
   gradients.zero_();
+  if (target.values.defined()) target.values.lerp_(parameters_.values(), target.rate);
   return norm;
 }
 
-Tensor Adam::FusedStep(const Tensor& learning_rate) {
-  const auto size = static_cast<size_t>(mean_.numel());
-  auto* gradients = parameters_.gradients().data_ptr<float>();
-  const double norm = std::sqrt(kernels::SumOfSquares({gradients, size}));
-  const double limit = options_.max_gradient_norm;
-  const auto steps = static_cast<double>(++*steps_.data_ptr<int64_t>());
-  const kernels::AdamStep step = {
-      .gradient_scale =
-          static_cast<float>(limit > 0 ? std::min(limit / (norm + kNormEpsilon), 1.0) : 1),
-      .mean_rate = static_cast<float>(1 - options_.beta1),
-      .variance_rate = static_cast<float>(1 - options_.beta2),
-      .step_size =
-          static_cast<float>(Floats(learning_rate)[0] / (1 - std::pow(options_.beta1, steps))),
-      .variance_scale = static_cast<float>(1 / (1 - std::pow(options_.beta2, steps))),
-      .epsilon = static_cast<float>(options_.epsilon)};
-  kernels::Adam(step, {parameters_.values().data_ptr<float>(), size}, gradients,
-                mean_.data_ptr<float>(), variance_.data_ptr<float>());
-  Tensor result = NewFloats({});
-  *result.data_ptr<float>() = static_cast<float>(norm);
-  return result;
+Tensor Adam::FusedStep(const Tensor& learning_rate, const Target& target) {
+  const at::Device device = mean_.device();
+  const Tensor factors = NewFloats({kernels::kAdamFactors}, device);
+  Tensor norm = NewFloats({}, device);
+  KernelInputs in;
+  Launch(kernels::AdamPlan{in(parameters_.gradients()), 1 / static_cast<double>(collective_.size()),
+                           options_.max_gradient_norm, options_.beta1, options_.beta2,
+                           in(learning_rate), steps_.data_ptr<int64_t>(), Out(norm), Out(factors)},
+         mean_.numel(), device);
+  const auto apply = [&]<bool kMovesTarget>(std::bool_constant<kMovesTarget>) {
+    Launch(
+        kernels::AdamApply<kMovesTarget>{
+            in(factors), static_cast<float>(1 - options_.beta1),
+            static_cast<float>(1 - options_.beta2), static_cast<float>(options_.epsilon),
+            Out(parameters_.values()), Out(parameters_.gradients()), Out(mean_), Out(variance_),
+            kMovesTarget ? Out(target.values) : nullptr, static_cast<float>(target.rate)},
+        mean_.numel(), device);
+  };
+  target.values.defined() ? apply(std::true_type()) : apply(std::false_type());
+  return norm;
 }
 
 }  // namespace greenroom

@@ -12,22 +12,30 @@ struct AdamOptions {
   double max_gradient_norm = 0;  // 0 for no clipping.
 };
 
-// Adam (Kingma and Ba, 2015) over a flat buffer. All of its state is tensors, and the plain form
-// reads none of them on the host.
+// Adam (Kingma and Ba, 2015) over a flat buffer. All of its state is tensors, and it reads none
+// of them on the host.
 class Adam {
  public:
+  // A copy of the weights that follows them, by `rate` of the way at a step.
+  struct Target {
+    Tensor values;
+    double rate;
+  };
+
   // `parameters` and `collective` must outlive it.
-  Adam(const Parameters& parameters, const AdamOptions& options, Collective& collective, Form form);
+  Adam(const Parameters& parameters, const AdamOptions& options, Collective& collective,
+       Form form = Form::kPlain);
 
   // Averages the gradients over the learners, clips them, applies them, and zeroes them. Returns
   // their norm before clipping.
-  Tensor Step(const Tensor& learning_rate);
+  Tensor Step(const Tensor& learning_rate) { return Step(learning_rate, form_); }
+  Tensor Step(const Tensor& learning_rate, Form form, const Target& target = {});
 
   TensorMap State() const;
 
  private:
-  Tensor PlainStep(const Tensor& learning_rate);
-  Tensor FusedStep(const Tensor& learning_rate);
+  Tensor PlainStep(const Tensor& learning_rate, const Target& target);
+  Tensor FusedStep(const Tensor& learning_rate, const Target& target);
 
   const Parameters& parameters_;
   const AdamOptions options_;

@@ -16,16 +16,18 @@ class Collective {
   virtual int64_t size() const { return peers_ != nullptr ? peers_->size() : 1; }
 
   // Replaces the values of a contiguous float32 or float64 tensor with their sum over all learners.
-  virtual void AllReduce(const Tensor& tensor) {
-    if (size() == 1) return;
-    const Tensor host = tensor.cpu();
-    const auto count = static_cast<size_t>(host.numel());
-    const absl::Status status = host.scalar_type() == at::kDouble
-                                    ? peers_->AllReduce(std::span(host.data_ptr<double>(), count))
-                                    : peers_->AllReduce(std::span(host.data_ptr<float>(), count));
-    TORCH_CHECK(status.ok(), status.message());
-    if (!tensor.is_cpu()) tensor.copy_(host);
-  }
+  virtual void AllReduce(const Tensor& tensor);
+
+  // Each learner's `value`, along a new first dimension.
+  Tensor Gather(const Tensor& value);
+  Tensor Mean(const Tensor& value);
+
+  // A learner's share of all their `valid` rows. If each divides its own sum by this, the mean of
+  // the results is the mean over all those rows.
+  Tensor CountValid(const Tensor& valid);
+
+  // Throws if a learner has been lost, since what was added up may then be wrong.
+  void CheckHealth() const;
 
  private:
   Peers* peers_;

@@ -94,12 +94,13 @@ Tensor FusedMlp(const std::shared_ptr<const Layers>& layers, const Tensor& input
   if (!differentiable) return output;
   outputs.back() = output.tensor_data();  // The same values, without the node that is to hold them.
   for (const Tensor& value : outputs) values.emplace_back(value);
-  AttachBackward("FusedMlp", {input}, {output},
-                 [layers, values = std::move(values),
-                  input_needs_gradient](const Tensors& gradients) -> Tensors {
-                   if (!gradients[0].defined()) return {Tensor()};
-                   return {BackPropagate(*layers, values, gradients[0], input_needs_gradient)};
-                 });
+  AlwaysAttachBackward(
+      "FusedMlp", {input}, {output},
+      [layers, values = std::move(values),
+       input_needs_gradient](const Tensors& gradients) -> Tensors {
+        if (!gradients[0].defined()) return {Tensor()};
+        return {BackPropagate(*layers, values, gradients[0], input_needs_gradient)};
+      });
   return output;
 }
 

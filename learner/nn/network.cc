@@ -2,7 +2,11 @@
 
 #include <algorithm>
 
+#include "ATen/autocast_mode.h"
+#include "absl/cleanup/cleanup.h"
+
 #include "learner/nn/fused_mlp.h"
+#include "learner/nn/nested.h"
 
 namespace greenroom {
 namespace {
@@ -51,6 +55,27 @@ Function BindPlain(const Node& node, const TensorMap& weights) {
                   [&](std::string_view role) { return weights.at(node.WeightName(role)); });
 }
 
+Tensors Widened(Tensors tensors) {
+  return MapTensors(std::move(tensors), [](const Tensor& x) {
+    return x.scalar_type() == at::kBFloat16 ? x.to(at::kFloat) : x;
+  });
+}
+
+// Runs a node of a bfloat16 network. Ops on images take either type.
+Function InMixedPrecision(const Node& node, Function plain, at::DeviceType device) {
+  if (node.op == "max_pool" || node.op == "relu" || node.op == "add") return plain;
+  if (node.op != "conv" && (node.op != "dense" || node.attributes.at("activation") == "none"))
+    return [plain = std::move(plain)](const Tensors& x) { return plain(Widened(x)); };
+  return [plain = std::move(plain), device](const Tensors& x) {
+    at::autocast::set_autocast_dtype(device, at::kBFloat16);
+    at::autocast::set_autocast_cache_enabled(
+        false);  // Its casts would outlive the weights' values.
+    at::autocast::set_autocast_enabled(device, true);
+    const absl::Cleanup leave = [&] { at::autocast::set_autocast_enabled(device, false); };
+    return plain(x);
+  };
+}
+
 // Calls that each take some of the values so far, by position, and append their results.
 struct Program {
   struct Call {
@@ -70,7 +95,7 @@ struct Program {
     };
     for (const Call& call : calls)
       std::ranges::move(call.function(pick(call.arguments)), std::back_inserter(values));
-    return pick(results);
+    return Widened(pick(results));
   }
 
   size_t input_count = 0;
@@ -80,9 +105,11 @@ struct Program {
 
 }  // namespace
 
-Network::Network(const NetworkPlan& plan, Random& random, at::Device device, Form form)
+Network::Network(const NetworkPlan& plan, Random& random, at::Device device, Form form,
+                 Precision precision)
     : graph_(plan.graph),
-      form_(form),
+      form_(device.is_cpu() && precision == Precision::kFloat32 ? form : Form::kPlain),
+      precision_(precision),
       parameters_(WeightSchema(plan), plan.weights, random, device) {}
 
 Function Network::Compile(const Names& inputs, const Names& outputs, Weights weights) const {
@@ -106,9 +133,11 @@ Function Network::Compile(const Names& inputs, const Names& outputs, Weights wei
   for (size_t i = 0; i < graph.size();) {
     const size_t fused = form_ == Form::kFused ? DenseRun(graph, i, outputs, tensors) : 0;
     const auto nodes = std::span(graph).subspan(i, std::max<size_t>(fused, 1));
-    program.calls.push_back(
-        {fused > 0 ? BindFused(nodes, tensors) : BindPlain(nodes.front(), tensors),
-         positions(nodes.front().inputs)});
+    Function function = fused > 0 ? BindFused(nodes, tensors) : BindPlain(nodes.front(), tensors);
+    if (precision_ == Precision::kBfloat16)
+      function = InMixedPrecision(nodes.front(), std::move(function),
+                                  parameters_.values().device().type());
+    program.calls.push_back({std::move(function), positions(nodes.front().inputs)});
     known.insert(known.end(), nodes.back().outputs.begin(), nodes.back().outputs.end());
     i += nodes.size();
   }

@@ -8,13 +8,17 @@
 
 namespace greenroom {
 
+// Of convolutions and hidden dense layers. Weights, gradients and results are float32 either way.
+enum class Precision : uint8_t { kFloat32, kBfloat16 };
+
 // A graph and its weights, in LibTorch.
 class Network {
  public:
   enum class Weights : uint8_t { kLearned, kFrozen };
 
-  // Throws if the plan's graph is not sound.
-  Network(const NetworkPlan& plan, Random& random, at::Device device, Form form);
+  // Throws if the plan's graph is not sound. Dense layers are fused only in float32 on the CPU.
+  Network(const NetworkPlan& plan, Random& random, at::Device device, Form form,
+          Precision precision = Precision::kFloat32);
 
   const Parameters& parameters() const { return parameters_; }
 
@@ -26,6 +30,7 @@ class Network {
  private:
   Graph graph_;
   Form form_;
+  Precision precision_;
   Parameters parameters_;
 };
 

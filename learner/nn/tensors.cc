@@ -36,8 +36,12 @@ void CheckSameShape(const char* function, int64_t rank, std::initializer_list<Te
   }
 }
 
-Tensor MaskedMean(const Tensor& values, const Tensor& valid) {
-  return (values * valid).sum() / valid.sum().clamp_min(1);
+Tensor MaskedMean(const Tensor& values, const Tensor& valid, const Tensor& count) {
+  return (values * valid).sum() / (count.defined() ? count : valid.sum().clamp_min(1));
+}
+
+Tensor SendTo(at::Device device, const Tensor& tensor) {
+  return device.is_cpu() ? tensor : tensor.pin_memory().to(device, /*non_blocking=*/true);
 }
 
 }  // namespace greenroom

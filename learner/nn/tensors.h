@@ -15,7 +15,7 @@ using Tensors = std::vector<Tensor>;
 using TensorMap = std::map<std::string, Tensor, std::less<>>;
 
 // Which form of a computation runs. The plain one is ordinary LibTorch, on any device, and is the
-// fused one's oracle. The fused one needs float32 on the CPU.
+// fused one's oracle. The fused one runs kernels of our own, on float32.
 enum class Form : uint8_t { kPlain, kFused };
 
 // Shares the column's bytes, and so must not outlive it or be written to.
@@ -30,6 +30,10 @@ void Nest(std::string_view prefix, const TensorMap& part, TensorMap& whole);
 void CheckSameShape(const char* function, int64_t rank, std::initializer_list<Tensor> tensors);
 
 // The mean of `values` where `valid` is 1, or 0 if it is nowhere.
-Tensor MaskedMean(const Tensor& values, const Tensor& valid);
+// A `count` takes the place of the number of those.
+Tensor MaskedMean(const Tensor& values, const Tensor& valid, const Tensor& count = {});
+
+// Copies a CPU tensor to `device`, without waiting for the work in its queue.
+Tensor SendTo(at::Device device, const Tensor& tensor);
 
 }  // namespace greenroom

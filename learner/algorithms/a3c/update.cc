@@ -20,6 +20,14 @@ class A3cUpdate final : public Update {
 
   Result Learn(const TensorMap& batch, int64_t env_steps) override {
     agent_.FollowSchedules(env_steps);
+    workshop_.steps.Run("update", &A3cUpdate::Optimize, this, batch);
+    return {1};
+  }
+
+  TensorMap State() const override { return agent_.State(); }
+
+ private:
+  void Optimize(const TensorMap& batch) {
     const Steps steps = agent_.PrepareSteps(batch);
     const ActorCritic::Rollout rollout = agent_.Replay(batch, steps);
     const auto [returns, advantages] =
@@ -32,7 +40,8 @@ class A3cUpdate final : public Update {
                  .valid = steps.valid,
                  .log_probs = rollout.log_probs,
                  .entropy = rollout.entropy,
-                 .values = rollout.values},
+                 .values = rollout.values,
+                 .count = workshop_.SharedCount(steps.valid)},
                 weights_);
     agent_.Minimize(result.loss);
     agent_.ReportFit(rollout.values, returns, steps.valid);
@@ -40,12 +49,8 @@ class A3cUpdate final : public Update {
     workshop_.metrics.Add("value_loss", result.value_loss);
     workshop_.metrics.Add("entropy", result.entropy);
     agent_.UpdateObservationStatistics(batch);
-    return {1};
   }
 
-  TensorMap State() const override { return agent_.State(); }
-
- private:
   Workshop& workshop_;
   const A3c& options_;
   ActorCritic agent_;

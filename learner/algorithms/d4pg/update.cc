@@ -30,7 +30,7 @@ class D4pgUpdate final : public OffPolicyUpdate {
  private:
   void Prepare(const Transitions& all) override { support_.Cover(all.returns); }
 
-  Tensor Step(const Transitions& batch, int64_t /*count*/) override {
+  Tensor Step(const Transitions& batch, bool /*trains_actor*/) override {
     const Tensor next_actions = target_actor_({batch.next_features})[0];
     const Tensor next_probs = target_critic_({batch.next_features, next_actions})[0].softmax(1);
     const DistributionalResult result =

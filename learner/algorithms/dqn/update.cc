@@ -45,7 +45,7 @@ class DqnUpdate final : public OffPolicyUpdate {
     if (support_) support_->Cover(all.returns);
   }
 
-  Tensor Step(const Transitions& batch, int64_t /*count*/) override {
+  Tensor Step(const Transitions& batch, bool /*trains_actor*/) override {
     const Tensor next_actions = chooser_(WithMask(
         dqn_.double_q ? LearnedNextFeatures(batch) : batch.next_features, batch.next_masks))[0]
                                     .argmax(1);

@@ -21,8 +21,7 @@ class ImpalaUpdate final : public Update {
 
   Result Learn(const TensorMap& batch, int64_t env_steps) override {
     agent_.FollowSchedules(env_steps);
-    Optimize(batch);
-    agent_.UpdateObservationStatistics(batch);
+    workshop_.steps.Run("update", &ImpalaUpdate::Optimize, this, batch);
     return {1};
   }
 
@@ -44,6 +43,7 @@ class ImpalaUpdate final : public Update {
     workshop_.metrics.Add("policy_loss", result.policy_loss);
     workshop_.metrics.Add("value_loss", result.value_loss);
     workshop_.metrics.Add("entropy", result.entropy);
+    agent_.UpdateObservationStatistics(batch);
   }
 
   Workshop& workshop_;

@@ -13,15 +13,8 @@ constexpr double kMaxKlScale = 1e6;
 
 // Rows of experience: in any order, or with a memory, whole sequences, time-major.
 struct Rows {
-  template <typename Change>
-  Rows Map(Change change) const {
-    const auto each = [&](const Tensors& tensors) {
-      Tensors changed(tensors.size());
-      std::ranges::transform(tensors, changed.begin(), change);
-      return changed;
-    };
-    return {each(inputs),    each(actions), change(log_probs), change(values), change(advantages),
-            change(returns), change(valid), each(policy),      each(masks)};
+  auto Tie() {
+    return std::tie(inputs, actions, log_probs, values, advantages, returns, valid, policy, masks);
   }
 
   Tensors inputs;
@@ -51,13 +44,14 @@ class PpoUpdate final : public Update {
 
   Result Learn(const TensorMap& batch, int64_t env_steps) override {
     FollowSchedules(env_steps);
-    const Rows rows = EstimateAdvantages(batch);
+    StepRunner& steps = workshop_.steps;
+    const Rows rows = steps.Run("advantages", &PpoUpdate::EstimateAdvantages, this, batch);
     // A memory has to be run through time, so then it is sequences that are dealt out, and not
     // rows.
     const Tensor states = agent_.FirstState(batch);
     const int64_t length = agent_.remembers() ? batch.at(kValid).size(0) : 1;
     const int64_t count = rows.valid.size(0) / length;
-    const int64_t most = std::max<int64_t>(1, options_.batch_size / length);
+    const int64_t most = std::max<int64_t>(1, workshop_.Share(options_.batch_size) / length);
     const int64_t minibatches = (count + most - 1) / most;
     const int64_t size = (count + minibatches - 1) / minibatches;
     Tensors last_epoch_kls;
@@ -70,17 +64,16 @@ class PpoUpdate final : public Update {
         if (agent_.remembers()) dealt_states = states.index_select(0, order.clamp_max(count - 1));
       }
       for (int64_t i = 0; i < minibatches; ++i) {
-        const PpoResult result =
-            Optimize(dealt.Map([&](const Tensor& x) {
-              return x.narrow(0, i * size * length, size * length);
-            }),
-                     agent_.remembers() ? dealt_states.narrow(0, i * size, size) : Tensor());
+        const Tensor statistics = steps.Run("minibatch", &PpoUpdate::Optimize, this,
+                                            Narrow(dealt, i * size * length, size * length),
+                                            Narrow(dealt_states, i * size, size));
         if (options_.kl_target && epoch + 1 == options_.epochs)
-          last_epoch_kls.push_back(result.kl());
+          last_epoch_kls.push_back(PpoResult{.statistics = statistics}.kl());
       }
     }
-    if (options_.kl_target) AdaptPenalty(at::stack(last_epoch_kls).mean(), *options_.kl_target);
-    agent_.UpdateObservationStatistics(batch);
+    if (options_.kl_target)
+      steps.Run("penalty", &PpoUpdate::AdaptPenalty, this, at::stack(last_epoch_kls));
+    steps.Run("normaliser", &ActorCritic::UpdateObservationStatistics, &agent_, batch);
     return {options_.epochs * minibatches};
   }
 
@@ -108,10 +101,7 @@ class PpoUpdate final : public Update {
     auto [returns, advantages] = Gae(steps, values, all_values.narrow(0, 1, length),
                                      options_.common.gamma, options_.common.lambda, workshop_.form);
     agent_.ReportFit(values, returns, steps.valid);
-    if (options_.normalize_advantages) {
-      advantages = advantages - MaskedMean(advantages, steps.valid);
-      advantages = advantages / (MaskedMean(advantages.square(), steps.valid).sqrt() + 1e-8);
-    }
+    if (options_.normalize_advantages) advantages = Standardize(advantages, steps.valid);
     Rows rows = {Narrow(inputs, 0, steps.valid.numel()),
                  agent_.Actions(batch),
                  batch.at(kLogProb).flatten(),
@@ -126,11 +116,22 @@ class PpoUpdate final : public Update {
     return rows;
   }
 
+  // Over all the learners' rows.
+  Tensor Standardize(const Tensor& advantages, const Tensor& valid) const {
+    const Tensor count = workshop_.collective.CountValid(valid);
+    const auto mean = [&](const Tensor& x) {
+      return workshop_.collective.Mean(MaskedMean(x, valid, count));
+    };
+    const Tensor centered = advantages - mean(advantages);
+    return centered / (mean(centered.square()).sqrt() + 1e-8);
+  }
+
   // Images go a minibatch at a time, since a convolution's results are far larger than they are.
   Tensor Values(const Tensors& inputs, const Tensor& states, const Tensor& valid) const {
     const at::NoGradGuard no_gradients;
     const int64_t count = inputs.front().size(0);
-    const int64_t size = EncodesImages(workshop_.plan.policy.graph) ? options_.batch_size : count;
+    const int64_t size =
+        EncodesImages(workshop_.plan.policy.graph) ? workshop_.Share(options_.batch_size) : count;
     Tensors parts;
     for (int64_t start = 0; start < count; start += size) {
       parts.push_back(agent_.Encode(Narrow(inputs, start, std::min(size, count - start))));
@@ -142,7 +143,7 @@ class PpoUpdate final : public Update {
   Tensor Shuffle(int64_t count) {
     const Tensor order = at::arange(count, at::kLong);
     workshop_.random.Shuffle({order.data_ptr<int64_t>(), static_cast<size_t>(count)});
-    return order.to(workshop_.device);
+    return SendTo(workshop_.device, order);
   }
 
   // `order` is [minibatch, 1, place], and names sequences of `length` rows. A number past the last
@@ -151,32 +152,34 @@ class PpoUpdate final : public Update {
     const int64_t count = rows.valid.size(0) / length;
     const Tensor times = at::arange(0, length * count, count, order.options()).unsqueeze(1);
     const Tensor indices = (order.clamp_max(count - 1) + times).flatten();
-    Rows dealt = rows.Map([&](const Tensor& x) { return x.index_select(0, indices); });
+    Rows dealt = MapTensors(rows, [&](const Tensor& x) { return x.index_select(0, indices); });
     dealt.valid.view({order.size(0), length, -1}).mul_(order < count);
     return dealt;
   }
 
-  PpoResult Optimize(const Rows& rows, const Tensor& states) {
+  // Returns the loss's statistics.
+  Tensor Optimize(const Rows& rows, const Tensor& states) {
     Tensor features = agent_.Encode(rows.inputs);
     if (agent_.remembers())
       features = agent_.Remember(features, states, rows.valid.view({-1, states.size(0)}));
     const auto [policy, values] = agent_.Forward(features, rows.masks);
-    PpoResult result = PpoLoss({.old_log_probs = rows.log_probs,
-                                .old_values = rows.values,
-                                .advantages = rows.advantages,
-                                .returns = rows.returns,
-                                .valid = rows.valid,
-                                .policy = agent_.Evaluate(policy, rows.actions, rows.policy),
-                                .values = values},
-                               weights_, workshop_.form);
+    const PpoResult result = PpoLoss({.old_log_probs = rows.log_probs,
+                                      .old_values = rows.values,
+                                      .advantages = rows.advantages,
+                                      .returns = rows.returns,
+                                      .valid = rows.valid,
+                                      .policy = agent_.Evaluate(policy, rows.actions, rows.policy),
+                                      .values = values,
+                                      .count = workshop_.SharedCount(rows.valid)},
+                                     weights_, workshop_.form);
     agent_.Minimize(result.loss);
     workshop_.metrics.Add(PpoResult::kNames, result.statistics);
-    return result;
+    return result.statistics;
   }
 
-  void AdaptPenalty(const Tensor& own_kl, double target) {
-    workshop_.collective.AllReduce(own_kl);
-    const Tensor kl = own_kl / workshop_.collective.size();
+  void AdaptPenalty(const Tensor& kls) {
+    const double target = options_.kl_target.value_or(0);
+    const Tensor kl = workshop_.collective.Mean(kls.mean());
     kl_scale_.mul_(at::where(kl > 1.5 * target, 2.0, at::where(kl < target / 1.5, 0.5, 1.0)))
         .clamp_(1 / kMaxKlScale, kMaxKlScale);
   }

@@ -14,13 +14,15 @@ const R2d2& OptionsOf(const Workshop& workshop) {
   return dynamic_cast<const R2d2&>(*workshop.config.algorithm);
 }
 
-// Items of a table. All but the last two are [rows, B, ...].
+// Items of a table. Each is [rows, B, ...], and the last two have one row.
 struct Sequences {
+  auto Tie() { return std::tie(inputs, masks, steps, actions, states, weights); }
+
   Tensors inputs;
   Tensors masks;
   Steps steps;
   Tensor actions;
-  Tensor states;  // [B, ...], at the first row.
+  Tensor states;  // At the first row.
   Tensor weights;
 };
 
@@ -43,7 +45,7 @@ class RecurrentCritic {
 
   // For the rows after the burn-in: the action values, and the same under the masks.
   Tensors Values(const Sequences& batch, int64_t burn_in) const {
-    Tensor state = batch.states;
+    Tensor state = batch.states[0];
     if (burn_in > 0) {
       const at::NoGradGuard no_gradients;
       state = memory_.Unroll(encoder_(Rows(batch.inputs, 0, burn_in))[0], state, batch.steps.valid)
@@ -70,41 +72,39 @@ class R2d2Update final : public TableUpdate {
         target_(workshop, "target_critic", target_encoder_, Network::Weights::kFrozen) {}
 
   Result Learn(const TensorMap& batch, int64_t env_steps) override {
-    const Steps steps = Begin(batch, env_steps);
+    FollowSchedules(env_steps);
+    const Sequences all = workshop_.steps.Run("draw", &R2d2Update::Unpack, this, batch);
+    Tensors priorities;
+    for (int64_t start = 0; start < all.weights.size(1); start += minibatch_items_) {
+      const auto part = [&](const Tensor& x) { return x.narrow(1, start, minibatch_items_); };
+      priorities.push_back(
+          RunMinibatch("minibatch", &R2d2Update::Step, this, MapTensors(all, part)));
+    }
+    return {std::ssize(priorities), at::cat(priorities) + kLeastPriority};
+  }
+
+ private:
+  Sequences Unpack(const TensorMap& batch) {
+    const Steps steps = PrepareSteps(batch);
     features_.UpdateStatistics(batch, steps.valid);
-    const Tensors inputs = features_.Make(batch);
-    const Tensors masks = features_.Masks(batch);
-    const int64_t count = steps.valid.size(1);
+    const auto by_row = [&](const Tensor& x) { return x.unflatten(0, {-1, steps.valid.size(1)}); };
     // See StatePiece.
     const Tensor states = batch.at(kState)
                               .slice(0, 0, options_.stride())
                               .transpose(0, 1)
                               .flatten(1)
                               .slice(1, 0, workshop_.plan.policy.state_size);
-
-    Tensors priorities;
-    for (int64_t start = 0; start < count; start += options_.batch_size) {
-      const auto part = [&](const Tensor& x) { return x.narrow(1, start, options_.batch_size); };
-      const auto parts = [&](Tensors all) {
-        for (Tensor& x : all) x = part(x.unflatten(0, {-1, count}));
-        return all;
-      };
-      priorities.push_back(
-          Step({parts(inputs),
-                parts(masks),
-                {part(steps.rewards), part(steps.terminated), {}, part(steps.valid)},
-                part(batch.at(kAction)),
-                states.narrow(0, start, options_.batch_size),
-                part(batch.at(kWeight))[0]}));
-      EndStep();
-    }
-    return {std::ssize(priorities), at::cat(priorities) + kLeastPriority};
+    return {MapTensors(features_.Make(batch), by_row),
+            MapTensors(features_.Masks(batch), by_row),
+            {steps.rewards, steps.terminated, {}, steps.valid},
+            batch.at(kAction),
+            states.unsqueeze(0),
+            batch.at(kWeight)};
   }
 
- private:
   Tensor Step(const Sequences& batch) {
     const int64_t burn_in = options_.burn_in;
-    const int64_t width = batch.states.size(0);
+    const int64_t width = batch.states.size(1);
     const Tensors online = online_.Values(batch, burn_in);
     const Tensor best = online[1].detach().argmax(1, true);
     const Tensor state_values = target_.Values(batch, burn_in)[0].gather(1, best).view({-1, width});
@@ -119,7 +119,7 @@ class R2d2Update final : public TableUpdate {
                          {},
                          learned(batch.steps.valid)};
     const SequenceResult result = SequenceLoss(
-        {steps, state_values, batch.weights, taken},
+        {steps, state_values, batch.weights[0], taken},
         {options_.gamma, options_.n_step, options_.rescale_values, options_.max_priority_weight});
     Minimize(kCritic, result.loss);
     const Tensor values = options_.rescale_values ? Unscale(taken.detach()) : taken.detach();

@@ -25,7 +25,7 @@ class SacUpdate final : public OffPolicyUpdate {
   }
 
  private:
-  Tensor Step(const Transitions& batch, int64_t /*count*/) override {
+  Tensor Step(const Transitions& batch, bool /*trains_actor*/) override {
     const Tensor temperature = log_temperature_.detach().exp();
     const SquashedSample next = Draw(frozen_actor_({LearnedNextFeatures(batch)}));
     const Tensor next_values =
@@ -46,7 +46,8 @@ class SacUpdate final : public OffPolicyUpdate {
   }
 
   SquashedSample Draw(const Tensors& parameters) {
-    return SampleSquashed(parameters[0], parameters[1], workshop_.Noise(parameters[0].sizes()));
+    return SampleSquashed(parameters[0], parameters[1], workshop_.Noise(parameters[0].sizes()),
+                          workshop_.form);
   }
 
   static Tensor Lesser(const Tensors& values) {

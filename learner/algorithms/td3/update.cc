@@ -19,7 +19,9 @@ class Td3Update final : public OffPolicyUpdate {
         td3_(OptionsOf(workshop)) {}
 
  private:
-  Tensor Step(const Transitions& batch, int64_t count) override {
+  bool TrainsActor(int64_t count) const override { return count % td3_.policy_delay == 0; }
+
+  Tensor Step(const Transitions& batch, bool trains_actor) override {
     const Tensor noise = (td3_.target_noise * workshop_.Noise(batch.actions.sizes()))
                              .clamp(-td3_.target_noise_clip, td3_.target_noise_clip);
     const Tensor next_actions = (target_actor_({batch.next_features})[0] + noise).clamp(-1, 1);
@@ -27,7 +29,7 @@ class Td3Update final : public OffPolicyUpdate {
     Tensor errors = FitTwinCritics(batch, critics_({batch.features, batch.actions}),
                                    at::minimum(next[0], next[1]).squeeze(1));
 
-    if (count % td3_.policy_delay == 0) {
+    if (trains_actor) {
       const Tensor features = batch.features.detach();
       Minimize(kActor, -first_critic_({features, actor_({features})[0]})[0].mean());
     }

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "learner/losses/returns.h"
+
+namespace greenroom {
+
+struct TwinResult {
+  Tensor loss;        // The mean of weights · error², over both critics.
+  Tensor errors;      // [N], the first's.
+  Tensor mean_value;  // The first's.
+};
+
+// Two critics' `values`, [N, 1] each, against the same targets: rewards + discounts · next_values.
+// The gradient flows only through `values`.
+TwinResult TwinLoss(const Tensors& values, const NStepReturns& returns, const Tensor& next_values,
+                    const Tensor& weights, Form form);
+
+}  // namespace greenroom

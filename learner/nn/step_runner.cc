@@ -1,0 +1,122 @@
+#include "learner/nn/step_runner.h"
+
+#include <cmath>
+
+#include "ATen/ATen.h"
+#include "absl/cleanup/cleanup.h"
+
+#include "learner/nn/warn.h"
+
+namespace greenroom {
+namespace {
+
+// cuBLAS, cuDNN and NCCL set themselves up in these calls, which they could not do in a capture.
+constexpr int64_t kWarmUps = 2;
+constexpr int64_t kChecks = 2;
+
+Tensors Clones(const Tensors& tensors) {
+  return MapTensors(tensors, [](const Tensor& x) { return x.detach().clone(); });
+}
+
+void CopyAll(const Tensors& from, const Tensors& to) {
+  TORCH_CHECK(std::ranges::equal(from, to, std::equal_to(), &Tensor::sizes, &Tensor::sizes),
+              "a step's shapes must be the same on every call");
+  const at::NoGradGuard no_gradients;
+  if (!to.empty()) at::_foreach_copy_(to, from);
+}
+
+// Whether `got` is near `wanted`, in proportion to how far that is from `origin`. Single numbers
+// may be far apart, since Adam magnifies the rounding in a gradient near 0.
+bool Agrees(const Tensor& got, const Tensor& wanted, const Tensor& origin = {}) {
+  constexpr double kShare = 0.02;
+  constexpr double kRounding = 1e-6;
+  if (!wanted.is_floating_point()) return at::equal(got, wanted);
+  const auto length = [](const Tensor& x) { return x.norm().item<double>(); };
+  const double size = length(wanted);
+  const double change = origin.defined() ? length(wanted - origin) : size;
+  // A run that has diverged ends with an error of its own.
+  return !std::isfinite(size) || length(got - wanted) <= kShare * change + kRounding * (1 + size);
+}
+
+}  // namespace
+
+Tensor StepRunner::FromHost(std::function<Tensor()> make) {
+  if (running_ == nullptr) return SendTo(device_, make());
+  auto& made = running_->from_host;
+  if (running_->calls == 1) {
+    Tensor first = SendTo(device_, make());
+    made.emplace_back(std::move(first), std::move(make));
+  }
+  return made.at(taken_from_host_++).first;
+}
+
+Tensors StepRunner::RunFlat(std::string_view name, Step& step, const Tensors& inputs,
+                            const FlatBody& body) {
+  TORCH_CHECK(running_ == nullptr, "the step '", name, "' is inside another");
+  running_ = &step;
+  const absl::Cleanup leave = [&] { running_ = nullptr; };
+  const FlatBody call = [&](const Tensors& arguments) {
+    taken_from_host_ = 0;
+    return body(arguments);
+  };
+  for (const auto& [tensor, make] : step.from_host) tensor.copy_(SendTo(device_, make()));
+  if (++step.calls <= kWarmUps) return call(inputs);
+
+  if (step.replay) {
+    CopyAll(inputs, step.inputs);
+  } else {
+    step.inputs = Clones(inputs);
+    if (GivesUp(name, Capture(step, call))) return call(inputs);
+  }
+  if (step.calls <= kWarmUps + kChecks) return ReplayAndCheck(name, step, call);
+  step.replay();
+  return Clones(step.outputs);
+}
+
+// Leaves the state as it was, and returns what went wrong.
+std::string StepRunner::Capture(Step& step, const FlatBody& body) const {
+  const Tensors before = Clones(capturing_.state);
+  std::string fault;
+  try {
+    step.replay = capturing_.accelerator->Capture([&] { step.outputs = body(step.inputs); });
+  } catch (const c10::Error& error) {
+    fault = absl::StrCat("cannot be captured: ", error.what_without_backtrace());
+  }
+  CopyAll(before, capturing_.state);
+  return fault;
+}
+
+Tensors StepRunner::ReplayAndCheck(std::string_view name, Step& step, const FlatBody& body) {
+  const Tensors& state = capturing_.state;
+  const Tensors before = Clones(state);
+  step.replay();
+  Tensors outputs = Clones(step.outputs);
+  const Tensors after = Clones(state);
+
+  CopyAll(before, state);
+  const Form form = std::exchange(*capturing_.form, Form::kPlain);
+  Tensors plain_outputs = body(step.inputs);
+  bool same = true;
+  for (size_t i = 0; i < outputs.size(); ++i)
+    same = same && Agrees(outputs[i], plain_outputs.at(i));
+  for (size_t i = 0; i < state.size(); ++i) same = same && Agrees(after[i], state[i], before[i]);
+  if (GivesUp(name, same ? "" : "differs from its plain form when it is replayed"))
+    return plain_outputs;
+
+  *capturing_.form = form;
+  CopyAll(after, state);
+  return outputs;
+}
+
+// Learners give up together, since their steps must make the same calls to the collective.
+bool StepRunner::GivesUp(std::string_view name, const std::string& fault) {
+  const Tensor faults = at::full({}, fault.empty() ? 0 : 1, at::device(device_).dtype(at::kFloat));
+  if (capturing_.collective->Mean(faults).item<float>() == 0) return false;
+  Warn(absl::StrCat("going on in plain LibTorch, without graphs, since the step '", name, "' ",
+                    fault.empty() ? "failed on another learner" : fault));
+  *capturing_.form = Form::kPlain;
+  capturing_.accelerator = nullptr;
+  return true;
+}
+
+}  // namespace greenroom

@@ -117,7 +117,7 @@ absl::Status Learner::Learn() {
 
 absl::Status Learner::CollectUntil(int64_t left) {
   while (uncollected_ > left) {
-    GR_ASSIGN_OR_RETURN(Outcome outcome, trainer_->Collect());
+    GR_ASSIGN_OR_RETURN(Collected outcome, trainer_->Collect());
     --uncollected_;
     progress_.updates += outcome.learned.updates;
     ++progress_.batches;

@@ -23,7 +23,7 @@ struct Learned {
 };
 
 // What learning from one batch left.
-struct Outcome {
+struct Collected {
   Learned learned;
   bool sound = false;  // As IsSound.
   Columns weights;     // As PolicyWeights.
@@ -47,10 +47,10 @@ class Trainer {
     GR_ASSIGN_OR_RETURN(learned_, Learn(parts, env_steps));
     return absl::OkStatus();
   }
-  virtual absl::StatusOr<Outcome> Collect() {
+  virtual absl::StatusOr<Collected> Collect() {
     GR_ASSIGN_OR_RETURN(const bool sound, IsSound());
     GR_ASSIGN_OR_RETURN(Columns weights, PolicyWeights());
-    return Outcome{std::move(learned_), sound, std::move(weights)};
+    return Collected{std::move(learned_), sound, std::move(weights)};
   }
 
   // The weights that the plan's policy needs.

@@ -30,15 +30,21 @@ greenroom_executable(rpc_tests PCH grpc
 greenroom_executable(torch_tests PCH torch_test
   SOURCES learner/algorithms/algorithms_test.cc learner/algorithms/off_policy_test.cc
           learner/algorithms/on_policy_test.cc learner/algorithms/pixels_test.cc
-          learner/losses/episodes_test.cc learner/losses/reference_test.cc
+          learner/losses/episodes_test.cc
           learner/algorithms/masks_test.cc learner/algorithms/memory_test.cc
           learner/nn/network_test.cc
   PRIVATE greenroom_acting greenroom_test_support greenroom_torch)
+
+# What tools/gpu-check runs. It needs no gRPC.
+greenroom_executable(device_tests PCH torch_test
+  SOURCES gpu/capture_test.cc gpu/device_test.cc gpu/halves_test.cc gpu/recorder.cc
+          learner/losses/reference_test.cc
+  PRIVATE greenroom_acting greenroom_test_support greenroom_torch hwy::hwy)
 set_property(SOURCE learner/losses/reference_test.cc
   PROPERTY COMPILE_DEFINITIONS GREENROOM_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 
 # Python environments are found in the working folder.
-foreach(program core_tests rpc_tests torch_tests)
+foreach(program core_tests device_tests rpc_tests torch_tests)
   gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120 NO_PRETTY_VALUES
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/simulators
     PROPERTIES TIMEOUT 300)

@@ -6,11 +6,10 @@
 
 #include "common/core/status.h"
 
-// Highway compiles this file once for each instruction set. These add build time and no speed.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "common/core/kernels.cc"
 // clang-format off
+#include "common/core/simd_targets.h"
 #include "hwy/foreach_target.h"
 #include "hwy/highway.h"
 // clang-format on
@@ -65,10 +64,26 @@ HWY_INLINE Vector Tanh(Vector x) {
   below = hn::MulAdd(square, below, Splat(945945 * kScale));
   below = hn::MulAdd(square, below, Splat(16216200 * kScale));
   below = hn::MulAdd(square, below, Splat(1));
-  return hn::Div(hn::Mul(x, above), below);
+  above = hn::Mul(x, above);
+  if constexpr (!HWY_ARCH_X86 || kLanes < 16) return hn::Div(above, below);
+  // AVX-512 divides at a third of the rate of this: a 14-bit guess, and one step of Newton's.
+  const Vector inverse = hn::ApproximateReciprocal(below);
+  const Vector guess = hn::Mul(above, inverse);
+  return hn::MulAdd(hn::NegMulAdd(guess, below, above), inverse, guess);
 }
 
-// c = a · b, on top of `bias` if it is set, or of c itself if `accumulate` is.
+HWY_INLINE Vector Relu(Vector z) {
+  return hn::IfThenZeroElse(hn::Lt(z, hn::Zero(kTag)), z);  // Keeps a NaN.
+}
+
+// The gradient before an activation, from its result `y` and the gradient after it.
+HWY_INLINE Vector BackThrough(Activation activation, Vector y, Vector dy) {
+  return activation == Activation::kTanh ? hn::Mul(dy, hn::NegMulAdd(y, y, Splat(1)))
+                                         : hn::IfThenElseZero(hn::Gt(y, hn::Zero(kTag)), dy);
+}
+
+// c = a · b, on top of `bias` if it is set, or of c itself if `accumulate` is. That then goes
+// through `activation`, or with `activated` [rows, columns], back through it.
 struct Product {
   const float* a = nullptr;  // Element (i, k) is a[i * a_row_stride + k * a_depth_stride].
   int64_t a_row_stride = 0;
@@ -80,180 +95,239 @@ struct Product {
   int64_t columns = 0;
   const float* bias = nullptr;
   bool accumulate = false;
+  Activation activation = Activation::kNone;
+  const float* activated = nullptr;
+};
+
+// Some of b's columns, from `column` on.
+struct Strip {
+  int64_t column;
+  const float* b;
+  int64_t stride;
 };
 
 // With kPartial, the tile is one vector wide and ends at the last column.
 template <int kRows, int kVectors, bool kPartial>
-HWY_INLINE void Tile(const Product& p, int64_t row, int64_t column) {
-  const int64_t count = kPartial ? std::min(p.columns - column, kLanes - 1) : kLanes;
+HWY_INLINE void Tile(const Product& p, int64_t row, const Strip& strip) {
+  const int64_t count = kPartial ? std::min(p.columns - strip.column, kLanes - 1) : kLanes;
   const int64_t columns = p.columns;
-  float* c = p.c + row * columns + column;
+  const int64_t corner = row * columns + strip.column;
+  float* c = p.c + corner;
   Vector sums[kRows][kVectors];
-  HWY_UNROLL(8) for (int i = 0; i < kRows; ++i) {
-    HWY_UNROLL(4) for (int j = 0; j < kVectors; ++j) {
-      sums[i][j] = p.accumulate        ? Load(c + i * columns + j * kLanes, count)
-                   : p.bias != nullptr ? Load(p.bias + column + j * kLanes, count)
-                                       : hn::Zero(kTag);
-    }
+#define GR_EACH_SUM \
+  HWY_UNROLL(8) for (int i = 0; i < kRows; ++i) HWY_UNROLL(4) for (int j = 0; j < kVectors; ++j)
+  if (p.accumulate) {
+    GR_EACH_SUM sums[i][j] = Load(c + i * columns + j * kLanes, count);
+  } else if (p.bias != nullptr) {
+    GR_EACH_SUM sums[i][j] = Load(p.bias + strip.column + j * kLanes, count);
+  } else {
+    GR_EACH_SUM sums[i][j] = hn::Zero(kTag);
   }
+
   const float* a = p.a + row * p.a_row_stride;
-  const float* b = p.b + column;
-  for (int64_t k = 0; k < p.depth; ++k, a += p.a_depth_stride, b += columns) {
-    Vector b_row[kVectors];
-    HWY_UNROLL(4) for (int j = 0; j < kVectors; ++j) b_row[j] = Load(b + j * kLanes, count);
-    HWY_UNROLL(8) for (int i = 0; i < kRows; ++i) {
-      const Vector factor = Splat(a[i * p.a_row_stride]);
-      HWY_UNROLL(4) for (int j = 0; j < kVectors; ++j) {
-        sums[i][j] = hn::MulAdd(factor, b_row[j], sums[i][j]);
-      }
-    }
+  const float* b = strip.b;
+  for (int64_t k = 0; k < p.depth; ++k, a += p.a_depth_stride, b += strip.stride) {
+    GR_EACH_SUM sums[i][j] =
+        hn::MulAdd(Splat(a[i * p.a_row_stride]), Load(b + j * kLanes, count), sums[i][j]);
   }
-  HWY_UNROLL(8) for (int i = 0; i < kRows; ++i) {
-    HWY_UNROLL(4) for (int j = 0; j < kVectors; ++j) {
-      Store(sums[i][j], c + i * columns + j * kLanes, count);
-    }
+
+  if (p.activation == Activation::kNone) {
+    GR_EACH_SUM Store(sums[i][j], c + i * columns + j * kLanes, count);
+  } else if (p.activated != nullptr) {
+    const float* y = p.activated + corner;
+    const Activation activation = p.activation;
+    GR_EACH_SUM Store(
+        BackThrough(activation, Load(y + i * columns + j * kLanes, count), sums[i][j]),
+        c + i * columns + j * kLanes, count);
+  } else if (p.activation == Activation::kRelu) {
+    GR_EACH_SUM Store(Relu(sums[i][j]), c + i * columns + j * kLanes, count);
+  } else {
+    GR_EACH_SUM Store(Tanh(sums[i][j]), c + i * columns + j * kLanes, count);
   }
+#undef GR_EACH_SUM
 }
 
 template <int kVectors, bool kPartial>
-void Strip(const Product& p, int64_t column) {
+HWY_NOINLINE void MultiplyStrip(const Product& p, const Strip& strip) {
   int64_t row = 0;
-  for (; row + kTileRows <= p.rows; row += kTileRows) {
-    Tile<kTileRows, kVectors, kPartial>(p, row, column);
-  }
+  for (; row + kTileRows <= p.rows; row += kTileRows)
+    Tile<kTileRows, kVectors, kPartial>(p, row, strip);
   if (row + 4 <= p.rows) {
-    Tile<4, kVectors, kPartial>(p, row, column);
+    Tile<4, kVectors, kPartial>(p, row, strip);
     row += 4;
   }
-  for (; row < p.rows; ++row) Tile<1, kVectors, kPartial>(p, row, column);
+  for (; row < p.rows; ++row) Tile<1, kVectors, kPartial>(p, row, strip);
 }
 
-void MultiplyAtOnce(const Product& p) {
+// A packed strip stays in the first cache, for which a wide b's rows lie too far apart.
+constexpr int64_t kStripWidth = kTileVectors * kLanes;
+constexpr int64_t kPackedDepth = kLanes == 16 ? 128 : 256;
+
+void MultiplyBand(const Product& p, bool pack) {
+  HWY_ALIGN float packed[kPackedDepth * kStripWidth];
   int64_t column = 0;
-  for (; column + kTileVectors * kLanes <= p.columns; column += kTileVectors * kLanes) {
-    Strip<kTileVectors, false>(p, column);
+  for (; column + kStripWidth <= p.columns; column += kStripWidth) {
+    for (int64_t k = 0; pack && k < p.depth; ++k) {
+      HWY_UNROLL(4)
+      for (int64_t j = 0; j < kStripWidth; j += kLanes)
+        hn::Store(hn::LoadU(kTag, p.b + k * p.columns + column + j), kTag,
+                  packed + k * kStripWidth + j);
+    }
+    MultiplyStrip<kTileVectors, false>(
+        p, pack ? Strip{column, packed, kStripWidth} : Strip{column, p.b + column, p.columns});
   }
-  for (; column + kLanes <= p.columns; column += kLanes) Strip<1, false>(p, column);
-  if (column < p.columns) Strip<1, true>(p, column);
+  for (; column + kLanes <= p.columns; column += kLanes)
+    MultiplyStrip<1, false>(p, {column, p.b + column, p.columns});
+  if (column < p.columns) MultiplyStrip<1, true>(p, {column, p.b + column, p.columns});
 }
 
-// A strip of a large `b` lies on too many pages, so that is read a band of rows at a time. The sums
-// keep their order.
+// Takes b a band of rows at a time. The sums keep their order, however it is cut.
 void Multiply(const Product& p) {
+  constexpr int64_t kRowsWorthPacking = 24;
+  // A strip of a large b lies on too many pages to be read whole.
   constexpr int64_t kLargeMatrix = int64_t{1} << 18;
-  constexpr int64_t kBandDepth = 32;
-  if (p.depth * p.columns <= kLargeMatrix) return MultiplyAtOnce(p);
+  constexpr int64_t kShallow = 32;
+  const bool pack = p.rows >= kRowsWorthPacking;
+  const int64_t most = pack                                 ? kPackedDepth
+                       : p.depth * p.columns > kLargeMatrix ? kShallow
+                                                            : p.depth;
   Product band = p;
-  for (int64_t done = 0; done < p.depth; done += kBandDepth, band.accumulate = true) {
+  for (int64_t done = 0; done < p.depth; done += most, band.accumulate = true) {
     band.a = p.a + done * p.a_depth_stride;
     band.b = p.b + done * p.columns;
-    band.depth = std::min(kBandDepth, p.depth - done);
-    MultiplyAtOnce(band);
+    band.depth = std::min(most, p.depth - done);
+    band.activation = done + most >= p.depth ? p.activation : Activation::kNone;
+    MultiplyBand(band, pack);
   }
 }
 
-// Rows are taken this many at a time, so that they stay in cache from one pass to the next.
-constexpr int64_t kBlockRows = 96;
-
-void Activate(Activation activation, float* y, int64_t size) {
-  if (activation == Activation::kTanh) {
-    for (int64_t i = 0; i < size; i += kLanes) Store(Tanh(Load(y + i, size - i)), y + i, size - i);
-  } else if (activation == Activation::kRelu) {
-    for (int64_t i = 0; i < size; i += kLanes) {
-      const Vector z = Load(y + i, size - i);
-      Store(hn::IfThenZeroElse(hn::Lt(z, hn::Zero(kTag)), z), y + i, size - i);  // Keeps a NaN.
+void Transpose(const float* matrix, int64_t rows, int64_t columns, float* transposed) {
+  int64_t row = 0;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::CappedTag<float, 8> tag;
+  constexpr int64_t kWidth = hn::MaxLanes(tag);
+  for (; row + 4 <= rows && columns % kWidth == 0; row += 4) {
+    for (int64_t j = 0; j < columns; j += kWidth) {
+      const float* from = matrix + row * columns + j;
+      HWY_ALIGN float fours[4 * kWidth];
+      hn::StoreInterleaved4(hn::LoadU(tag, from), hn::LoadU(tag, from + columns),
+                            hn::LoadU(tag, from + 2 * columns), hn::LoadU(tag, from + 3 * columns),
+                            tag, fours);
+      HWY_UNROLL(8)
+      for (int64_t k = 0; k < kWidth; ++k)
+        hwy::CopyBytes<4 * sizeof(float)>(fours + 4 * k, transposed + (j + k) * rows + row);
     }
+  }
+#endif
+  for (int64_t j = 0; j < columns; ++j) {
+    for (int64_t i = row; i < rows; ++i) transposed[j * rows + i] = matrix[i * columns + j];
+  }
+}
+
+// A head of a few outputs would leave most lanes empty, so its vectors lie along the inputs.
+constexpr int64_t kMostNarrowWeights = 4096;
+
+bool IsNarrow(const Dense& layer) {
+  return layer.outputs <= kLanes / 4 && layer.inputs >= 2 * kLanes && layer.inputs % kLanes == 0 &&
+         layer.inputs * layer.outputs <= kMostNarrowWeights;
+}
+
+void NarrowForward(const Dense& layer, int64_t rows, const float* x, float* y) {
+  const int64_t inputs = layer.inputs;
+  const int64_t outputs = layer.outputs;
+  HWY_ALIGN float transposed[kMostNarrowWeights];
+  Transpose(layer.weight, inputs, outputs, transposed);
+  for (int64_t output = 0; output < outputs; ++output) {
+    const float* weights = transposed + output * inputs;
+    const float bias = layer.bias != nullptr ? layer.bias[output] : 0;
+    for (int64_t row = 0; row < rows; ++row) {
+      Vector sum = hn::Zero(kTag);
+      for (int64_t i = 0; i < inputs; i += kLanes)
+        sum = hn::MulAdd(hn::LoadU(kTag, x + row * inputs + i), hn::Load(kTag, weights + i), sum);
+      y[row * outputs + output] = bias + hn::ReduceSum(kTag, sum);
+    }
+  }
+  for (int64_t i = 0, size = rows * outputs; layer.activation != Activation::kNone && i < size;
+       i += kLanes) {
+    const Vector z = Load(y + i, size - i);
+    Store(layer.activation == Activation::kTanh ? Tanh(z) : Relu(z), y + i, size - i);
+  }
+}
+
+void NarrowWeightGradient(const Dense& layer, int64_t rows, const float* x, const float* dz,
+                          float* gradient) {
+  HWY_ALIGN float transposed[kMostNarrowWeights];
+  Multiply({.a = dz,
+            .a_row_stride = 1,
+            .a_depth_stride = layer.outputs,
+            .b = x,
+            .c = transposed,
+            .rows = layer.outputs,
+            .depth = rows,
+            .columns = layer.inputs});
+  for (int64_t output = 0; output < layer.outputs; ++output) {
+    for (int64_t i = 0; i < layer.inputs; ++i)
+      gradient[i * layer.outputs + output] += transposed[output * layer.inputs + i];
   }
 }
 
 void DenseForward(const Dense& layer, int64_t rows, const float* x, float* y) {
-  for (int64_t row = 0; row < rows; row += kBlockRows) {
-    const Product block = {.a = x + row * layer.inputs,
-                           .a_row_stride = layer.inputs,
-                           .a_depth_stride = 1,
-                           .b = layer.weight,
-                           .c = y + row * layer.outputs,
-                           .rows = std::min(kBlockRows, rows - row),
-                           .depth = layer.inputs,
-                           .columns = layer.outputs,
-                           .bias = layer.bias};
-    Multiply(block);
-    Activate(layer.activation, block.c, block.rows * block.columns);
-  }
+  if (IsNarrow(layer)) return NarrowForward(layer, rows, x, y);
+  Multiply({.a = x,
+            .a_row_stride = layer.inputs,
+            .a_depth_stride = 1,
+            .b = layer.weight,
+            .c = y,
+            .rows = rows,
+            .depth = layer.inputs,
+            .columns = layer.outputs,
+            .bias = layer.bias,
+            .activation = layer.activation});
 }
 
 void ActivationBackward(Activation activation, const float* y, float* gradient, int64_t size) {
-  if (activation == Activation::kNone) return;
-  for (int64_t i = 0; i < size; i += kLanes) {
-    const Vector result = Load(y + i, size - i);
-    const Vector dy = Load(gradient + i, size - i);
-    const Vector dz = activation == Activation::kTanh
-                          ? hn::Mul(dy, hn::NegMulAdd(result, result, Splat(1)))
-                          : hn::IfThenElseZero(hn::Gt(result, hn::Zero(kTag)), dy);
-    Store(dz, gradient + i, size - i);
+  for (int64_t i = 0; activation != Activation::kNone && i < size; i += kLanes) {
+    Store(BackThrough(activation, Load(y + i, size - i), Load(gradient + i, size - i)),
+          gradient + i, size - i);
   }
 }
 
 void DenseParameterGradients(const Dense& layer, int64_t rows, const float* x, const float* dz,
                              float* weight_gradient, float* bias_gradient) {
-  constexpr float kOne = 1;
-  for (int64_t row = 0; row < rows; row += kBlockRows) {
-    Product block = {.a = x + row * layer.inputs,
+  Product product = {.a = x,
                      .a_row_stride = 1,
                      .a_depth_stride = layer.inputs,
-                     .b = dz + row * layer.outputs,
+                     .b = dz,
                      .c = weight_gradient,
                      .rows = layer.inputs,
-                     .depth = std::min(kBlockRows, rows - row),
+                     .depth = rows,
                      .columns = layer.outputs,
                      .accumulate = true};
-    Multiply(block);
-    // The bias is the weight of an input that is always 1.
-    block.a = &kOne;
-    block.a_depth_stride = 0;
-    block.rows = 1;
-    block.c = bias_gradient;
-    Multiply(block);
-  }
+  IsNarrow(layer) ? NarrowWeightGradient(layer, rows, x, dz, weight_gradient) : Multiply(product);
+  // The bias is the weight of an input that is always 1.
+  constexpr float kOne = 1;
+  product.a = &kOne;
+  product.a_depth_stride = 0;
+  product.rows = 1;
+  product.c = bias_gradient;
+  Multiply(product);
 }
 
 void DenseInputGradient(const Dense& layer, int64_t rows, const float* transposed, const float* dz,
-                        float* dx) {
-  DenseForward({.inputs = layer.outputs, .outputs = layer.inputs, .weight = transposed}, rows, dz,
-               dx);
-}
-
-void Adam(const AdamStep& step, float* parameters, float* gradients, float* mean, float* variance,
-          int64_t size) {
-  for (int64_t i = 0; i < size; i += kLanes) {
-    const int64_t left = size - i;
-    const Vector g = hn::Mul(Load(gradients + i, left), Splat(step.gradient_scale));
-    Vector m = Load(mean + i, left);
-    Vector v = Load(variance + i, left);
-    m = hn::MulAdd(hn::Sub(g, m), Splat(step.mean_rate), m);
-    v = hn::MulAdd(hn::MulSub(g, g, v), Splat(step.variance_rate), v);
-    const Vector scale =
-        hn::Add(hn::Sqrt(hn::Mul(v, Splat(step.variance_scale))), Splat(step.epsilon));
-    Store(hn::NegMulAdd(Splat(step.step_size), hn::Div(m, scale), Load(parameters + i, left)),
-          parameters + i, left);
-    Store(m, mean + i, left);
-    Store(v, variance + i, left);
-    Store(hn::Zero(kTag), gradients + i, left);
-  }
-}
-
-double SumOfSquares(const float* values, int64_t size) {
-  constexpr int64_t kRun = 1024;  // Short enough for float32 sums to stay accurate.
-  double total = 0;
-  for (int64_t start = 0; start < size; start += kRun) {
-    Vector sum = hn::Zero(kTag);
-    for (int64_t i = start; i < std::min(size, start + kRun); i += kLanes) {
-      const Vector x = Load(values + i, size - i);
-      sum = hn::MulAdd(x, x, sum);
-    }
-    total += hn::ReduceSum(kTag, sum);
-  }
-  return total;
+                        float* dx, Activation before, const float* x) {
+  const Dense reversed = {.inputs = layer.outputs, .outputs = layer.inputs, .weight = transposed};
+  if (before == Activation::kNone && IsNarrow(reversed))
+    return NarrowForward(reversed, rows, dz, dx);
+  Multiply({.a = dz,
+            .a_row_stride = layer.outputs,
+            .a_depth_stride = 1,
+            .b = transposed,
+            .c = dx,
+            .rows = rows,
+            .depth = layer.outputs,
+            .columns = layer.inputs,
+            .activation = before,
+            .activated = x});
 }
 
 bool AllFinite(const float* values, int64_t size) {
@@ -274,8 +348,7 @@ HWY_EXPORT(DenseForward);
 HWY_EXPORT(ActivationBackward);
 HWY_EXPORT(DenseParameterGradients);
 HWY_EXPORT(DenseInputGradient);
-HWY_EXPORT(Adam);
-HWY_EXPORT(SumOfSquares);
+HWY_EXPORT(Transpose);
 HWY_EXPORT(AllFinite);
 
 absl::StatusOr<Activation> ParseActivation(std::string_view name) {
@@ -299,28 +372,12 @@ void DenseParameterGradients(const Dense& layer, int64_t rows, const float* x, c
 }
 
 void DenseInputGradient(const Dense& layer, int64_t rows, const float* transposed, const float* dz,
-                        float* dx) {
-  HWY_DYNAMIC_DISPATCH(DenseInputGradient)(layer, rows, transposed, dz, dx);
+                        float* dx, Activation before, const float* x) {
+  HWY_DYNAMIC_DISPATCH(DenseInputGradient)(layer, rows, transposed, dz, dx, before, x);
 }
 
 void Transpose(const float* matrix, int64_t rows, int64_t columns, float* transposed) {
-  constexpr int64_t kBand = 16;  // One cache line of each written row.
-  for (int64_t band = 0; band < rows; band += kBand) {
-    const int64_t end = std::min(rows, band + kBand);
-    for (int64_t j = 0; j < columns; ++j) {
-      for (int64_t i = band; i < end; ++i) transposed[j * rows + i] = matrix[i * columns + j];
-    }
-  }
-}
-
-void Adam(const AdamStep& step, std::span<float> parameters, float* gradients, float* mean,
-          float* variance) {
-  HWY_DYNAMIC_DISPATCH(Adam)(step, parameters.data(), gradients, mean, variance,
-                             std::ssize(parameters));
-}
-
-double SumOfSquares(std::span<const float> values) {
-  return HWY_DYNAMIC_DISPATCH(SumOfSquares)(values.data(), std::ssize(values));
+  HWY_DYNAMIC_DISPATCH(Transpose)(matrix, rows, columns, transposed);
 }
 
 bool AllFinite(std::span<const float> values) {

@@ -33,27 +33,13 @@ void ActivationBackward(Activation activation, const float* y, std::span<float> 
 void DenseParameterGradients(const Dense& layer, int64_t rows, const float* x, const float* dz,
                              float* weight_gradient, float* bias_gradient);
 
-// dx = dz · transposed, where `transposed` is the weight as Transpose leaves it.
+// dx = dz · transposed, where `transposed` is the weight as Transpose leaves it. If the layer's
+// input `x` came from the activation `before`, dx is taken on back through that.
 void DenseInputGradient(const Dense& layer, int64_t rows, const float* transposed, const float* dz,
-                        float* dx);
+                        float* dx, Activation before = Activation::kNone, const float* x = nullptr);
 
 void Transpose(const float* matrix, int64_t rows, int64_t columns, float* transposed);
 
-// One step of Adam, with its bias corrections worked into `step_size` and `variance_scale`.
-struct AdamStep {
-  float gradient_scale = 1;
-  float mean_rate = 0;      // 1 - beta1
-  float variance_rate = 0;  // 1 - beta2
-  float step_size = 0;
-  float variance_scale = 1;
-  float epsilon = 0;
-};
-
-// Applies `step` and zeroes the gradients, in one pass.
-void Adam(const AdamStep& step, std::span<float> parameters, float* gradients, float* mean,
-          float* variance);
-
-double SumOfSquares(std::span<const float> values);
 bool AllFinite(std::span<const float> values);
 
 // Makes the calling thread treat denormal numbers as zero. They slow trained networks many times.

@@ -27,7 +27,7 @@ Tensors Pipeline::Pack(const Tensor& priorities) const {
   return {at::cat(numbers), workshop_.metrics.Drain(), at::stack(sums).sum()};
 }
 
-Outcome Pipeline::Collect() {
+Collected Pipeline::Collect() {
   TORCH_CHECK(!pending_.empty(), "there is no batch to collect");
   const Pending oldest = std::move(pending_.front());
   pending_.pop_front();
@@ -35,8 +35,8 @@ Outcome Pipeline::Collect() {
   workshop_.collective.CheckHealth();
   workshop_.metrics.Receive(results[1]);
 
-  Outcome outcome = {.learned = {oldest.updates},
-                     .sound = std::isfinite(results[2].item<double>())};
+  Collected outcome = {.learned = {oldest.updates},
+                       .sound = std::isfinite(results[2].item<double>())};
   const float* next = results[0].data_ptr<float>();
   const float* end = next + results[0].numel();
   for (const auto& [name, weight] : policy_weights_) {

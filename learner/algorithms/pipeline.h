@@ -23,7 +23,7 @@ class Pipeline {
 
   // As Trainer's.
   void Begin(std::span<const Columns> parts, int64_t env_steps);
-  Outcome Collect();
+  Collected Collect();
 
  private:
   struct Pending {

@@ -131,9 +131,9 @@ class TorchTrainer final : public Trainer {
     });
   }
 
-  absl::StatusOr<Outcome> Collect() override {
+  absl::StatusOr<Collected> Collect() override {
     if (!pipeline_) return Trainer::Collect();
-    return Guard<absl::StatusOr<Outcome>>([&] { return pipeline_->Collect(); });
+    return Guard<absl::StatusOr<Collected>>([&] { return pipeline_->Collect(); });
   }
 
   absl::StatusOr<Columns> PolicyWeights() override { return Copy(policy_weights_); }

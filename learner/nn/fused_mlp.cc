@@ -12,7 +12,7 @@ namespace {
 using Layers = std::vector<DenseLayer>;
 
 // Rows go through all the layers this many at a time, so that what lies between stays in cache.
-constexpr int64_t kBlockRows = 192;
+constexpr int64_t kBlockRows = 264;
 
 kernels::Dense KernelOf(const DenseLayer& layer) {
   return {layer.weight.size(0), layer.weight.size(1), layer.activation,
@@ -43,10 +43,11 @@ Tensor BackPropagate(const Layers& layers, const std::vector<Floats>& values,
     float* spare = gradient + scratch.size(1);
     std::copy_n(incoming.data() + row * dense.back().outputs, count * dense.back().outputs,
                 gradient);
+    kernels::ActivationBackward(dense.back().activation,
+                                values.back().data() + row * dense.back().outputs,
+                                {gradient, static_cast<size_t>(count * dense.back().outputs)});
     for (size_t i = layers.size(); i-- > 0;) {
       const kernels::Dense& layer = dense[i];
-      kernels::ActivationBackward(layer.activation, values[i + 1].data() + row * layer.outputs,
-                                  {gradient, static_cast<size_t>(count * layer.outputs)});
       if (layers[i].weight.requires_grad()) {
         kernels::DenseParameterGradients(layer, count, values[i].data() + row * layer.inputs,
                                          gradient, layers[i].weight.grad().data_ptr<float>(),
@@ -55,7 +56,9 @@ Tensor BackPropagate(const Layers& layers, const std::vector<Floats>& values,
       if (!transposed[i].defined()) break;
       kernels::DenseInputGradient(
           layer, count, transposed[i].data_ptr<float>(), gradient,
-          i > 0 ? spare : input_gradient.data_ptr<float>() + row * layer.inputs);
+          i > 0 ? spare : input_gradient.data_ptr<float>() + row * layer.inputs,
+          i > 0 ? dense[i - 1].activation : kernels::Activation::kNone,
+          values[i].data() + row * layer.inputs);
       std::swap(gradient, spare);
     }
   }

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <cstdlib>
+
 #include "ATen/ATen.h"
 
 #include "common/core/random.h"
+#include "learner/cuda/gpu.h"
 #include "learner/nn/tensors.h"
 #include "tests/support/matchers.h"
 
@@ -12,7 +15,8 @@ namespace greenroom {
 inline testing::AssertionResult Close(const Tensor& actual, const Tensor& expected,
                                       double tolerance = 1e-5) {
   if (actual.defined() && actual.sizes() == expected.sizes() &&
-      at::allclose(actual.to(at::kDouble), expected.to(at::kDouble), tolerance, tolerance)) {
+      at::allclose(actual.to(at::kCPU, at::kDouble), expected.to(at::kCPU, at::kDouble), tolerance,
+                   tolerance)) {
     return testing::AssertionSuccess();
   }
   return testing::AssertionFailure() << "got\n" << actual << "\nand not\n" << expected;
@@ -28,6 +32,13 @@ class BothForms : public testing::TestWithParam<Form> {};
 
 inline std::string FormName(const testing::TestParamInfo<Form>& form) {
   return form.param == Form::kFused ? "Fused" : "Plain";
+}
+
+// For SetUp. With GREENROOM_NEED_GPU set, the test fails where it would be skipped.
+inline void NeedGpu() {
+  if (GpuCount() > 0) return;
+  ASSERT_EQ(std::getenv("GREENROOM_NEED_GPU"), nullptr) << DescribeGpus();
+  GTEST_SKIP() << DescribeGpus();
 }
 
 }  // namespace greenroom

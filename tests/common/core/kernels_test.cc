@@ -32,7 +32,8 @@ class KernelsTest : public testing::TestWithParam<int64_t> {
 TEST_P(KernelsTest, DenseLayersMatchPlainLoopsAtEveryShape) {
   for (int trial = 0; trial < 60; ++trial) {
     const int64_t rows = 1 + random.Below(trial % 4 == 0 ? 220 : 13);
-    const int64_t in = 1 + random.Below(40);
+    // Some are deeper than a band, and some are whole vectors, as a narrow head's are.
+    const int64_t in = trial % 3 == 0 ? 16 * (1 + random.Below(20)) : 1 + random.Below(40);
     const int64_t out = 1 + random.Below(trial % 2 == 0 ? 9 : 90);
     const Vector x = Draw(rows * in);
     const Vector weight = Draw(in * out);
@@ -71,6 +72,12 @@ TEST_P(KernelsTest, DenseLayersMatchPlainLoopsAtEveryShape) {
     ASSERT_THAT(dw, Pointwise(FloatNear(1e-4), want_dw));
     ASSERT_THAT(db, Pointwise(FloatNear(1e-4), want_db));
     ASSERT_THAT(dx, Pointwise(FloatNear(1e-4), want_dx));
+
+    const bool tanh = trial % 5 < 2;
+    DenseInputGradient(layer, rows, transposed.data(), dz.data(), dx.data(),
+                       tanh ? Activation::kTanh : Activation::kRelu, x.data());
+    for (size_t i = 0; i < x.size(); ++i) want_dx[i] *= tanh ? 1 - x[i] * x[i] : x[i] > 0;
+    ASSERT_THAT(dx, Pointwise(FloatNear(1e-4), want_dx));
   }
 }
 
@@ -87,26 +94,7 @@ TEST_P(KernelsTest, TanhIsAccurateAndKeepsNans) {
   EXPECT_TRUE(std::isnan(y.back()));
 }
 
-TEST_P(KernelsTest, AdamTakesTheTextbookStepAndZeroesGradients) {
-  Vector parameters(19, 1);
-  Vector gradients(19, 4);
-  Vector mean(19, 1);
-  Vector variance(19, 0);
-  Adam({.gradient_scale = 0.5,
-        .mean_rate = 0.5,
-        .variance_rate = 0.25,
-        .step_size = 2,
-        .variance_scale = 4,
-        .epsilon = 1},
-       parameters, gradients.data(), mean.data(), variance.data());
-  EXPECT_THAT(mean, testing::Each(1.5));
-  EXPECT_THAT(variance, testing::Each(1));
-  EXPECT_THAT(parameters, testing::Each(0));
-  EXPECT_THAT(gradients, testing::Each(0));
-}
-
-TEST_P(KernelsTest, ReductionsSeeEveryElement) {
-  EXPECT_EQ(SumOfSquares(Vector(2051, 2)), 4 * 2051);
+TEST_P(KernelsTest, AllFiniteSeesEveryElement) {
   for (size_t i = 0; i < 37; ++i) {
     Vector values(37, 3e38F);
     ASSERT_TRUE(AllFinite(values));

@@ -101,7 +101,7 @@ INSTANTIATE_TEST_SUITE_P(All, AlgorithmTest,
                          testing::ValuesIn(Registry<AlgorithmDefinition>::Names()),
                          [](const auto& name) { return name.param; });
 
-TEST(DeviceTest, AMissingGpuIsAClearError) {
+TEST(DeviceChoiceTest, AMissingGpuIsAClearError) {
   EXPECT_ERROR(CheckDeviceExists("cuda:99"), "there is no cuda:99");
 }
 

@@ -19,9 +19,11 @@ Tensor TensorOf(const Json& json) {
 
 struct Case {
   double Number(const char* name) const { return json.at("params").at(name); }
-  Tensor Scalar(const char* name) const { return at::full({}, Number(name), at::kFloat); }
+  Tensor Scalar(const char* name) const {
+    return at::full({}, Number(name), at::kFloat).to(device);
+  }
   Tensor Input(const std::string& name) const {
-    return TensorOf(json.at("inputs").at(name)).to(at::kFloat);
+    return TensorOf(json.at("inputs").at(name)).to(device, at::kFloat);
   }
   Tensor Variable(const std::string& name) const { return Input(name).requires_grad_(); }
 
@@ -39,17 +41,29 @@ struct Case {
   }
 
   Json json;
+  at::Device device;
 };
 
-class Reference : public BothForms {
+struct Place {
+  const char* name;
+  Form form;
+  at::DeviceType device;
+};
+
+class Reference : public testing::TestWithParam<Place> {
  protected:
+  void SetUp() override {
+    if (GetParam().device == at::kCUDA) NeedGpu();
+  }
+
   static std::vector<Case> Cases(const std::string& name) {
     const char* chosen = std::getenv("GREENROOM_REFERENCE_DIR");
     const Path folder = chosen != nullptr ? chosen : GREENROOM_TEST_DATA "/reference";
     const absl::StatusOr<std::string> text = Disk().Read(folder / (name + ".json"), 1 << 30);
     EXPECT_OK(text);
     std::vector<Case> cases;
-    for (const Json& json : Must(ParseJson(text.value_or("[]")))) cases.push_back({json});
+    for (const Json& json : Must(ParseJson(text.value_or("[]"))))
+      cases.push_back({json, GetParam().device});
     EXPECT_FALSE(cases.empty());
     return cases;
   }
@@ -58,7 +72,7 @@ class Reference : public BothForms {
 TEST_P(Reference, Gae) {
   for (const Case& c : Cases("gae")) {
     const Targets targets = Gae(c.AllSteps(), c.Input("values"), c.Input("next_values"),
-                                c.Number("gamma"), c.Number("lam"), GetParam());
+                                c.Number("gamma"), c.Number("lam"), GetParam().form);
     c.Expect({{"advantages", targets.advantages}, {"returns", targets.returns}});
   }
 }
@@ -68,7 +82,7 @@ TEST_P(Reference, VTrace) {
     const VTraceOptions options = {c.Number("gamma"), c.Number("lam"), c.Number("rho_bar"),
                                    c.Number("c_bar"), c.Number("pg_rho_bar")};
     const Targets targets = VTrace(c.AllSteps(), c.Input("values"), c.Input("next_values"),
-                                   c.Input("log_rhos"), options, GetParam());
+                                   c.Input("log_rhos"), options, GetParam().form);
     c.Expect({{"vs", targets.returns}, {"pg_advantages", targets.advantages}});
   }
 }
@@ -82,13 +96,13 @@ TEST_P(Reference, ImpalaLoss) {
     const Tensor values = c.Variable("values");
     const ActionStatistics actions =
         EvaluateActions("categorical", {logits.flatten(0, 1)},
-                        c.Input("actions").flatten().to(at::kLong), {}, GetParam());
+                        c.Input("actions").flatten().to(at::kLong), {}, GetParam().form);
     const ImpalaResult result = ImpalaLoss(
         {steps, c.Input("behaviour_log_probs"), c.Input("next_values"),
          actions.log_prob.view_as(values), actions.entropy.view_as(values), values},
         {.gamma = c.Number("gamma")},
         {c.Number("policy_weight"), c.Number("baseline_weight"), c.Scalar("entropy_weight")},
-        GetParam());
+        GetParam().form);
     result.loss.backward();
     c.Expect(
         {{"loss", result.loss}, {"grad_logits", logits.grad()}, {"grad_values", values.grad()}});
@@ -103,7 +117,7 @@ TEST_P(Reference, A3cLoss) {
                                            : Tensors{c.Variable("mean"), c.Variable("log_std")};
     const ActionStatistics actions = EvaluateActions(
         distribution, parameters, c.Input("actions").to(categorical ? at::kLong : at::kFloat), {},
-        GetParam());
+        GetParam().form);
     const Tensor values = c.Variable("values");
     const A3cResult result =
         A3cLoss({c.Input("advantages"), c.Input("returns"), c.Input("old_values"),
@@ -132,12 +146,12 @@ TEST_P(Reference, PpoLoss) {
     const Tensor actions = c.Input("actions").to(categorical ? at::kLong : at::kFloat);
     const Tensor values = c.Variable("values");
     const PpoResult result = PpoLoss(
-        {EvaluateActions(distribution, old, actions, {}, GetParam()).log_prob,
+        {EvaluateActions(distribution, old, actions, {}, GetParam().form).log_prob,
          c.Input("old_values"), c.Input("advantages"), c.Input("returns"), at::ones_like(values),
-         EvaluateActions(distribution, parameters, actions, old, GetParam()), values},
+         EvaluateActions(distribution, parameters, actions, old, GetParam().form), values},
         {c.Scalar("clip"), c.Number("value_clip"), 1, c.Number("value_weight"),
          c.Scalar("entropy_weight"), c.Scalar("kl_weight")},
-        GetParam());
+        GetParam().form);
     result.loss.backward();
 
     TensorMap results = {{"loss", result.loss}, {"grad_values", values.grad()}};
@@ -151,7 +165,7 @@ TEST_P(Reference, PpoLoss) {
 TEST_P(Reference, Projection) {
   for (const Case& c : Cases("projection")) {
     c.Expect({{"probs", Project(c.Input("source_atoms"), c.Input("source_probs"),
-                                c.Input("support"), GetParam())}});
+                                c.Input("support"), GetParam().form)}});
   }
 }
 
@@ -160,7 +174,7 @@ TEST_P(Reference, DistributionalLoss) {
     const Tensor logits = c.Variable("logits");
     const DistributionalResult result = DistributionalLoss(
         logits, {c.Input("rewards"), c.Input("discounts")}, c.Input("next_probs"),
-        c.Input("support"), c.Input("weights"), GetParam());
+        c.Input("support"), c.Input("weights"), GetParam().form);
     result.loss.backward();
     c.Expect({{"cross_entropy", result.cross_entropy},
               {"loss", result.loss},
@@ -168,7 +182,12 @@ TEST_P(Reference, DistributionalLoss) {
   }
 }
 
-RUN_IN_BOTH_FORMS(Reference);
+INSTANTIATE_TEST_SUITE_P(, Reference,
+                         testing::Values(Place{"Plain", Form::kPlain, at::kCPU},
+                                         Place{"Fused", Form::kFused, at::kCPU},
+                                         Place{"PlainOnGpu", Form::kPlain, at::kCUDA},
+                                         Place{"FusedOnGpu", Form::kFused, at::kCUDA}),
+                         [](const auto& place) { return place.param.name; });
 
 }  // namespace
 }  // namespace greenroom

@@ -83,7 +83,8 @@ absl::Status Actor::Serve(const Grant& grant, const std::stop_token& stop,
     std::ranges::copy(Row<uint8_t>(chunk, kValid, row - 1),
                       Row<uint8_t>(chunk, kTruncated, row - 1).begin());
   }
-  if (setup_.searcher) GR_RETURN_IF_ERROR(setup_.searcher->Finish(*policy_file_, chunk, stop, hurry));
+  if (setup_.searcher)
+    GR_RETURN_IF_ERROR(setup_.searcher->Finish(*policy_file_, chunk, stop, hurry));
   return replay_.Write(std::move(chunk));
 }
 
@@ -166,8 +167,8 @@ absl::Status Actor::Step() {
 
 absl::Status Actor::AddRow(int64_t row, Chunk& chunk) {
   if (setup_.searcher) {
- GR_RETURN_IF_ERROR(setup_.searcher->Visit(row, environment_, moves_, result_.observations));
-}
+    GR_RETURN_IF_ERROR(setup_.searcher->Visit(row, environment_, moves_, result_.observations));
+  }
   GR_ASSIGN_OR_RETURN(outputs_, policy_->Act(result_.observations, episode_starts_));
   if (row == 0) RecordHistory(chunk);
   if (policy_file_->description.state_size > 0) RecordState(row, chunk);

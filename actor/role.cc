@@ -9,6 +9,7 @@
 #include "actor/departure.h"
 #include "actor/evaluate.h"
 #include "actor/inbox.h"
+#include "actor/search/searcher.h"
 #include "common/core/clock.h"
 #include "common/core/kernels.h"
 #include "common/rpc/codec.h"
@@ -60,9 +61,11 @@ class Tenure {
     GR_ASSIGN_OR_RETURN(const ExplorationOptions exploration,
                         ExplorationOptions::FromYaml(plan.exploration));
     Courier courier(plan.table, shards_, connection_, counters_);
-    Actor actor(
-        {plan, exploration, welcome.seed(), UniqueId(), std::ssize(config.log_info), &counters_},
-        environment, inbox_, courier);
+    ActorSetup setup = {
+        plan, exploration, welcome.seed(), UniqueId(), std::ssize(config.log_info), &counters_};
+    GR_ASSIGN_OR_RETURN(setup.searcher, Searcher::For(plan, config, environment.size(), setup.seed,
+                                                      connection_.ended()));
+    Actor actor(std::move(setup), environment, inbox_, courier);
     departure_.SetHolding(true);
     const absl::Cleanup let_go = [&] { departure_.SetHolding(false); };
     absl::Status status;

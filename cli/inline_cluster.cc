@@ -78,10 +78,10 @@ void InlineCluster::Begin(const Plan& plan) {
   for (ActorId actor = 0; actor < config_.actors; ++actor) {
     failure_.Update(CheckCompatible(plan.policy.spec, environments_[actor]->spec()));
     ActorSetup setup = {.plan = untimed,
-                              .exploration = config_.exploration,
-                              .seed = ActorSeed(config_, incarnation_, actor),
-                              .boot = UniqueId(),
-                              .info_count = std::ssize(config_.env.log_info)};
+                        .exploration = config_.exploration,
+                        .seed = ActorSeed(config_, incarnation_, actor),
+                        .boot = UniqueId(),
+                        .info_count = std::ssize(config_.env.log_info)};
     auto searcher = Searcher::For(untimed, config_.env, config_.envs_per_actor, setup.seed, stop_);
     failure_.Update(searcher.status());
     if (searcher.ok()) setup.searcher = *std::move(searcher);

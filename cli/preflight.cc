@@ -24,13 +24,16 @@ absl::StatusOr<Preflight> RunPreflight(const Config& config, const std::stop_tok
       auto environment,
       MakeEnvironment(probe, config.envs_per_actor > config.env.workers ? 2 : 1, stop));
   Preflight result = {.spec = environment->spec()};
+  GR_ASSIGN_OR_RETURN(const Plan plan, config.algorithm->MakePlan(config, result.spec));
+  if (!plan.chunk.search.empty()) {
+    GR_RETURN_IF_ERROR(CheckSearchable(*environment, std::ssize(probe.log_info)));
+  }
   if (config.eval.every_steps > 0 && !config.eval.env_args.empty()) {
     environment = nullptr;  // A simulator may allow only one at a time.
     GR_ASSIGN_OR_RETURN(
         environment, Within("eval.env_args", MakeEnvironment(config.EvalEnvironment(), 1, stop)));
     GR_RETURN_IF_ERROR(Within("eval.env_args", CheckCompatible(result.spec, environment->spec())));
   }
-  GR_ASSIGN_OR_RETURN(const Plan plan, config.algorithm->MakePlan(config, result.spec));
   GR_ASSIGN_OR_RETURN(result.memory, EstimateMemory(config, plan));
   const MemoryNeeds& memory = result.memory;
   result.total_memory =

@@ -6,7 +6,7 @@ greenroom_library(greenroom_learning SELF_REGISTERING PCH base
           algorithms/actor_critic_plan.cc algorithms/off_policy_plan.cc
           algorithms/d4pg/plan.cc algorithms/dqn/plan.cc algorithms/impala/plan.cc
           algorithms/ppo/plan.cc algorithms/sac/plan.cc algorithms/td3/plan.cc
-          algorithms/a3c/plan.cc algorithms/r2d2/plan.cc
+          algorithms/a3c/plan.cc algorithms/r2d2/plan.cc algorithms/ppo/search_plan.cc
   PUBLIC greenroom_envs greenroom_policy greenroom_tables
   PRIVATE absl::crc32c)
 
@@ -27,6 +27,7 @@ greenroom_library(greenroom_torch SELF_REGISTERING PCH torch
           algorithms/d4pg/update.cc algorithms/dqn/update.cc algorithms/impala/update.cc
           algorithms/ppo/update.cc algorithms/sac/update.cc algorithms/td3/update.cc
           algorithms/a3c/update.cc algorithms/memory.cc algorithms/r2d2/update.cc
+          algorithms/ppo/search_update.cc losses/search_loss.cc
   PUBLIC greenroom_learning greenroom_update_kernels)
 
 add_subdirectory(kernels)

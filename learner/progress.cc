@@ -57,7 +57,7 @@ std::optional<double> Progress::Score(bool evaluated) const {
 Columns Progress::Save() const {
   Json json = {{"env_steps", env_steps},
                {"discarded_steps", discarded_steps},
-{"search_steps", search_steps},
+               {"search_steps", search_steps},
                {"episodes", episodes},
                {"batches", batches},
                {"updates", updates},
@@ -79,7 +79,7 @@ absl::StatusOr<Progress> Progress::Restore(const Columns& state) {
   return ReadJson(state.at("json").bytes(), [](const Json& json) -> absl::StatusOr<Progress> {
     Progress progress = {.env_steps = json.at("env_steps"),
                          .discarded_steps = json.at("discarded_steps"),
-.search_steps = json.value("search_steps", int64_t{0}),
+                         .search_steps = json.value("search_steps", int64_t{0}),
                          .episodes = json.at("episodes"),
                          .batches = json.at("batches"),
                          .updates = json.at("updates"),

@@ -28,7 +28,7 @@ struct Progress {
 
   int64_t env_steps = 0;
   int64_t discarded_steps = 0;  // Those of env_steps that were not learned from.
-  int64_t search_steps = 0;  // Simulator steps that searches took. They are not in env_steps.
+  int64_t search_steps = 0;     // Simulator steps that searches took. They are not in env_steps.
   int64_t episodes = 0;
   int64_t batches = 0;
   int64_t updates = 0;  // Optimiser steps.

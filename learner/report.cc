@@ -76,7 +76,8 @@ void Report::Collect(MetricSink& sink) const {
   sink.Counter("env_steps_total", "Steps taken in training environments.", progress.env_steps, {});
   sink.Counter("discarded_steps_total", "Steps that were not learned from.",
                progress.discarded_steps, {});
-  sink.Counter("search_steps_total", "Simulator steps that tree searches have taken.", progress.search_steps, {});
+  sink.Counter("search_steps_total", "Simulator steps that tree searches have taken.",
+               progress.search_steps, {});
   sink.Counter("episodes_total", "Training episodes that have ended.", progress.episodes, {});
   sink.Counter("learner_updates_total", "Optimiser steps.", progress.updates, {});
   sink.Gauge("actors", "Actors that are ready to work.", static_cast<double>(actors), {});

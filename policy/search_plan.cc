@@ -64,8 +64,8 @@ Schema SearchSchema(const EnvSpec& spec, const SearchOptions& options, int64_t e
   }
   schema[own(kReward)] = {DType::kFloat32, {rows, stretches}};
   schema[own(kTerminated)] = schema[own(kValid)] = {DType::kUint8, {rows, stretches}};
-  schema[kSearchMean] = schema[kSearchLogStd] = {DType::kFloat32,
-                                                 {rows, stretches, ActionWidth(spec)}};
+  schema[kSearchMean] =
+      schema[kSearchLogStd] = {DType::kFloat32, {rows, stretches, ActionWidth(spec)}};
   return schema;
 }
 

@@ -51,6 +51,8 @@ foreach(program core_tests device_tests rpc_tests torch_tests)
 endforeach()
 
 target_sources(core_tests PRIVATE common/core/limits_test.cc learner/config_text_test.cc)
+target_sources(core_tests PRIVATE actor/search/searcher_test.cc actor/search/tree_test.cc)
+target_sources(torch_tests PRIVATE learner/algorithms/search_test.cc learner/losses/search_loss_test.cc)
 target_sources(rpc_tests PRIVATE common/rpc/message_limits_test.cc)
 add_subdirectory(fuzz)
 

@@ -19,7 +19,8 @@ class Searcher {
  public:
   using EnvironmentFactory = std::function<absl::StatusOr<std::unique_ptr<Environment>>()>;
 
-  // For an actor of `environments` environments, whose seed is `seed`. Null if `plan` has no search.
+  // For an actor of `environments` environments, whose seed is `seed`. Null if `plan` has no
+  // search.
   static absl::StatusOr<std::unique_ptr<Searcher>> For(const ChunkPlan& plan, EnvConfig config,
                                                        int64_t environments, uint64_t seed,
                                                        std::stop_token stop = {});
@@ -63,8 +64,8 @@ class Searcher {
   int crashes_in_a_row_ = 0;
 };
 
-// Succeeds if `environment` can save and restore its state, and else says why it cannot be searched.
-// It abandons the episodes that it was in.
+// Succeeds if `environment` can save and restore its state, and else says why it cannot be
+// searched. It abandons the episodes that it was in.
 absl::Status CheckSearchable(Environment& environment, int64_t info_count);
 
 }  // namespace greenroom

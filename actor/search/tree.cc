@@ -8,8 +8,9 @@
 namespace greenroom {
 namespace {
 
-// The logarithm of a draw from Gamma(shape, 1), since with a small shape the draw itself underflows.
-// Marsaglia and Tsang's method (2000) draws for shape + 1, and a uniform number takes the 1 away.
+// The logarithm of a draw from Gamma(shape, 1), since with a small shape the draw itself
+// underflows. Marsaglia and Tsang's method (2000) draws for shape + 1, and a uniform number takes
+// the 1 away.
 double LogOfGammaDraw(double shape, Random& random) {
   const auto log_of_uniform = [&] { return std::log1p(-random.Uniform()); };
   const double centre = shape + 2.0 / 3;

@@ -108,7 +108,8 @@ void Encode(const Work& work, v1::Work& message) {
 }
 
 Work Decode(const v1::Work& message) {
-  Work work = {.grant = message.grant(), .steps = message.steps(), .search_steps = message.search_steps()};
+  Work work = {
+      .grant = message.grant(), .steps = message.steps(), .search_steps = message.search_steps()};
   for (const v1::Episode& entry : message.episodes()) {
     work.episodes.push_back(
         {entry.total_reward(), entry.length(), {entry.info().begin(), entry.info().end()}});

@@ -2,10 +2,11 @@
 
 #include "ATen/ATen.h"
 
+#include "learner/encoder.h"
+
 namespace greenroom {
 namespace {
 
-constexpr double kRewardLimit = 10;
 constexpr double kVarianceEpsilon = 1e-8;
 
 // Each episode's rewards so far, summed as r + gamma · sum. A row that is not valid restarts the
@@ -50,11 +51,19 @@ Steps ActorCritic::PrepareSteps(const TensorMap& batch) {
     const Tensor returns =
         RunningReturns(steps, batch.at(kRunningReturn), options_.gamma, workshop_.form);
     return_moments_->Update(returns.reshape({-1, 1}), steps.valid.flatten(), workshop_.collective);
-    const Tensor scale = (return_moments_->variance() + kVarianceEpsilon).rsqrt().to(at::kFloat);
-    steps.rewards = (steps.rewards * scale).clamp(-kRewardLimit, kRewardLimit);
   }
-  steps.rewards = ClipRewards(steps.rewards, options_.reward_clipping);
+  steps.rewards = LearnedRewards(steps.rewards);
   return steps;
+}
+
+Tensor ActorCritic::RewardScale() const {
+  if (!return_moments_) return {};
+  return (return_moments_->variance() + kVarianceEpsilon).rsqrt().to(at::kFloat);
+}
+
+Tensor ActorCritic::LearnedRewards(Tensor rewards) const {
+  if (return_moments_) rewards = (rewards * RewardScale()).clamp(-kRewardLimit, kRewardLimit);
+  return ClipRewards(rewards, options_.reward_clipping);
 }
 
 ActorCritic::Output ActorCritic::Forward(const Tensor& features, const Tensors& masks) const {
@@ -66,6 +75,19 @@ ActorCritic::Output ActorCritic::Forward(const Tensor& features, const Tensors& 
 
 Tensor ActorCritic::Values(const Tensor& features) const {
   return values_({features.detach()})[0].view(-1);
+}
+
+Tensor ActorCritic::ValuesOfInputs(const Tensors& inputs, const Tensor& state, const Tensor& valid,
+                                   int64_t batch_size) const {
+  const at::NoGradGuard no_gradients;
+  const int64_t count = inputs.front().size(0);
+  const int64_t size =
+      EncodesImages(workshop_.plan.policy.graph) ? workshop_.Share(batch_size) : count;
+  Tensors parts;
+  for (int64_t start = 0; start < count; start += size) {
+    parts.push_back(Encode(Narrow(inputs, start, std::min(size, count - start))));
+  }
+  return Values(Remember(parts.size() == 1 ? parts[0] : at::cat(parts), state, valid));
 }
 
 Tensors ActorCritic::Actions(const TensorMap& batch) const {

@@ -52,9 +52,16 @@ class ActorCritic {
 
   // The batch's flags, and its rewards as they are learned from. Updates the reward normaliser.
   Steps PrepareSteps(const TensorMap& batch);
+  // The normaliser's factor [1], or nothing if there is none; and raw rewards, scaled and clipped.
+  Tensor RewardScale() const;
+  Tensor LearnedRewards(Tensor rewards) const;
 
   Output Forward(const Tensor& features, const Tensors& masks = {}) const;
   Tensor Values(const Tensor& features) const;
+  // Of whole rows of Inputs. Images go `batch_size` at a time, since a convolution's results are
+  // far larger than they are.
+  Tensor ValuesOfInputs(const Tensors& inputs, const Tensor& state, const Tensor& valid,
+                        int64_t batch_size) const;
   // Of whole actions, whose leaves are independent.
   ActionStatistics Evaluate(const Tensors& policy, const Tensors& actions,
                             const Tensors& old_policy = {}) const;

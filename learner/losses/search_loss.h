@@ -17,6 +17,7 @@ struct SearchInputs {
   Tensor mean;
   Tensor log_std;
   Tensor values;
+  Tensor count;  // If defined, what sums over the valid rows are divided by.
 };
 
 struct SearchWeights {

@@ -46,7 +46,7 @@ std::vector<std::string> Future(Player& player, int64_t index) {
 
 class StatesTest : public testing::TestWithParam<std::string> {};
 
-TEST_P(StatesTest, AStateHasTheSameFutureInAnotherBatch) {
+TEST_P(StatesTest, AStateHasTheSameFutureInItsOwnBatchAndInAnother) {
   EnvConfig config = {.name = GetParam(),
                       .max_episode_steps = 12,
                       .previous_action = true,
@@ -61,6 +61,9 @@ TEST_P(StatesTest, AStateHasTheSameFutureInAnotherBatch) {
   std::vector<std::string> states(2);
   ASSERT_OK(first.environment->SaveStates(std::array<int64_t, 2>{1, 0}, states));
   const std::vector<std::string> expected = Future(first, 1);
+  ASSERT_OK(first.environment->LoadStates(std::array<int64_t, 1>{1},
+                                          std::array<std::string_view, 1>{states[0]}));
+  EXPECT_TRUE(Future(first, 1) == expected);
 
   if (config.name.find("simulators") != std::string::npos) config.workers = 2;
   Player second(config, 3);
@@ -78,8 +81,9 @@ INSTANTIATE_TEST_SUITE_P(Builtin, StatesTest,
                          testing::ValuesIn(Registry<BuiltinEnvironment>::Names()), NameOf);
 // Ant and Humanoid each read positions before they step.
 INSTANTIATE_TEST_SUITE_P(Python, StatesTest,
-                         testing::Values("gym:HalfCheetah-v5", "gym:Ant-v5", "gym:Humanoid-v5",
-                                         "gym:FrozenLake-v1", "python:simulators:wrapped_walk"),
+                         testing::Values("gym:HalfCheetah-v5", "gym:Hopper-v5", "gym:Ant-v5",
+                                         "gym:Humanoid-v5", "gym:FrozenLake-v1",
+                                         "python:simulators:wrapped_walk"),
                          NameOf);
 
 TEST(NoStatesTest, TheReasonNamesTheLayerAtFault) {

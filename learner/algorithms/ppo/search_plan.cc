@@ -56,8 +56,8 @@ absl::Status PpoSearch::AddTo(Plan& plan, const ActorCriticOptions& common) cons
   return absl::OkStatus();
 }
 
-// An actor goes by the step at which its chunk was granted. With a lag, the chunks that were already
-// under way when the window opened have no search in them.
+// An actor goes by the step at which its chunk was granted. With a lag, the chunks that were
+// already under way when the window opened have no search in them.
 bool PpoSearch::IsSearchBatch(const Config& config, const Plan& plan, int64_t env_steps) const {
   const int64_t under_way = GrantWindow(plan.grants, config.actors) - plan.grants.batch_chunks;
   return tree.Covers(env_steps) &&

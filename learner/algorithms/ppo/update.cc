@@ -3,30 +3,14 @@
 
 #include "learner/algorithms/actor_critic.h"
 #include "learner/algorithms/ppo/plan.h"
-#include "learner/encoder.h"
+#include "learner/algorithms/ppo/rows.h"
+#include "learner/algorithms/ppo/search_update.h"
 #include "learner/losses/ppo_loss.h"
 
 namespace greenroom {
 namespace {
 
 constexpr double kMaxKlScale = 1e6;
-
-// Rows of experience: in any order, or with a memory, whole sequences, time-major.
-struct Rows {
-  auto Tie() {
-    return std::tie(inputs, actions, log_probs, values, advantages, returns, valid, policy, masks);
-  }
-
-  Tensors inputs;
-  Tensors actions;
-  Tensor log_probs;
-  Tensor values;
-  Tensor advantages;
-  Tensor returns;
-  Tensor valid;
-  Tensors policy;  // The parameters that the actions were drawn with.
-  Tensors masks;
-};
 
 class PpoUpdate final : public Update {
  public:
@@ -40,12 +24,20 @@ class PpoUpdate final : public Update {
                  .value = options_.value_weight,
                  .entropy = agent_.entropy_weight(),
                  .kl = workshop.Scalar(0)},
-        kl_scale_(workshop.Scalar(1)) {}
+        kl_scale_(workshop.Scalar(1)) {
+    if (options_.search.enabled())
+      search_ = std::make_unique<SearchUpdate>(workshop, options_, agent_);
+  }
 
   Result Learn(const TensorMap& batch, int64_t env_steps) override {
     FollowSchedules(env_steps);
     StepRunner& steps = workshop_.steps;
-    const Rows rows = steps.Run("advantages", &PpoUpdate::EstimateAdvantages, this, batch);
+    PpoRows rows = steps.Run("advantages", &PpoUpdate::EstimateAdvantages, this, batch);
+    if (search_) search_->PublishRewardScale();
+    const bool imitates =
+        options_.search.IsSearchBatch(workshop_.config, workshop_.plan, env_steps);
+    if (imitates)
+      rows = steps.Run("stretches", &SearchUpdate::FollowStretches, search_.get(), batch);
     // A memory has to be run through time, so then it is sequences that are dealt out, and not
     // rows.
     const Tensor states = agent_.FirstState(batch);
@@ -56,7 +48,7 @@ class PpoUpdate final : public Update {
     const int64_t size = (count + minibatches - 1) / minibatches;
     Tensors last_epoch_kls;
     for (int64_t epoch = 0; epoch < options_.epochs; ++epoch) {
-      Rows dealt = rows;
+      PpoRows dealt = rows;
       Tensor dealt_states = states;
       if (minibatches > 1) {
         const Tensor order = Shuffle(minibatches * size);
@@ -64,14 +56,18 @@ class PpoUpdate final : public Update {
         if (agent_.remembers()) dealt_states = states.index_select(0, order.clamp_max(count - 1));
       }
       for (int64_t i = 0; i < minibatches; ++i) {
-        const Tensor statistics = steps.Run("minibatch", &PpoUpdate::Optimize, this,
-                                            Narrow(dealt, i * size * length, size * length),
+        const PpoRows minibatch = Narrow(dealt, i * size * length, size * length);
+        if (imitates) {
+          steps.Run("imitation", &SearchUpdate::Imitate, search_.get(), minibatch);
+          continue;
+        }
+        const Tensor statistics = steps.Run("minibatch", &PpoUpdate::Optimize, this, minibatch,
                                             Narrow(dealt_states, i * size, size));
         if (options_.kl_target && epoch + 1 == options_.epochs)
           last_epoch_kls.push_back(PpoResult{.statistics = statistics}.kl());
       }
     }
-    if (options_.kl_target)
+    if (!last_epoch_kls.empty())
       steps.Run("penalty", &PpoUpdate::AdaptPenalty, this, at::stack(last_epoch_kls));
     steps.Run("normaliser", &ActorCritic::UpdateObservationStatistics, &agent_, batch);
     return {options_.epochs * minibatches};
@@ -91,26 +87,27 @@ class PpoUpdate final : public Update {
     if (options_.kl_target) workshop_.metrics.Add("kl_weight", weights_.kl.mul_(kl_scale_));
   }
 
-  Rows EstimateAdvantages(const TensorMap& batch) {
+  PpoRows EstimateAdvantages(const TensorMap& batch) {
     const Steps steps = agent_.PrepareSteps(batch);
     const int64_t length = steps.valid.size(0);
     const Tensors inputs = agent_.Inputs(batch);
     const Tensor all_values =
-        Values(inputs, agent_.FirstState(batch), steps.valid).view({length + 1, -1});
+        agent_.ValuesOfInputs(inputs, agent_.FirstState(batch), steps.valid, options_.batch_size)
+            .view({length + 1, -1});
     const Tensor values = all_values.narrow(0, 0, length);
     auto [returns, advantages] = Gae(steps, values, all_values.narrow(0, 1, length),
                                      options_.common.gamma, options_.common.lambda, workshop_.form);
     agent_.ReportFit(values, returns, steps.valid);
     if (options_.normalize_advantages) advantages = Standardize(advantages, steps.valid);
-    Rows rows = {Narrow(inputs, 0, steps.valid.numel()),
-                 agent_.Actions(batch),
-                 batch.at(kLogProb).flatten(),
-                 values.flatten(),
-                 advantages.flatten(),
-                 returns.flatten(),
-                 steps.valid.flatten(),
-                 {},
-                 agent_.Masks(batch)};
+    PpoRows rows = {Narrow(inputs, 0, steps.valid.numel()),
+                    agent_.Actions(batch),
+                    batch.at(kLogProb).flatten(),
+                    values.flatten(),
+                    advantages.flatten(),
+                    returns.flatten(),
+                    steps.valid.flatten(),
+                    {},
+                    agent_.Masks(batch)};
     for (const std::string& name : ParametersOf(workshop_.plan.policy.heads))
       rows.policy.push_back(batch.at(name).flatten(0, 1));
     return rows;
@@ -126,20 +123,6 @@ class PpoUpdate final : public Update {
     return centered / (mean(centered.square()).sqrt() + 1e-8);
   }
 
-  // Images go a minibatch at a time, since a convolution's results are far larger than they are.
-  Tensor Values(const Tensors& inputs, const Tensor& states, const Tensor& valid) const {
-    const at::NoGradGuard no_gradients;
-    const int64_t count = inputs.front().size(0);
-    const int64_t size =
-        EncodesImages(workshop_.plan.policy.graph) ? workshop_.Share(options_.batch_size) : count;
-    Tensors parts;
-    for (int64_t start = 0; start < count; start += size) {
-      parts.push_back(agent_.Encode(Narrow(inputs, start, std::min(size, count - start))));
-    }
-    return agent_.Values(
-        agent_.Remember(parts.size() == 1 ? parts[0] : at::cat(parts), states, valid));
-  }
-
   Tensor Shuffle(int64_t count) {
     const Tensor order = at::arange(count, at::kLong);
     workshop_.random.Shuffle({order.data_ptr<int64_t>(), static_cast<size_t>(count)});
@@ -148,17 +131,17 @@ class PpoUpdate final : public Update {
 
   // `order` is [minibatch, 1, place], and names sequences of `length` rows. A number past the last
   // is padding, which is not valid, so that all minibatches have one shape.
-  static Rows Deal(const Rows& rows, const Tensor& order, int64_t length) {
+  static PpoRows Deal(const PpoRows& rows, const Tensor& order, int64_t length) {
     const int64_t count = rows.valid.size(0) / length;
     const Tensor times = at::arange(0, length * count, count, order.options()).unsqueeze(1);
     const Tensor indices = (order.clamp_max(count - 1) + times).flatten();
-    Rows dealt = MapTensors(rows, [&](const Tensor& x) { return x.index_select(0, indices); });
+    PpoRows dealt = MapTensors(rows, [&](const Tensor& x) { return x.index_select(0, indices); });
     dealt.valid.view({order.size(0), length, -1}).mul_(order < count);
     return dealt;
   }
 
   // Returns the loss's statistics.
-  Tensor Optimize(const Rows& rows, const Tensor& states) {
+  Tensor Optimize(const PpoRows& rows, const Tensor& states) {
     Tensor features = agent_.Encode(rows.inputs);
     if (agent_.remembers())
       features = agent_.Remember(features, states, rows.valid.view({-1, states.size(0)}));
@@ -189,6 +172,7 @@ class PpoUpdate final : public Update {
   ActorCritic agent_;
   PpoWeights weights_;
   Tensor kl_scale_;
+  std::unique_ptr<SearchUpdate> search_;  // With ppo.search.
 };
 
 const bool kRegistered = RegisterUpdate<PpoUpdate>("ppo");

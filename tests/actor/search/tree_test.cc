@@ -27,8 +27,8 @@ std::vector<int64_t> Visits(const Edge& parent) {
 
 // With γ = 0.5 and no bonus, the root's edges score 1 + 0.5·4 = 3 and 0 + 0.5·5 = 2.5.
 // Visit 1 adds V = 4 to the first: W = 8, and it scores 3 still.
-// Visit 2 goes on to its better edge, whose return is -1 + 0.5·2 = 0: W = 8, for 1 + 0.5·8/3 = 2.33.
-// Visit 3 therefore takes the second edge.
+// Visit 2 goes on to its better edge, whose return is -1 + 0.5·2 = 0: W = 8, for 1 + 0.5·8/3
+// = 2.33. Visit 3 therefore takes the second edge.
 TEST(TreeTest, EachVisitAddsTheReturnFromTheResult) {
   const SearchOptions options = {.simulations = 3, .prior_weight = 0};
   Random random;

@@ -2,6 +2,7 @@
 
 #include "actor/actor.h"
 #include "actor/evaluate.h"
+#include "actor/search/searcher.h"
 #include "learner/algorithms/torch_trainer.h"
 #include "replay/mixing.h"
 #include "replay/table.h"
@@ -23,14 +24,19 @@ struct Rig {
                           : Must(MakeEnvironment(config.env, config.envs_per_actor))),
         plan(Untimed(Must(config.algorithm->MakePlan(config, environment->spec())))),
         trainer(Must(MakeTorchTrainer(config, plan, 1))),
-        actor({plan.chunk, config.exploration, static_cast<uint64_t>(config.seed)}, *environment,
-              policy, replay) {
+        actor(Setup(), *environment, policy, replay) {
     EmptyReplay();
   }
 
   static Plan Untimed(Plan timed) {
     timed.chunk.max_seconds = 0;
     return timed;
+  }
+
+  ActorSetup Setup() const {
+    ActorSetup setup = {plan.chunk, config.exploration, static_cast<uint64_t>(config.seed)};
+    setup.searcher = Must(Searcher::For(plan.chunk, config.env, environment->size(), setup.seed));
+    return setup;
   }
 
   void EmptyReplay() { table = std::make_unique<Table>(config.ShardTable(1), 1); }

@@ -14,6 +14,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # A copy of the programs on another machine finds its libraries beside it, whatever
 # LD_LIBRARY_PATH says there.
 add_link_options("LINKER:-rpath,$ORIGIN/../lib" $<$<PLATFORM_ID:Linux>:LINKER:--disable-new-dtags>)
+# Installing then has no search path to rewrite, for which CMake would leave an empty entry, and so
+# the working folder, in the build's.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release)
 endif()
@@ -57,6 +61,7 @@ add_subdirectory(replay)
 add_subdirectory(actor)
 add_subdirectory(learner)
 add_subdirectory(cli)
+include(cmake/Install.cmake)
 
 if(GREENROOM_TESTS)
   enable_testing()

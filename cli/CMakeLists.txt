@@ -28,9 +28,9 @@ greenroom_library(greenroom_learner_command PCH grpc
   PUBLIC greenroom_dashboard greenroom_learner_role greenroom_program greenroom_torch)
 
 greenroom_executable(greenroom PCH grpc
-  SOURCES check.cc crew.cc dashboard/command.cc eval.cc learner_client.cc main.cc scale.cc status.cc
-          supervisor.cc train.cc
-  PRIVATE greenroom_dashboard greenroom_program)
+  SOURCES check.cc crew.cc dashboard/command.cc eval.cc export.cc learner_client.cc main.cc scale.cc
+          status.cc supervisor.cc train.cc
+  PRIVATE greenroom_dashboard greenroom_onnx greenroom_program)
 greenroom_executable(greenroom-actor PCH grpc
   SOURCES actor_main.cc
   PRIVATE greenroom_actor_role greenroom_program)

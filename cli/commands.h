@@ -11,6 +11,7 @@ namespace greenroom {
 absl::Status Train(const Arguments& arguments, const std::stop_token& stop);
 absl::Status Check(const Arguments& arguments, const std::stop_token& stop);
 absl::Status Eval(const Arguments& arguments, const std::stop_token& stop);
+absl::Status Export(const Arguments& arguments);
 absl::Status ShowStatus(const Arguments& arguments);
 absl::Status Stop(const Arguments& arguments, const std::stop_token& stop);
 absl::Status Health(const Arguments& arguments);

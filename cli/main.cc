@@ -24,6 +24,7 @@ absl::Status Dispatch(char** argv, const Arguments& arguments, const std::stop_t
   if (command == "train") return Train(arguments, stop);
   if (command == "check") return Check(arguments, stop);
   if (command == "eval") return Eval(arguments, stop);
+  if (command == "export") return Export(arguments);
   if (command == "status") return ShowStatus(arguments);
   if (command == "stop") return Stop(arguments, stop);
   if (command == "health") return Health(arguments);

@@ -3,23 +3,31 @@
 # Settings for all of our code.
 add_library(greenroom_settings INTERFACE)
 target_include_directories(greenroom_settings INTERFACE
-  ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR};${PROJECT_BINARY_DIR}/generated>"
+  $<INSTALL_INTERFACE:share/greenroom>)
+target_compile_features(greenroom_settings INTERFACE cxx_std_20)
 target_compile_options(greenroom_settings INTERFACE
-  -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+  "$<BUILD_INTERFACE:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>")
 target_link_libraries(greenroom_settings INTERFACE
   absl::check absl::flat_hash_map absl::log absl::statusor absl::str_format absl::strings
   nlohmann_json::nlohmann_json Threads::Threads)
 
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
   add_library(sanitizer_options OBJECT ${PROJECT_SOURCE_DIR}/cmake/sanitizer_options.cc)
-  target_link_libraries(greenroom_settings INTERFACE $<TARGET_OBJECTS:sanitizer_options>)
+  target_link_libraries(greenroom_settings INTERFACE
+    $<BUILD_INTERFACE:$<TARGET_OBJECTS:sanitizer_options>>)
 endif()
 
 # greenroom_precompile(NAME LIBRARY...) precompiles cmake/pch/NAME.h, for targets with `PCH NAME`.
+# NAME_pic is the same header, for a shared library.
 function(greenroom_precompile name)
+  string(REGEX REPLACE "_pic$" "" stem ${name})
   add_library(pch_${name} OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/cmake/pch/empty.cc)
   target_link_libraries(pch_${name} PUBLIC greenroom_settings ${ARGN})
-  target_precompile_headers(pch_${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/pch/${name}.h)
+  target_precompile_headers(pch_${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/pch/${stem}.h)
+  if(NOT stem STREQUAL name)
+    set_property(TARGET pch_${name} PROPERTY POSITION_INDEPENDENT_CODE ON)
+  endif()
   set_property(GLOBAL PROPERTY pch_${name}_libraries ${ARGN})
   if(GREENROOM_CCACHE)
     # A precompiled header holds its clone's path, so ccache is told to hash this in its place.
@@ -55,7 +63,8 @@ function(greenroom_library name)
     set(compiled ${name}_objects)
     add_library(${compiled} OBJECT ${arg_SOURCES})
     add_library(${name} INTERFACE)
-    target_link_libraries(${name} INTERFACE ${compiled} $<TARGET_OBJECTS:${compiled}>)
+    target_link_libraries(${name} INTERFACE
+      ${compiled} $<TARGET_OBJECTS:$<TARGET_NAME:${compiled}>>)
   else()
     set(compiled ${name})
     add_library(${compiled} STATIC ${arg_SOURCES})

@@ -7,7 +7,9 @@ if (($# < 3)); then
   exit 2
 fi
 config=$1 run_dir=$2 actors=$3
-greenroom=${GREENROOM_BINARY:-$(dirname "$0")/../build/bin/greenroom}
+greenroom=$(dirname "$0")/../build/bin/greenroom
+[[ -e $greenroom ]] || greenroom=$(dirname "$0")/../../../bin/greenroom # In an install.
+greenroom=${GREENROOM_BINARY:-$greenroom}
 
 sockets=$(mktemp -d /tmp/greenroom-XXXXXX)
 pids=()

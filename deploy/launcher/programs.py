@@ -37,7 +37,10 @@ def last_lines(text: str) -> str:
 
 def greenroom() -> Path:
     named = os.environ.get("GREENROOM_BINARY")
-    found = shutil.which(named or ROOT / "build/bin/greenroom")
+    # An install has this script in PREFIX/share/greenroom, and no tests.
+    installed = ROOT.match("share/greenroom") and not (ROOT / "tests").exists()
+    home = ROOT.parents[1] if installed else ROOT / "build"
+    found = shutil.which(named or home / "bin/greenroom")
     if not found and not named:
         found = shutil.which("greenroom")
     if not found:

@@ -1,0 +1,70 @@
+# What `cmake --install` installs, and docs/installing.md lists. The target `installed` builds it.
+
+include(CMakePackageConfigHelpers)
+
+set(package_folder lib/cmake/greenroom)
+get_target_property(programs programs MANUALLY_ADDED_DEPENDENCIES)
+
+# The stable part, which needs no other package.
+add_library(greenroom_plugin INTERFACE)
+target_include_directories(greenroom_plugin INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+set(stable ${programs} greenroom_plugin greenroom_runtime)
+install(TARGETS ${stable} EXPORT stable RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+install(DIRECTORY include/ DESTINATION include)
+
+# The component `algorithms`: all that the programs are linked from, each main() included.
+set(parts greenroom_settings)
+get_directory_property(folders SUBDIRECTORIES)
+foreach(folder ${folders})
+  get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+  foreach(target ${targets})
+    get_target_property(type ${target} TYPE)
+    if(type MATCHES "STATIC|OBJECT|INTERFACE" AND NOT target MATCHES "^pch_|^greenroom_runtime")
+      list(APPEND parts ${target})
+    endif()
+  endforeach()
+endforeach()
+foreach(program ${programs})
+  add_library(${program}-main STATIC $<TARGET_OBJECTS:${program}>)
+  get_target_property(libraries ${program} LINK_LIBRARIES)
+  target_link_libraries(${program}-main INTERFACE ${libraries})
+  add_dependencies(${program}-main ${program})
+  list(APPEND parts ${program}-main)
+endforeach()
+install(TARGETS ${parts} EXPORT parts ARCHIVE DESTINATION lib/greenroom OBJECTS DESTINATION lib/greenroom)
+
+foreach(target ${stable} ${parts})
+  string(REGEX REPLACE "^greenroom_" "" name ${target})
+  set_property(TARGET ${target} PROPERTY EXPORT_NAME ${name})
+endforeach()
+add_custom_target(installed)
+add_dependencies(installed ${stable} ${parts})
+
+install(EXPORT stable NAMESPACE greenroom:: DESTINATION ${package_folder})
+install(EXPORT parts NAMESPACE greenroom:: DESTINATION ${package_folder})
+configure_file(cmake/greenroom-config.cmake.in greenroom-config.cmake @ONLY)
+write_basic_package_version_file(greenroom-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/greenroom-config.cmake
+  ${PROJECT_BINARY_DIR}/greenroom-config-version.cmake cmake/AddAlgorithms.cmake
+  DESTINATION ${package_folder})
+
+# The source goes too: an algorithm includes its headers, and the deploy script builds images of it.
+file(STRINGS .dockerignore source REGEX "^!")
+list(TRANSFORM source REPLACE "^!" "")
+list(FILTER source EXCLUDE REGEX "^deploy/")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS .dockerignore)
+foreach(path ${source} README.md configs deploy docs)
+  cmake_path(GET path PARENT_PATH folder)
+  if(IS_DIRECTORY ${PROJECT_SOURCE_DIR}/${path})
+    install(DIRECTORY ${path} DESTINATION share/greenroom/${folder} USE_SOURCE_PERMISSIONS
+      REGEX "/${path}/(.*/)?(__pycache__|build|[^/]*\\.egg-info)$" EXCLUDE)
+  elseif(path MATCHES "^run$|\\.sh$")
+    install(PROGRAMS ${path} DESTINATION share/greenroom/${folder})
+  else()
+    install(FILES ${path} DESTINATION share/greenroom/${folder})
+  endif()
+endforeach()
+
+file(CREATE_LINK ../share/greenroom/deploy/cluster ${PROJECT_BINARY_DIR}/greenroom-cluster SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/greenroom-cluster DESTINATION bin)

@@ -1,0 +1,60 @@
+// Builds an ONNX model, and writes its bytes.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "common/core/column.h"
+#include "common/core/safetensors.h"
+
+namespace greenroom::onnx {
+
+inline constexpr int kOpset = 17;
+
+using Name = std::string;  // Of a value in the model.
+
+struct Attribute {
+  std::string_view name;
+  std::variant<int64_t, Shape> value;
+};
+
+// Every value but a constant has the batch as its first axis, which types and shapes leave out.
+class Model {
+ public:
+  Name AddInput(const Name& name, const ColumnType& type);
+  void AddOutput(const Name& name, const Name& value, const ColumnType& type);
+
+  // Adds one of ONNX's operators, and returns its output.
+  Name Apply(std::string_view op, const std::vector<Name>& inputs,
+             const std::vector<Attribute>& attributes = {});
+
+  // With no `name`, it makes one up.
+  Name Constant(const Column& column, Name name = "");
+  Name Scalar(float value);
+  Name Integers(const Shape& values) { return Constant(Column::Of(values)); }
+
+  Name Cast(const Name& x, DType dtype);
+  Name Reshape(const Name& x, Shape shape);
+  // These work along the axis after the batch.
+  Name Slice(const Name& x, int64_t begin, int64_t end);
+  Name Concat(const std::vector<Name>& parts);
+
+  // One line for each input and output.
+  const std::string& signature() const { return signature_; }
+
+  // Fails if the model is larger than the format allows.
+  absl::StatusOr<std::string> Encode(const Metadata& metadata) const;
+
+ private:
+  Name NewName(std::string_view kind) { return absl::StrCat(kind, "_", ++names_); }
+  void AddNode(std::string_view op, const std::vector<Name>& inputs, const Name& output,
+               const std::vector<Attribute>& attributes);
+
+  std::string graph_;  // The fields of a GraphProto.
+  std::string signature_;
+  int64_t names_ = 0;
+};
+
+}  // namespace greenroom::onnx

@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -41,3 +42,13 @@ def need_atari(environment):
     else:
         lacks("needs ale-py")
     environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+
+
+def need_onnx():
+    """Returns the modules onnx and onnxruntime."""
+    if str(TOOLS / "onnx") not in sys.path:
+        sys.path.append(str(TOOLS / "onnx"))
+    names = ("onnx", "onnxruntime")
+    if not all(map(importlib.util.find_spec, names)):
+        lacks("needs onnx and onnxruntime")
+    return [importlib.import_module(name) for name in names]

@@ -1,0 +1,94 @@
+"""The commands in the README and the manual work as they are written.
+
+A block that cannot run here says why, in a line `<!-- not run: REASON -->` before it.
+"""
+
+import json
+import re
+import shutil
+import sys
+
+import pytest
+from driver import BINARY, ROOT
+from guides import PAGES, Checkout, blocks_of
+from needs import TOOLS, need_onnx, need_program
+
+EXPORTING = ROOT / "docs/exporting.md"
+ALGORITHM = ROOT / "docs/your-algorithm.md"
+OTHERS = [
+    page
+    for page in PAGES
+    if page not in (EXPORTING, ALGORITHM)
+    and any(not block.why_not_run for block in blocks_of(page, "sh"))
+]
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    """The README's run, which other pages build on. Inline, it is the same every time."""
+    checkout = Checkout(tmp_path_factory.mktemp("first"))
+    checkout.run(BINARY, "train", "--inline", "configs/cartpole-ppo.yaml", "run_dir=first")
+    return checkout.folder / "first"
+
+
+def checkout_for(page, folder, first_run):
+    made = any("run_dir=runs/first" in b.text for b in blocks_of(page, "sh") if not b.why_not_run)
+    if not made:
+        shutil.copytree(first_run, folder / "runs/first")
+    return Checkout(folder)
+
+
+@pytest.mark.parametrize("page", OTHERS, ids=lambda page: page.name)
+def test_a_pages_commands_succeed(page, tmp_path, first_run):
+    checkout = checkout_for(page, tmp_path, first_run)
+    try:
+        checkout.follow(page)
+    finally:
+        checkout.run("bash", "-c", "deploy/cluster down || true")
+
+
+def test_commands_that_cannot_run_here_have_real_flags(greenroom):
+    text = "".join(b.text for page in PAGES for b in blocks_of(page, "sh") if b.why_not_run)
+    lines = re.findall(r"(?m)^(greenroom|\./run|deploy/cluster) (\w+)(.*)", text.replace("\\\n", ""))
+    assert len(lines) > 10
+    for program, command, rest in lines:
+        if program == "./run" and command in ("build", "exec", "install", "test"):
+            continue
+        chosen = ROOT / program if program == "deploy/cluster" else BINARY
+        process = greenroom.start(command, "--help", program=chosen)
+        assert process.wait() == 0, process.output()
+        assert [flag for flag in re.findall(r"--[\w-]+", rest) if flag not in process.output()] == []
+
+
+@pytest.mark.parametrize(("page", "example"), [(EXPORTING, "runtime"), (ALGORITHM, "algorithm")])
+def test_a_guide_quotes_its_example(page, example):
+    source = "".join(path.read_text() for path in (ROOT / "examples" / example).iterdir())
+    quotes = blocks_of(page, "cpp") + blocks_of(page, "cmake")
+    assert quotes
+    for quote in quotes:
+        assert " ".join(quote.text.split()) in " ".join(source.split())
+
+
+def test_an_exported_policy_balances_the_pole_in_other_programs(tmp_path, first_run):
+    need_program("clang++")
+    checkout = checkout_for(EXPORTING, tmp_path, first_run)
+    assert "The pole stood for 500 of 500 steps" in checkout.follow(EXPORTING)
+    need_onnx()
+    checkout.environment["PYTHONPATH"] = str(TOOLS / "onnx")
+    assert checkout.run(sys.executable, "-c", blocks_of(EXPORTING, "python")[0].text) == "500.0\n"
+
+
+def test_the_example_algorithm_is_built_and_learns(tmp_path):
+    need_program("clang++")
+    checkout = Checkout(tmp_path)
+    checkout.environment["CXXFLAGS"] = "-Wall -Wextra -Werror"
+    checkout.follow(ALGORITHM)
+    own = "build-spo/bin/greenroom"
+    assert json.loads(checkout.run(own, "eval", "runs/spo", "--json"))["mean_return"] > 475
+    assert "strayed" in json.loads((tmp_path / "runs/spo/summary.json").read_text())
+
+    # It goes on as a cluster, and its policy needs no program that knows the algorithm.
+    steps = json.loads((tmp_path / "runs/spo/summary.json").read_text())["env_steps"]
+    checkout.run(own, "train", "--resume", "runs/spo", f"stop.steps={steps + 2000}")
+    assert json.loads((tmp_path / "runs/spo/summary.json").read_text())["env_steps"] > steps
+    assert "Return" in checkout.run(BINARY, "eval", "runs/spo/policy.safetensors")

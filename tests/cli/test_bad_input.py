@@ -91,7 +91,9 @@ def test_odd_folder_names_stay_text(greenroom):
 def test_shipped_configs_are_valid(greenroom, config):
     if "gym:ALE/" in config.read_text():
         need_atari(greenroom.environment)
-    assert "algorithm: " in greenroom.run("check", config).stdout
+    # Only bench/learning installs Box2D.
+    flags = ["--config-only"] if "gym:LunarLander" in config.read_text() else []
+    assert "algorithm: " in greenroom.run("check", config, *flags).stdout
 
 
 @pytest.mark.parametrize(

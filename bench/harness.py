@@ -11,6 +11,10 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 GREENROOM = Path(os.environ.get("GREENROOM_BINARY", ROOT / "build/bin/greenroom"))
+CACHE = Path(
+    os.environ.get("GREENROOM_CACHE")
+    or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "greenroom"
+)
 
 
 def output_of(*command: str | Path) -> str:
@@ -27,25 +31,33 @@ def train(config: Path, run_dir: Path, *arguments: str) -> dict[str, Any]:
     return read_summary(run_dir)
 
 
-def evaluate(run_dir: Path, gym_id: str | None) -> float:
-    """The final policy's mean over 100 fresh episodes of Gymnasium's own task, or of a probe."""
+def evaluate(run_dir: Path, gym_id: str | None, *arguments: str) -> float:
+    """The policy's mean over 100 fresh episodes of Gymnasium's own task, or of a probe."""
     task = [f"env=gym:{gym_id}"] if gym_id else []
-    result = output_of(GREENROOM, "eval", run_dir, *task, "--episodes=100", "--json")
+    result = output_of(GREENROOM, "eval", run_dir, *task, *arguments, "--episodes=100", "--json")
     return float(json.loads(result)["mean_return"])
 
 
-def peer_python(*requirements: str, base: str = sys.executable) -> Path:
-    """The interpreter of an environment that has `requirements`, made once in the user's cache."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "greenroom"
-    key = hashlib.sha256(" ".join(requirements).encode()).hexdigest()[:12]
-    home = Path(os.environ.get("GREENROOM_CACHE", cache)) / "peers" / key
+def peer_python(*requirements: str, base: str = sys.executable, over: Path | None = None) -> Path:
+    """The interpreter of an environment that has `requirements`, made once in the user's cache.
+
+    It also sees the packages of the interpreter `over`, so that peers can share a large one.
+    """
+    key = hashlib.sha256(" ".join([*requirements, *([str(over)] if over else [])]).encode())
+    home = CACHE / "peers" / key.hexdigest()[:12]
     python = home / "bin/python"
     if not (home / ".complete").exists():
         print(f"Installing {' '.join(requirements)} into {home}", file=sys.stderr)
         output_of(base, "-m", "venv", "--clear", home)
-        output_of(python, "-m", "pip", "install", "--quiet", *requirements)
+        if over:
+            (packages_of(python) / "shared.pth").write_text(f"{packages_of(over)}\n")
+        output_of(python, "-m", "pip", "install", "--quiet", "--no-compile", *requirements)
         (home / ".complete").touch()
     return python
+
+
+def packages_of(python: Path) -> Path:
+    return next(python.parent.parent.glob("lib/python*/site-packages"))
 
 
 def describe_machine() -> str:

@@ -1,87 +1,126 @@
 """Trains shipped configs over seeds, and checks their returns on Gymnasium's own tasks.
 
-./run build && ./run exec python bench/learning.py [CONFIG_NAME ...]
+It replaces the rows and curves of those configs in docs/results.md, and keeps the others.
 """
 
 import argparse
+import json
 import statistics
 import sys
 import tempfile
-from dataclasses import dataclass
+from collections import defaultdict
 from pathlib import Path
 
 import harness
+import results_page
+import tasks
+from results_page import Result, Run
+from tasks import Task
 
-PASSING_SHARE = 0.8
-
-
-@dataclass(frozen=True)
-class Task:
-    gym_id: str | None  # None for a built-in probe.
-    target: float
-    max_steps: int
+CURVE_POINTS = 40
 
 
-TASKS = {
-    "cartpole-ppo": Task("CartPole-v1", 475, 300_000),
-    "cartpole-impala": Task("CartPole-v1", 475, 1_500_000),
-    "pendulum-ppo": Task("Pendulum-v1", -200, 300_000),
-    "halfcheetah-ppo": Task("HalfCheetah-v5", 1443, 1_000_000),
-    "pendulum-d4pg": Task("Pendulum-v1", -200, 60_000),
-    "pendulum-td3": Task("Pendulum-v1", -200, 60_000),
-    "pendulum-sac": Task("Pendulum-v1", -200, 60_000),
-    "cartpole-dqn": Task("CartPole-v1", 475, 150_000),
-    "cartpole-c51": Task("CartPole-v1", 475, 150_000),
-    "acrobot-dqn": Task("Acrobot-v1", -90, 300_000),
-    "mountain_car_continuous-d4pg": Task("MountainCarContinuous-v0", 90, 900_000),
-    "halfcheetah-d4pg": Task("HalfCheetah-v5", 4000, 300_000),
-    "cartpole-a3c": Task("CartPole-v1", 475, 1_500_000),
-    "taxi-ppo": Task("Taxi-v3", 7, 500_000),
-    "taxi-dqn": Task("Taxi-v3", 7, 200_000),
-    "recall-impala": Task(None, 0.95, 200_000),
-    "recall-ppo": Task(None, 0.95, 50_000),
-    "recall-r2d2": Task(None, 0.95, 50_000),
-    "catch-impala": Task(None, 0.9, 350_000),
-    "catch-dqn": Task(None, 0.9, 50_000),
-    "catch_continuous-d4pg": Task(None, 0.9, 50_000),
-    "sorter-ppo": Task(None, 4.9, 50_000),
-}
+def read_curve(run_dir: Path, steps: int) -> list[tuple[int, float]]:
+    """The mean return in each equal share of the run: of evaluations, or else of training."""
+    lines = [json.loads(line) for line in (run_dir / "metrics.jsonl").read_text().splitlines()]
+    points = {
+        line["eval_env_steps"]: line["eval_return"] for line in lines if "eval_return" in line
+    } or {line["env_steps"]: line["mean_return"] for line in lines if "mean_return" in line}
+    shares = defaultdict(list)
+    for step, value in points.items():
+        shares[min(step * CURVE_POINTS // steps, CURVE_POINTS - 1)].append((step, value))
+    return [
+        (
+            round(statistics.mean(s for s, _ in share)),
+            round(statistics.mean(v for _, v in share), 2),
+        )
+        for _, share in sorted(shares.items())
+    ]
 
 
-def run(name: str, seeds: list[int], overrides: list[str]) -> bool:
-    """Prints a row of the table, and tells whether enough seeds passed."""
-    task = TASKS[name]
-    returns, summaries = [], []
-    for seed in seeds:
-        with tempfile.TemporaryDirectory() as folder:
-            config = harness.ROOT / "configs" / f"{name}.yaml"
-            summaries.append(harness.train(config, Path(folder), f"seed={seed}", *overrides))
-            returns.append(harness.evaluate(Path(folder), task.gym_id))
-    steps = max(summary["env_steps"] for summary in summaries)
-    seconds = statistics.median(summary["train_seconds"] for summary in summaries)
-    passed = sum(value >= task.target for value in returns)
-    listed = ", ".join(f"{value:.{0 if task.gym_id else 2}f}" for value in returns)
-    print(
-        f"| `{name}` | {task.gym_id or 'Built in'} | {steps:,} | {seconds:.0f} | {listed} "
-        f"| {task.target:g} | {passed} of {len(seeds)} |",
-        flush=True,
+def run_seed(config: Path, task: Task, run_dir: Path, seed: int, *keys: str, best: bool) -> Run:
+    """Trains, unless `run_dir` holds a finished run, and evaluates the last or the best policy."""
+    python = [f"python={harness.peer_python(*task.requirements)}"] if task.requirements else []
+    if not (run_dir / "finished").exists():
+        if (run_dir / "config.yaml").exists():
+            harness.output_of(harness.GREENROOM, "train", "--resume", run_dir)
+        else:
+            harness.train(config, run_dir, f"seed={seed}", "report_seconds=0.05", *python, *keys)
+    summary = harness.read_summary(run_dir)
+    if summary["stop_reason"] not in ("steps", "seconds", "return"):
+        sys.exit(f"error: {run_dir} was cut short ({summary['stop_reason']}); remove it")
+    checkpoint = f"--checkpoint={'best' if best else 'latest'}"
+    return Run(
+        seed=seed,
+        steps=summary["env_steps"],
+        score=round(harness.evaluate(run_dir, task.gym_id, checkpoint, *python), 2),
+        curve=[] if best else read_curve(run_dir, summary["env_steps"]),
     )
-    return bool(passed >= PASSING_SHARE * len(seeds) and steps <= task.max_steps)
+
+
+def run_config(name: str, folder: Path, seeds: list[int], keys: list[str]) -> list[Run]:
+    config, task = harness.ROOT / "configs" / f"{name}.yaml", tasks.CONFIGS[name]
+    return [
+        run_seed(config, task, folder / name / f"seed-{seed}", seed, *keys, best=False)
+        for seed in seeds
+    ]
+
+
+def run_defaults(algorithm: str, folder: Path, seeds: list[int], keys: list[str]) -> list[Run]:
+    task = tasks.DEFAULTS[algorithm]
+    env, enough = tasks.DEFAULT_RUNS[task]
+    config = folder / algorithm / "config.yaml"
+    config.parent.mkdir(parents=True, exist_ok=True)
+    config.write_text(f"env: {env}\nalgorithm: {algorithm}\n")
+    limits = [f"stop.return={enough}", f"stop.steps={task.max_steps}"]
+    return [
+        run_seed(config, task, config.parent / f"seed-{seed}", seed, *limits, *keys, best=True)
+        for seed in seeds
+    ]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench/learning", description=__doc__)
+    add = parser.add_argument
+    add("names", nargs="*", metavar="NAME", help=f"by default all of: {', '.join(tasks.CONFIGS)}")
+    add("--defaults", action="store_true", help="train algorithms, with only `env` set beside them")
+    add("--seeds", type=int, nargs="+", default=[1, 2, 3])
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="leaves the page alone")
+    add("--runs", type=Path, metavar="DIR", help="keep the runs here, and reuse those that it has")
+    add("--docs", type=Path, default=harness.ROOT / "docs", metavar="DIR", help="has results.md")
+    add("--redraw", action="store_true", help="only write the page again, from stored results")
+    arguments = parser.parse_args()
+    known = tasks.DEFAULTS if arguments.defaults else tasks.CONFIGS
+    if unknown := sorted(set(arguments.names) - set(known)):
+        parser.error(f"no task is called {', '.join(unknown)}; choose from {', '.join(known)}")
+    if not (arguments.docs / "results.md").exists():
+        parser.error(f"{arguments.docs} has no results.md")
+    arguments.tasks = {name: known[name] for name in arguments.names or known}
+    return arguments
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="CONFIG_NAME", help=", ".join(TASKS))
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3, 4, 5])
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.names) - set(TASKS):
-        parser.error(f"no task is called {', '.join(unknown)}")
-    print(f"{harness.describe_machine()}\n")
-    print("| Config | Task | Steps | Seconds | Return of each seed | Target | Passed |")
-    print("|---|---|--:|--:|---|--:|---|")
-    results = [run(name, arguments.seeds, arguments.set) for name in arguments.names or TASKS]
-    return 0 if all(results) else 1
+    arguments = parse_arguments()
+    if arguments.redraw:
+        results_page.write(arguments.docs)
+        return 0
+    run, table = (
+        (run_defaults, results_page.DEFAULTS)
+        if arguments.defaults
+        else (run_config, results_page.CONFIGS)
+    )
+    print(f"{harness.describe_machine()}\n\n{table.head}")
+    met = True
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, task in arguments.tasks.items():
+            runs = run(name, arguments.runs or Path(scratch), arguments.seeds, arguments.set)
+            result = Result(harness.describe_machine(), runs)
+            print(table.row(name, task, result), flush=True)
+            met &= result.meets(task)
+            if not arguments.set:
+                results_page.store(arguments.docs, name, result)
+                results_page.write(arguments.docs)
+    return 0 if met else 1
 
 
 if __name__ == "__main__":

@@ -1,0 +1,67 @@
+"""A PPO job in Stable-Baselines3."""
+
+from typing import Any
+
+import torch
+from peer_job import Job
+from stable_baselines3 import PPO
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecNormalize
+
+
+class Clock(BaseCallback):  # type: ignore[misc]
+    def __init__(self, job: Job) -> None:
+        super().__init__()
+        self.job, self.running = job, True
+
+    def _on_rollout_start(self) -> None:
+        if self.model.num_timesteps:
+            self.job.returns.clear()
+            self.job.returns.extend(float(episode["r"]) for episode in self.model.ep_info_buffer)
+            self.running = self.job.go_on(self.model.num_timesteps)
+
+    def _on_step(self) -> bool:
+        return self.running
+
+
+def schedule(value: Any) -> Any:
+    """The jobs' schedules span `stop.steps`, as the peer's do."""
+    if isinstance(value, dict):
+        return lambda left: value["end"] + left * (value["start"] - value["end"])
+    return value
+
+
+def main() -> None:
+    job = Job()
+    ppo, seed = job.options, job.config["seed"]
+    torch.set_num_threads(job.setting["threads"])
+    envs = make_vec_env(job.gym_id, n_envs=job.envs, seed=seed)
+    if ppo["normalize_observations"] or ppo["normalize_rewards"]:
+        envs = VecNormalize(
+            envs,
+            norm_obs=ppo["normalize_observations"],
+            norm_reward=ppo["normalize_rewards"],
+            gamma=ppo["gamma"],
+        )
+    activation = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}[job.network["activation"]]
+    model = PPO(
+        "MlpPolicy",
+        envs,
+        n_steps=ppo["rollout_steps"],
+        n_epochs=ppo["epochs"],
+        batch_size=ppo["batch_size"],
+        gamma=ppo["gamma"],
+        gae_lambda=ppo["lambda"],
+        learning_rate=schedule(ppo["learning_rate"]),
+        clip_range=schedule(ppo["clip"]),
+        policy_kwargs={"net_arch": job.network["hidden"], "activation_fn": activation},
+        seed=seed,
+        device="cpu",
+    )
+    model.learn(10**12 if job.window else job.config["stop"]["steps"], callback=Clock(job))
+    job.finish()
+
+
+if __name__ == "__main__":
+    main()

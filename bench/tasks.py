@@ -1,0 +1,71 @@
+"""What each shipped config, and each algorithm's defaults, must reach."""
+
+import statistics
+from dataclasses import dataclass
+
+PASSING_SHARE = 0.8
+BOX2D = ("gymnasium==1.2.3", "Box2D==2.3.10", "pygame-ce==2.5.8")
+
+
+@dataclass(frozen=True)
+class Task:
+    gym_id: str | None  # None for a built-in probe.
+    target: float
+    max_steps: int
+    published: str = ""
+    by_mean: bool = False  # The target is a published mean, which single seeds may miss.
+    requirements: tuple[str, ...] = ()  # What its simulator needs beyond the project's environment.
+
+    def met_by(self, returns: list[float], steps: int) -> bool:
+        if steps > self.max_steps:
+            return False
+        if self.by_mean:
+            return statistics.mean(returns) >= self.target
+        return sum(value >= self.target for value in returns) >= PASSING_SHARE * len(returns)
+
+
+def mujoco_ppo(gym_id: str, cleanrl: int, zoo: int) -> Task:
+    return Task(gym_id, cleanrl, 1_000_000, f"{cleanrl} (CleanRL), {zoo} (Zoo), 1M", by_mean=True)
+
+
+CONFIGS = {
+    "cartpole-ppo": Task("CartPole-v1", 475, 300_000, "500 (Zoo), 100k"),
+    "cartpole-impala": Task("CartPole-v1", 475, 1_500_000),
+    "cartpole-a3c": Task("CartPole-v1", 475, 1_500_000, "500 (Zoo's A2C), 500k"),
+    "cartpole-dqn": Task("CartPole-v1", 475, 150_000, "500 (Zoo), 50k"),
+    "cartpole-c51": Task("CartPole-v1", 475, 150_000),
+    "acrobot-dqn": Task("Acrobot-v1", -90, 300_000, "-77 (Zoo), 100k"),
+    "pendulum-ppo": Task("Pendulum-v1", -200, 300_000, "-172 (Zoo), 100k"),
+    "pendulum-d4pg": Task("Pendulum-v1", -200, 60_000, "-152 (Zoo's DDPG), 20k"),
+    "pendulum-td3": Task("Pendulum-v1", -200, 60_000),
+    "pendulum-sac": Task("Pendulum-v1", -200, 60_000),
+    "mountain_car_continuous-d4pg": Task(
+        "MountainCarContinuous-v0", 90, 900_000, "93.5 (Zoo's DDPG), 300k"
+    ),
+    "lunar_lander-ppo": Task(
+        "LunarLander-v3", 242, 1_000_000, "242 (Zoo), 1M", by_mean=True, requirements=BOX2D
+    ),
+    "halfcheetah-ppo": mujoco_ppo("HalfCheetah-v5", 1443, 5819),
+    "hopper-ppo": mujoco_ppo("Hopper-v5", 2383, 2410),
+    "walker2d-ppo": mujoco_ppo("Walker2d-v5", 2288, 3479),
+    "halfcheetah-d4pg": Task("HalfCheetah-v5", 4000, 300_000, "6833 (TD3's paper), 200k"),
+    "taxi-ppo": Task("Taxi-v3", 7, 500_000),
+    "taxi-dqn": Task("Taxi-v3", 7, 200_000),
+    "recall-impala": Task(None, 0.95, 200_000),
+    "recall-ppo": Task(None, 0.95, 50_000),
+    "recall-r2d2": Task(None, 0.95, 50_000),
+    "catch-impala": Task(None, 0.9, 350_000),
+    "catch-dqn": Task(None, 0.9, 50_000),
+    "catch_continuous-d4pg": Task(None, 0.9, 50_000),
+    "sorter-ppo": Task(None, 4.9, 50_000),
+}
+
+CARTPOLE = Task("CartPole-v1", 475, 2_000_000)
+PENDULUM = Task("Pendulum-v1", -200, 100_000)
+DEFAULTS = {
+    **dict.fromkeys(("ppo", "impala", "a3c", "dqn", "r2d2"), CARTPOLE),
+    **dict.fromkeys(("d4pg", "td3", "sac"), PENDULUM),
+}
+# The built-in twin of each, and the return that ends a run on it. That is above the target, since
+# a run goes by a few episodes and the verdict by 100.
+DEFAULT_RUNS = {CARTPOLE: ("cartpole", 495), PENDULUM: ("pendulum", -170)}

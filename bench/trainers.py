@@ -1,0 +1,152 @@
+"""The trainers that bench/compare times: Greenroom, and peers that imitate a Greenroom config."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import harness
+
+CORES = len(os.sched_getaffinity(0))
+PATIENCE_SECONDS = 180
+TORCH = "torch==2.11.0"
+# Ray looks for a cloud's metadata and for a route out, so it gets a network with only loopback.
+LOOPBACK_ONLY = (
+    "unshare",
+    "--map-root-user",
+    "--net",
+    "sh",
+    "-c",
+    'ip link set lo up && "$@"',
+    "-",
+)
+
+
+class TrainerError(Exception):
+    """A trainer would not install, or would not run."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    steps: int  # Those that were trained on.
+    rate: float  # Of such steps, without start-up.
+    score: float | None
+    command_seconds: float
+
+
+def last_words(output: str) -> str:
+    return " / ".join(output.strip().splitlines()[-3:])
+
+
+def run_greenroom(config: Path, *arguments: str, gym_id: str | None = None) -> Outcome:
+    """The score is that of the last training episodes, or with `gym_id`, of an evaluation."""
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.perf_counter()
+        try:
+            summary = harness.train(config, Path(folder), *arguments)
+        except subprocess.CalledProcessError as error:
+            raise TrainerError(f"greenroom exited with {error.returncode}") from error
+        seconds = time.perf_counter() - began
+        steps = summary["env_steps"] - summary["discarded_steps"]
+        outcome = Outcome(steps, steps / summary["train_seconds"], None, seconds)
+        score = harness.evaluate(Path(folder), gym_id) if gym_id else summary.get("mean_return")
+    return replace(outcome, score=score)
+
+
+def run_script(command: list[str], folder: str) -> str:
+    """Returns what a peer's script printed, and leaves none of its process group behind."""
+    # A peer that had to compile its modules at every start would seem slower than it is.
+    variables = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    with tempfile.TemporaryFile("w+") as log:
+        try:
+            script = subprocess.Popen(
+                command, cwd=folder, env=variables, stdout=log, stderr=log, process_group=0
+            )
+        except FileNotFoundError as error:
+            raise TrainerError(f"it needs {error.filename}") from error
+        try:
+            problem = "failed" if script.wait(PATIENCE_SECONDS) else None
+        except subprocess.TimeoutExpired:
+            problem = f"had not finished after {PATIENCE_SECONDS} s"
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(script.pid, signal.SIGKILL)
+            script.wait()
+        log.seek(0)
+        output = log.read()
+    if problem:
+        raise TrainerError(f"it {problem}: {last_words(output)}")
+    return output
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    script: str
+    requirements: tuple[str, ...]
+    settings: tuple[dict[str, Any], ...] = ({},)  # Each is tried once, and the fastest is kept.
+    needs_torch: bool = True
+    prefix: tuple[str, ...] = ()
+
+    def python(self) -> Path:
+        if not self.requirements:
+            return Path(sys.executable)
+        try:
+            torch = harness.peer_python(TORCH) if self.needs_torch else None
+            return harness.peer_python(*self.requirements, over=torch)
+        except subprocess.CalledProcessError as error:
+            raise TrainerError(f"{' '.join(self.requirements)} will not install") from error
+
+    def run(
+        self, config: Path, seed: int, setting: dict[str, Any], window: float | None
+    ) -> Outcome:
+        check = (harness.GREENROOM, "check", "--config-only", "--json", config, f"seed={seed}")
+        request = {"config": json.loads(harness.output_of(*check)), "setting": setting}
+        command = [
+            *self.prefix,
+            str(self.python()),
+            str(harness.ROOT / "bench/peers" / self.script),
+        ]
+        with tempfile.TemporaryDirectory() as folder:
+            command.append(json.dumps(request | {"window": window, "folder": folder}))
+            began = time.perf_counter()
+            output = run_script(command, folder)
+            seconds = time.perf_counter() - began
+        answer = output.rpartition("\nRESULT ")[2]
+        return Outcome(**json.loads(answer.splitlines()[0]), command_seconds=seconds)
+
+
+SB3 = Peer(
+    "Stable-Baselines3",
+    "with_sb3.py",
+    ("stable-baselines3==2.7.1", "gymnasium[mujoco]==1.2.3", "mujoco==3.12.0"),
+    tuple({"threads": threads} for threads in sorted({1, CORES})),
+)
+SAMPLE_FACTORY = Peer(
+    "Sample Factory",
+    "with_sample_factory.py",
+    ("sample-factory==2.1.1", "ale-py==0.12.1"),
+    (
+        *({"serial": True, "workers": 1, "threads": threads} for threads in sorted({1, CORES})),
+        {"serial": False, "workers": 1},
+        {"serial": False, "workers": 2},
+    ),
+)
+RLLIB = Peer(
+    "RLlib",
+    "with_rllib.py",
+    ("ray[rllib]==2.61.0",),
+    ({"runners": 0, "threads": 1}, {"runners": 2, "threads": 1}),
+    prefix=LOOPBACK_ONLY,
+)
+RLTOOLS = Peer(
+    "RLtools", "with_rltools.py", ("rltools[mkl]==2.2.1", "gymnasium==1.2.3"), needs_torch=False
+)
+BARE = Peer("Bare environments", "with_nothing.py", ())

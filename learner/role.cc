@@ -45,10 +45,8 @@ absl::Status Announce(const RoleServer& server, const RunFolder& folder,
   return files.WriteDurably(folder.address(), server.process().address() + "\n");
 }
 
-}  // namespace
-
-absl::Status RunLearner(const Config& config, const RunFolder& folder, const LearnerRole& role,
-                        const std::stop_token& stop) {
+absl::Status ServeIncarnation(const Config& config, const RunFolder& folder,
+                              const LearnerRole& role, const std::stop_token& stop) {
   FileSystem& files = folder.files();
   GR_ASSIGN_OR_RETURN(const RunFolder::Claim claim, folder.TakeOver());
   GR_ASSIGN_OR_RETURN(std::optional<Checkpoint> checkpoint, CheckpointStore(folder).Recover());
@@ -98,6 +96,13 @@ absl::Status RunLearner(const Config& config, const RunFolder& folder, const Lea
   while (role.stay && Sleep(3600, stop)) {
   }
   return outcome;
+}
+
+}  // namespace
+
+absl::Status RunLearner(const Config& config, const RunFolder& folder, const LearnerRole& role,
+                        const std::stop_token& stop) {
+  return ServeIncarnation(config, folder, role, stop);
 }
 
 }  // namespace greenroom

@@ -78,7 +78,8 @@ Connection::Connection(const Address& learner, const v1::Hello& hello, const std
                        const SharedCredentials& credentials, VitalsMeter* meter)
     : on_stop_(stop, [this] { End(); }),
       context_(cancel_.get_token()),
-      stub_(v1::Learner::NewStub(Connect(learner, credentials, kLearnerName))),
+      channel_(Connect(learner, credentials, kLearnerName)),
+      stub_(v1::Learner::NewStub(channel_)),
       stream_(stub_->Join(context_.get())) {
   v1::MemberMessage message;
   *message.mutable_hello() = hello;

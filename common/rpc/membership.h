@@ -32,6 +32,9 @@ class Connection {
   void End();
   std::stop_token ended() const { return ended_.get_token(); }
 
+  // For the learner's other services.
+  const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
+
   // Ends the stream, once no other thread uses it. OK means that the run has finished.
   absl::Status Finish();
 
@@ -40,6 +43,7 @@ class Connection {
   std::stop_source cancel_;
   std::stop_callback<std::function<void()>> on_stop_;
   CancellableContext context_;
+  std::shared_ptr<grpc::Channel> channel_;
   std::unique_ptr<v1::Learner::Stub> stub_;
   std::unique_ptr<grpc::ClientReaderWriter<v1::MemberMessage, v1::LearnerMessage>> stream_;
   std::mutex send_mutex_;

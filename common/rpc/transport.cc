@@ -179,7 +179,8 @@ absl::Status ListenFlags::Check() const {
 
 absl::StatusOr<std::unique_ptr<RoleServer>> RoleServer::Start(
     const std::string& role, const ListenFlags& flags, grpc::Service* service,
-    std::function<void(MetricSink&)> collect, std::vector<Page> pages) {
+    std::function<void(MetricSink&)> collect, std::vector<Page> pages,
+    std::vector<grpc::Service*> more_services) {
   GR_RETURN_IF_ERROR(flags.Check());
   const Address address = *Address::Parse(flags.listen);
   if (address.is_unix()) GR_RETURN_IF_ERROR(CheckSocketIsFree(address));
@@ -189,7 +190,8 @@ absl::StatusOr<std::unique_ptr<RoleServer>> RoleServer::Start(
       server->http_,
       HttpServer::Start(*Address::Parse(flags.metrics), std::move(pages),
                         {flags.credentials, flags.advertise, flags.preferred_http_port}));
-  GR_ASSIGN_OR_RETURN(const int port, server->StartGrpc(flags, service));
+  if (service != nullptr) more_services.push_back(service);
+  GR_ASSIGN_OR_RETURN(const int port, server->StartGrpc(flags, more_services));
 
   server->process_.set_role(role);
   server->process_.set_pid(getpid());
@@ -200,7 +202,8 @@ absl::StatusOr<std::unique_ptr<RoleServer>> RoleServer::Start(
   return server;
 }
 
-absl::StatusOr<int> RoleServer::StartGrpc(const ListenFlags& flags, grpc::Service* service) {
+absl::StatusOr<int> RoleServer::StartGrpc(const ListenFlags& flags,
+                                          const std::vector<grpc::Service*>& services) {
   const Address address = *Address::Parse(flags.listen);
   absl::Status taken =
       Invalid("cannot listen on ", flags.listen, ": it is taken, or not on this machine");
@@ -219,11 +222,8 @@ absl::StatusOr<int> RoleServer::StartGrpc(const ListenFlags& flags, grpc::Servic
     port = private_port_->port();
     builder.experimental().AddPassiveListener(ServerSide(nullptr), handover_);
   }
-  if (service != nullptr) {
-    builder.RegisterService(service);
-  } else {
-    builder.RegisterCallbackGenericService(&unknown_methods_);
-  }
+  for (grpc::Service* service : services) builder.RegisterService(service);
+  if (services.empty()) builder.RegisterCallbackGenericService(&unknown_methods_);
   grpc_ = builder.BuildAndStart();
   if (grpc_ == nullptr) return taken;
   if (address.is_unix()) chmod(address.path.c_str(), S_IRUSR | S_IWUSR);

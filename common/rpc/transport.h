@@ -75,12 +75,11 @@ struct ListenFlags {
 // whoever has the token, or with no credentials only this user, unless it is `insecure`.
 class RoleServer {
  public:
-  // `service` may be null. It and what `collect` reads must outlive the server.
-  static absl::StatusOr<std::unique_ptr<RoleServer>> Start(const std::string& role,
-                                                           const ListenFlags& flags,
-                                                           grpc::Service* service,
-                                                           std::function<void(MetricSink&)> collect,
-                                                           std::vector<Page> pages = {});
+  // `service` may be null. The services and what `collect` reads must outlive the server.
+  static absl::StatusOr<std::unique_ptr<RoleServer>> Start(
+      const std::string& role, const ListenFlags& flags, grpc::Service* service,
+      std::function<void(MetricSink&)> collect, std::vector<Page> pages = {},
+      std::vector<grpc::Service*> more_services = {});
   RoleServer(const RoleServer&) = delete;
   RoleServer& operator=(const RoleServer&) = delete;
   ~RoleServer();  // Cancels calls in progress, and waits for their handlers.
@@ -92,7 +91,8 @@ class RoleServer {
   RoleServer() = default;
 
   // Returns the port.
-  absl::StatusOr<int> StartGrpc(const ListenFlags& flags, grpc::Service* service);
+  absl::StatusOr<int> StartGrpc(const ListenFlags& flags,
+                                const std::vector<grpc::Service*>& services);
 
   v1::ProcessInfo process_;
   grpc::CallbackGenericService unknown_methods_;  // gRPC will not start with no service at all.

@@ -3,5 +3,5 @@ greenroom_library(greenroom_acting PCH base
   PUBLIC greenroom_envs greenroom_policy)
 
 greenroom_library(greenroom_actor_role PCH grpc
-  SOURCES courier.cc role.cc
+  SOURCES courier.cc inference_client.cc role.cc
   PUBLIC greenroom_acting greenroom_replay)

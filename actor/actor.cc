@@ -17,6 +17,11 @@ std::span<T> Row(Chunk& chunk, const char* name, int64_t row) {
   return column.As<T>().subspan(row * column.shape()[1], column.shape()[1]);
 }
 
+std::unique_ptr<Policy> MakePolicy(const ActorSetup& setup, int64_t batch) {
+  if (setup.inference == nullptr) return MakeExploringPolicy(setup.exploration, batch, setup.seed);
+  return MakeExploringPolicy(setup.exploration, batch, setup.seed, *setup.inference);
+}
+
 }  // namespace
 
 Actor::Actor(ActorSetup setup, Environment& environment, PolicySource& policies,
@@ -25,7 +30,7 @@ Actor::Actor(ActorSetup setup, Environment& environment, PolicySource& policies,
       environment_(environment),
       policies_(policies),
       replay_(replay),
-      policy_(MakeExploringPolicy(setup_.exploration, environment.size(), setup_.seed)),
+      policy_(MakePolicy(setup_, environment.size())),
       appraiser_(environment.size(), LocalPolicy::Mode::kLikeliest),
       actions_(Allocate(Batched(SchemaOf(environment.spec().actions), {environment.size()}))),
       result_(environment.spec(), environment.size(), setup_.info_count),
@@ -72,6 +77,8 @@ absl::Status Actor::Serve(const Grant& grant, const std::stop_token& stop,
   do {
     if (stop.stop_requested()) return absl::CancelledError("stopped");
     GR_RETURN_IF_ERROR(AddRow(row, chunk));
+    // The learner answers with its newest weights, so the first row's are the chunk's oldest.
+    if (setup_.inference != nullptr && row == first_row) chunk.policy = setup_.inference->version();
     RecordObservations(++row, chunk);
   } while (row < first_row + plan.rows && !leaves_early(row - first_row));
   if (plan.off_policy()) {
@@ -81,6 +88,7 @@ absl::Status Actor::Serve(const Grant& grant, const std::stop_token& stop,
     std::ranges::copy(Row<uint8_t>(chunk, kValid, row - 1),
                       Row<uint8_t>(chunk, kTruncated, row - 1).begin());
   }
+  if (setup_.inference != nullptr) setup_.inference->Rest();
   return replay_.Write(std::move(chunk));
 }
 
@@ -126,14 +134,25 @@ absl::Status Actor::FinishOffPolicy(int64_t rows, Chunk& chunk) {
     if (repeated > 0) repeated_[name] = column.Rows(rows - repeated, rows);
   }
   if (plan.action_values.empty()) return absl::OkStatus();
-  appraiser_.Follow(*outputs_);
-  GR_ASSIGN_OR_RETURN(const Columns* last, appraiser_.Act(result_.observations, episode_starts_));
-  const Column priorities = FirstPriorities(chunk.columns, last->at(plan.action_values), plan);
+  GR_ASSIGN_OR_RETURN(const Column last_values, AppraiseLastObservation());
+  const Column priorities = FirstPriorities(chunk.columns, last_values, plan);
   // No item starts in the rows that are there only for their frames.
   chunk.columns[kPriority] =
       priorities.Rows(policy_file_->description.frame_stack - 1, priorities.shape().front());
   chunk.columns.erase(plan.action_values);
   return absl::OkStatus();
+}
+
+absl::StatusOr<Column> Actor::AppraiseLastObservation() {
+  if (setup_.inference != nullptr) {
+    GR_ASSIGN_OR_RETURN(
+        const Answer answer,
+        setup_.inference->Ask(Question::kPeek, result_.observations, episode_starts_));
+    return answer.values.at(setup_.plan.action_values);
+  }
+  appraiser_.Follow(*outputs_);
+  GR_ASSIGN_OR_RETURN(const Columns* values, appraiser_.Act(result_.observations, episode_starts_));
+  return values->at(setup_.plan.action_values);
 }
 
 absl::Status Actor::TakeNewestPolicy(PolicyVersion oldest) {
@@ -144,7 +163,9 @@ absl::Status Actor::TakeNewestPolicy(PolicyVersion oldest) {
                         ChunkSchema(file->description, setup_.plan, environment_.size()));
   }
   policy_file_ = std::move(file);
-  if (!setup_.plan.action_values.empty()) GR_RETURN_IF_ERROR(appraiser_.Load(policy_file_));
+  if (!setup_.plan.action_values.empty() && setup_.inference == nullptr) {
+    GR_RETURN_IF_ERROR(appraiser_.Load(policy_file_));
+  }
   return policy_->Load(policy_file_);
 }
 

@@ -10,6 +10,7 @@
 #include "envs/environment.h"
 #include "policy/exploration.h"
 #include "policy/local_policy.h"
+#include "policy/remote_policy.h"
 #include "replay/replay.h"
 
 namespace greenroom {
@@ -27,6 +28,8 @@ struct ActorSetup {
   uint64_t boot = 0;       // Names this actor's chunks.
   int64_t info_count = 0;  // Names in log_info.
   StepCounts* counts = nullptr;
+  // If set, the policy's graph runs there, and it is the actor's PolicySource too.
+  InferenceLink* inference = nullptr;
 };
 
 // Steps environments with the published policy, a chunk for each grant. It knows no algorithm and
@@ -49,6 +52,7 @@ class Actor {
   absl::Status TakeNewestPolicy(PolicyVersion oldest);
   absl::Status Step();
   absl::Status FinishOffPolicy(int64_t rows, Chunk& chunk);
+  absl::StatusOr<Column> AppraiseLastObservation();
   absl::Status AddRow(int64_t row, Chunk& chunk);
   void RecordObservations(int64_t row, Chunk& chunk) const;
   void RecordHistory(Chunk& chunk) const;

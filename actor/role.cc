@@ -9,6 +9,7 @@
 #include "actor/departure.h"
 #include "actor/evaluate.h"
 #include "actor/inbox.h"
+#include "actor/inference_client.h"
 #include "common/core/clock.h"
 #include "common/core/kernels.h"
 #include "common/rpc/codec.h"
@@ -43,6 +44,7 @@ class Tenure {
                         MakeEnvironment(config, welcome.environments(), connection_.ended()));
     v1::MemberMessage ready;
     ready.mutable_ready()->set_spaces_json(DumpJson(ToJson(environment->spec())));
+    ready.mutable_ready()->set_central_inference(welcome.central_inference());
     connection_.Send(ready);
 
     absl::Status status =
@@ -60,9 +62,13 @@ class Tenure {
     GR_ASSIGN_OR_RETURN(const ExplorationOptions exploration,
                         ExplorationOptions::FromYaml(plan.exploration));
     Courier courier(plan.table, shards_, connection_, counters_);
-    Actor actor(
-        {plan, exploration, welcome.seed(), UniqueId(), std::ssize(config.log_info), &counters_},
-        environment, inbox_, courier);
+    std::unique_ptr<InferenceLink> inference;
+    if (welcome.central_inference()) {
+      GR_ASSIGN_OR_RETURN(inference, OpenInference(connection_, plan, environment.size()));
+    }
+    Actor actor({plan, exploration, welcome.seed(), UniqueId(), std::ssize(config.log_info),
+                 &counters_, inference.get()},
+                environment, inference ? static_cast<PolicySource&>(*inference) : inbox_, courier);
     departure_.SetHolding(true);
     const absl::Cleanup let_go = [&] { departure_.SetHolding(false); };
     absl::Status status;

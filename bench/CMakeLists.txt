@@ -5,3 +5,8 @@ greenroom_executable(replay_bench PCH grpc
 greenroom_executable(image_bench PCH torch
   SOURCES image_bench.cc
   PRIVATE greenroom_torch)
+
+find_package(benchmark CONFIG REQUIRED)
+greenroom_executable(micro_bench PCH grpc
+  SOURCES actor_bench.cc codec_bench.cc selector_bench.cc
+  PRIVATE greenroom_acting greenroom_learning greenroom_rpc benchmark::benchmark_main)

@@ -5,8 +5,8 @@ greenroom_library(greenroom_program PCH base
 set_property(SOURCE arguments.cc PROPERTY COMPILE_DEFINITIONS GREENROOM_VERSION="${PROJECT_VERSION}")
 
 greenroom_library(greenroom_local PCH base
-  SOURCES child.cc console.cc dashboard/series.cc inline_cluster.cc preflight.cc
-  PUBLIC greenroom_acting greenroom_learning)
+  SOURCES child.cc console.cc dashboard/series.cc inline_cluster.cc preflight.cc spare_cores.cc
+  PUBLIC greenroom_acting greenroom_learning greenroom_metrics)
 set_property(SOURCE preflight.cc PROPERTY COMPILE_DEFINITIONS GREENROOM_HAS_CUDA=$<TARGET_EXISTS:torch_cuda>)
 
 file(GLOB page CONFIGURE_DEPENDS dashboard/page/*.html dashboard/page/*.css dashboard/page/*.js

@@ -4,8 +4,9 @@
 #include "cli/inline_cluster.h"
 #include "cli/preflight.h"
 #include "cli/role_flags.h"
-#include "common/core/machine.h"
+#include "cli/spare_cores.h"
 #include "learner/algorithms/torch_trainer.h"
+#include "learner/inference/torch_engine.h"
 #include "learner/role.h"
 
 namespace greenroom {
@@ -30,12 +31,11 @@ absl::Status LearnerCommand(Actors actors, const Arguments& arguments,
     GR_RETURN_IF_ERROR(folder.Create(config.ToYaml()));
   }
 
-  const int64_t spare_cores = actors == Actors::kInline ? 1 : AvailableCores() - config.actors;
-  const auto threads =
-      static_cast<int>(config.learner.threads.value_or(std::max<int64_t>(1, spare_cores)));
-  role.make_trainer = [threads](const Config& own, const Plan& plan) {
-    return MakeTorchTrainer(own, plan, threads);
+  role.make_trainer = [actors, listen = role.listen.listen](const Config& own, const Plan& plan) {
+    const int64_t spare_cores = actors == Actors::kInline ? 1 : SpareCores(own, listen);
+    return MakeTorchTrainer(own, plan, static_cast<int>(own.learner.threads.value_or(spare_cores)));
   };
+  role.make_engine = std::bind_front(MakeTorchEngine, config.learner.fused);
   if (actors == Actors::kInline) {
     role.make_cluster = [&](int64_t incarnation) {
       return InlineCluster::Make(config, incarnation, stop);

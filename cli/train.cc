@@ -28,12 +28,19 @@ absl::Status CheckListening(const Arguments& arguments, const Config& config) {
   return listen.Check();
 }
 
+absl::Status CheckInference(const Arguments& arguments, const Config& config) {
+  if (!arguments.run_inline || config.inference == "actor") return absl::OkStatus();
+  return Invalid(
+      "inference: learner serves actor processes, and --inline has none; add inference=actor");
+}
+
 absl::StatusOr<PreparedRun> PrepareNew(const Arguments& arguments, const std::stop_token& stop) {
   if (RunFolder(arguments.target).HoldsRun()) {
     return Invalid(arguments.target, " is a run folder; to continue its run, add --resume");
   }
   GR_ASSIGN_OR_RETURN(const Config config, Config::Load(arguments.target, arguments.overrides));
   GR_RETURN_IF_ERROR(CheckListening(arguments, config));
+  GR_RETURN_IF_ERROR(CheckInference(arguments, config));
   GR_RETURN_IF_ERROR(CheckWarmStart(config));
   GR_RETURN_IF_ERROR(RunPreflight(config, stop).status());
   const RunFolder folder = ChooseRunFolder(config);
@@ -49,6 +56,7 @@ absl::StatusOr<PreparedRun> PrepareResumed(const Arguments& arguments,
   GR_ASSIGN_OR_RETURN(const Config config, Config::Load(folder.config(), arguments.overrides));
   if (!config.run_dir.empty()) return Invalid("run_dir: a resumed run stays in its folder");
   GR_RETURN_IF_ERROR(CheckListening(arguments, config));
+  GR_RETURN_IF_ERROR(CheckInference(arguments, config));
   GR_RETURN_IF_ERROR(CheckCanResume(config, folder));
   GR_ASSIGN_OR_RETURN(const Preflight preflight, RunPreflight(config, stop));
   if (const auto policy = CheckpointStore(folder).LoadPolicy("latest"); policy.ok()) {

@@ -6,12 +6,14 @@ greenroom_library(greenroom_learning SELF_REGISTERING PCH base
           algorithms/d4pg/plan.cc algorithms/dqn/plan.cc algorithms/impala/plan.cc
           algorithms/ppo/plan.cc algorithms/sac/plan.cc algorithms/td3/plan.cc
           algorithms/a3c/plan.cc algorithms/r2d2/plan.cc
+          inference/batcher.cc
   PUBLIC greenroom_envs greenroom_policy greenroom_tables
   PRIVATE absl::crc32c)
 
 # The learner's side of the network: gRPC, and no LibTorch.
 greenroom_library(greenroom_learner_role PCH grpc
-  SOURCES outbox.cc remote_cluster.cc role.cc service.cc switchboard.cc targets.cc
+  SOURCES inference/service.cc
+          outbox.cc remote_cluster.cc role.cc service.cc switchboard.cc targets.cc
   PUBLIC greenroom_learning greenroom_replay)
 
 # The arithmetic: LibTorch, and no gRPC.
@@ -25,4 +27,5 @@ greenroom_library(greenroom_torch SELF_REGISTERING PCH torch
           algorithms/d4pg/update.cc algorithms/dqn/update.cc algorithms/impala/update.cc
           algorithms/ppo/update.cc algorithms/sac/update.cc algorithms/td3/update.cc
           algorithms/a3c/update.cc algorithms/memory.cc algorithms/r2d2/update.cc
+          inference/torch_engine.cc
   PUBLIC greenroom_learning)

@@ -6,23 +6,21 @@
 namespace greenroom {
 namespace {
 
-// One to work on, and one to go on with while the learner hears of the first.
-constexpr int kMaxInHand = 2;
-
 constexpr double kLeastSecondsOverdue = 5;
 constexpr double kTimesUsualOverdue = 4;
 
 // Room for the learner to have a batch in hand while every actor works on a chunk and holds the
 // next.
 double LimiterWindow(const LimiterRules& sizes, int64_t actors) {
-  return kMaxInHand * (static_cast<double>(sizes.batch_items) +
-                       sizes.samples_per_insert * static_cast<double>(sizes.chunk_items * actors));
+  return kMaxGrantsInHand *
+         (static_cast<double>(sizes.batch_items) +
+          sizes.samples_per_insert * static_cast<double>(sizes.chunk_items * actors));
 }
 
 }  // namespace
 
 int64_t GrantWindow(const GrantRules& rules, int64_t actors) {
-  const int64_t keeps_all_busy = kMaxInHand * std::max(actors, rules.batch_chunks);
+  const int64_t keeps_all_busy = kMaxGrantsInHand * std::max(actors, rules.batch_chunks);
   return rules.max_lag ? std::min(keeps_all_busy, rules.batch_chunks * (*rules.max_lag + 1))
                        : keeps_all_busy;
 }
@@ -89,7 +87,10 @@ void GrantBook::Close() {
 
 void GrantBook::AddActor(ActorId actor) {
   const std::lock_guard lock(mutex_);
-  workers_[actor] = {};
+  if (workers_.try_emplace(actor).second) {
+    roster_.insert(std::ranges::lower_bound(roster_, actor), actor);
+  }
+  Refile(actor);
   Deal();
 }
 
@@ -100,6 +101,8 @@ void GrantBook::RemoveActor(ActorId actor) {
     if (entry.actor == actor && entry.state != State::kStored) Forget(grant);
   }
   workers_.erase(actor);
+  std::erase(roster_, actor);
+  Refile(actor);
   Deal();
 }
 
@@ -186,6 +189,7 @@ void GrantBook::RenewOverdue() {
     entry.state = State::kOverdue;
     ++workers_.at(entry.actor).overdue;
     ++overdue_;
+    Refile(entry.actor);
   }
   Deal();
 }
@@ -195,11 +199,11 @@ int64_t GrantBook::actors() const {
   return std::ssize(workers_);
 }
 
-std::vector<ActorId> GrantBook::BusyActors() const {
+std::vector<ActorId> GrantBook::ActorsHolding(int grants) const {
   const std::lock_guard lock(mutex_);
   std::vector<ActorId> busy;
   for (const auto& [actor, worker] : workers_) {
-    if (worker.in_hand > 0) busy.push_back(actor);
+    if (worker.in_hand >= grants) busy.push_back(actor);
   }
   return busy;
 }
@@ -234,6 +238,7 @@ void GrantBook::LeaveActor(Entry& entry) {
     --worker.overdue;
     --overdue_;
   }
+  Refile(entry.actor);
   const double now = clock_();
   usual_seconds_ = std::max({now - entry.since, 0.9 * usual_seconds_, 1e-9});
   entry.state = State::kStored;
@@ -266,25 +271,29 @@ void GrantBook::DealAll() {
   if (limiter_) limiter_->set_window(LimiterWindow(sizes_, actors));
   const int64_t window = GrantWindow(rules_, actors);
   int64_t ahead = std::ssize(entries_) - overdue_ + admitted_;
-  if (!HasRoom(ahead, window)) return;
-  const auto first = static_cast<int64_t>(dealt_ % workers_.size());
-  auto next = std::next(workers_.begin(), first);
-  for (int in_hand = 0; in_hand < kMaxInHand; ++in_hand) {
-    for (int64_t i = 0; i < actors && HasRoom(ahead, window); ++i) {
-      auto& [actor, worker] = *next;
-      if (++next == workers_.end()) next = workers_.begin();
-      if (worker.in_hand > in_hand || worker.overdue > 0) continue;
+  const ActorId first = roster_[dealt_ % roster_.size()];
+  for (const std::set<ActorId>& takers : takers_) {
+    for (; !takers.empty() && HasRoom(ahead, window); ++ahead) {
+      const auto next = takers.lower_bound(first);
+      const ActorId actor = next == takers.end() ? *takers.begin() : *next;
+      const int64_t rank = std::ranges::lower_bound(roster_, actor) - roster_.begin();
       const int64_t used_at = current_.number + ahead / rules_.batch_chunks;
       const int64_t oldest =
           limiter_ ? 0 : std::clamp<int64_t>(used_at - AllowedLag(), 0, current_.number);
-      const Grant grant = {++dealt_,
-                           {current_.incarnation, oldest},
-                           {env_steps_ + ahead * sizes_.chunk_items * sizes_.steps_per_item,
-                            (first + i) % actors, actors}};
-      Give(actor, grant);
-      ++ahead;
+      const int64_t env_steps = env_steps_ + ahead * sizes_.chunk_items * sizes_.steps_per_item;
+      Give(actor, {++dealt_, {current_.incarnation, oldest}, {env_steps, rank, actors}});
     }
   }
+}
+
+// Follows each change to an actor's Worker.
+void GrantBook::Refile(ActorId actor) {
+  for (std::set<ActorId>& takers : takers_) takers.erase(actor);
+  const auto found = workers_.find(actor);
+  if (found == workers_.end()) return;
+  const Worker& worker = found->second;
+  if (worker.overdue == 0 && worker.in_hand < kMaxGrantsInHand)
+    takers_[worker.in_hand].insert(actor);
 }
 
 void GrantBook::Give(ActorId actor, const Grant& grant) {
@@ -292,6 +301,7 @@ void GrantBook::Give(ActorId actor, const Grant& grant) {
   if (!first_grant_time_) first_grant_time_ = clock_();
   ++workers_.at(actor).in_hand;
   ++in_hand_;
+  Refile(actor);
   send_(actor, grant);
 }
 

@@ -1,12 +1,14 @@
 // Grants are a run's one source of back-pressure: an actor makes a chunk only when granted one.
 #pragma once
 
+#include <array>
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "common/core/clock.h"
@@ -16,6 +18,9 @@
 namespace greenroom {
 
 using ActorId = int64_t;
+
+// One to work on, and one to go on with while the learner hears of the first.
+inline constexpr int kMaxGrantsInHand = 2;
 
 // How many chunks may be granted and not yet learned from.
 int64_t GrantWindow(const GrantRules& rules, int64_t actors);
@@ -91,7 +96,7 @@ class GrantBook {
   void RenewOverdue();
 
   int64_t actors() const;
-  std::vector<ActorId> BusyActors() const;  // Those that hold a grant.
+  std::vector<ActorId> ActorsHolding(int grants) const;  // That many, or more.
   std::optional<double> first_grant_time() const;
   GrantStats stats() const;
 
@@ -120,6 +125,7 @@ class GrantBook {
   void Deal();
   void DealAll();
   void Give(ActorId actor, const Grant& grant);
+  void Refile(ActorId actor);
   void TakeUp(const Ledger& ledger);
 
   const Send send_;
@@ -132,6 +138,9 @@ class GrantBook {
   GrantRules rules_;
   PolicyVersion current_;
   std::map<ActorId, Worker> workers_;
+  std::vector<ActorId> roster_;  // In order, so that an actor's place is its rank.
+  // The actors that may take a grant, by how many they hold.
+  std::array<std::set<ActorId>, kMaxGrantsInHand> takers_;
   Entries entries_;
   int64_t overdue_ = 0;
   int64_t in_hand_ = 0;   // Over all the workers.

@@ -34,6 +34,7 @@ class Outbox {
 
   bool sending_large() const { return sending_ != nullptr; }
   bool has_offer() const { return offered_ != nullptr; }
+  bool has_message() const { return !messages_.empty(); }
   void DropPolicies() { offered_ = sending_ = nullptr; }
 
  private:

@@ -4,11 +4,13 @@
 
 #include "common/rpc/codec.h"
 #include "common/rpc/transport.h"
+#include "replay/selector.h"
 
 namespace greenroom {
 namespace {
 
 constexpr double kSecondsForMembersToHear = 1;
+constexpr size_t kLargePolicyBytes = 256 << 10;
 
 absl::Status Refuse(std::string_view reason) { return absl::FailedPreconditionError(reason); }
 
@@ -38,6 +40,7 @@ std::vector<v1::ProcessInfo> RemoteCluster::Processes() const {
 }
 
 void RemoteCluster::Collect(MetricSink& sink) const {
+  inference_.Collect(sink);
   sink.Gauge("replay_shards", "Replay servers in use.", static_cast<double>(shards_.size()), {});
   sink.Gauge("replay_shards_wanted", "replay.shards.", static_cast<double>(config_.replay.shards),
              {});
@@ -71,9 +74,11 @@ void RemoteCluster::Begin(const Plan& plan) {
     if (member.is_actor() && member.ready) switchboard_.Send(id, *chunk_plan_);
   }
   if (plan.grants.limiter) {
-    sampler_ =
-        std::make_unique<RemoteSampler>(plan.chunk.table, shards_, plan.grants.limiter->batch_items,
-                                        SeedFor(config_, kSeedReplay, incarnation_));
+    const TableOptions& table = config_.replay.table;
+    sampler_ = std::make_unique<RemoteSampler>(
+        plan.chunk.table, shards_, plan.grants.limiter->batch_items,
+        SeedFor(config_, kSeedReplay, incarnation_),
+        ReadsPriorities(table.sampler) || ReadsPriorities(table.evictor));
     census_.emplace(plan.chunk.table, shards_, [this](int64_t items) { grants_.Recount(items); });
   } else {
     reader_ = std::make_unique<RemoteReader>(plan.chunk.table, shards_, plan.grants.batch_chunks,
@@ -81,14 +86,31 @@ void RemoteCluster::Begin(const Plan& plan) {
   }
 }
 
-// An idle actor gets the policy with its next grant.
+// An actor gets the policy with its next grant. One that already holds that grant gets it now, and
+// so does any that is at work if the policy is large, since that takes a while to arrive.
 void RemoteCluster::Publish(std::shared_ptr<const PolicyFile> policy) {
-  auto pieces = CutIntoPieces(EncodePolicy(*policy));
-  const std::vector<ActorId> busy = grants_.BusyActors();
+  inference_.Publish(policy);
+  const bool large = ByteCount(policy->weights) > kLargePolicyBytes;
+  const std::vector<ActorId> busy = grants_.ActorsHolding(large ? 1 : 2);
+  // Encoding a large one under the lock would hold up every member.
+  auto pieces =
+      large && config_.inference == "actor" ? CutIntoPieces(EncodePolicy(*policy)) : nullptr;
   const std::lock_guard lock(mutex_);
-  policy_ = std::move(pieces);
-  version_ = policy->version;
-  for (const ActorId actor : busy) switchboard_.Offer(actor, policy_);
+  policy_ = std::move(policy);
+  pieces_ = std::move(pieces);
+  for (const ActorId actor : busy) {
+    if (NeedsWeights(actor)) switchboard_.Offer(actor, Pieces());
+  }
+}
+
+bool RemoteCluster::NeedsWeights(MemberId id) const {
+  const auto member = members_.find(id);
+  return member != members_.end() && member->second.needs_weights;
+}
+
+const std::shared_ptr<const PolicyPieces>& RemoteCluster::Pieces() {
+  if (pieces_ == nullptr && policy_ != nullptr) pieces_ = CutIntoPieces(EncodePolicy(*policy_));
+  return pieces_;
 }
 
 absl::Status RemoteCluster::Poll() {
@@ -108,8 +130,8 @@ bool RemoteCluster::Evaluate(uint64_t id) {
   for (auto& [evaluator, member] : members_) {
     if (!member.is_evaluator() || !member.ready) continue;
     v1::LearnerMessage message;
-    Encode(Grant{id, version_}, *message.mutable_grant());
-    switchboard_.Offer(evaluator, policy_);
+    Encode(Grant{id, policy_->version}, *message.mutable_grant());
+    switchboard_.Offer(evaluator, Pieces());
     switchboard_.Send(evaluator, message);
     member.evaluating = true;
     return true;
@@ -191,6 +213,7 @@ absl::Status RemoteCluster::Greet(MemberId id, const v1::Hello& hello) {
     welcome.set_environment_yaml(config_.env.ToYaml());
     welcome.set_environments(config_.envs_per_actor);
     welcome.set_seed(ActorSeed(config_, incarnation_, actors_joined_++));
+    welcome.set_central_inference(config_.inference == "learner");
   } else if (member.is_evaluator()) {
     welcome.set_environment_yaml(config_.EvalEnvironment().ToYaml());
     welcome.set_environments(std::min(config_.envs_per_actor, config_.eval.episodes));
@@ -241,6 +264,7 @@ absl::Status RemoteCluster::Enlist(MemberId id, const v1::Ready& ready) {
         spec.ok() ? CheckCompatible(spec_.value_or(*spec), *spec) : spec.status();
     if (!fits.ok()) return Refuse(fits.message());
     if (!spec_) spec_ = *spec;
+    member.needs_weights = !ready.central_inference();
     spec_known_.notify_all();
     switchboard_.Send(id, ShardsMessage());
     if (chunk_plan_) switchboard_.Send(id, *chunk_plan_);
@@ -256,8 +280,7 @@ void RemoteCluster::SendGrant(ActorId actor, const Grant& grant) {
   v1::LearnerMessage message;
   Encode(grant, *message.mutable_grant());
   const std::lock_guard lock(mutex_);
-  switchboard_.Offer(actor, policy_);
-  switchboard_.Send(actor, message);
+  switchboard_.Send(actor, message, NeedsWeights(actor) ? Pieces() : nullptr);
 }
 
 void RemoteCluster::SayFinished(MemberId id) {

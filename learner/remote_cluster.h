@@ -9,6 +9,7 @@
 
 #include "common/rpc/metrics.h"
 #include "learner/cluster.h"
+#include "learner/inference/service.h"
 #include "learner/switchboard.h"
 #include "replay/client.h"
 #include "replay/remote_sampler.h"
@@ -33,6 +34,9 @@ class RemoteCluster final : public Cluster, private Switchboard::Listener {
   // Tells every member, and any that comes later, that the run is over.
   void Finish();
 
+  // Once it is started, it has each policy that is published.
+  InferenceService& inference() { return inference_; }
+
   GrantBook& grants() override { return grants_; }
   std::optional<EnvSpec> AwaitSpec(double seconds) override;
   void Begin(const Plan& plan) override;
@@ -51,6 +55,7 @@ class RemoteCluster final : public Cluster, private Switchboard::Listener {
   struct Member {
     v1::ProcessInfo process;
     bool ready = false;
+    bool needs_weights = true;
     bool evaluating = false;
     bool leaving = false;
 
@@ -69,6 +74,8 @@ class RemoteCluster final : public Cluster, private Switchboard::Listener {
   absl::Status Enlist(MemberId id, const v1::Ready& ready);
   absl::Status WelcomeShard(MemberId id, v1::Welcome& welcome) const;
   void SayFinished(MemberId id);
+  bool NeedsWeights(MemberId id) const;
+  const std::shared_ptr<const PolicyPieces>& Pieces();
   v1::LearnerMessage ShardsMessage() const;
   void AnnounceShards();
 
@@ -77,6 +84,7 @@ class RemoteCluster final : public Cluster, private Switchboard::Listener {
   const int64_t incarnation_;
   const bool has_credentials_;
   Switchboard switchboard_{*this};
+  InferenceService inference_;
   GrantBook grants_;  // Its lock comes before ours, so it is never called with ours held.
   ShardDirectory shards_;
   std::unique_ptr<RemoteReader> reader_;
@@ -93,8 +101,8 @@ class RemoteCluster final : public Cluster, private Switchboard::Listener {
   std::map<std::string, Turnover> turnover_ = {{"actor", {}}, {"evaluator", {}}, {"replay", {}}};
   std::optional<EnvSpec> spec_;
   std::optional<v1::LearnerMessage> chunk_plan_;
-  std::shared_ptr<const PolicyPieces> policy_;
-  PolicyVersion version_;
+  std::shared_ptr<const PolicyFile> policy_;
+  std::shared_ptr<const PolicyPieces> pieces_;  // Of that policy, once some member has needed them.
   std::vector<Receipt> receipts_;
   std::optional<Work> evaluation_;
   absl::Status failure_;

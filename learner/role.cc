@@ -16,7 +16,8 @@ constexpr double kSecondsToSayFinished = 3;
 
 // A learner that comes back takes its old HTTP port if it can, so that an open dashboard lives on.
 absl::StatusOr<std::unique_ptr<RoleServer>> Serve(LearnerService& service, const RunFolder& folder,
-                                                  const LearnerRole& role) {
+                                                  const LearnerRole& role,
+                                                  std::vector<grpc::Service*> more_services) {
   ListenFlags listen = role.listen;
   const std::string old_url = folder.ReadLine(folder.dashboard_url()).value_or("");
   if (int port = 0; absl::SimpleAtoi(old_url.substr(old_url.rfind(':') + 1), &port))
@@ -25,10 +26,10 @@ absl::StatusOr<std::unique_ptr<RoleServer>> Serve(LearnerService& service, const
   if (role.make_pages) pages = role.make_pages([&] { return service.Status(); });
   pages.push_back({"/targets", "application/json",
                    [&] { return ScrapeTargets(service.Status(), folder.Name()); }});
-  GR_ASSIGN_OR_RETURN(auto server,
-                      RoleServer::Start(
-                          "learner", listen, &service,
-                          [&](MetricSink& sink) { service.Collect(sink); }, std::move(pages)));
+  GR_ASSIGN_OR_RETURN(auto server, RoleServer::Start(
+                                       "learner", listen, &service,
+                                       [&](MetricSink& sink) { service.Collect(sink); },
+                                       std::move(pages), std::move(more_services)));
   service.SetOwnProcess(server->process(), server->url());
   return server;
 }
@@ -72,7 +73,13 @@ absl::Status ServeIncarnation(const Config& config, const RunFolder& folder,
   };
   if (was_finished) announce_end();
 
-  GR_ASSIGN_OR_RETURN(const auto server, Serve(service, folder, role));
+  std::vector<grpc::Service*> more_services;
+  TrainerFactory make_trainer = role.make_trainer;
+  if (remote != nullptr && config.inference == "learner") {
+    more_services.push_back(&remote->inference());
+    make_trainer = remote->inference().StartingWith(make_trainer, role.make_engine);
+  }
+  GR_ASSIGN_OR_RETURN(const auto server, Serve(service, folder, role, more_services));
   GR_RETURN_IF_ERROR(Announce(*server, folder, role.listen.credentials));
   const absl::Cleanup withdraw = [&] { files.Remove(folder.address()).IgnoreError(); };
   LOG(INFO) << "run " << claim.run_id << " in " << folder.path().string() << " listens on "
@@ -85,7 +92,7 @@ absl::Status ServeIncarnation(const Config& config, const RunFolder& folder,
   } else {
     GR_RETURN_IF_ERROR(files.WriteDurably(folder.config(), config.ToYaml()));
     GR_RETURN_IF_ERROR(files.Remove(folder.summary()));
-    outcome = Learner({config, folder, claim.incarnation, *cluster, role.make_trainer, board, stop,
+    outcome = Learner({config, folder, claim.incarnation, *cluster, make_trainer, board, stop,
                        service.stop_requested()},
                       std::move(checkpoint))
                   .Run();

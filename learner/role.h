@@ -7,6 +7,7 @@
 #include "common/core/run_folder.h"
 #include "common/rpc/transport.h"
 #include "learner/cluster.h"
+#include "learner/inference/engine.h"
 #include "learner/trainer.h"
 
 namespace greenroom {
@@ -15,6 +16,7 @@ struct LearnerRole {
   ListenFlags listen;
   bool stay = false;  // Idle, and do not return, when the run has finished.
   TrainerFactory make_trainer;
+  EngineFactory make_engine;  // For `inference: learner`.
   // Set for an inline run.
   std::function<absl::StatusOr<std::unique_ptr<Cluster>>(int64_t incarnation)> make_cluster;
   // Pages to serve beside the metrics. `status` is thread-safe, and outlives them.

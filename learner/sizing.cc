@@ -60,6 +60,10 @@ absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& pla
     // The batch as chunks, joined, and shuffled, and the next one's chunks.
     needs.learner = 4 * batch_chunks * needs.chunk;
   }
+  if (config.inference == "learner") {
+    needs.learner += Bytes(policy.weights) +
+                     static_cast<double>(config.actors) * environments * Bytes(policy.values);
+  }
   for (const auto& [name, network] : plan.networks) {
     GR_ASSIGN_OR_RETURN(const GraphTypes types, InferTypes(network.graph, network.inputs));
     // Weights, gradients and Adam's two moments, and a copy to save.

@@ -30,6 +30,7 @@ class Switchboard::Line final : public Reactor {
   int silent_seconds = 0;  // Under listener_mutex_.
   Outbox outbox;
   grpc::ByteBuffer outgoing;
+  grpc::WriteOptions options;  // Of that write.
   bool busy = false;
   bool broken = false;
   bool waiting = false;  // It is in waiting_large_.
@@ -92,9 +93,13 @@ Switchboard::Reactor* Switchboard::Accept(grpc::CallbackServerContext& context) 
   return line;
 }
 
-void Switchboard::Send(MemberId member, const v1::LearnerMessage& message) {
+void Switchboard::Send(MemberId member, const v1::LearnerMessage& message,
+                       std::shared_ptr<const PolicyPieces> policy) {
   const grpc::ByteBuffer bytes = Serialize(message);
-  WithLine(member, [&](Line& line) { line.outbox.Add(bytes); });
+  WithLine(member, [&](Line& line) {
+    if (policy != nullptr && !line.farewell) line.outbox.Offer(std::move(policy));
+    line.outbox.Add(bytes);
+  });
 }
 
 void Switchboard::Offer(MemberId member, std::shared_ptr<const PolicyPieces> policy) {
@@ -149,6 +154,8 @@ void Switchboard::Pump(MemberId member, std::unique_lock<std::mutex>& lock) {
     auto next = line.broken ? std::nullopt : line.outbox.Next(may_begin_large);
     if (next) {
       line.outgoing = *next;
+      line.options =
+          line.outbox.has_message() ? grpc::WriteOptions().set_buffer_hint() : grpc::WriteOptions();
       writers.push_back(&line);
       if (line.outbox.sending_large()) sending_large_.insert(id);
     } else if (line.broken || line.farewell) {
@@ -174,7 +181,7 @@ void Switchboard::Pump(MemberId member, std::unique_lock<std::mutex>& lock) {
     advance(next->first, *next->second, true);
   }
   lock.unlock();
-  for (Line* line : writers) line->StartWrite(&line->outgoing);
+  for (Line* line : writers) line->StartWrite(&line->outgoing, line->options);
   for (const auto& [line, status] : finishers) line->Finish(status);
 }
 

@@ -37,7 +37,9 @@ class Switchboard {
   // A new stream. gRPC owns the result.
   Reactor* Accept(grpc::CallbackServerContext& context);
 
-  void Send(MemberId member, const v1::LearnerMessage& message);
+  // `policy`, if there is one, is offered first. A small one shares the message's packet.
+  void Send(MemberId member, const v1::LearnerMessage& message,
+            std::shared_ptr<const PolicyPieces> policy = nullptr);
   void Offer(MemberId member, std::shared_ptr<const PolicyPieces> policy);
 
   // Ends the stream with `status`, after the messages that wait.

@@ -6,6 +6,7 @@
 
 #include "policy/local_policy.h"
 #include "policy/mask.h"
+#include "policy/remote_policy.h"
 
 namespace greenroom {
 namespace {
@@ -202,6 +203,23 @@ const auto& Wrappers() {
   return *wrappers;
 }
 
+template <typename Inner, typename... Extras>
+std::unique_ptr<Policy> Explore(const ExplorationOptions& options, int64_t batch, uint64_t seed,
+                                Extras&... extras) {
+  using enum ActionChooser::Mode;
+  auto inner =
+      std::make_unique<Inner>(batch, options.kind == "policy" ? kSample : kLikeliest, extras...);
+  for (int64_t i = 0; i < batch; ++i)
+    inner->Seed(i, DeriveSeed({seed, static_cast<uint64_t>(i), kSeedActions}));
+  std::unique_ptr<Policy> policy = std::move(inner);
+  if (const auto wrapper = Wrappers().find(options.kind); wrapper != Wrappers().end()) {
+    policy =
+        wrapper->second(std::move(policy), options, batch, DeriveSeed({seed, kSeedExploration}));
+  }
+  if (options.random_steps == 0) return policy;
+  return Wrap<WarmUp>(std::move(policy), options, batch, DeriveSeed({seed, kSeedWarmUp}));
+}
+
 }  // namespace
 
 void ExplorationOptions::Declare(Options options) {
@@ -257,18 +275,12 @@ double LadderEpsilon(const ExplorationOptions& options, int64_t rank, int64_t co
 
 std::unique_ptr<Policy> MakeExploringPolicy(const ExplorationOptions& options, int64_t batch,
                                             uint64_t seed) {
-  using enum LocalPolicy::Mode;
-  auto local =
-      std::make_unique<LocalPolicy>(batch, options.kind == "policy" ? kSample : kLikeliest);
-  for (int64_t i = 0; i < batch; ++i)
-    local->Seed(i, DeriveSeed({seed, static_cast<uint64_t>(i), kSeedActions}));
-  std::unique_ptr<Policy> policy = std::move(local);
-  if (const auto wrapper = Wrappers().find(options.kind); wrapper != Wrappers().end()) {
-    policy =
-        wrapper->second(std::move(policy), options, batch, DeriveSeed({seed, kSeedExploration}));
-  }
-  if (options.random_steps == 0) return policy;
-  return Wrap<WarmUp>(std::move(policy), options, batch, DeriveSeed({seed, kSeedWarmUp}));
+  return Explore<LocalPolicy>(options, batch, seed);
+}
+
+std::unique_ptr<Policy> MakeExploringPolicy(const ExplorationOptions& options, int64_t batch,
+                                            uint64_t seed, InferenceLink& link) {
+  return Explore<RemotePolicy>(options, batch, seed, link);
 }
 
 }  // namespace greenroom

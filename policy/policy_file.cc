@@ -3,6 +3,7 @@
 #include "common/core/json_numbers.h"
 #include "common/core/safetensors.h"
 #include "common/core/text.h"
+#include "policy/description.h"
 #include "policy/op.h"
 
 namespace greenroom {
@@ -24,26 +25,10 @@ absl::Status CheckHead(const Head& head, const Space& space, const Schema& value
   return absl::OkStatus();
 }
 
-absl::Status ReadDescription(const Json& json, PolicyFile& policy) {
+absl::Status ReadHeader(const Json& json, PolicyFile& policy) {
   GR_ASSIGN_OR_RETURN(policy.version.incarnation, IntegerAt(json, "incarnation"));
   GR_ASSIGN_OR_RETURN(policy.version.number, IntegerAt(json, "number"));
-  if (json.contains("frame_stack")) {
-    int64_t& depth = policy.description.frame_stack;
-    GR_ASSIGN_OR_RETURN(depth, IntegerAt(json, "frame_stack"));
-    if (depth < 1 || depth > kMaxFrameStack) return Damaged("it stacks ", depth, " frames");
-  }
-  if (json.contains("state_size")) {
-    GR_ASSIGN_OR_RETURN(policy.description.state_size, IntegerAt(json, "state_size"));
-    GR_RETURN_IF_ERROR(CheckShape({policy.description.state_size}));
-  }
-  for (const Json& node : json.at("graph")) {
-    policy.description.graph.push_back(
-        {node.at("op"), node.at("inputs"), node.at("outputs"), node.at("attributes")});
-  }
-  for (const Json& head : json.at("heads")) {
-    policy.description.heads.push_back({head.at("distribution"), head.at("parameters")});
-  }
-  return absl::OkStatus();
+  return ReadDescription(json, policy.description);
 }
 
 }  // namespace
@@ -86,21 +71,8 @@ absl::Status CheckMemory(const GraphTypes& types) {
 }
 
 std::string EncodePolicy(const PolicyFile& policy) {
-  Json json = {{"incarnation", policy.version.incarnation},
-               {"number", policy.version.number},
-               {"graph", Json::array()},
-               {"heads", Json::array()}};
-  if (policy.description.frame_stack > 1) json["frame_stack"] = policy.description.frame_stack;
-  if (policy.description.state_size > 0) json["state_size"] = policy.description.state_size;
-  for (const Node& node : policy.description.graph) {
-    json["graph"].push_back({{"op", node.op},
-                             {"inputs", node.inputs},
-                             {"outputs", node.outputs},
-                             {"attributes", node.attributes}});
-  }
-  for (const Head& head : policy.description.heads) {
-    json["heads"].push_back({{"distribution", head.distribution}, {"parameters", head.parameters}});
-  }
+  Json json = {{"incarnation", policy.version.incarnation}, {"number", policy.version.number}};
+  WriteDescription(policy.description, json);
   return EncodeArchive(kFormat,
                        {{"policy", DumpJson(json)},
                         {"spaces", DumpJson(ToJson(policy.description.spec))},
@@ -114,7 +86,7 @@ absl::StatusOr<PolicyFile> DecodePolicy(std::string_view bytes) {
                        .environment = archive.metadata["environment"]};
   GR_ASSIGN_OR_RETURN(policy.description.spec, ParseEnvSpec(archive.metadata["spaces"]));
   GR_RETURN_IF_ERROR(ReadJson(archive.metadata["policy"],
-                              [&](const Json& json) { return ReadDescription(json, policy); }));
+                              [&](const Json& json) { return ReadHeader(json, policy); }));
   GR_ASSIGN_OR_RETURN(const GraphTypes types, InferTypes(policy.description));
   GR_RETURN_IF_ERROR(CheckColumns(policy.weights, types.weights));
   GR_RETURN_IF_ERROR(CheckMemory(types));

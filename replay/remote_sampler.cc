@@ -70,8 +70,12 @@ class RemoteSampler::Link {
 };
 
 RemoteSampler::RemoteSampler(std::string table, ShardDirectory& shards, int64_t count,
-                             uint64_t seed)
-    : table_(std::move(table)), shards_(shards), count_(count), random_(seed) {}
+                             uint64_t seed, bool sends_priorities)
+    : table_(std::move(table)),
+      shards_(shards),
+      count_(count),
+      sends_priorities_(sends_priorities),
+      random_(seed) {}
 
 RemoteSampler::~RemoteSampler() {
   ready_.Close();
@@ -87,6 +91,7 @@ absl::StatusOr<std::optional<Draw>> RemoteSampler::Sample(double seconds) {
 
 absl::Status RemoteSampler::UpdatePriorities(const Draw& draw, std::span<const float> priorities) {
   GR_RETURN_IF_ERROR(CheckPriorities(priorities));
+  if (!sends_priorities_) return absl::OkStatus();
   const std::lock_guard lock(mutex_);
   for (size_t i = 0; i < priorities.size(); ++i) {
     Update& update = updates_[draw.boots[i]];

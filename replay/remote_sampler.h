@@ -16,8 +16,10 @@ namespace greenroom {
 // of its own that stays up to two batches ahead.
 class RemoteSampler final : public ReplaySampler {
  public:
-  // `shards` must outlive the sampler, which closes it when it is destroyed.
-  RemoteSampler(std::string table, ShardDirectory& shards, int64_t count, uint64_t seed);
+  // `shards` must outlive the sampler, which closes it when it is destroyed. A table whose
+  // selectors read no priorities need not be sent any.
+  RemoteSampler(std::string table, ShardDirectory& shards, int64_t count, uint64_t seed,
+                bool sends_priorities = true);
   ~RemoteSampler() override;
 
   absl::StatusOr<std::optional<Draw>> Sample(double seconds) override;
@@ -37,6 +39,7 @@ class RemoteSampler final : public ReplaySampler {
   const std::string table_;
   ShardDirectory& shards_;
   const int64_t count_;
+  const bool sends_priorities_;
   Random random_;
   BoundedQueue<absl::StatusOr<Draw>> ready_{1, SIZE_MAX};
   std::atomic<bool> empty_ = false;

@@ -163,6 +163,10 @@ std::vector<std::string> SelectorNames() {
   return {"prioritized", "uniform", "fifo", "lifo", "min_heap", "max_heap"};
 }
 
+bool ReadsPriorities(std::string_view name) {
+  return name == "prioritized" || name.ends_with("_heap");
+}
+
 std::unique_ptr<Selector> MakeSelector(std::string_view name, double alpha) {
   if (name == "prioritized") return std::make_unique<Prioritized>(alpha);
   if (name == "uniform") return std::make_unique<Uniform>();

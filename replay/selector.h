@@ -41,6 +41,9 @@ class Selector {
 
 std::vector<std::string> SelectorNames();
 
+// Whether priorities sway the selector of that name.
+bool ReadsPriorities(std::string_view name);
+
 // `name` is one of those. "prioritized" picks in proportion to priority^alpha.
 std::unique_ptr<Selector> MakeSelector(std::string_view name, double alpha);
 

@@ -10,6 +10,7 @@ namespace {
 
 constexpr double kSecondsBeforeWarning = 10;
 constexpr double kSecondsBetweenHeartbeats = 2;
+constexpr double kSecondsBetweenLooks = 0.003;
 
 // Joins one learner and works until it goes. It remembers the run, so that no other run can claim
 // it.
@@ -56,7 +57,23 @@ class Member {
         (hello_.run_id().empty() || flags_.credentials ? blamed : end).message());
   }
 
-  bool Pause(const std::stop_token& stop) { return backoff_.Wait(stop); }
+  // Returns false, early, if `stop` is requested.
+  bool Pause(const std::stop_token& stop) {
+    const double seconds = backoff_.NextSeconds();
+    const absl::StatusOr<Address> address = Address::Parse(flags_.learner);
+    if (!address.ok() || !address->is_unix() || Disk().Exists(address->path) ||
+        seconds_alone() > kSecondsBeforeWarning) {
+      return Sleep(seconds, stop);
+    }
+    // A learner is starting beside us. Looking for its socket costs far less than dialling it.
+    const double end = Now() + seconds;
+    while (Sleep(kSecondsBetweenLooks, stop) && Now() < end) {
+      if (!Disk().Exists(address->path)) continue;
+      backoff_ = {};
+      break;
+    }
+    return !stop.stop_requested();
+  }
 
  private:
   // A learner tells its actors what code to run.

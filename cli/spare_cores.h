@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "learner/config.h"
+
+namespace greenroom {
+
+// The cores that actors leave to a learner that listens on `listen`, and at least 1. If only this
+// machine can reach it, all the run's actors count. Otherwise only those that are running here do.
+int64_t SpareCores(const Config& config, const std::string& listen, FileSystem& files = Disk());
+
+}  // namespace greenroom

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "common/rpc/metrics.h"
+#include "greenroom/v1/inference.grpc.pb.h"
+#include "learner/inference/batcher.h"
+#include "learner/trainer.h"
+
+namespace greenroom {
+
+// Central inference over gRPC, with a thread and a slot for each stream. It does nothing until it
+// is started. Its server must stop before it does. Thread-safe.
+class InferenceService final : public v1::Inference::Service {
+ public:
+  InferenceService();
+
+  // Comes once, before any actor has the plan.
+  absl::Status Start(const Config& config, const Plan& plan, const EngineFactory& make_engine,
+                     const std::string& device);
+
+  // Makes a trainer as `make_trainer` does, and then starts on its device.
+  TrainerFactory StartingWith(TrainerFactory make_trainer, EngineFactory make_engine);
+
+  void Publish(std::shared_ptr<const PolicyFile> policy);
+  void Collect(MetricSink& sink) const;
+
+ private:
+  // Requests come as bytes, to be counted before they are parsed.
+  using Stream = grpc::ServerReaderWriter<v1::InferResponse, grpc::ByteBuffer>;
+
+  grpc::Status Serve(grpc::ServerContext* context, Stream* stream);
+  Batcher* batcher() const;  // Null before Start.
+
+  mutable std::mutex mutex_;
+  std::unique_ptr<Batcher> batcher_;
+};
+
+}  // namespace greenroom

@@ -37,8 +37,12 @@ greenroom_executable(torch_tests PCH torch_test
 set_property(SOURCE learner/losses/reference_test.cc
   PROPERTY COMPILE_DEFINITIONS GREENROOM_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 
+greenroom_executable(inference_tests PCH grpc
+  SOURCES learner/inference/service_test.cc
+  PRIVATE greenroom_actor_role greenroom_learner_role greenroom_test_support greenroom_torch)
+
 # Python environments are found in the working folder.
-foreach(program core_tests rpc_tests torch_tests)
+foreach(program core_tests rpc_tests torch_tests inference_tests)
   gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120 NO_PRETTY_VALUES
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/simulators
     PROPERTIES TIMEOUT 300)
@@ -46,6 +50,7 @@ endforeach()
 
 target_sources(core_tests PRIVATE common/core/limits_test.cc learner/config_text_test.cc)
 target_sources(rpc_tests PRIVATE common/rpc/message_limits_test.cc)
+target_sources(core_tests PRIVATE cli/spare_cores_test.cc learner/inference/batcher_test.cc)
 add_subdirectory(fuzz)
 
 # The tables again, under ThreadSanitizer. It cannot follow the locks inside gRPC's own binaries.

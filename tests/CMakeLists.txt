@@ -13,7 +13,7 @@ greenroom_executable(core_tests PCH test
           cli/child_test.cc cli/dashboard/series_test.cc learner/advice_test.cc
           common/core/kernels_test.cc common/core/options_test.cc common/core/storage_test.cc
           common/core/system_test.cc
-          envs/builtin_test.cc envs/previous_step_test.cc envs/python_test.cc
+          envs/builtin_test.cc envs/previous_step_test.cc envs/python_test.cc envs/states_test.cc
           learner/checkpoints_test.cc learner/config_test.cc learner/grant_book_test.cc learner/learner_test.cc
           policy/exploration_test.cc policy/policy_test.cc
           replay/queue_table_test.cc replay/selector_test.cc replay/snapshot_store_test.cc
@@ -30,15 +30,25 @@ greenroom_executable(rpc_tests PCH grpc
 greenroom_executable(torch_tests PCH torch_test
   SOURCES learner/algorithms/algorithms_test.cc learner/algorithms/off_policy_test.cc
           learner/algorithms/on_policy_test.cc learner/algorithms/pixels_test.cc
-          learner/losses/episodes_test.cc learner/losses/reference_test.cc
+          learner/losses/episodes_test.cc
           learner/algorithms/masks_test.cc learner/algorithms/memory_test.cc
           learner/nn/network_test.cc
   PRIVATE greenroom_acting greenroom_test_support greenroom_torch)
+
+# What tools/gpu-check runs. It needs no gRPC.
+greenroom_executable(device_tests PCH torch_test
+  SOURCES gpu/capture_test.cc gpu/device_test.cc gpu/halves_test.cc gpu/recorder.cc
+          learner/losses/reference_test.cc
+  PRIVATE greenroom_acting greenroom_test_support greenroom_torch hwy::hwy)
 set_property(SOURCE learner/losses/reference_test.cc
   PROPERTY COMPILE_DEFINITIONS GREENROOM_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 
+greenroom_executable(inference_tests PCH grpc
+  SOURCES learner/inference/service_test.cc
+  PRIVATE greenroom_actor_role greenroom_learner_role greenroom_test_support greenroom_torch)
+
 # Python environments are found in the working folder.
-foreach(program core_tests rpc_tests torch_tests)
+foreach(program core_tests device_tests inference_tests rpc_tests torch_tests)
   gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120 NO_PRETTY_VALUES
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/simulators
     PROPERTIES TIMEOUT 300)
@@ -46,6 +56,7 @@ endforeach()
 
 target_sources(core_tests PRIVATE common/core/limits_test.cc learner/config_text_test.cc)
 target_sources(rpc_tests PRIVATE common/rpc/message_limits_test.cc)
+target_sources(core_tests PRIVATE cli/spare_cores_test.cc learner/inference/batcher_test.cc)
 add_subdirectory(fuzz)
 
 # The tables again, under ThreadSanitizer. It cannot follow the locks inside gRPC's own binaries.

@@ -4,8 +4,7 @@ import re
 
 import pytest
 from driver import ROOT
-
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+from guides import PAGES
 
 
 def test_the_config_reference_is_current(greenroom):

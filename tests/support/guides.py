@@ -27,6 +27,15 @@ GREENROOM = """#!/usr/bin/env bash
 [[ $1 != train ]] || set -- "$@" stop.steps=1000
 exec "$GREENROOM_BINARY" "$@"
 """
+# Every cluster is a small one on this machine. tests/deploy has the other targets.
+CLUSTER = """#!/usr/bin/env bash
+case $1 in
+  up) set -- "$@" deploy.target=local actors=1 ;;
+  scale) set -- scale 2 "${@:3}" ;;
+  logs) [[ ${*: -1} != --follow ]] || set -- "${@:1:$#-1}" ;;
+esac
+exec "$SOURCE/deploy/cluster" "$@"
+"""
 
 
 @dataclass
@@ -44,17 +53,18 @@ def blocks_of(page, language):
 class Checkout:
     def __init__(self, folder):
         self.folder = folder
-        for name in ("configs", "examples", "python"):
+        for name in ("configs", "deploy", "examples", "python"):
             shutil.copytree(ROOT / name, folder / name)
-        (folder / "deploy").symlink_to(ROOT / "deploy")
         (folder / "path").mkdir()
-        for name, text in {"run": RUN, "path/greenroom": GREENROOM}.items():
+        scripts = {"run": RUN, "path/greenroom": GREENROOM, "deploy/cluster": CLUSTER}
+        for name, text in scripts.items():
             (folder / name).write_text(text)
             (folder / name).chmod(0o755)
         self.environment = os.environ | {
             "HOME": str(folder),
             "PATH": f"{folder / 'path'}:{os.environ['PATH']}",
             "PYTHONPATH": str(folder / "python"),
+            "SOURCE": str(ROOT),
             "BUILD": str(BINARY.parents[1]),
             "GREENROOM_BINARY": str(BINARY),
         }

@@ -82,7 +82,7 @@ HWY_INLINE Vector BackThrough(Activation activation, Vector y, Vector dy) {
                                          : hn::IfThenElseZero(hn::Gt(y, hn::Zero(kTag)), dy);
 }
 
-// c = a · b, on top of `bias` if it is set, or of c itself if `accumulate` is. That then goes
+// c = a · b, on top of `bias` if it is set, and of c itself if `accumulate` is. That then goes
 // through `activation`, or with `activated` [rows, columns], back through it.
 struct Product {
   const float* a = nullptr;  // Element (i, k) is a[i * a_row_stride + k * a_depth_stride].
@@ -116,12 +116,14 @@ HWY_INLINE void Tile(const Product& p, int64_t row, const Strip& strip) {
   Vector sums[kRows][kVectors];
 #define GR_EACH_SUM \
   HWY_UNROLL(8) for (int i = 0; i < kRows; ++i) HWY_UNROLL(4) for (int j = 0; j < kVectors; ++j)
-  if (p.accumulate) {
-    GR_EACH_SUM sums[i][j] = Load(c + i * columns + j * kLanes, count);
-  } else if (p.bias != nullptr) {
+  if (p.bias != nullptr) {
     GR_EACH_SUM sums[i][j] = Load(p.bias + strip.column + j * kLanes, count);
   } else {
     GR_EACH_SUM sums[i][j] = hn::Zero(kTag);
+  }
+
+  if (p.accumulate) {
+    GR_EACH_SUM sums[i][j] = hn::Add(sums[i][j], Load(c + i * columns + j * kLanes, count));
   }
 
   const float* a = p.a + row * p.a_row_stride;
@@ -187,17 +189,19 @@ void Multiply(const Product& p) {
   // A strip of a large b lies on too many pages to be read whole.
   constexpr int64_t kLargeMatrix = int64_t{1} << 18;
   constexpr int64_t kShallow = 32;
-  const bool pack = p.rows >= kRowsWorthPacking;
+  const bool pack = p.rows >= kRowsWorthPacking && p.depth > kShallow;
   const int64_t most = pack                                 ? kPackedDepth
                        : p.depth * p.columns > kLargeMatrix ? kShallow
                                                             : p.depth;
   Product band = p;
-  for (int64_t done = 0; done < p.depth; done += most, band.accumulate = true) {
+  for (int64_t done = 0; done < p.depth; done += most) {
     band.a = p.a + done * p.a_depth_stride;
     band.b = p.b + done * p.columns;
     band.depth = std::min(most, p.depth - done);
     band.activation = done + most >= p.depth ? p.activation : Activation::kNone;
     MultiplyBand(band, pack);
+    band.accumulate = true;
+    band.bias = nullptr;
   }
 }
 
@@ -244,7 +248,8 @@ void NarrowForward(const Dense& layer, int64_t rows, const float* x, float* y) {
       Vector sum = hn::Zero(kTag);
       for (int64_t i = 0; i < inputs; i += kLanes)
         sum = hn::MulAdd(hn::LoadU(kTag, x + row * inputs + i), hn::Load(kTag, weights + i), sum);
-      y[row * outputs + output] = bias + hn::ReduceSum(kTag, sum);
+      float& result = y[row * outputs + output];
+ result = (layer.accumulates ? result + bias : bias) + hn::ReduceSum(kTag, sum);
     }
   }
   for (int64_t i = 0, size = rows * outputs; layer.activation != Activation::kNone && i < size;
@@ -281,7 +286,7 @@ void DenseForward(const Dense& layer, int64_t rows, const float* x, float* y) {
             .rows = rows,
             .depth = layer.inputs,
             .columns = layer.outputs,
-            .bias = layer.bias,
+            .bias = layer.bias, .accumulate = layer.accumulates,
             .activation = layer.activation});
 }
 
@@ -315,7 +320,7 @@ void DenseParameterGradients(const Dense& layer, int64_t rows, const float* x, c
 
 void DenseInputGradient(const Dense& layer, int64_t rows, const float* transposed, const float* dz,
                         float* dx, Activation before, const float* x) {
-  const Dense reversed = {.inputs = layer.outputs, .outputs = layer.inputs, .weight = transposed};
+  const Dense reversed = {.inputs = layer.outputs, .outputs = layer.inputs, .weight = transposed, .accumulates = layer.accumulates};
   if (before == Activation::kNone && IsNarrow(reversed))
     return NarrowForward(reversed, rows, dz, dx);
   Multiply({.a = dz,
@@ -326,7 +331,7 @@ void DenseInputGradient(const Dense& layer, int64_t rows, const float* transpose
             .rows = rows,
             .depth = layer.outputs,
             .columns = layer.inputs,
-            .activation = before,
+            .accumulate = layer.accumulates, .activation = before,
             .activated = x});
 }
 

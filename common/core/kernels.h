@@ -21,6 +21,8 @@ struct Dense {
   Activation activation = Activation::kNone;
   const float* weight = nullptr;  // [inputs, outputs]
   const float* bias = nullptr;    // [outputs]
+  // Whether y, or dx, already holds a term to add to, before any activation.
+  bool accumulates = false;
 };
 
 // x is [rows, inputs] and y is [rows, outputs].

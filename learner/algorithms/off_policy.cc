@@ -2,7 +2,7 @@
 
 #include "ATen/ATen.h"
 
-#include "learner/losses/twin_loss.h"
+#include "learner/losses/critics.h"
 #include "learner/trainer.h"
 
 namespace greenroom {

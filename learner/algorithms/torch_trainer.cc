@@ -1,9 +1,5 @@
 #include "learner/algorithms/torch_trainer.h"
 
-#if __has_include(<malloc.h>)
-#include <malloc.h>
-#endif
-
 #include "ATen/ATen.h"
 #include "ATen/Parallel.h"
 #include "c10/core/AutogradState.h"
@@ -11,6 +7,7 @@
 #include "common/core/kernels.h"
 #include "learner/algorithms/pipeline.h"
 #include "learner/cuda/gpu.h"
+#include "learner/nn/freed_memory.h"
 #include "learner/nn/warn.h"
 
 namespace greenroom {
@@ -49,15 +46,6 @@ void SetUpThreads(int threads) {
   at::set_num_threads(threads);
   at::parallel_for(0, threads, 1,
                    [](int64_t /*begin*/, int64_t /*end*/) { kernels::FlushDenormals(); });
-}
-
-// Each update frees and allocates the same large tensors. Left to itself, glibc returns their pages
-// to the kernel every time, and then faults them in again.
-void KeepFreedMemory() {
-#ifdef __GLIBC__
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 128 << 20);
-#endif
 }
 
 // The whole of each buffer that `tensors` are views of.

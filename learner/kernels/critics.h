@@ -121,4 +121,53 @@ struct TwinLoss {
   float* mean_value;
 };
 
+struct SoftValues {
+  GR_SHARED void operator()(int64_t i) const {
+    // The last term keeps a NaN in the second.
+    values[i] = Min(first[i], second[i]) - *temperature * log_probs[i] + 0 * second[i];
+  }
+
+  const float* first;
+  const float* second;
+  const float* log_probs;
+  const float* temperature;
+  float* values;
+};
+
+struct SoftValuesBackward {
+  GR_SHARED void operator()(int64_t i) const {
+    const float firsts_share = first[i] < second[i] ? 1 : first[i] == second[i] ? 0.5F : 0;
+    by_first[i] = firsts_share * gradients[i];
+    by_second[i] = (1 - firsts_share) * gradients[i];
+    by_log_probs[i] = -*temperature * gradients[i];
+  }
+
+  const float* first;
+  const float* second;
+  const float* temperature;
+  const float* gradients;
+  float* by_first;
+  float* by_second;
+  float* by_log_probs;
+};
+
+// factor · (the mean of the values)
+struct Mean {
+  static constexpr int kSums = 1;
+
+  GR_SHARED Sums<kSums> operator()(int64_t i) const {
+    slopes[i] = factor / static_cast<float>(size);
+    return {{values[i]}};
+  }
+  GR_SHARED void Finish(const double* totals) const {
+    *mean = static_cast<float>(factor * totals[0] / static_cast<double>(size));
+  }
+
+  int64_t size;
+  float factor;
+  const float* values;
+  float* slopes;
+  float* mean;
+};
+
 }  // namespace greenroom::kernels

@@ -9,102 +9,174 @@
 namespace greenroom {
 namespace {
 
-using Layers = std::vector<DenseLayer>;
+using kernels::Activation;
 
 // Rows go through all the layers this many at a time, so that what lies between stays in cache.
 constexpr int64_t kBlockRows = 264;
 
-kernels::Dense KernelOf(const DenseLayer& layer) {
-  return {layer.weight.size(0), layer.weight.size(1), layer.activation,
-          layer.weight.data_ptr<float>(), layer.bias.data_ptr<float>()};
+kernels::Dense KernelOf(const Mlp::Term& term, Activation activation, bool accumulates) {
+  return {term.weight.size(0), term.weight.size(1), activation, Out(term.weight), Out(term.bias), accumulates};
 }
 
-// `values` holds the input of each layer, and then the last one's output.
-Tensor BackPropagate(const Layers& layers, const std::vector<Floats>& values,
-                     const Tensor& output_gradient, bool input_needs_gradient) {
-  const int64_t rows = output_gradient.size(0);
-  std::vector<kernels::Dense> dense;
-  Tensors transposed(layers.size());
-  int64_t widest = 0;
-  for (size_t i = 0; i < layers.size(); ++i) {
-    const kernels::Dense& layer = dense.emplace_back(KernelOf(layers[i]));
-    widest = std::max(widest, layer.outputs);
-    if (i == 0 && !input_needs_gradient) continue;
-    transposed[i] = NewFloats({layer.outputs, layer.inputs});
-    kernels::Transpose(layer.weight, layer.inputs, layer.outputs, transposed[i].data_ptr<float>());
-  }
-  Tensor input_gradient = input_needs_gradient ? NewFloats({rows, dense.front().inputs}) : Tensor();
-  const Tensor scratch = NewFloats({2, std::min(rows, kBlockRows) * widest});
-  const Floats incoming(output_gradient);
+// The rows of a value, or of its gradient.
+struct Matrix {
+  float* From(int64_t row) const { return whole ? data + row * width : data; }
 
-  for (int64_t row = 0; row < rows; row += kBlockRows) {
-    const int64_t count = std::min(kBlockRows, rows - row);
-    float* gradient = scratch.data_ptr<float>();
-    float* spare = gradient + scratch.size(1);
-    std::copy_n(incoming.data() + row * dense.back().outputs, count * dense.back().outputs,
-                gradient);
-    kernels::ActivationBackward(dense.back().activation,
-                                values.back().data() + row * dense.back().outputs,
-                                {gradient, static_cast<size_t>(count * dense.back().outputs)});
-    for (size_t i = layers.size(); i-- > 0;) {
-      const kernels::Dense& layer = dense[i];
-      if (layers[i].weight.requires_grad()) {
-        kernels::DenseParameterGradients(layer, count, values[i].data() + row * layer.inputs,
-                                         gradient, layers[i].weight.grad().data_ptr<float>(),
-                                         layers[i].bias.grad().data_ptr<float>());
+  float* data = nullptr;
+  int64_t width = 0;
+  bool whole = true;  // If not, it holds one block of rows at a time.
+};
+
+// Gives memory to the matrices that have none, and returns what holds it.
+Tensor Place(std::vector<Matrix>& matrices, int64_t rows) {
+  constexpr int64_t kLine = 16;
+  const auto size = [&](const Matrix& matrix) {
+    if (matrix.data != nullptr) return int64_t{0};
+    return ((matrix.whole ? rows : std::min(rows, kBlockRows)) * matrix.width + kLine - 1) / kLine * kLine;
+  };
+  int64_t total = 0;
+  for (const Matrix& matrix : matrices) total += size(matrix);
+  Tensor memory = NewFloats({total});
+  float* next = Out(memory);
+  for (Matrix& matrix : matrices) {
+    if (const int64_t own = size(matrix); own > 0) matrix.data = std::exchange(next, next + own);
+  }
+  return memory;
+}
+
+// What the forward pass leaves for the backward one.
+struct Trace {
+  int64_t rows = 0;
+  std::vector<Matrix> values;
+  std::vector<bool> differentiable;  // For each value.
+  Tensors memory;
+};
+
+class BackwardPass {
+ public:
+  BackwardPass(const Mlp& mlp, const Trace& trace, const Tensors& incoming)
+      : mlp_(mlp), trace_(trace), given_(trace.values.size()), terms_(trace.values.size()), results_(mlp.inputs) {
+    for (size_t i = 0; i < incoming.size(); ++i) given_[mlp.outputs[i]] = in_(incoming[i]);
+    for (size_t value = trace.values.size(); value-- > mlp.inputs;) {
+      if (!IsReached(value)) continue;
+      for (const Mlp::Term& term : LayerOf(value).terms) {
+        if (!trace.differentiable[term.input]) continue;
+        ++terms_[term.input];
+        transposed_.push_back(NewFloats({term.weight.numel()}));
+        kernels::Transpose(Out(term.weight), term.weight.size(0), term.weight.size(1), Out(transposed_.back()));
       }
-      if (!transposed[i].defined()) break;
-      kernels::DenseInputGradient(
-          layer, count, transposed[i].data_ptr<float>(), gradient,
-          i > 0 ? spare : input_gradient.data_ptr<float>() + row * layer.inputs,
-          i > 0 ? dense[i - 1].activation : kernels::Activation::kNone,
-          values[i].data() + row * layer.inputs);
-      std::swap(gradient, spare);
+    }
+    for (size_t value = 0; value < trace.values.size(); ++value) {
+      Matrix& gradient = gradients_.emplace_back(nullptr, trace.values[value].width, false);
+      if (value >= mlp.inputs || !IsReached(value)) continue;
+      results_[value] = NewFloats({trace.rows, gradient.width});
+      gradient = {Out(results_[value]), gradient.width};
     }
   }
-  return input_gradient;
+
+  Tensors Run() {
+    const Tensor memory = Place(gradients_, trace_.rows);
+    for (int64_t row = 0; row < trace_.rows; row += kBlockRows) RunBlock(row, std::min(kBlockRows, trace_.rows - row));
+    return results_;
+  }
+
+ private:
+  const Mlp::Layer& LayerOf(size_t value) const { return mlp_.layers[value - mlp_.inputs]; }
+  bool IsReached(size_t value) const {
+    return trace_.differentiable[value] && (given_[value] != nullptr || terms_[value] > 0);
+  }
+
+  // A value's gradient is the sum of what it was given and of its terms. The last of those takes the
+  // sum on back through the value's activation.
+  void RunBlock(int64_t row, int64_t count) {
+    for (size_t value = 0; value < given_.size(); ++value) {
+      const Matrix& gradient = gradients_[value];
+      if (given_[value] == nullptr) continue;
+      std::copy_n(given_[value] + row * gradient.width, count * gradient.width, gradient.From(row));
+    }
+    std::vector<int> added(terms_.size());
+    auto transposed = transposed_.begin();
+    for (size_t value = terms_.size(); value-- > mlp_.inputs;) {
+      if (!IsReached(value)) continue;
+      float* dz = gradients_[value].From(row);
+      if (terms_[value] == 0) {
+        kernels::ActivationBackward(LayerOf(value).activation, trace_.values[value].From(row),
+                                    {dz, static_cast<size_t>(count * gradients_[value].width)});
+      }
+      for (const Mlp::Term& term : LayerOf(value).terms) {
+        const size_t source = term.input;
+        const float* x = trace_.values[source].From(row);
+        const kernels::Dense dense = KernelOf(term, Activation::kNone, added[source] > 0 || given_[source] != nullptr);
+        if (term.weight.requires_grad())
+          kernels::DenseParameterGradients(dense, count, x, dz, Out(term.weight.grad()), Out(term.bias.grad()));
+        if (!trace_.differentiable[source]) continue;
+        const bool last = ++added[source] == terms_[source] && source >= mlp_.inputs;
+        kernels::DenseInputGradient(dense, count, Out(*transposed++), dz, gradients_[source].From(row),
+                                    last ? LayerOf(source).activation : Activation::kNone, x);
+      }
+    }
+  }
+
+  const Mlp& mlp_;
+  const Trace& trace_;
+  KernelInputs in_;
+  Tensors transposed_;  // The weights that pass a gradient on, in the order of their use.
+  // For each value:
+  std::vector<const float*> given_;
+  std::vector<int> terms_;
+  std::vector<Matrix> gradients_;
+  Tensors results_;  // The inputs' gradients.
+};
+
+void RunForward(const Mlp& mlp, const Trace& trace) {
+  for (int64_t row = 0; row < trace.rows; row += kBlockRows) {
+    const Matrix* result = &trace.values[mlp.inputs];
+    for (const auto& [terms, activation] : mlp.layers) {
+      for (const Mlp::Term& term : terms) {
+        const Matrix& x = trace.values[term.input];
+        TORCH_CHECK(x.width == term.weight.size(0), "a layer of ", term.weight.size(0), " inputs got ", x.width);
+        kernels::DenseForward(KernelOf(term, &term == &terms.back() ? activation : Activation::kNone, &term != &terms.front()),
+                              std::min(kBlockRows, trace.rows - row), x.From(row), result->From(row));
+      }
+      ++result;
+    }
+  }
 }
 
 }  // namespace
 
-Tensor FusedMlp(const std::shared_ptr<const Layers>& layers, const Tensor& input) {
-  TORCH_CHECK(input.dim() == 2 && input.size(1) == layers->front().weight.size(0), "an MLP of ",
-              layers->front().weight.size(0), " inputs got ", input.sizes());
-  const int64_t rows = input.size(0);
-  const bool input_needs_gradient = input.requires_grad();
-  const bool differentiable = at::GradMode::is_enabled() &&
-                              (input_needs_gradient || layers->front().weight.requires_grad());
-
+Tensors FusedMlp(const std::shared_ptr<const Mlp>& mlp, const Tensors& inputs) {
+  Trace trace = {.rows = inputs.front().size(0)};
+  for (const Tensor& input : inputs) {
+    TORCH_CHECK(input.dim() == 2 && input.size(0) == trace.rows, "an MLP got ", input.sizes(), " for ", trace.rows, " rows");
+    trace.memory.push_back(input.is_contiguous() ? input : input.detach().contiguous());
+    trace.values.push_back({Out(trace.memory.back()), input.size(1)});
+    trace.differentiable.push_back(input.requires_grad());
+  }
+  for (const Mlp::Layer& layer : mlp->layers) {
+    trace.differentiable.push_back(std::ranges::any_of(layer.terms, [&](const Mlp::Term& term) {
+      return term.weight.requires_grad() || trace.differentiable[term.input];
+    }));
+  }
+  const bool goes_back = at::GradMode::is_enabled() && std::ranges::count(trace.differentiable, true) > 0;
   // With no backward pass to come, each block may overwrite the one before.
+  for (const Mlp::Layer& layer : mlp->layers)
+    trace.values.push_back({nullptr, layer.terms.front().weight.size(1), goes_back});
   Tensors outputs;
-  for (const DenseLayer& layer : *layers) {
-    const bool whole = differentiable || &layer == &layers->back();
-    outputs.push_back(NewFloats({whole ? rows : std::min(rows, kBlockRows), layer.weight.size(1)}));
+  for (const size_t value : mlp->outputs) {
+    outputs.push_back(NewFloats({trace.rows, trace.values[value].width}));
+    trace.values[value] = {Out(outputs.back()), outputs.back().size(1)};
   }
-  std::vector<Floats> values = {Floats(input)};
-  for (int64_t row = 0; row < rows; row += kBlockRows) {
-    const float* x = values.front().data() + row * input.size(1);
-    for (size_t i = 0; i < layers->size(); ++i) {
-      const kernels::Dense layer = KernelOf((*layers)[i]);
-      float* y =
-          outputs[i].data_ptr<float>() + (outputs[i].size(0) == rows ? row * layer.outputs : 0);
-      kernels::DenseForward(layer, std::min(kBlockRows, rows - row), x, y);
-      x = y;
-    }
-  }
+  trace.memory.push_back(Place(trace.values, trace.rows));
+  RunForward(*mlp, trace);
+  if (!goes_back) return outputs;
 
-  Tensor output = outputs.back();
-  if (!differentiable) return output;
-  outputs.back() = output.tensor_data();  // The same values, without the node that is to hold them.
-  for (const Tensor& value : outputs) values.emplace_back(value);
-  AlwaysAttachBackward(
-      "FusedMlp", {input}, {output},
-      [layers, values = std::move(values),
-       input_needs_gradient](const Tensors& gradients) -> Tensors {
-        if (!gradients[0].defined()) return {Tensor()};
-        return {BackPropagate(*layers, values, gradients[0], input_needs_gradient)};
-      });
-  return output;
+  // The same values, without the node that is to hold them.
+  for (const Tensor& output : outputs) trace.memory.push_back(output.tensor_data());
+  AlwaysAttachBackward("FusedMlp", inputs, outputs, [mlp, trace = std::move(trace)](const Tensors& gradients) {
+    return BackwardPass(*mlp, trace, gradients).Run();
+  });
+  return outputs;
 }
 
 }  // namespace greenroom

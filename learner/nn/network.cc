@@ -5,7 +5,7 @@
 #include "ATen/autocast_mode.h"
 #include "absl/cleanup/cleanup.h"
 
-#include "learner/nn/fused_mlp.h"
+#include "learner/nn/mlp_finder.h"
 #include "learner/nn/nested.h"
 
 namespace greenroom {
@@ -17,35 +17,6 @@ Schema WeightSchema(const NetworkPlan& plan) {
   const absl::StatusOr<GraphTypes> types = InferTypes(plan.graph, plan.inputs);
   TORCH_CHECK(types.ok(), types.status().message());
   return types->weights;
-}
-
-// How many nodes from `first` on are dense layers that feed only each other. A layer too large for
-// the cache, such as follows an image's convolutions, is left to LibTorch's blocked products.
-size_t DenseRun(const Graph& graph, size_t first, const Names& outputs, const TensorMap& weights) {
-  constexpr int64_t kMostWeights = int64_t{1} << 19;
-  const auto uses = [&](const std::string& name) {
-    auto count = std::ranges::count(outputs, name);
-    for (const Node& node : graph) count += std::ranges::count(node.inputs, name);
-    return count;
-  };
-  size_t end = first;
-  while (end < graph.size() && graph[end].op == "dense" &&
-         weights.at(graph[end].WeightName("weight")).numel() <= kMostWeights &&
-         (end == first ||
-          (graph[end].inputs == graph[end - 1].outputs && uses(graph[end].inputs[0]) == 1))) {
-    ++end;
-  }
-  return end - first;
-}
-
-Function BindFused(std::span<const Node> run, const TensorMap& weights) {
-  auto layers = std::make_shared<std::vector<DenseLayer>>();
-  for (const Node& node : run) {
-    layers->push_back(
-        {weights.at(node.WeightName("weight")), weights.at(node.WeightName("bias")),
-         *kernels::ParseActivation(node.attributes.at("activation").get<std::string>())});
-  }
-  return [layers](const Tensors& x) -> Tensors { return {FusedMlp(layers, x[0])}; };
 }
 
 Function BindPlain(const Node& node, const TensorMap& weights) {
@@ -130,16 +101,21 @@ Function Network::Compile(const Names& inputs, const Names& outputs, Weights wei
 
   const Graph graph = Slice(graph_, inputs, outputs);
   Program program = {.input_count = inputs.size()};
-  for (size_t i = 0; i < graph.size();) {
-    const size_t fused = form_ == Form::kFused ? DenseRun(graph, i, outputs, tensors) : 0;
-    const auto nodes = std::span(graph).subspan(i, std::max<size_t>(fused, 1));
-    Function function = fused > 0 ? BindFused(nodes, tensors) : BindPlain(nodes.front(), tensors);
-    if (precision_ == Precision::kBfloat16)
-      function = InMixedPrecision(nodes.front(), std::move(function),
-                                  parameters_.values().device().type());
-    program.calls.push_back({std::move(function), positions(nodes.front().inputs)});
-    known.insert(known.end(), nodes.back().outputs.begin(), nodes.back().outputs.end());
-    i += nodes.size();
+  const auto add = [&](Function function, const Names& takes, const Names& gives) {
+    program.calls.push_back({std::move(function), positions(takes)});
+    known.insert(known.end(), gives.begin(), gives.end());
+  };
+  for (std::span rest(graph); !rest.empty();) {
+    FoundMlp found = form_ == Form::kFused ? FindMlp(rest, outputs, tensors) : FoundMlp();
+    if (found.nodes > 0) {
+      add(std::bind_front(FusedMlp, std::make_shared<const Mlp>(std::move(found.mlp))), found.inputs, found.outputs);
+    } else {
+      const Node& node = rest.front();
+      const Function plain = BindPlain(node, tensors);
+      add(precision_ == Precision::kFloat32 ? plain : InMixedPrecision(node, plain, parameters_.values().device().type()),
+          node.inputs, node.outputs);
+    }
+    rest = rest.subspan(std::max<size_t>(found.nodes, 1));
   }
   program.results = positions(outputs);
   return program;

@@ -3,6 +3,7 @@
 
 #include "learner/algorithms/off_policy.h"
 #include "learner/algorithms/sac/plan.h"
+#include "learner/losses/critics.h"
 #include "learner/losses/distribution.h"
 
 namespace greenroom {
@@ -19,27 +20,27 @@ class SacUpdate final : public OffPolicyUpdate {
                         {{kActor, &OptionsOf(workshop).learning_rate},
                          {kCritic, &OptionsOf(workshop).critic_learning_rate},
                          {"temperature", &OptionsOf(workshop).temperature_learning_rate}}),
-        target_entropy_(OptionsOf(workshop).target_entropy.value_or(
-            -HeadWidth(workshop.plan.policy.spec.actions.front()))),
+        target_entropy_(workshop.Scalar(OptionsOf(workshop).target_entropy.value_or(
+            -HeadWidth(workshop.plan.policy.spec.actions.front())))),
         log_temperature_(workshop.networks.at("temperature").parameters().named().at("log.value")) {
   }
 
  private:
   Tensor Step(const Transitions& batch, bool /*trains_actor*/) override {
+    const Form form = workshop_.form;
     const Tensor temperature = log_temperature_.detach().exp();
     const SquashedSample next = Draw(frozen_actor_({LearnedNextFeatures(batch)}));
     const Tensor next_values =
-        Lesser(target_critics_({batch.next_features, next.actions})) - temperature * next.log_probs;
+        SoftValues(target_critics_({batch.next_features, next.actions}), next.log_probs, temperature, form);
     Tensor errors = FitTwinCritics(batch, critics_({batch.features, batch.actions}), next_values);
 
     const Tensor features = batch.features.detach();
     const SquashedSample now = Draw(actor_({features}));
-    Minimize(
-        kActor,
-        (temperature * now.log_probs - Lesser(frozen_critics_({features, now.actions}))).mean());
+    const Tensor values = SoftValues(frozen_critics_({features, now.actions}), now.log_probs, temperature, form);
+    Minimize(kActor, NegativeMean(values, form));
 
-    const Tensor entropy = -now.log_probs.detach().mean();
-    Minimize("temperature", (log_temperature_ * (entropy - target_entropy_)).sum());
+    const Tensor entropy = NegativeMean(now.log_probs.detach(), form);
+    Minimize("temperature", log_temperature_ * (entropy - target_entropy_));
     workshop_.metrics.Add("entropy", entropy);
     workshop_.metrics.Add("temperature", temperature);
     return errors;
@@ -50,11 +51,7 @@ class SacUpdate final : public OffPolicyUpdate {
                           workshop_.form);
   }
 
-  static Tensor Lesser(const Tensors& values) {
-    return at::minimum(values[0], values[1]).squeeze(1);
-  }
-
-  const double target_entropy_;
+  const Tensor target_entropy_;
   Tensor log_temperature_;
   Function actor_ = Compile(kActor, {"mean", "log_std"});
   Function frozen_actor_ = Compile(kActor, {"mean", "log_std"}, Network::Weights::kFrozen);

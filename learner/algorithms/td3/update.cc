@@ -3,6 +3,7 @@
 
 #include "learner/algorithms/off_policy.h"
 #include "learner/algorithms/td3/plan.h"
+#include "learner/losses/critics.h"
 
 namespace greenroom {
 namespace {
@@ -31,7 +32,7 @@ class Td3Update final : public OffPolicyUpdate {
 
     if (trains_actor) {
       const Tensor features = batch.features.detach();
-      Minimize(kActor, -first_critic_({features, actor_({features})[0]})[0].mean());
+      Minimize(kActor, NegativeMean(first_critic_({features, actor_({features})[0]})[0], workshop_.form));
     }
     return errors;
   }

@@ -1,3 +1,4 @@
+// The terms of the losses that actors and critics of continuous actions have.
 #pragma once
 
 #include "learner/losses/returns.h"
@@ -14,5 +15,12 @@ struct TwinResult {
 // The gradient flows only through `values`.
 TwinResult TwinLoss(const Tensors& values, const NStepReturns& returns, const Tensor& next_values,
                     const Tensor& weights, Form form);
+
+// [N]: the lesser of two critics' `values`, [N, 1] each, less temperature · log_probs. No gradient
+// reaches the temperature, which is one number.
+Tensor SoftValues(const Tensors& values, const Tensor& log_probs, const Tensor& temperature, Form form);
+
+// -mean(values): the loss that raises them.
+Tensor NegativeMean(const Tensor& values, Form form);
 
 }  // namespace greenroom

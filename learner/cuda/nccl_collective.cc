@@ -1,9 +1,10 @@
 #include "learner/cuda/nccl_collective.h"
 
 #include <atomic>
-#include <cstring>
+#include <future>
 #include <thread>
 
+#include "c10/cuda/CUDAFunctions.h"
 #include "c10/cuda/CUDAStream.h"
 #include "nccl.h"
 
@@ -11,6 +12,8 @@
 
 namespace greenroom {
 namespace {
+
+constexpr double kSecondsBetweenLooks = 0.1;
 
 void Check(ncclResult_t result) {
   TORCH_CHECK(result == ncclSuccess, "NCCL: ", ncclGetErrorString(result), ". ",
@@ -24,10 +27,21 @@ ncclComm_t Connect(Peers& peers) {
   TORCH_CHECK(shared.ok(), shared.status().message());
   TORCH_CHECK(shared->size() == sizeof(id.internal), "the learners' versions of NCCL differ");
   std::ranges::copy(*shared, id.internal);
-  ncclComm_t communicator = nullptr;
-  Check(ncclCommInitRank(&communicator, static_cast<int>(peers.size()), id,
-                         static_cast<int>(peers.rank())));
-  return communicator;
+
+  // NCCL would wait for a lost rank for ever, so it waits on a thread that can be left behind.
+  std::packaged_task<ncclComm_t()> connect(
+      [id, size = peers.size(), rank = peers.rank(), device = c10::cuda::current_device()] {
+        c10::cuda::set_device(device, /*force=*/true);
+        ncclComm_t communicator = nullptr;
+        Check(ncclCommInitRank(&communicator, static_cast<int>(size), id, static_cast<int>(rank)));
+        return communicator;
+      });
+  std::future<ncclComm_t> connected = connect.get_future();
+  std::thread(std::move(connect)).detach();
+  while (connected.wait_for(std::chrono::duration<double>(kSecondsBetweenLooks)) !=
+         std::future_status::ready)
+    TORCH_CHECK(peers.Health().ok(), peers.Health().message());
+  return connected.get();
 }
 
 class NcclCollective final : public Collective {
@@ -48,7 +62,6 @@ class NcclCollective final : public Collective {
   // NCCL's kernels would wait for a lost rank for ever. An abort ends them, and also frees the
   // communicator without waiting for the other ranks.
   void Watch(const Peers& peers, const std::stop_token& stop) {
-    constexpr double kSecondsBetweenLooks = 0.1;
     while (peers.Health().ok() && Sleep(kSecondsBetweenLooks, stop)) {
     }
     aborted_ = true;

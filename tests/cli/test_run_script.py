@@ -6,6 +6,7 @@ import http.server
 import shutil
 import subprocess
 import threading
+from pathlib import Path
 
 import pytest
 from driver import ROOT
@@ -35,8 +36,8 @@ class Machine:
             "GREENROOM_MICROMAMBA_SHA256": hashlib.sha256(FAKE_CONDA.encode()).hexdigest(),
         }
 
-    def run(self, script=ROOT / "run"):
-        command = [script, "exec", "printenv", "CONDA_PREFIX"]
+    def run(self, script=ROOT / "run", *flags):
+        command = [script, *flags, "exec", "printenv", "CONDA_PREFIX"]
         return subprocess.run(command, env=self.variables, capture_output=True, text=True)
 
     def calls(self):
@@ -98,3 +99,25 @@ def test_a_half_made_environment_is_made_again(machine):
     (machine.cache / "fail").unlink()
     assert machine.run().returncode == 0
     assert len(machine.calls()) == 2
+
+
+def test_cuda_is_chosen_by_a_driver_or_a_flag_and_a_flag_is_remembered(machine, tmp_path):
+    clone = tmp_path / "clone"
+    shutil.copytree(ROOT / "tools", clone / "tools")
+    for name in ("run", "environment.yml", "environment-cuda.yml"):
+        shutil.copy(ROOT / name, clone)
+    tool = machine.bin / "micromamba"
+    tool.write_text(FAKE_CONDA + 'while read -r line; do echo "$line"; done <"$4" >"$2/packages"')
+    tool.chmod(0o755)
+
+    def libtorch(*flags):
+        prefix = machine.run(clone / "run", *flags).stdout.strip()
+        (line,) = [x for x in Path(prefix, "packages").read_text().split() if "libtorch=" in x]
+        return line
+
+    assert "cuda" in libtorch("--cuda")
+    assert "cuda" in libtorch()
+    shutil.rmtree(clone / "build")
+    (machine.bin / "nvidia-smi").symlink_to(shutil.which("true"))
+    assert "cuda" in libtorch()
+    assert "cpu" in libtorch("--cpu")

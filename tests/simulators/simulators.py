@@ -218,6 +218,33 @@ def wrapped_walk():
     return gym.wrappers.RecordEpisodeStatistics(limited)
 
 
+class Flicker(gym.Env):
+    """With Pendulum's spaces. Its picture gets redder in each of its 20 steps."""
+
+    observation_space = spaces.Box(-1, 1, (3,))
+    action_space = spaces.Box(-2, 2, (1,))
+
+    def __init__(self, render_mode=None):
+        self.render_mode, self.metadata = render_mode, {"render_fps": 125}
+
+    def reset(self, *, seed=None, options=None):
+        self.steps = 0
+        return np.zeros(3), {}
+
+    def step(self, action):
+        self.steps += 1
+        return np.zeros(3), 0, self.steps == 20, False, {}
+
+    def render(self):
+        if self.render_mode == "rgb_array":
+            return np.full((15, 21, 3), (10 * self.steps, 0, 0), np.uint8)
+        return None
+
+
+def unseen_flicker():
+    return Flicker()
+
+
 def with_many_actions():
     env = Counter()
     env.action_space = spaces.MultiDiscrete([2, 3])

@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -41,3 +42,16 @@ def need_atari(environment):
     else:
         lacks("needs ale-py")
     environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+
+
+def need_module(name, environment=None, tools="python"):
+    """Makes it importable under the variables `environment`, or with none in this process."""
+    folder = TOOLS / tools
+    if not (folder / name).exists():
+        if not importlib.util.find_spec(name):
+            lacks(f"needs {name}")
+    elif environment is None:
+        sys.path.append(str(folder))
+    else:
+        folders = [environment.get("PYTHONPATH"), str(folder)]
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))

@@ -55,11 +55,11 @@ class ObservationLeaf:
         self.path, self.space, self.shape = path, space, space.shape
         self.rows = array.reshape(-1, *space.shape)
         self.what = "the observation" + "".join(f"[{key!r}]" for key in path)
-        self.range = None  # A discrete leaf's first value, and one past its last.
+        self.range: Any = None  # A discrete leaf's first value, and one past its last.
         if isinstance(space, gymnasium.spaces.Discrete):
-            self.range = int(space.start), int(space.start + space.n)
+            self.range = int(space.start), int(space.start) + int(space.n)
         elif isinstance(space, gymnasium.spaces.MultiDiscrete):
-            self.range = starts_of(space), starts_of(space) + space.nvec
+            self.range = starts_of(space), starts_of(space) + np.asarray(space.nvec)
 
     def write(self, i: int, observation: Any) -> None:
         value = self._find(observation) if self.path else observation
@@ -92,7 +92,6 @@ class ObservationLeaf:
         return array.reshape(shape)
 
     def _check_range(self, value: Any) -> None:
-        assert self.range is not None
         first, end = self.range
         if self.shape == () == value.shape:
             inside = first <= value.item() < end

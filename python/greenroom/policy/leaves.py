@@ -1,0 +1,115 @@
+"""Observations and actions, between an environment's nested form and a policy's named leaves."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+Array = Any
+
+_AS_GOOD_AS_INFINITE = 1e30
+
+
+class Leaf:
+    """One entry of a policy file's `spaces`. A discrete one has `counts` and `starts`."""
+
+    def __init__(self, entry: dict[str, Any]) -> None:
+        self.name: str = entry["name"]
+        self.kind: str = entry["kind"]
+        self.dtype = np.dtype(entry.get("dtype", np.int64))
+        self.counts: list[int] = [entry["count"]] if "count" in entry else entry.get("counts", [])
+        self.starts = np.array(entry.get("starts", entry.get("start", 0)))
+        self.shape: tuple[int, ...] = tuple(entry.get("shape", self.starts.shape))
+        self.low, self.high = (
+            np.array([unbounded if x is None else x for x in entry.get(key, [])], np.float32)
+            for key, unbounded in (("low", -np.inf), ("high", np.inf))
+        )
+
+    def batch_size(self, value: Array) -> int | None:
+        """None for a single value. A MultiDiscrete may have any shape: its own is not kept."""
+        if self.kind == "multi_discrete":
+            if value.ndim > 1 and math.prod(value.shape[1:]) == len(self.counts):
+                return len(value)
+            if value.size == len(self.counts):
+                return None
+        elif value.shape == self.shape:
+            return None
+        elif value.shape[1:] == self.shape:
+            return len(value)
+        raise ValueError(
+            f"'{self.name}' has shape {value.shape}, and the policy takes {self.shape}"
+        )
+
+    def batched(self, value: Array, size: int) -> Array:
+        if value.size != size * math.prod(self.shape):
+            raise ValueError(f"'{self.name}' has shape {value.shape}, unlike a batch of {size}")
+        if value.dtype.kind == "f" and not np.isfinite(value).all():
+            raise ValueError(f"'{self.name}' holds a NaN or an infinity")
+        rows = value.astype(self.dtype).reshape(size, *self.shape)
+        if self.counts and ((rows < self.starts) | (rows - self.starts >= self.counts)).any():
+            raise ValueError(f"'{self.name}' is {value}, which is outside its space")
+        return rows
+
+    def to_environment(self, actions: Array) -> Array:
+        if self.counts:
+            return actions + self.starts
+        bounded = (self.low > -_AS_GOOD_AS_INFINITE) & (self.high < _AS_GOOD_AS_INFINITE)
+        low, high = np.where(bounded, self.low, -1), np.where(bounded, self.high, 1)
+        stretched = ((low + high) / 2 + (high - low) / 2 * actions).clip(self.low, self.high)
+        return stretched.astype(np.float32).reshape(-1, *self.shape)
+
+    def no_action(self) -> Array:
+        """What this leaf of the previous action shows at an episode's start."""
+        if self.counts:
+            return (self.starts + self.counts - 1).reshape(self.shape)
+        return np.zeros(self.shape, self.dtype)
+
+
+def named_parts(name: str, value: Any, leaves: Collection[str]) -> dict[str, Any]:
+    """Takes dictionaries and tuples apart, as far as the names in `leaves`."""
+    if name in leaves or not isinstance(value, (Mapping, tuple, list)):
+        return {name: value}
+    parts = value.items() if isinstance(value, Mapping) else enumerate(value)
+    return {
+        inner: leaf
+        for key, part in parts
+        for inner, leaf in named_parts(f"{name}/{key}", part, leaves).items()
+    }
+
+
+def nested(name: str, values: Mapping[str, Any]) -> Any:
+    """The reverse. Parts that are called 0, 1, 2 and so on make a tuple."""
+    if name in values:
+        return values[name]
+    prefix = name + "/"
+    keys = dict.fromkeys(n[len(prefix) :].partition("/")[0] for n in values if n.startswith(prefix))
+    parts = {key: nested(prefix + key, values) for key in keys}
+    return tuple(parts.values()) if list(parts) == [str(i) for i in range(len(parts))] else parts
+
+
+def fitted(name: str, values: Mapping[str, Any], space: Any, batch: Sequence[int]) -> Any:
+    """As `nested`, in the very shapes and dtypes of a Gymnasium space."""
+    parts = getattr(space, "spaces", None)
+    if isinstance(parts, Mapping):
+        return {key: fitted(f"{name}/{key}", values, part, batch) for key, part in parts.items()}
+    if parts is not None:
+        return tuple(fitted(f"{name}/{i}", values, part, batch) for i, part in enumerate(parts))
+    if name not in values:
+        raise ValueError(f"the policy has no '{name}', only {', '.join(values)}")
+    value = values[name] if np.issubdtype(space.dtype, np.floating) else np.rint(values[name])
+    return np.reshape(value, (*batch, *space.shape)).astype(space.dtype)[()]
+
+
+def joined_mask(mask: Any, size: int) -> Array:
+    """[size, choices], from an array or from a tuple or dictionary of the parts' flags."""
+    if isinstance(mask, Mapping):
+        mask = tuple(mask[key] for key in sorted(mask))
+    if isinstance(mask, tuple) and not all(map(np.isscalar, mask)):
+        return np.concatenate([joined_mask(part, size) for part in mask if part is not None], -1)
+    flags = np.asarray(mask) != 0
+    if flags.size % size:
+        raise ValueError(f"a mask of {flags.size} flags does not fit a batch of {size}")
+    return flags.reshape(size, -1)

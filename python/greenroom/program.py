@@ -1,0 +1,120 @@
+"""Starts the `greenroom` program, and turns Python values into its arguments."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Union
+
+from .errors import ConfigError, GreenroomError
+
+PathLike = Union[str, "os.PathLike[str]"]
+
+BAD_USAGE = 2
+
+
+def find_program() -> str:
+    """GREENROOM_BINARY, or else the one beside this interpreter, on PATH, or in this checkout."""
+    if named := os.environ.get("GREENROOM_BINARY"):
+        if found := shutil.which(named):
+            return found
+        raise GreenroomError(f"GREENROOM_BINARY names {named}, which is not a program")
+    checkout = Path(__file__).resolve().parents[2] / "build/bin"
+    folders = [os.path.dirname(sys.executable), os.environ.get("PATH", ""), str(checkout)]
+    if found := shutil.which("greenroom", path=os.pathsep.join(filter(None, folders))):
+        return found
+    raise GreenroomError(
+        "there is no greenroom program on PATH; install it, or set GREENROOM_BINARY"
+    )
+
+
+def _variables() -> dict[str, str]:
+    """Makes this interpreter the default `python`, and lets it import what we can."""
+    standard = tuple(os.path.join(prefix, "lib") for prefix in (sys.prefix, sys.base_prefix))
+    own = [os.path.abspath(folder) for folder in sys.path if not folder.startswith(standard)]
+    own = [folder for folder in own if os.path.basename(folder) != "site-packages"]
+    more = {"PATH": [os.path.dirname(sys.executable)], "PYTHONPATH": own}
+    return os.environ | {
+        name: os.pathsep.join(filter(None, [*folders, os.environ.get(name)]))
+        for name, folders in more.items()
+    }
+
+
+def start(arguments: Sequence[PathLike], **options: Any) -> subprocess.Popen[str]:
+    return subprocess.Popen(
+        [find_program(), *arguments],
+        env=_variables(),
+        stdin=subprocess.DEVNULL,
+        encoding="utf-8",
+        errors="surrogateescape",
+        **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options},
+    )
+
+
+def failure(status: int, output: str) -> GreenroomError:
+    """From the exit status and standard error, where warnings may come before the error."""
+    _, found, error = f"\n{output}".partition("\nerror: ")
+    message = (error if found else output).strip() or f"greenroom ended with status {status}"
+    return ConfigError(message) if status == BAD_USAGE else GreenroomError(message)
+
+
+def ask(*arguments: PathLike) -> dict[str, Any]:
+    """Runs a command with --json, and returns what it prints."""
+    with start([*arguments, "--json"]) as process:
+        try:
+            output, errors = process.communicate()
+        finally:
+            process.terminate()
+    if process.returncode != 0 or not output:
+        raise failure(process.returncode, errors)
+    answer: dict[str, Any] = json.loads(output)
+    return answer
+
+
+def as_argument(path: PathLike) -> str:
+    """A path that cannot be taken for a flag."""
+    text = os.fspath(path)
+    return os.path.join(".", text) if text.startswith("-") else text
+
+
+def _factory_name(factory: Any) -> str:
+    name, module = getattr(factory, "__qualname__", "?"), getattr(factory, "__module__", "?")
+    home = sys.modules.get(module)
+    if module == "__main__":
+        spec, file = getattr(home, "__spec__", None), getattr(home, "__file__", "")
+        module = spec.name if spec else Path(file).stem if os.path.isfile(file) else ""
+    if not module or getattr(home, name, None) is not factory:
+        raise ConfigError(
+            f"other processes cannot import {factory!r}; define it at the top level of a file"
+        )
+    return f"python:{module}:{name}"
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if callable(value):
+        return _factory_name(value)
+    if hasattr(value, "tolist"):  # From numpy.
+        return value.tolist()
+    raise ConfigError(f"a config cannot hold {value!r}")
+
+
+def to_yaml(value: Any) -> str:
+    try:
+        return json.dumps(value, default=_plain, ensure_ascii=False, allow_nan=False)
+    except ConfigError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise ConfigError(f"a config cannot hold {value!r}: {error}") from None
+
+
+def overrides(settings: Mapping[str, Any]) -> list[str]:
+    return [f"{key}={to_yaml(value)}" for key, value in settings.items()]

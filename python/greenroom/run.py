@@ -1,0 +1,80 @@
+"""A run folder, live or finished."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from . import program
+from .errors import ConfigError, GreenroomError
+from .policy import Policy, load_policy
+from .program import PathLike
+
+
+class Run:
+    """Each property reads the folder afresh."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path).absolute()
+        if not (self.path / "run.json").is_file():
+            raise ConfigError(f"{path} is not a run folder")
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The counts, `mean_return` and `stop_reason`, as of the last time that it stopped."""
+        try:
+            summary: dict[str, Any] = json.loads((self.path / "summary.json").read_bytes())
+        except FileNotFoundError:
+            raise GreenroomError(f"{self.path} has no summary until its run has stopped") from None
+        return summary
+
+    @property
+    def metrics(self) -> list[dict[str, Any]]:
+        """One dictionary for each report, as `pandas.DataFrame` takes them."""
+        return self.metrics_after(0)[0]
+
+    def metrics_after(self, offset: int) -> tuple[list[dict[str, Any]], int]:
+        """The reports past byte `offset` of metrics.jsonl, and the offset to go on from."""
+        try:
+            with (self.path / "metrics.jsonl").open("rb") as file:
+                file.seek(offset)
+                whole, end, _ = file.read().rpartition(b"\n")
+        except FileNotFoundError:
+            return [], offset
+        reports = []
+        for line in whole.splitlines():
+            try:
+                reports.append(json.loads(line))
+            except ValueError:
+                continue  # A crash cut it short.
+        return reports, offset + len(whole + end)
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """With every default filled in."""
+        return program.ask("check", self.path / "config.yaml", "--config-only")
+
+    def status(self) -> dict[str, Any]:
+        return program.ask("status", self.path)
+
+    def policy(self, checkpoint: str | int = "latest") -> Policy:
+        return load_policy(self.path, checkpoint=checkpoint)
+
+    def evaluate(
+        self,
+        episodes: int = 10,
+        *,
+        seed: int = 0,
+        checkpoint: str | int = "latest",
+        video: PathLike | None = None,
+        **settings: Any,
+    ) -> dict[str, Any]:
+        """What `greenroom eval --json` prints: `mean_return`, `returns` and more."""
+        flags = [f"--episodes={episodes}", f"--seed={seed}", f"--checkpoint={checkpoint}"]
+        if video is not None:
+            flags += ["--video", program.as_argument(video)]
+        return program.ask("eval", self.path, *program.overrides(settings), *flags)

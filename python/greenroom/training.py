@@ -1,0 +1,137 @@
+"""Runs `greenroom train`, and follows it to its end."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import IO, Any, Callable
+
+from . import program
+from .errors import GreenroomError
+from .program import PathLike
+from .run import Run
+
+OnReport = Callable[[dict[str, Any]], object]
+
+_FIRST_LINE = re.compile(r"(?:Training|Resuming) .*? actors?, in (.*)")
+_SECONDS_BETWEEN_LOOKS = 0.05
+_ERROR_LINES = 1000
+
+
+def train(
+    config: PathLike | Mapping[str, Any] | None = None,
+    *,
+    inline: bool = False,
+    quiet: bool = False,
+    on_report: OnReport | None = None,
+    **settings: Any,
+) -> Run:
+    """Trains until a `stop` limit, and returns the run.
+
+    `config` is a YAML file or the same as a dictionary, and `settings` override it. A section is a
+    dictionary, as in `ppo={"gamma": 0.9}`. `env` may also be a class or a function.
+
+    `on_report` gets each line of metrics as it comes. If it returns False or raises, or on Ctrl-C,
+    the run saves and stops, and can be resumed.
+    """
+    with tempfile.TemporaryDirectory(prefix="greenroom-") as folder:
+        if config is None or isinstance(config, Mapping):
+            file = Path(folder, "config.yaml")
+            file.write_text(program.to_yaml(config or {}), "utf-8")
+            config = file
+        arguments = [program.as_argument(config), *program.overrides(settings)]
+        return _follow(arguments + ["--inline"] * inline, quiet, on_report, offset=0)
+
+
+def resume(
+    run: Run | PathLike,
+    *,
+    inline: bool = False,
+    quiet: bool = False,
+    on_report: OnReport | None = None,
+    **settings: Any,
+) -> Run:
+    """Goes on from a run's last checkpoint. The other arguments are those of `train`."""
+    run = run if isinstance(run, Run) else Run(run)
+    arguments = ["--resume", str(run.path), *program.overrides(settings)]
+    return _follow(arguments + ["--inline"] * inline, quiet, on_report, run.metrics_after(0)[1])
+
+
+class _Output:
+    """Reads a training process's two streams, so that a notebook can show them too."""
+
+    def __init__(self, process: subprocess.Popen[str], quiet: bool) -> None:
+        self.folder: str | None = None
+        self.errors: collections.deque[str] = collections.deque(maxlen=_ERROR_LINES)
+        self._quiet = quiet
+        self._readers = [
+            threading.Thread(target=read, args=(stream,), daemon=True)
+            for read, stream in ((self._progress, process.stdout), (self._warnings, process.stderr))
+        ]
+        for reader in self._readers:
+            reader.start()
+
+    def wait(self) -> None:
+        for reader in self._readers:
+            reader.join()
+
+    def _progress(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            if self.folder is None and (match := _FIRST_LINE.match(line)):
+                self.folder = match[1]
+            self._show(line, sys.stdout)
+
+    def _warnings(self, lines: Iterable[str]) -> None:
+        failed = False
+        for line in lines:
+            self.errors.append(line)
+            failed = failed or line.startswith("error: ")  # The exception will tell the rest.
+            if not failed:
+                self._show(line, sys.stderr)
+
+    def _show(self, line: str, stream: IO[str]) -> None:
+        if not self._quiet:
+            with contextlib.suppress(OSError, ValueError):  # The run must still be read.
+                print(line, end="", file=stream, flush=True)
+
+
+def _follow(arguments: list[str], quiet: bool, on_report: OnReport | None, offset: int) -> Run:
+    with program.start(["train", *arguments]) as process:
+        output = _Output(process, quiet)
+        try:
+            if on_report is None:
+                process.wait()
+            else:
+                _report(process, output, on_report, offset)
+        finally:
+            process.terminate()
+            process.wait()
+            output.wait()
+    if process.returncode != 0:
+        raise program.failure(process.returncode, "".join(output.errors))
+    if output.folder is None:
+        raise GreenroomError("the run was stopped before it began")
+    return Run(output.folder)
+
+
+def _report(
+    process: subprocess.Popen[str], output: _Output, on_report: OnReport, offset: int
+) -> None:
+    """Returns when the process has ended, or is to be stopped."""
+    while process.returncode is None:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(_SECONDS_BETWEEN_LOOKS)
+            output.wait()
+        if output.folder is not None:
+            reports, offset = Run(output.folder).metrics_after(offset)
+            for report in reports:
+                answer = on_report(report)
+                if answer is not None and not answer:
+                    return

@@ -1,0 +1,109 @@
+"""`greenroom.train`, the package's installation, and the examples."""
+
+import shutil
+import sys
+
+import numpy as np
+import pytest
+from driver import ROOT
+from greenroom import ConfigError, GreenroomError, Run, resume, train
+from needs import need_module
+from simulators import Counter
+
+SMALL = {"env": "cartpole", "algorithm": "ppo", "envs_per_actor": 2, "report_seconds": 0.05}
+
+
+def test_keyword_arguments_train_and_a_resume_goes_on(capsys):
+    reports = []
+    ppo = {"learning_rate": np.float64(1e-5), "epochs": np.int64(1)}
+    run = train(**SMALL, ppo=ppo, stop={"steps": 2000}, on_report=reports.append)
+    assert "Reached stop.steps" in capsys.readouterr().out
+    assert run.path.parent.name == "runs"
+    assert run.config["ppo"].items() >= ppo.items()
+    assert run.metrics == reports
+    assert reports[-1]["env_steps"] == run.summary["env_steps"] >= 2000
+    assert len(run.evaluate(episodes=3, max_episode_steps=5)["returns"]) == 3
+    assert run.policy().predict(np.zeros(4))[0] in (0, 1)
+
+    resume(run, quiet=True, on_report=reports.append, **{"stop.steps": 4000})
+    assert capsys.readouterr().out == ""
+    assert run.metrics == reports
+    assert Run(run.path).summary["env_steps"] >= 4000
+
+
+def test_a_config_file_takes_overrides_and_a_class_for_an_environment():
+    text = 'é "true": [1, #\n'
+    run = train(
+        "config.yaml",
+        env=Counter,
+        env_args={"reward": 2, "fault": text},
+        run_dir="-my runs, in é",
+        actors=1,
+        stop={"steps": 50},
+        inline=True,
+    )
+    assert run.path.name == "-my runs, in é"
+    assert run.config["env_args"]["fault"] == text
+    assert run.summary["mean_return"] == 10
+
+
+def test_a_report_can_stop_the_run():
+    assert train(SMALL, on_report=lambda _: False).summary["stop_reason"] == "signal"
+    with pytest.raises(ZeroDivisionError):
+        train(SMALL, run_dir="pruned", on_report=lambda _: 1 / 0)
+    assert Run("pruned").summary["updates"] > 0
+
+
+def test_mistakes_are_exceptions_that_name_the_cause(monkeypatch):
+    with pytest.raises(ConfigError, match=r"did you mean 'ppo\.gamma'"):
+        train(SMALL, ppo={"gama": 1})
+    with pytest.raises(ConfigError, match="top level of a file"):
+        train(SMALL, env=lambda: None)
+    with pytest.raises(ConfigError, match="cannot hold nan"):
+        train(SMALL, seed=float("nan"))
+    with pytest.raises(GreenroomError, match="NaN or infinite observation"):
+        train(SMALL, env=Counter, env_args={"fault": "nan"}, inline=True)
+    with pytest.raises(ConfigError, match="not a run folder"):
+        Run(".")
+    monkeypatch.setenv("GREENROOM_BINARY", "absent")
+    with pytest.raises(GreenroomError, match="GREENROOM_BINARY names absent"):
+        train(SMALL)
+
+
+def python(greenroom, *arguments):
+    process = greenroom.start(*arguments, program=sys.executable)
+    assert process.wait(600) == 0, process.output()
+    return process.output()
+
+
+def test_it_installs_whole_and_has_the_programs_version(greenroom):
+    shutil.copytree(ROOT / "python", "source")
+    flags = ["--no-index", "--no-deps", "--no-build-isolation", "--no-compile", "--target=site"]
+    python(greenroom, "-m", "pip", "install", *flags, "./source")
+
+    def files(folder):
+        found = (path for path in folder.rglob("*.*") if path.suffix != ".pyc")
+        return {path.relative_to(folder) for path in found}
+
+    assert files(greenroom.folder / "site/greenroom") == files(ROOT / "python/greenroom")
+    version = greenroom.run("--version").stdout.split()[-1]
+    assert (greenroom.folder / f"site/greenroom-{version}.dist-info").exists()
+
+
+def example(greenroom, name, *arguments):
+    greenroom.environment["PYTHONPATH"] += f":{ROOT / 'python'}"
+    return python(greenroom, ROOT / "examples" / name, *arguments)
+
+
+def test_the_optuna_example_tunes(greenroom):
+    need_module("optuna", greenroom.environment)
+    output = example(greenroom, "tune_with_optuna.py", "--trials=2", "--steps=4000")
+    assert "Best: runs/tuning/trial-" in output
+    assert len({Run(f"runs/tuning/trial-{n}").config["ppo"]["gamma"] for n in (0, 1)}) == 2
+
+
+def test_the_pytorch_example_learns(greenroom):
+    need_module("torch", greenroom.environment, tools="torch")
+    output = example(greenroom, "pytorch_learner.py", "--chunks=150")
+    returns = [int(line.split()[-1]) for line in output.splitlines() if "mean return" in line]
+    assert max(returns) > 45  # A random policy gets 22.

@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 project(greenroom VERSION 0.1.0 LANGUAGES C CXX)
 
 option(GREENROOM_TESTS "Build the tests and benchmarks" ON)
+option(GREENROOM_RPC "Find gRPC and what else the programs need. tools/gpu-check does without" ON)
+set(GREENROOM_TORCH_DIR "" CACHE PATH "A LibTorch to link without its CMake files, such as a wheel's")
 option(GREENROOM_CCACHE "Share compiled files between clones, through ccache" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -14,10 +16,6 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # A copy of the programs on another machine finds its libraries beside it, whatever
 # LD_LIBRARY_PATH says there.
 add_link_options("LINKER:-rpath,$ORIGIN/../lib" $<$<PLATFORM_ID:Linux>:LINKER:--disable-new-dtags>)
-# Installing then has no search path to rewrite, for which CMake would leave an empty entry, and so
-# the working folder, in the build's.
-set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
-set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release)
 endif()
@@ -29,25 +27,7 @@ if(GREENROOM_CCACHE)
   add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 endif()
 
-find_package(Threads REQUIRED)
-find_package(absl CONFIG REQUIRED)
-find_package(Protobuf CONFIG REQUIRED) # Before Torch, which would look for it another way.
-find_package(gRPC CONFIG REQUIRED)
-find_package(OpenSSL 3 REQUIRED)
-set(TORCH_CUDA_ARCH_LIST "8.0;9.0+PTX" CACHE STRING "The GPUs to compile for, if LibTorch has CUDA")
-find_package(Torch CONFIG REQUIRED)
-find_package(prometheus-cpp CONFIG REQUIRED)
-find_package(hwy CONFIG REQUIRED)
-find_package(yaml-cpp CONFIG REQUIRED)
-find_package(nlohmann_json CONFIG REQUIRED)
-find_package(zstd CONFIG REQUIRED)
-find_package(CLI11 CONFIG REQUIRED)
-find_package(Python3 COMPONENTS Interpreter)
-find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
-find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.h REQUIRED) # The library is loaded on first use.
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_library(XXHASH_LIBRARY xxhash REQUIRED)
-
+include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 greenroom_precompile(base)
 greenroom_precompile(grpc gRPC::grpc++ protobuf::libprotobuf)
@@ -61,7 +41,9 @@ add_subdirectory(replay)
 add_subdirectory(actor)
 add_subdirectory(learner)
 add_subdirectory(cli)
-include(cmake/Install.cmake)
+if(GREENROOM_RPC)
+  include(cmake/Install.cmake)
+endif()
 
 if(GREENROOM_TESTS)
   enable_testing()

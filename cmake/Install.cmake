@@ -9,9 +9,17 @@ get_target_property(programs programs MANUALLY_ADDED_DEPENDENCIES)
 add_library(greenroom_plugin INTERFACE)
 target_include_directories(greenroom_plugin INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
-set(stable ${programs} greenroom_plugin greenroom_runtime)
-install(TARGETS ${stable} EXPORT stable RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+set(stable greenroom_plugin greenroom_runtime)
+install(TARGETS ${stable} EXPORT stable LIBRARY DESTINATION lib)
 install(DIRECTORY include/ DESTINATION include)
+
+# Nothing has its library search path rewritten. To make room for that, CMake would end the build's
+# with an empty entry, which stands for the working folder.
+set_target_properties(greenroom_runtime PROPERTIES
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
+foreach(program ${programs})
+  install(PROGRAMS $<TARGET_FILE:${program}> DESTINATION bin)
+endforeach()
 
 # The component `algorithms`: all that the programs are linked from, each main() included.
 set(parts greenroom_settings)
@@ -42,7 +50,7 @@ foreach(target ${stable} ${parts})
   set_property(TARGET ${target} PROPERTY EXPORT_NAME ${name})
 endforeach()
 add_custom_target(installed)
-add_dependencies(installed ${stable} ${parts})
+add_dependencies(installed programs ${stable} ${parts})
 
 install(EXPORT stable NAMESPACE greenroom:: DESTINATION ${package_folder})
 install(EXPORT parts NAMESPACE greenroom:: DESTINATION ${package_folder})
@@ -50,6 +58,7 @@ configure_file(cmake/greenroom-config.cmake.in greenroom-config.cmake @ONLY)
 write_basic_package_version_file(greenroom-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/greenroom-config.cmake
   ${PROJECT_BINARY_DIR}/greenroom-config-version.cmake cmake/AddAlgorithms.cmake
+  cmake/Dependencies.cmake
   DESTINATION ${package_folder})
 
 # The source goes too: an algorithm includes its headers, and the deploy script builds images of it.
@@ -62,7 +71,7 @@ foreach(path ${source} README.md configs deploy docs)
   if(IS_DIRECTORY ${PROJECT_SOURCE_DIR}/${path})
     install(DIRECTORY ${path} DESTINATION share/greenroom/${folder} USE_SOURCE_PERMISSIONS
       REGEX "/${path}/(.*/)?(__pycache__|build|[^/]*\\.egg-info)$" EXCLUDE)
-  elseif(path MATCHES "^run$|\\.sh$")
+  elseif(path STREQUAL "run")
     install(PROGRAMS ${path} DESTINATION share/greenroom/${folder})
   else()
     install(FILES ${path} DESTINATION share/greenroom/${folder})

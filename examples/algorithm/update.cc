@@ -1,5 +1,7 @@
 #include "plan.h"
 
+#include "ATen/TensorOperators.h"  // ATen/ATen.h has all of LibTorch's functions.
+
 #include "learner/algorithms/actor_critic.h"
 
 namespace spo {

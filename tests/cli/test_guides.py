@@ -11,7 +11,7 @@ import sys
 import pytest
 from driver import BINARY, ROOT
 from guides import PAGES, Checkout, blocks_of
-from needs import TOOLS, need_onnx, need_program
+from needs import need_module, need_program
 
 EXPORTING = ROOT / "docs/exporting.md"
 ALGORITHM = ROOT / "docs/your-algorithm.md"
@@ -73,8 +73,7 @@ def test_an_exported_policy_balances_the_pole_in_other_programs(tmp_path, first_
     need_program("clang++")
     checkout = checkout_for(EXPORTING, tmp_path, first_run)
     assert "The pole stood for 500 of 500 steps" in checkout.follow(EXPORTING)
-    need_onnx()
-    checkout.environment["PYTHONPATH"] = str(TOOLS / "onnx")
+    need_module("onnxruntime", checkout.environment, "onnx")
     assert checkout.run(sys.executable, "-c", blocks_of(EXPORTING, "python")[0].text) == "500.0\n"
 
 

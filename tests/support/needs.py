@@ -44,11 +44,21 @@ def need_atari(environment):
     environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
 
 
+def need_module(name, environment=None, tools="python"):
+    """Makes it importable under the variables `environment`, or with none in this process."""
+    folder = TOOLS / tools
+    if not (folder / name).exists():
+        if not importlib.util.find_spec(name):
+            lacks(f"needs {name}")
+    elif environment is None:
+        sys.path.append(str(folder))
+    else:
+        folders = [environment.get("PYTHONPATH"), str(folder)]
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+
+
 def need_onnx():
     """Returns the modules onnx and onnxruntime."""
-    if str(TOOLS / "onnx") not in sys.path:
-        sys.path.append(str(TOOLS / "onnx"))
-    names = ("onnx", "onnxruntime")
-    if not all(map(importlib.util.find_spec, names)):
-        lacks("needs onnx and onnxruntime")
-    return [importlib.import_module(name) for name in names]
+    for name in ("onnx", "onnxruntime"):
+        need_module(name, tools="onnx")
+    return importlib.import_module("onnx"), importlib.import_module("onnxruntime")

@@ -1,6 +1,5 @@
-#include "plan.h"
-
 #include "ATen/TensorOperators.h"  // ATen/ATen.h has all of LibTorch's functions.
+#include "plan.h"
 
 #include "learner/algorithms/actor_critic.h"
 

@@ -49,7 +49,9 @@ def test_a_pages_commands_succeed(page, tmp_path, first_run):
 
 def test_commands_that_cannot_run_here_have_real_flags(greenroom):
     text = "".join(b.text for page in PAGES for b in blocks_of(page, "sh") if b.why_not_run)
-    lines = re.findall(r"(?m)^(greenroom|\./run|deploy/cluster) (\w+)(.*)", text.replace("\\\n", ""))
+    lines = re.findall(
+        r"(?m)^(greenroom|\./run|deploy/cluster) (\w+)(.*)", text.replace("\\\n", "")
+    )
     assert len(lines) > 10
     for program, command, rest in lines:
         if program == "./run" and command in ("build", "exec", "install", "test"):
@@ -57,7 +59,9 @@ def test_commands_that_cannot_run_here_have_real_flags(greenroom):
         chosen = ROOT / program if program == "deploy/cluster" else BINARY
         process = greenroom.start(command, "--help", program=chosen)
         assert process.wait() == 0, process.output()
-        assert [flag for flag in re.findall(r"--[\w-]+", rest) if flag not in process.output()] == []
+        assert [
+            flag for flag in re.findall(r"--[\w-]+", rest) if flag not in process.output()
+        ] == []
 
 
 @pytest.mark.parametrize(("page", "example"), [(EXPORTING, "runtime"), (ALGORITHM, "algorithm")])
@@ -84,7 +88,7 @@ def test_the_example_algorithm_is_built_and_learns(tmp_path):
     checkout.follow(ALGORITHM)
     own = "build-spo/bin/greenroom"
     assert json.loads(checkout.run(own, "eval", "runs/spo", "--json"))["mean_return"] > 475
-    assert "strayed" in json.loads((tmp_path / "runs/spo/summary.json").read_text())
+    assert '"strayed"' in (tmp_path / "runs/spo/metrics.jsonl").read_text()
 
     # It goes on as a cluster, and its policy needs no program that knows the algorithm.
     steps = json.loads((tmp_path / "runs/spo/summary.json").read_text())["env_steps"]

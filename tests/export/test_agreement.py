@@ -10,10 +10,9 @@ import numpy as np
 import policy_files
 import pytest
 from driver import BINARY, ROOT, Greenroom
+from greenroom import load_policy
 from needs import need_onnx
 from studio import read_log
-
-from greenroom import load_policy
 
 OFF_POLICY = "replay: {min_size: 40, capacity: 1000}\nexploration: {random_steps: 20}\n"
 CASES = {
@@ -184,7 +183,9 @@ def test_the_library(played):
 
 def test_the_library_refuses_a_value_outside_its_space(plays):
     step = plays["dqn"].steps[0] | {"observation": np.array([-2, 9, 10])}
-    assert b"'obs' holds 10, which is not in Discrete(12" in run_library(plays["dqn"], [step]).stderr
+    assert (
+        b"'obs' holds 10, which is not in Discrete(12" in run_library(plays["dqn"], [step]).stderr
+    )
 
 
 def test_the_python_loader(played):
@@ -214,7 +215,7 @@ def test_onnx_runtime(played):
             state[step["start"]] = 0
         results = session.run(None, played.observations(step) | carried)
         outputs = dict(zip(names, results, strict=True))
-        carried = {name: outputs["next_state"] for name in carried}
+        carried = dict.fromkeys(carried, outputs["next_state"])
         assert_close(outputs, leaves("action", step["action"]))
         # An index would hide a small mistake in the scores behind it. Action values can be
         # large, and a float32 near 100 has steps of 1e-5.

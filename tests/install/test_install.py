@@ -8,7 +8,10 @@ import subprocess
 import pytest
 from driver import BINARY, ROOT, wait_for
 
-PROGRAMS = ["greenroom", *(f"greenroom-{role}" for role in "actor inline learner replay".split())]
+PROGRAMS = [
+    "greenroom",
+    *(f"greenroom-{role}" for role in ["actor", "inline", "learner", "replay"]),
+]
 
 
 def output_of(*words, **options):

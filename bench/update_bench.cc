@@ -10,6 +10,7 @@
 #include "common/core/random.h"
 #include "learner/algorithms/torch_trainer.h"
 #include "policy/chunk_schema.h"
+#include "tests/support/warnings.h"
 
 namespace greenroom {
 namespace {
@@ -57,8 +58,11 @@ absl::StatusOr<double> Measure(bool images, std::vector<std::string> overrides) 
       config.algorithm->MakePlan(config, {{observations}, {Space::Discrete(kAction, 6)}}));
   GR_ASSIGN_OR_RETURN(const auto trainer, MakeTorchTrainer(config, plan, 1));
   const Columns batch = MakeBatch(config, plan);
+  Warnings warnings;
   for (int i = 0; i < (trainer->overlaps() ? kWarmUpBatches : 1); ++i)
     GR_RETURN_IF_ERROR(trainer->Learn({&batch, 1}, 0).status());
+
+  if (!warnings.Take().empty()) return Failed("the update gave up its graphs");
 
   const double start = Now();
   int64_t updates = 0;

@@ -13,8 +13,9 @@ absl::StatusOr<Preflight> RunPreflight(const Config& config, const std::stop_tok
                                        Placement placement) {
   const bool here = placement == Placement::kHere;
   if (here && config.device.starts_with("cuda") && GREENROOM_HAS_CUDA == 0) {
-    return Invalid("device: ", config.device,
-                   " needs a LibTorch with CUDA, and this build's has none");
+    return Invalid(
+        "device: ", config.device,
+        " needs a LibTorch with CUDA, and this build's has none; ./run build --cuda makes one");
   }
   // Two in one process show a simulator that allows only one.
   EnvConfig probe = config.env;

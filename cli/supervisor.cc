@@ -116,6 +116,8 @@ class Supervisor {
       for (const v1::ProcessInfo& process : status->processes()) members.insert(process.pid());
       if (std::exchange(dashboard_url_, status->dashboard_url()) != dashboard_url_)
         console_.Line("Dashboard: " + dashboard_url_);
+      if (!status->device().empty() && std::exchange(device_, status->device()) != device_)
+        console_.Line("Device: " + device_);
       if (console_.WantsProgress()) console_.Progress(Describe(*status));
     }
     for (Child& child : crew_.children()) {
@@ -164,6 +166,7 @@ class Supervisor {
   double last_look_ = Now();
   int64_t env_steps_ = 0;
   std::string dashboard_url_;
+  std::string device_;
   std::optional<std::string> last_request_;  // From `greenroom scale`.
 };
 

@@ -6,7 +6,10 @@ endif()
 # nvcc sees no header of LibTorch's, so it takes seconds.
 add_library(greenroom_gpu_kernels STATIC kernels.cu)
 target_include_directories(greenroom_gpu_kernels PRIVATE ${PROJECT_SOURCE_DIR})
-target_compile_features(greenroom_gpu_kernels PRIVATE cuda_std_20)
+# CMake knows this flag for nvcc only from 3.25.2.
+set_property(TARGET greenroom_gpu_kernels PROPERTY CUDA_STANDARD)
+set_property(TARGET greenroom_gpu_kernels PROPERTY CXX_STANDARD)
+target_compile_options(greenroom_gpu_kernels PRIVATE -std=c++20)
 
 find_path(NCCL_INCLUDE_DIR nccl.h REQUIRED)
 find_library(NCCL_LIBRARY NAMES nccl libnccl.so.2 REQUIRED)

@@ -49,6 +49,19 @@ TEST_P(CaptureTest, ReplayedAndOverlappedUpdatesEqualEagerOnes) {
 
 RUN_ON_EACH_CASE(CaptureTest);
 
+// Their actors need oneDNN, so tools/gpu-check leaves them out.
+INSTANTIATE_TEST_SUITE_P(Images, CaptureTest,
+                         testing::Values(RunCase{"dqn",
+                                                 "dqn",
+                                                 {"env=catch", "frame_stack=2", "dqn.batch_size=4",
+                                                  "dqn.updates_per_policy=1"}},
+                                         RunCase{"bf16",
+                                                 "impala",
+                                                 {"env=catch", "network.encoder=impala",
+                                                  "precision=bf16", "impala.rollout_steps=2",
+                                                  "envs_per_actor=2"}}),
+                         [](const auto& run) { return run.param.name; });
+
 TEST(PipelineTest, ANanComesBackAsUnsound) {
   Recorder recorder;
   Rig rig("impala", {});

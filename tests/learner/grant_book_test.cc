@@ -48,6 +48,17 @@ TEST_F(GrantBookTest, AStrictRunGrantsOneBatchForEachPolicyInTurn) {
   EXPECT_EQ(held[2].front().oldest_policy, (PolicyVersion{1, 1}));
 }
 
+TEST_F(GrantBookTest, ABatchThatIsStillBeingLearnedFromCountsAsLagAndKeepsItsRoom) {
+  Open({1, 1}, 2);
+  EXPECT_THAT(Dealt(), ElementsAre(0, 1));
+  EXPECT_EQ(Deliver(0, 0), 0);
+  EXPECT_EQ(Deliver(1, 0), 1);
+  book.Advance({1, 1});
+  ASSERT_THAT(Dealt(), ElementsAre(0));
+  EXPECT_EQ(held[0].front().oldest_policy, (PolicyVersion{1, 1}));
+  EXPECT_EQ(Deliver(0, 0), std::nullopt);
+}
+
 TEST_F(GrantBookTest, AllowedLagIsGrantedAhead) {
   Open({2, 1}, 2);
   EXPECT_THAT(Dealt(), ElementsAre(0, 1, 0, 1));

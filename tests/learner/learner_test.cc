@@ -51,6 +51,45 @@ class CountingTrainer final : public Trainer {
   bool sound_ = true;
 };
 
+// Does its work when a batch is collected, as if a device had been busy with it until then.
+class OverlappingTrainer final : public Trainer {
+ public:
+  OverlappingTrainer(const Plan& plan, size_t& most_begun)
+      : weights_(Allocate(Must(InferTypes(plan.policy)).weights)), most_begun_(most_begun) {}
+
+  std::string device() const override { return "cuda:0"; }
+  bool overlaps() const override { return true; }
+  absl::Status Begin(std::span<const Columns> parts, int64_t /*env_steps*/) override {
+    begun_.push_back(parts.front().at(kWeight).shape().back());
+    most_begun_ = std::max(most_begun_, begun_.size());
+    return absl::OkStatus();
+  }
+  absl::StatusOr<Collected> Collect() override {
+    Collected collected = {{1, std::vector<float>(begun_.at(0), 1)}, true, weights_};
+    begun_.pop_front();
+    ++batches_;
+    return collected;
+  }
+  absl::StatusOr<Learned> Learn(std::span<const Columns> /*parts*/,
+                                int64_t /*env_steps*/) override {
+    return Failed("Learn would stall the device");
+  }
+  absl::StatusOr<Columns> PolicyWeights() override { return weights_; }
+  absl::StatusOr<MetricValues> TakeMetrics() override { return MetricValues(); }
+  absl::StatusOr<bool> IsSound() override { return true; }
+  absl::StatusOr<Columns> Save() override {
+    EXPECT_THAT(begun_, testing::IsEmpty());
+    return Columns{{"batches", Column::Of(std::array{batches_})}};
+  }
+  absl::Status Restore(const Columns& /*state*/) override { return absl::OkStatus(); }
+
+ private:
+  Columns weights_;
+  size_t& most_begun_;
+  std::deque<int64_t> begun_;  // The items in each.
+  int64_t batches_ = 0;
+};
+
 class LearnerTest : public testing::Test {
  protected:
   // After the tests that walk the registry have listed it.
@@ -64,13 +103,17 @@ class LearnerTest : public testing::Test {
   LearnerTest() { CHECK_OK(folder.Create("")); }
 
   absl::Status Train(const std::vector<std::string>& overrides) {
+    return Train(overrides, [&](const Config&, const Plan& plan) {
+      return std::make_unique<CountingTrainer>(plan, on_batch);
+    });
+  }
+
+  absl::Status Train(const std::vector<std::string>& overrides,
+                     const TrainerFactory& make_trainer) {
     const Config config = Must(ParseConfig(kConfig, overrides));
     const RunFolder::Claim claim = Must(folder.TakeOver());
     GR_ASSIGN_OR_RETURN(std::optional<Checkpoint> checkpoint, store.Recover());
     const auto cluster = Must(InlineCluster::Make(config, claim.incarnation, {}));
-    const auto make_trainer = [&](const Config&, const Plan& plan) {
-      return std::make_unique<CountingTrainer>(plan, on_batch);
-    };
     return Learner({config, folder, claim.incarnation, *cluster, make_trainer, board,
                     interrupt.get_token(), finish.get_token()},
                    std::move(checkpoint))
@@ -107,6 +150,23 @@ TEST_F(LearnerTest, CountsStepsEpisodesAndRawReturnsAndLearnsFromTheLastBatch) {
   EXPECT_EQ(Must(store.LoadPolicy("latest")).version, (PolicyVersion{1, 5}));
   EXPECT_EQ(Must(store.LoadPolicy("40")).version.number, 4);
   EXPECT_ERROR(store.LoadPolicy("30"), "choose from latest, best, 40, 50");
+}
+
+TEST_F(LearnerTest, ATrainerThatOverlapsIsKeptOneBatchAheadAndSavedOnlyWhenIdle) {
+  for (const auto& [seconds, depth] : {std::pair("1e9", 2), std::pair("1e-9", 1)}) {
+    size_t most_begun = 0;
+    ASSERT_OK(Train(
+        {"algorithm=dqn", "dqn.batch_size=4", "dqn.updates_per_policy=1", "replay.min_size=20",
+         "eval.every_steps=0", absl::StrCat("stop.steps=", 1000 / depth),
+         absl::StrCat("checkpoint.every_seconds=", seconds)},
+        [&](const Config&, const Plan& plan) {
+          return std::make_unique<OverlappingTrainer>(plan, most_begun);
+        }));
+    EXPECT_EQ(most_begun, depth);
+    EXPECT_EQ(Summary()["stop_reason"], "steps");
+    if (depth == 2)
+      EXPECT_EQ(Latest().trainer.at("batches").As<int64_t>()[0], Summary()["updates"]);
+  }
 }
 
 TEST_F(LearnerTest, TheReturnIsAbsentBeforeTheFirstEpisode) {

@@ -20,7 +20,9 @@ using CaptureTest = EachRun;
 TEST_P(CaptureTest, ReplayedAndOverlappedUpdatesEqualEagerOnes) {
   Warnings warnings;
   Recorder recorder;
-  Rig rig(GetParam().algorithm, GetParam().With({"learner.graphs=false"}));
+  // The check must raise no false alarm, even where Adam magnifies rounding most.
+  Rig rig(GetParam().algorithm,
+          GetParam().With({"learner.graphs=false", GetParam().algorithm + ".adam_epsilon=1e-8"}));
   rig.trainer = Must(MakeTorchTrainer(rig.config, rig.plan, 1, nullptr, &recorder));
   Config config = rig.config;
   config.learner.graphs = true;

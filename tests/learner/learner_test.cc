@@ -153,6 +153,7 @@ TEST_F(LearnerTest, CountsStepsEpisodesAndRawReturnsAndLearnsFromTheLastBatch) {
 }
 
 TEST_F(LearnerTest, ATrainerThatOverlapsIsKeptOneBatchAheadAndSavedOnlyWhenIdle) {
+  // The second run resumes the first, and saves after every batch.
   for (const auto& [seconds, depth] : {std::pair("1e9", 2), std::pair("1e-9", 1)}) {
     size_t most_begun = 0;
     ASSERT_OK(Train(

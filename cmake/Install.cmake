@@ -13,6 +13,13 @@ set(stable greenroom_plugin greenroom_runtime)
 install(TARGETS ${stable} EXPORT stable LIBRARY DESTINATION lib)
 install(DIRECTORY include/ DESTINATION include)
 
+# Where the dependencies bring a C++ library of their own, a user's compiler may have an older one.
+find_library(PREFIX_LIBSTDCXX libstdc++.so.6
+  PATHS ${CMAKE_PREFIX_PATH} PATH_SUFFIXES lib NO_DEFAULT_PATH)
+if(PREFIX_LIBSTDCXX)
+  target_link_libraries(greenroom_runtime INTERFACE $<INSTALL_INTERFACE:${PREFIX_LIBSTDCXX}>)
+endif()
+
 # Nothing has its library search path rewritten. To make room for that, CMake would end the build's
 # with an empty entry, which stands for the working folder.
 set_target_properties(greenroom_runtime PROPERTIES

@@ -74,7 +74,7 @@ def test_a_guide_quotes_its_example(page, example):
 
 
 def test_an_exported_policy_balances_the_pole_in_other_programs(tmp_path, first_run):
-    need_program("clang++")
+    need_program("c++")  # The system's, and not the compiler that built the library.
     checkout = checkout_for(EXPORTING, tmp_path, first_run)
     assert "The pole stood for 500 of 500 steps" in checkout.follow(EXPORTING)
     need_module("onnxruntime", checkout.environment, "onnx")

@@ -18,6 +18,8 @@ find_library(PREFIX_LIBSTDCXX libstdc++.so.6
   PATHS ${CMAKE_PREFIX_PATH} PATH_SUFFIXES lib NO_DEFAULT_PATH)
 if(PREFIX_LIBSTDCXX)
   target_link_libraries(greenroom_runtime INTERFACE $<INSTALL_INTERFACE:${PREFIX_LIBSTDCXX}>)
+  cmake_path(GET PREFIX_LIBSTDCXX PARENT_PATH folder)
+  target_link_options(greenroom_runtime INTERFACE "$<INSTALL_INTERFACE:LINKER:-rpath-link=${folder}>")
 endif()
 
 # Nothing has its library search path rewritten. To make room for that, CMake would end the build's

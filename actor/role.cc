@@ -9,6 +9,7 @@
 #include "actor/departure.h"
 #include "actor/evaluate.h"
 #include "actor/inbox.h"
+#include "actor/inference_client.h"
 #include "actor/search/searcher.h"
 #include "common/core/clock.h"
 #include "common/core/kernels.h"
@@ -44,6 +45,7 @@ class Tenure {
                         MakeEnvironment(config, welcome.environments(), connection_.ended()));
     v1::MemberMessage ready;
     ready.mutable_ready()->set_spaces_json(DumpJson(ToJson(environment->spec())));
+    ready.mutable_ready()->set_central_inference(welcome.central_inference());
     connection_.Send(ready);
 
     absl::Status status =
@@ -61,11 +63,16 @@ class Tenure {
     GR_ASSIGN_OR_RETURN(const ExplorationOptions exploration,
                         ExplorationOptions::FromYaml(plan.exploration));
     Courier courier(plan.table, shards_, connection_, counters_);
-    ActorSetup setup = {
-        plan, exploration, welcome.seed(), UniqueId(), std::ssize(config.log_info), &counters_};
-    GR_ASSIGN_OR_RETURN(setup.searcher, Searcher::For(plan, config, environment.size(), setup.seed,
-                                                      connection_.ended()));
-    Actor actor(std::move(setup), environment, inbox_, courier);
+    std::unique_ptr<InferenceLink> inference;
+    if (welcome.central_inference()) {
+      GR_ASSIGN_OR_RETURN(inference, OpenInference(connection_, plan, environment.size()));
+    }
+    GR_ASSIGN_OR_RETURN(
+        std::unique_ptr<Searcher> searcher,
+        Searcher::For(plan, config, environment.size(), welcome.seed(), connection_.ended()));
+    Actor actor({plan, exploration, welcome.seed(), UniqueId(), std::ssize(config.log_info),
+                 &counters_, inference.get(), std::move(searcher)},
+                environment, inference ? static_cast<PolicySource&>(*inference) : inbox_, courier);
     departure_.SetHolding(true);
     const absl::Cleanup let_go = [&] { departure_.SetHolding(false); };
     absl::Status status;

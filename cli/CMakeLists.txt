@@ -5,8 +5,8 @@ greenroom_library(greenroom_program PCH base
 set_property(SOURCE arguments.cc PROPERTY COMPILE_DEFINITIONS GREENROOM_VERSION="${PROJECT_VERSION}")
 
 greenroom_library(greenroom_local PCH base
-  SOURCES child.cc console.cc dashboard/series.cc inline_cluster.cc preflight.cc
-  PUBLIC greenroom_acting greenroom_learning)
+  SOURCES child.cc console.cc dashboard/series.cc inline_cluster.cc preflight.cc spare_cores.cc
+  PUBLIC greenroom_acting greenroom_learning greenroom_metrics)
 set_property(SOURCE preflight.cc PROPERTY COMPILE_DEFINITIONS GREENROOM_HAS_CUDA=$<TARGET_EXISTS:torch_cuda>)
 
 file(GLOB page CONFIGURE_DEPENDS dashboard/page/*.html dashboard/page/*.css dashboard/page/*.js
@@ -28,9 +28,9 @@ greenroom_library(greenroom_learner_command PCH grpc
   PUBLIC greenroom_dashboard greenroom_learner_role greenroom_program greenroom_torch)
 
 greenroom_executable(greenroom PCH grpc
-  SOURCES check.cc crew.cc dashboard/command.cc eval.cc learner_client.cc main.cc scale.cc status.cc
-          supervisor.cc train.cc
-  PRIVATE greenroom_dashboard greenroom_program)
+  SOURCES check.cc crew.cc dashboard/command.cc eval.cc export.cc learner_client.cc main.cc scale.cc
+          status.cc supervisor.cc train.cc
+  PRIVATE greenroom_dashboard greenroom_onnx greenroom_program)
 greenroom_executable(greenroom-actor PCH grpc
   SOURCES actor_main.cc
   PRIVATE greenroom_actor_role greenroom_program)

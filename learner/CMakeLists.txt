@@ -7,19 +7,21 @@ greenroom_library(greenroom_learning SELF_REGISTERING PCH base
           algorithms/d4pg/plan.cc algorithms/dqn/plan.cc algorithms/impala/plan.cc
           algorithms/ppo/plan.cc algorithms/sac/plan.cc algorithms/td3/plan.cc
           algorithms/a3c/plan.cc algorithms/r2d2/plan.cc algorithms/ppo/search_plan.cc
+          inference/batcher.cc
   PUBLIC greenroom_envs greenroom_policy greenroom_tables
   PRIVATE absl::crc32c)
 
 # The learner's side of the network: gRPC, and no LibTorch.
 greenroom_library(greenroom_learner_role PCH grpc
-  SOURCES outbox.cc remote_cluster.cc role.cc service.cc switchboard.cc targets.cc
+  SOURCES inference/service.cc
+          outbox.cc remote_cluster.cc role.cc service.cc switchboard.cc targets.cc
   PUBLIC greenroom_learning greenroom_replay)
 
 # The arithmetic: LibTorch, and no gRPC.
 greenroom_library(greenroom_torch SELF_REGISTERING PCH torch
   SOURCES nn/adam.cc nn/fused_mlp.cc nn/fused_node.cc nn/image_ops.cc nn/network.cc nn/ops.cc
-          nn/collective.cc nn/parameters.cc nn/running_moments.cc nn/step_runner.cc nn/tally.cc
-          nn/tensors.cc algorithms/pipeline.cc losses/twin_loss.cc
+          nn/collective.cc nn/freed_memory.cc nn/mlp_finder.cc nn/parameters.cc nn/running_moments.cc nn/step_runner.cc nn/tally.cc
+          nn/tensors.cc algorithms/pipeline.cc losses/critics.cc
           losses/distribution.cc losses/distributional.cc losses/impala_loss.cc losses/ppo_loss.cc
           losses/a3c_loss.cc losses/returns.cc losses/sequence_loss.cc
           algorithms/actor_critic.cc algorithms/feature_maker.cc algorithms/off_policy.cc
@@ -28,6 +30,7 @@ greenroom_library(greenroom_torch SELF_REGISTERING PCH torch
           algorithms/ppo/update.cc algorithms/sac/update.cc algorithms/td3/update.cc
           algorithms/a3c/update.cc algorithms/memory.cc algorithms/r2d2/update.cc
           algorithms/ppo/search_update.cc losses/search_loss.cc
+          inference/torch_engine.cc
   PUBLIC greenroom_learning greenroom_update_kernels)
 
 add_subdirectory(kernels)

@@ -11,12 +11,6 @@
 namespace greenroom {
 namespace {
 
-template <typename T>
-std::span<T> Row(Chunk& chunk, const char* name, int64_t row) {
-  Column& column = chunk.columns.find(name)->second;
-  return column.As<T>().subspan(row * column.shape()[1], column.shape()[1]);
-}
-
 std::unique_ptr<Policy> MakePolicy(const ActorSetup& setup, int64_t batch) {
   if (setup.inference == nullptr) return MakeExploringPolicy(setup.exploration, batch, setup.seed);
   return MakeExploringPolicy(setup.exploration, batch, setup.seed, *setup.inference);
@@ -59,42 +53,42 @@ absl::Status Actor::Serve(const Grant& grant, const std::stop_token& stop,
                  .columns = Allocate(chunk_schema_)};
   const ChunkPlan& plan = setup_.plan;
   if (!plan.off_policy())
-    std::ranges::copy(running_returns_, Row<float>(chunk, kRunningReturn, 0).begin());
+    std::ranges::copy(running_returns_, chunk.columns.at(kRunningReturn).As<float>().begin());
   for (const auto& [name, rows] : repeated_) {
     std::ranges::copy(std::as_bytes(std::span(rows.bytes())), chunk.columns.at(name).data());
   }
   policy_->SetStanding(grant.standing);
 
-  const double deadline = plan.max_seconds > 0 ? Now() + plan.max_seconds : INFINITY;
+  const double deadline = Now() + plan.max_seconds;
   const int64_t first_row = RepeatedRows(policy_file_->description, plan);
   // The next chunk's items must keep to the stride, unless there is to be no next chunk.
   const auto leaves_early = [&](int64_t rows) {
     return rows >= plan.stride &&
-           (hurry.stop_requested() || (rows % plan.stride == 0 && Now() >= deadline));
+           (hurry.stop_requested() ||
+            (plan.max_seconds > 0 && rows % plan.stride == 0 && Now() >= deadline));
   };
+  RowWriter writer(chunk.columns);
+  for (const Space& space : policy_file_->description.spec.observations) {
+    writer.FollowObservation(space.name, result_.observations);
+  }
   int64_t row = first_row;
-  RecordObservations(row, chunk);
+  writer.CopyObservations(row);
   do {
     if (stop.stop_requested()) return absl::CancelledError("stopped");
-    GR_RETURN_IF_ERROR(AddRow(row, chunk));
+    GR_RETURN_IF_ERROR(AddRow(row, chunk, writer));
     // The learner answers with its newest weights, so the first row's are the chunk's oldest.
     if (setup_.inference != nullptr && row == first_row) chunk.policy = setup_.inference->version();
-    RecordObservations(++row, chunk);
+    writer.CopyObservations(++row);
   } while (row < first_row + plan.rows && !leaves_early(row - first_row));
   if (plan.off_policy()) {
     GR_RETURN_IF_ERROR(FinishOffPolicy(row, chunk));
   } else if (row < plan.rows) {
     // The shape is fixed, so the other rows stay, not valid, as after a time limit.
-    std::ranges::copy(Row<uint8_t>(chunk, kValid, row - 1),
-                      Row<uint8_t>(chunk, kTruncated, row - 1).begin());
+    const RowWriter::Outcomes last = writer.OutcomesOf(row - 1);
+    std::ranges::copy(last.valid, last.truncated.begin());
   }
   if (setup_.inference != nullptr) setup_.inference->Rest();
   return replay_.Write(std::move(chunk));
-}
-
-void Actor::RecordObservations(int64_t row, Chunk& chunk) const {
-  for (const Space& space : policy_file_->description.spec.observations)
-    chunk.columns.at(space.name).SetRow(row, result_.observations.at(space.name).bytes());
 }
 
 void Actor::RecordHistory(Chunk& chunk) const {
@@ -182,46 +176,46 @@ absl::Status Actor::Step() {
   return CheckFinite(result_, episode_steps_);
 }
 
-absl::Status Actor::AddRow(int64_t row, Chunk& chunk) {
+absl::Status Actor::AddRow(int64_t row, Chunk& chunk, RowWriter& writer) {
   GR_ASSIGN_OR_RETURN(outputs_, policy_->Act(result_.observations, episode_starts_));
   if (row == 0) RecordHistory(chunk);
   if (policy_file_->description.state_size > 0) RecordState(row, chunk);
-  const auto record = [&](const std::string& name) {
-    chunk.columns.at(name).SetRow(row, outputs_->at(name).bytes());
-  };
-  for (const Space& space : environment_.spec().actions) record(space.name);
-  for (const std::string& name : setup_.plan.recorded) record(name);
+  if (!writer.follows_outputs()) {
+    for (const Space& space : environment_.spec().actions)
+      writer.FollowOutput(space.name, *outputs_);
+    for (const std::string& name : setup_.plan.recorded) writer.FollowOutput(name, *outputs_);
+  }
+  writer.CopyOutputs(row);
   ToEnvironmentActions(environment_.spec().actions, *outputs_, actions_);
   GR_RETURN_IF_ERROR(Step());
-  RecordOutcomes(row, chunk);
+  RecordOutcomes(row, writer, chunk.work);
   return absl::OkStatus();
 }
 
-void Actor::RecordOutcomes(int64_t row, Chunk& chunk) {
-  std::ranges::copy(result_.rewards, Row<float>(chunk, kReward, row).begin());
-  std::ranges::transform(result_.terminated, result_.life_lost,
-                         Row<uint8_t>(chunk, kTerminated, row).begin(), std::bit_or());
-  std::ranges::copy(result_.truncated, Row<uint8_t>(chunk, kTruncated, row).begin());
-  const std::span<uint8_t> valid = Row<uint8_t>(chunk, kValid, row);
+void Actor::RecordOutcomes(int64_t row, const RowWriter& writer, Work& work) {
+  const auto [rewards, terminated, truncated, valid] = writer.OutcomesOf(row);
+  std::ranges::copy(result_.rewards, rewards.begin());
+  std::ranges::transform(result_.terminated, result_.life_lost, terminated.begin(), std::bit_or());
+  std::ranges::copy(result_.truncated, truncated.begin());
   const auto gamma = static_cast<float>(setup_.plan.gamma);
   for (size_t i = 0; i < moves_.size(); ++i) {
     if (episode_steps_[i] == 0) {
       // A crash cuts an episode as a time limit would: this row holds its final observation.
       if (moves_[i] == Move::kStep && row > 0) {
-        Row<uint8_t>(chunk, kTruncated, row - 1)[i] = Row<uint8_t>(chunk, kValid, row - 1)[i];
+        const RowWriter::Outcomes before = writer.OutcomesOf(row - 1);
+        before.truncated[i] = before.valid[i];
       }
       StartEpisode(i);
       continue;
     }
     valid[i] = 1;
-    ++chunk.work.steps;
+    ++work.steps;
     episode_starts_[i] = 0;
     episode_rewards_[i] += result_.rewards[i];
     running_returns_[i] = result_.rewards[i] + gamma * running_returns_[i];
     if (result_.terminated[i] != 0 || result_.truncated[i] != 0) {
       const auto info = std::span(result_.info).subspan(i * setup_.info_count, setup_.info_count);
-      chunk.work.episodes.push_back(
-          {episode_rewards_[i], episode_steps_[i], {info.begin(), info.end()}});
+      work.episodes.push_back({episode_rewards_[i], episode_steps_[i], {info.begin(), info.end()}});
       moves_[i] = Move::kReset;
     }
   }

@@ -6,6 +6,7 @@
 #include <stop_token>
 #include <vector>
 
+#include "actor/row_writer.h"
 #include "common/core/chunk.h"
 #include "envs/environment.h"
 #include "policy/exploration.h"
@@ -53,11 +54,10 @@ class Actor {
   absl::Status Step();
   absl::Status FinishOffPolicy(int64_t rows, Chunk& chunk);
   absl::StatusOr<Column> AppraiseLastObservation();
-  absl::Status AddRow(int64_t row, Chunk& chunk);
-  void RecordObservations(int64_t row, Chunk& chunk) const;
+  absl::Status AddRow(int64_t row, Chunk& chunk, RowWriter& writer);
   void RecordHistory(Chunk& chunk) const;
   void RecordState(int64_t row, Chunk& chunk);
-  void RecordOutcomes(int64_t row, Chunk& chunk);
+  void RecordOutcomes(int64_t row, const RowWriter& writer, Work& work);
   void StartEpisode(size_t index);
 
   const ActorSetup setup_;

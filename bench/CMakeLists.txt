@@ -8,5 +8,5 @@ greenroom_executable(image_bench PCH torch
 
 find_package(benchmark CONFIG REQUIRED)
 greenroom_executable(micro_bench PCH grpc
-  SOURCES actor_bench.cc codec_bench.cc selector_bench.cc
+  SOURCES actor_bench.cc codec_bench.cc grant_bench.cc selector_bench.cc
   PRIVATE greenroom_acting greenroom_learning greenroom_rpc benchmark::benchmark_main)

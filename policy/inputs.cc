@@ -12,12 +12,15 @@ void PolicyInputs::Describe(const PolicyDescription& description) {
 
 absl::Status PolicyInputs::Fill(const Columns& observations,
                                 std::span<const uint8_t> episode_starts, Columns& values) {
-  GR_RETURN_IF_ERROR(Within("observations", CheckColumns(observations, observation_schema_)));
   for (const auto& [name, type] : observation_schema_) {
+    const auto frames = observations.find(name);
+    if (frames == observations.end() || frames->second.type() != type) {
+      return Within("observations", CheckColumns(observations, observation_schema_));
+    }
     if (frame_stack_ > 1) {
-      Stack(observations.at(name), episode_starts, stacks_[name], values.at(name));
+      Stack(frames->second, episode_starts, stacks_[name], values.at(name));
     } else {
-      values.at(name) = observations.at(name);
+      values.at(name) = frames->second;
     }
   }
   if (state_size_ > 0) Recall(episode_starts, values.at(kState));

@@ -67,5 +67,22 @@ TEST(LimiterTest, NeverBlocksBothSidesAndKeepsItsRatio) {
   }
 }
 
+TEST(SelectorNamesTest, PrioritiesSwayJustThoseThatAreSaidToReadThem) {
+  for (const std::string& name : SelectorNames()) {
+    const auto choices = [&](double first, double second) {
+      const auto selector = MakeSelector(name, 1);
+      selector->Insert(0, 1);
+      selector->Insert(1, 1);
+      selector->Update(0, first);
+      selector->Update(1, second);
+      Random random(1);
+      std::vector<Slot> slots(20);
+      for (Slot& slot : slots) slot = selector->Select(random).slot;
+      return slots;
+    };
+    EXPECT_EQ(choices(1, 1000) != choices(1000, 1), ReadsPriorities(name)) << name;
+  }
+}
+
 }  // namespace
 }  // namespace greenroom

@@ -5,6 +5,7 @@
 
 import argparse
 import json
+import shutil
 import statistics
 import tempfile
 from collections.abc import Callable
@@ -15,29 +16,31 @@ from typing import Any
 import harness
 
 Line = dict[str, Any]
-ARMS = {"PPO": "ppo", "With search": "ppo-search"}
+ARMS = ["PPO", "With search"]
 
 
 @dataclass(frozen=True)
 class Task:
     seeds: list[int]
-    overrides: list[str]  # For both arms.
+    arms: list[list[str]]  # For each, a config and its overrides.
     updates: list[int]  # Where the returns are read.
     simulator_steps: list[int]
 
 
+HOPPER_SEARCH = "ppo.search={start_step: 10_000, end_step: 20_000, simulations: 16}"
 TASKS = {
     "pendulum": Task(
         [1, 2, 3, 4, 5],
-        [],
-        [2_000, 4_000, 6_000, 8_000, 12_000],
-        [50_000, 100_000, 250_000, 1_000_000, 5_000_000],
+        [["pendulum-ppo"], ["pendulum-ppo-search"]],
+        [1_000, 1_500, 2_000, 3_000, 5_000, 10_000],
+        [25_000, 50_000, 100_000, 250_000, 500_000, 750_000],
     ),
+    # Plain PPO runs for longer, so that both arms take about as many simulator steps.
     "hopper": Task(
         [1, 2, 3],
-        [],
-        [2_000, 4_000, 6_000],
-        [25_000, 50_000, 100_000],
+        [["hopper-ppo", "stop.steps=125_000"], ["hopper-ppo", "stop.steps=60_000", HOPPER_SEARCH]],
+        [1_500, 2_000, 3_000, 5_000, 8_000],
+        [10_000, 25_000, 50_000, 100_000, 120_000],
     ),
 }
 
@@ -50,14 +53,14 @@ def simulator_steps(line: Line) -> int:
     return int(line["env_steps"] + line.get("search_steps", 0))
 
 
-def train(name: str, seed: int, overrides: list[str]) -> list[Line]:
-    """A line of metrics for each batch. The run is inline, so that it repeats exactly."""
-    with tempfile.TemporaryDirectory() as folder:
+def train(run_dir: Path, name: str, *overrides: str) -> list[Line]:
+    """A line of metrics for each batch. A run that has finished is only read."""
+    if not (run_dir / "finished").exists():
+        shutil.rmtree(run_dir, ignore_errors=True)
         config = harness.ROOT / "configs" / f"{name}.yaml"
-        arguments = ["--inline", f"seed={seed}", "report_seconds=1e-9", "learner.threads=1"]
-        harness.train(config, Path(folder), *arguments, *overrides)
-        lines = (Path(folder) / "metrics.jsonl").read_text().splitlines()
-    return [json.loads(line) for line in lines]
+        arguments = ["--inline", "report_seconds=1e-9", "learner.threads=1"]
+        harness.train(config, run_dir, *arguments, *overrides)
+    return [json.loads(line) for line in (run_dir / "metrics.jsonl").read_text().splitlines()]
 
 
 def spread(returns: list[float]) -> str:
@@ -76,11 +79,11 @@ def print_table(head: list[str], rows: list[list[str]]) -> None:
     print(*(f"| {' | '.join(row)} |" for row in rows), "", sep="\n", flush=True)
 
 
-def compare(name: str, seeds: list[int], overrides: list[str]) -> None:
+def compare(name: str, seeds: list[int], folder: Path) -> None:
     task = TASKS[name]
     arms = [
-        [train(f"{name}-{config}", seed, task.overrides + overrides) for seed in seeds]
-        for config in ARMS.values()
+        [train(folder / f"{name}-{index}-{seed}", *arm, f"seed={seed}") for seed in seeds]
+        for index, arm in enumerate(task.arms)
     ]
     print(f"{name}, seeds {', '.join(map(str, seeds))}\n")
     for title, clock, marks in [
@@ -96,7 +99,6 @@ def compare(name: str, seeds: list[int], overrides: list[str]) -> None:
         ("Updates", "updates"),
         ("The policy's steps", "env_steps"),
         ("The search's steps", "search_steps"),
-        ("Seconds", "train_seconds"),
     ]:
         means = (statistics.mean(line.get(key, 0) for line in lines) for lines in ends)
         rows.append([title, *(f"{mean:,.0f}" for mean in means)])
@@ -107,13 +109,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="TASK", help=", ".join(TASKS))
     parser.add_argument("--seeds", type=int, nargs="+")
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep runs, and reuse them")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(TASKS):
         parser.error(f"no task is called {', '.join(unknown)}")
     print(f"{harness.describe_machine()}\n")
-    for name in arguments.names or TASKS:
-        compare(name, arguments.seeds or TASKS[name].seeds, arguments.set)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in arguments.names or TASKS:
+            compare(name, arguments.seeds or TASKS[name].seeds, arguments.keep or Path(scratch))
 
 
 if __name__ == "__main__":

@@ -12,5 +12,6 @@ ppo:
   search:
     start_step: 10_000
     end_step: 50_000
+    simulations: 16
 stop:
   steps: 250_000

@@ -101,7 +101,7 @@ void AddTraining(CLI::App& app, Arguments& arguments) {
   AddHttp(train, arguments);
 
   CLI::App& check = AddCommand(
-      app, "check", "Validate a config; print it resolved, with the memory that it needs",
+      app, "check", "Validate a config and step its environment; print the config resolved",
       {cartpole + " env=gym:Acrobot-v1"});
   AddConfig(check, arguments, "config", "A YAML config");
   check.add_flag("--json", arguments.json, "Print the config as one JSON object");

@@ -6,6 +6,8 @@
 
 #include "actor/evaluate.h"
 #include "cli/commands.h"
+#include "cli/diverted_output.h"
+#include "envs/recording.h"
 #include "learner/checkpoints.h"
 #include "learner/config.h"
 
@@ -21,7 +23,7 @@ struct Subject {
 
 // A policy file may come from anyone, and these names would have it run code of its choosing.
 bool ImportsCode(const EnvConfig& env) {
-  return env.name.starts_with("python:") || std::ranges::count(env.name, ':') > 1;
+  return env.name.starts_with("python:") || env.IsPlugin() || std::ranges::count(env.name, ':') > 1;
 }
 
 absl::StatusOr<Subject> LoadRun(const RunFolder& folder, const Arguments& arguments) {
@@ -44,8 +46,9 @@ absl::StatusOr<Subject> LoadFile(const Arguments& arguments) {
   };
   if (ImportsCode(env) && std::ranges::none_of(arguments.overrides, names_env)) {
     return Invalid("this policy was trained on ", env.name, " with env_args ",
-                   ToInlineYaml(env.arguments),
-                   ", which runs Python code; to allow that, add env=", env.name);
+                   ToInlineYaml(env.arguments), ", which runs ",
+                   env.IsPlugin() ? "a library's" : "Python",
+                   " code; to allow that, add env=", env.name);
   }
   return Subject{*std::move(policy), env};
 }
@@ -59,8 +62,26 @@ absl::Status Override(const std::vector<std::string>& overrides, Subject& subjec
     GR_ASSIGN_OR_RETURN(const Setting setting, ParseOverride(assignment));
     GR_RETURN_IF_ERROR(options.Read(setting));
   }
-  if (!subject.env.IsPython()) subject.env.log_info.clear();
+  if (subject.env.IsBuiltin()) subject.env.log_info.clear();
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Episode>> Play(Subject& subject, const Arguments& arguments,
+                                          const std::stop_token& stop) {
+  const DivertedOutput diverted;
+  EnvConfig& env = subject.env;
+  env.render = !arguments.video.empty();
+  GR_ASSIGN_OR_RETURN(auto environment,
+                      MakeEnvironment(env, std::min(subject.batch, arguments.episodes), stop));
+  if (env.render) {
+    GR_ASSIGN_OR_RETURN(VideoFile video,
+                        Within("--video", VideoFile::Create(arguments.video, env.python, stop)));
+    environment = WithRecording(std::move(environment), std::move(video));
+  }
+  const Evaluation evaluation = {arguments.episodes, arguments.seed, subject.deterministic,
+                                 std::ssize(env.log_info)};
+  return Evaluate(std::make_shared<PolicyFile>(std::move(subject.policy)), *environment, evaluation,
+                  stop);
 }
 
 double Mean(const std::vector<double>& values) {
@@ -102,14 +123,7 @@ absl::Status Eval(const Arguments& arguments, const std::stop_token& stop) {
   GR_ASSIGN_OR_RETURN(Subject subject, is_run ? LoadRun(RunFolder(arguments.target), arguments)
                                               : LoadFile(arguments));
   GR_RETURN_IF_ERROR(Override(arguments.overrides, subject));
-  GR_ASSIGN_OR_RETURN(
-      const auto environment,
-      MakeEnvironment(subject.env, std::min(subject.batch, arguments.episodes), stop));
-  const Evaluation evaluation = {arguments.episodes, arguments.seed, subject.deterministic,
-                                 std::ssize(subject.env.log_info)};
-  GR_ASSIGN_OR_RETURN(const std::vector<Episode> episodes,
-                      Evaluate(std::make_shared<PolicyFile>(std::move(subject.policy)),
-                               *environment, evaluation, stop));
+  GR_ASSIGN_OR_RETURN(const std::vector<Episode> episodes, Play(subject, arguments, stop));
 
   const Json summary = Summarize(episodes, subject.env);
   if (arguments.json) {

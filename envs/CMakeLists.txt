@@ -8,8 +8,9 @@ endforeach()
 configure_file(python/worker_source.h.in ${PROJECT_BINARY_DIR}/generated/envs/python/worker_source.h @ONLY)
 
 greenroom_library(greenroom_envs SELF_REGISTERING PCH base
-  SOURCES env_config.cc previous_step.cc
+  SOURCES checkup.cc env_config.cc previous_step.cc recording.cc
           builtin/acrobot.cc builtin/cartpole.cc builtin/catch.cc builtin/mountain_car.cc
           builtin/pendulum.cc builtin/pictures.cc builtin/recall.cc builtin/sorter.cc
+          plugin/library.cc plugin/plugin_environment.cc
           python/interpreter.cc python/python_environment.cc python/video_file.cc python/worker.cc
-  PUBLIC greenroom_core)
+  PUBLIC greenroom_core ${CMAKE_DL_LIBS})

@@ -5,6 +5,7 @@
 #include "common/core/kernels.h"
 #include "common/core/registry.h"
 #include "common/core/text.h"
+#include "envs/plugin/plugin_environment.h"
 #include "envs/previous_step.h"
 #include "envs/python/python_environment.h"
 
@@ -41,7 +42,9 @@ void AtariOptions::Declare(Options options) {
 }
 
 void EnvConfig::Declare(Options options) {
-  options.Add("env", name, "Required. A built-in environment, `gym:ID` or `python:MODULE:FACTORY`.")
+  options
+      .Add("env", name,
+           "Required. A built-in environment, `gym:ID`, `python:MODULE:FACTORY` or `plugin:PATH`.")
       .Fixed();
   options.Add("env_args", arguments, "Keyword arguments for the environment.");
   options.Add("python", python, "The interpreter for `gym:` and `python:` environments.");
@@ -105,11 +108,12 @@ absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvConfig& co
     return WithPreviousStep(std::move(inner), config.previous_action, config.previous_reward);
   }
   if (config.IsPython()) return MakePythonEnvironment(config, size, stop);
+  if (config.IsPlugin()) return MakePluginEnvironment(config, size);
   const BuiltinEnvironment* builtin = Registry<BuiltinEnvironment>::Find(config.name);
   if (builtin == nullptr) {
     return Invalid("env: no built-in environment is called '", config.name, "'; ",
                    Suggest(config.name, Registry<BuiltinEnvironment>::Names()),
-                   " (for your own, write gym:ID or python:MODULE:FACTORY)");
+                   " (for your own, write gym:ID, python:MODULE:FACTORY or plugin:PATH)");
   }
   if (!config.log_info.empty()) return Invalid("log_info: built-in environments have no info");
   return builtin->make(config, size);

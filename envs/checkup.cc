@@ -1,0 +1,162 @@
+#include "envs/checkup.h"
+
+#include <cmath>
+
+#include "common/core/clock.h"
+#include "common/core/random.h"
+
+namespace greenroom {
+namespace {
+
+constexpr double kSeconds = 1;
+constexpr int64_t kMaxRounds = 2000;
+
+// One of the `count` choices that the next flags of `mask` allow. With no mask, all are allowed.
+int64_t DrawChoice(int64_t count, std::span<const uint8_t>& mask, Random& random) {
+  int64_t choice = random.Below(count);
+  if (mask.empty()) return choice;
+  for (int64_t tries = 0; tries < count && mask[choice] == 0; ++tries)
+    choice = (choice + 1) % count;
+  mask = mask.subspan(count);
+  return choice;
+}
+
+// An open side ends 2 from the other, or 1 from 0.
+float DrawNumber(float low, float high, Random& random) {
+  constexpr float kAsGoodAsInfinite = 1e30F;
+  if (low < -kAsGoodAsInfinite) low = high > kAsGoodAsInfinite ? -1 : high - 2;
+  if (high > kAsGoodAsInfinite) high = low + 2;
+  return static_cast<float>(random.Uniform(low, high));
+}
+
+void DrawActions(const EnvSpec& spec, const StepResult& result, Random& random, Columns& actions) {
+  const size_t size = result.rewards.size();
+  std::span<const uint8_t> mask;
+  if (spec.masked()) mask = result.observations.at(kMask).As<uint8_t>();
+  for (size_t i = 0; i < size; ++i) {
+    for (const Space& space : spec.actions) {
+      Column& column = actions.at(space.name);
+      const size_t width = ElementCount(space.type.shape);
+      for (size_t k = 0; k < width; ++k) {
+        if (space.kind == Space::Kind::kBox) {
+          column.As<float>()[i * width + k] = DrawNumber(space.Low(k), space.High(k), random);
+        } else {
+          column.As<int64_t>()[i * width + k] =
+              space.discrete() ? space.start + DrawChoice(space.count, mask, random)
+                               : space.starts[k] + DrawChoice(space.counts[k], mask, random);
+        }
+      }
+    }
+  }
+}
+
+// Describes the first value that is outside the box `space`, if there is one.
+template <typename T>
+std::string FindStray(const Space& space, std::span<const T> values) {
+  const size_t width = ElementCount(space.type.shape);
+  for (size_t row = 0; row < values.size(); row += width) {
+    for (size_t k = 0; k < width; ++k) {
+      const auto value = static_cast<float>(values[row + k]);
+      if (value >= space.Low(k) && value <= space.High(k)) continue;
+      return absl::StrCat("element ", k, " of '", space.name, "' was ", value,
+                          ", outside its bounds of ", space.Low(k), " and ", space.High(k));
+    }
+  }
+  return "";
+}
+
+class Examiner {
+ public:
+  Examiner(Environment& environment, int64_t info_count)
+      : environment_(environment),
+        spec_(environment.spec()),
+        actions_(Allocate(Batched(SchemaOf(spec_.actions), {environment.size()}))),
+        result_(spec_, environment.size(), info_count),
+        moves_(environment.size(), Move::kReset),
+        steps_(environment.size()),
+        reported_(info_count),
+        found_{.environments = environment.size(),
+               .least_reward = INFINITY,
+               .most_reward = -INFINITY} {}
+
+  absl::StatusOr<Checkup> Run(const std::vector<std::string>& log_info,
+                              const std::stop_token& stop) {
+    for (int64_t i = 0; i < environment_.size(); ++i) environment_.Seed(i, i);
+    GR_RETURN_IF_ERROR(Advance());
+    found_.seconds = 0;
+    const double deadline = Now() + kSeconds;
+    for (int64_t round = 0; round == 0 || (round < kMaxRounds && Now() < deadline); ++round) {
+      if (stop.stop_requested()) return absl::CancelledError("stopped");
+      DrawActions(spec_, result_, random_, actions_);
+      GR_RETURN_IF_ERROR(Advance());
+    }
+    found_.why_no_states = environment_.SaveStates({}, {}).message();
+    for (const auto& [name, stray] : strays_) {
+      if (!stray.empty()) found_.warnings.push_back(stray);
+    }
+    for (size_t k = 0; found_.episodes > 0 && k < log_info.size(); ++k) {
+      if (reported_[k] != 0) continue;
+      found_.warnings.push_back(absl::StrCat("no episode's last info held '", log_info[k], "'"));
+    }
+    return found_;
+  }
+
+ private:
+  absl::Status Advance() {
+    const double start = Now();
+    GR_RETURN_IF_ERROR(environment_.Step(moves_, actions_, result_));
+    found_.seconds += Now() - start;
+    for (size_t i = 0; i < moves_.size(); ++i) {
+      steps_[i] = moves_[i] == Move::kStep ? steps_[i] + 1 : 0;
+      moves_[i] = Move::kStep;
+      if (steps_[i] > 0) NoteStep(i);
+    }
+    GR_RETURN_IF_ERROR(CheckFinite(result_, steps_));
+    for (const Space& space : spec_.observations) {
+      std::string& stray = strays_[space.name];
+      if (space.kind != Space::Kind::kBox || !stray.empty()) continue;
+      const Column& column = result_.observations.at(space.name);
+      // The previous action is 0 at an episode's start, whatever its bounds.
+      if (space.name.starts_with("obs/previous_action")) continue;
+      stray = column.dtype() == DType::kUint8 ? FindStray(space, column.As<uint8_t>())
+                                              : FindStray(space, column.As<float>());
+    }
+    return absl::OkStatus();
+  }
+
+  void NoteStep(size_t i) {
+    ++found_.steps;
+    found_.least_reward = std::min(found_.least_reward, result_.rewards[i]);
+    found_.most_reward = std::max(found_.most_reward, result_.rewards[i]);
+    if (result_.terminated[i] == 0 && result_.truncated[i] == 0) return;
+    ++found_.episodes;
+    moves_[i] = Move::kReset;
+    for (size_t k = 0; k < reported_.size(); ++k) {
+      if (!std::isnan(result_.info[i * reported_.size() + k])) reported_[k] = 1;
+    }
+  }
+
+  Environment& environment_;
+  const EnvSpec& spec_;
+  Random random_;
+  Columns actions_;
+  StepResult result_;
+  std::vector<Move> moves_;
+  std::vector<int64_t> steps_;
+  std::vector<uint8_t> reported_;              // For each name in log_info.
+  std::map<std::string, std::string> strays_;  // By leaf.
+  Checkup found_;
+};
+
+}  // namespace
+
+absl::StatusOr<Checkup> RunCheckup(EnvConfig config, int64_t size, const std::stop_token& stop) {
+  config.replace_workers = false;
+  GR_ASSIGN_OR_RETURN(const auto environment, MakeEnvironment(config, size, stop));
+  absl::StatusOr<Checkup> checkup =
+      Examiner(*environment, std::ssize(config.log_info)).Run(config.log_info, stop);
+  if (checkup.ok() || absl::IsCancelled(checkup.status())) return checkup;
+  return Invalid("with random actions, ", checkup.status().message());
+}
+
+}  // namespace greenroom

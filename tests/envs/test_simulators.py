@@ -1,0 +1,111 @@
+"""`check`, `eval --video` and vector environments, as commands."""
+
+import re
+import sys
+
+import numpy as np
+import pytest
+from driver import ROOT
+from needs import need_module
+from PIL import Image, ImageSequence
+
+COUNTER = "env=python:simulators:Counter"
+RUN = ROOT / "tests/data/run-v1"
+POOL = ["env=python:envpool:make_gymnasium", "env_args.task_id=CartPole-v1"]
+
+
+def test_check_reports_what_it_saw(greenroom):
+    report = greenroom.run("check", "config.yaml", COUNTER, "log_info=[won, lost]").stderr
+    assert re.search(r"Took [\d,]+ random steps in a batch of 2, at [\d,.]+ steps/s", report)
+    assert "rewards from 1 to 1" in report
+    assert "its Counter has no get_state()" in report
+    assert "'won'" not in report
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("raise", "ValueError: the reactor is too hot"),
+        ("crash", "killed by signal 9"),
+        ("nan", "NaN or infinite observation at step 1"),
+        ("shape", "has shape (3,), but its space has (2,)"),
+    ],
+)
+def test_check_fails_at_the_first_fault(greenroom, fault, cause):
+    arguments = [COUNTER, f"env_args={{fault: {fault}, fail_at: 1}}"]
+    error = greenroom.run("check", "config.yaml", *arguments, status=2).stderr
+    assert error.count(cause) == 1
+
+
+@pytest.mark.parametrize(
+    ("mode", "source"), [("NextStep", "method"), ("SameStep", "info"), ("Disabled", "dict")]
+)
+def test_no_member_of_a_vector_takes_a_masked_action(greenroom, mode, source):
+    arguments = ["env=python:vectors:doors", f"env_args={{mode: {mode}, source: {source}}}"]
+    assert greenroom.train("--inline", "actors=1", "stop.steps=100", *arguments)["mean_length"] == 3
+    assert greenroom.evaluate("run", "--episodes=3")["lengths"] == [3] * 3
+    assert not (greenroom.folder / "took-a-masked-action").exists()
+
+
+def test_gymnasiums_own_vector_plays_whole_episodes(greenroom):
+    vector = ["env=python:gymnasium:make_vec", "env_args={id: CartPole-v1, max_episode_steps: 6}"]
+    assert greenroom.train("--inline", "actors=1", "stop.steps=100", *vector)["mean_return"] == 6
+    result = greenroom.evaluate("run", "envs_per_actor=3", "--episodes=7")
+    assert result["returns"] == result["lengths"] == [6] * 7
+
+
+def test_an_envpool_is_seeded_and_plays_whole_episodes(greenroom):
+    need_module("envpool", greenroom.environment)
+    sampling = [*POOL, "max_episode_steps=25", "envs_per_actor=3", "--episodes=12"]
+    greenroom.train("--inline", "actors=1", "stop.steps=1", "ppo.learning_rate=1e-9", *POOL)
+    first, other = (greenroom.evaluate("run", *sampling, f"--seed={seed}") for seed in (1, 2))
+    assert first["returns"] == first["lengths"] != other["lengths"]
+    assert max(first["lengths"]) <= 25
+    refusal = greenroom.run("check", "config.yaml", "env=python:vectors:unseeded_pool", status=2)
+    assert "its factory must take `seed`" in refusal.stderr
+
+
+def frames_of(path):
+    with Image.open(path) as video:
+        return [
+            (np.array(f.convert("RGB")), f.info["duration"]) for f in ImageSequence.Iterator(video)
+        ]
+
+
+def test_a_video_shows_the_first_episode_and_changes_no_result(greenroom):
+    short = [RUN, "max_episode_steps=10", "--episodes=20"]
+    assert greenroom.evaluate(*short, "--video=swing.gif") == greenroom.evaluate(*short)
+    frames = frames_of(greenroom.folder / "swing.gif")
+    assert [duration for _, duration in frames] == [50] * 11
+    assert (frames[0][0] != frames[-1][0]).any()
+
+
+def test_a_python_environment_is_recorded_at_its_own_speed(greenroom):
+    greenroom.evaluate(RUN, "env=python:simulators:Flicker", "--episodes=1", "--video=a.GIF")
+    frames = frames_of(greenroom.folder / "a.GIF")
+    assert sum(duration for _, duration in frames) == pytest.approx(21 * 8, abs=20)
+    assert min(duration for _, duration in frames) >= 20
+    reds = [pixels[0, 0, 0] for pixels, _ in frames]
+    assert reds == sorted(set(reds))
+
+
+def test_an_mp4_has_every_frame(greenroom):
+    need_module("imageio_ffmpeg", greenroom.environment)
+    greenroom.evaluate(RUN, "env=python:simulators:Flicker", "--episodes=1", "--video=a.mp4")
+    count = "import imageio_ffmpeg as f; print(f.count_frames_and_secs('a.mp4')[0])"
+    process = greenroom.start("-c", count, program=sys.executable)
+    assert (process.wait(120), process.output()) == (0, "21\n")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        (["--video=a.avi"], 2, "must end in .gif or .mp4"),
+        (["--video=absent/a.gif"], 1, "cannot write absent/a.gif"),
+        (["--video=a.mp4"], 2, "needs imageio[ffmpeg]"),
+        (["--video=a.gif", "env=python:simulators:unseen_flicker"], 2, "gave no picture"),
+    ],
+)
+def test_a_video_that_cannot_be_made_says_why(greenroom, arguments, status, cause):
+    (greenroom.folder / "imageio_ffmpeg.py").write_text("raise ImportError('absent')")
+    assert cause in greenroom.run("eval", RUN, *arguments, status=status).stderr

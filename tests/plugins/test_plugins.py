@@ -1,0 +1,85 @@
+"""Simulators in shared libraries."""
+
+import shutil
+import subprocess
+
+import pytest
+from driver import ROOT
+from needs import need_program
+from PIL import Image
+
+
+def compile_faulty(folder, *flags):
+    source = ROOT / "tests/plugins/faulty.c"
+    command = ["clang", "-std=c99", "-shared", "-fPIC", f"-I{ROOT / 'include'}", *flags, source]
+    need_program("clang")
+    subprocess.run([*command, "-o", folder / "hall.so"], check=True)
+
+
+@pytest.fixture
+def hall(greenroom):
+    compile_faulty(greenroom.folder)
+    greenroom.write_config("env: plugin:hall.so\nalgorithm: ppo\n")
+    return greenroom
+
+
+def test_the_example_builds_outside_the_tree_and_is_learned(greenroom):
+    folder = greenroom.folder
+    shutil.copytree(ROOT / "examples/plugin", folder, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "include", folder / "prefix/include")
+    flags = [f"-DCMAKE_PREFIX_PATH={folder / 'prefix'}", "-DCMAKE_C_FLAGS=-Wall -Wextra -Werror"]
+    flags += ["-GNinja", f"-DCMAKE_C_COMPILER={need_program('clang')}"]
+    subprocess.run([need_program("cmake"), "-S", folder, "-B", folder, *flags], check=True)
+    subprocess.run(["cmake", "--build", folder], check=True)
+
+    assert "States for tree search: yes" in greenroom.run("check", "puck.yaml").stderr
+    assert (
+        "from 0 to 1" in greenroom.run("check", "puck.yaml", "env_args.friction=2", status=2).stderr
+    )
+    greenroom.run("train", "puck.yaml", "run_dir=run")
+    result = greenroom.evaluate("run", "--video=puck.gif")
+    assert result["info/parked"] >= 0.8
+    assert Image.open(folder / "puck.gif").n_frames == result["lengths"][0] + 1
+    assert greenroom.evaluate("run", "envs_per_actor=1")["returns"] == result["returns"]
+
+    refusal = greenroom.run("eval", "run/policy.safetensors", status=2).stderr
+    assert "add env=plugin:libpuck.so" in refusal
+
+
+def test_leaves_masks_and_the_time_limit_reach_training(hall):
+    spaces = hall.run("check", "config.yaml").stdout
+    assert "time: Box(0, 4, float32[]), lamp: Discrete(2)}" in spaces
+    assert "a new hall" not in spaces
+    hall.train("--inline", "stop.steps=10_000")
+    assert hall.evaluate("run")["returns"] == [4] * 10
+    assert hall.evaluate("run", "max_episode_steps=6")["lengths"] == [6] * 10
+    assert "has no render" in hall.run("eval", "run", "--video=a.gif", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("setting", "status", "cause"),
+    [
+        ("env_args.fault=rank", 2, "obs/time: its rank must be from 0 to 4"),
+        ("env_args.fault=mask", 2, "must be a byte for each of 7 choices"),
+        ("env_args.fault=locked", 2, "allows no action"),
+        ("env_args.fault=nan", 2, "NaN or infinite observation at step 2"),
+        ("env_args.fault=choice", 2, "'obs/lamp' holds 2, which is not in Discrete(2)"),
+        ("env_args.fault=bounds", 0, "warning: element 0 of 'obs/time' was 9"),
+        ("action_masks=false", 2, "of its episode: that door is locked"),
+        ("log_info=[won]", 2, "log_info needs the plugin to have info"),
+        ("env=plugin:absent.so", 2, "cannot load ./absent.so"),
+        ("env=plugin:config.yaml", 2, "cannot load ./config.yaml"),
+        ("env=plugin:", 2, "write it as plugin:PATH"),
+    ],
+)
+def test_check_names_each_fault(hall, setting, status, cause):
+    assert cause in hall.run("check", "config.yaml", setting, status=status).stderr
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"),
+    [("-DVERSION=2", "needs a newer Greenroom"), ("-Dgreenroom_plugin=other", "does not define")],
+)
+def test_a_library_that_is_not_ours_is_refused(hall, flag, cause):
+    compile_faulty(hall.folder, flag)
+    assert cause in hall.run("check", "config.yaml", status=2).stderr

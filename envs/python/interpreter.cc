@@ -1,5 +1,6 @@
 #include "envs/python/interpreter.h"
 
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 
@@ -160,6 +161,11 @@ void Interpreter::Send(const Parts& parts) {
       break;
     }
   }
+}
+
+bool Interpreter::HasReply() const {
+  pollfd wanted = {.fd = replies_.get(), .events = POLLIN};
+  return poll(&wanted, 1, 0) != 0;
 }
 
 absl::StatusOr<Interpreter::Parts> Interpreter::Receive(Watch watch) {

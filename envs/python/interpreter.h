@@ -43,6 +43,9 @@ class Interpreter {
   // A failure shows in the next Receive, which can tell its cause.
   void Send(const Parts& parts = {});
 
+  // Whether Receive would find something at once.
+  bool HasReply() const;
+
   // The parts last until the next call. An error that the process reports is returned as one.
   absl::StatusOr<Parts> Receive(Watch watch);
 

@@ -26,7 +26,11 @@ absl::Status WrongReply() { return Failed("the Python worker gave a reply of the
 }  // namespace
 
 PythonWorker::PythonWorker(EnvConfig config, int64_t first, int64_t size, std::stop_token stop)
-    : config_(std::move(config)), first_(first), size_(size), stop_(std::move(stop)) {}
+    : config_(std::move(config)),
+      first_(first),
+      size_(size),
+      stop_(std::move(stop)),
+      may_spin_(config_.workers == 1 && Spinner::SuitsMachine()) {}
 
 absl::StatusOr<std::unique_ptr<PythonWorker>> PythonWorker::Start(const EnvConfig& config,
                                                                   int64_t first, int64_t size,
@@ -68,6 +72,7 @@ absl::Status PythonWorker::Share(const EnvSpec& spec) {
   schema.merge(SchemaOf(spec.actions));
   schema = Batched(std::move(schema), {size_});
   schema["busy_with"] = {DType::kInt64, {1}};
+  schema["spin"] = {DType::kUint8, {1}};
 
   constexpr size_t kAlignment = 16;
   Json layout;
@@ -87,7 +92,8 @@ absl::Status PythonWorker::Share(const EnvSpec& spec) {
              .truncated = find("truncated"),
              .life_lost = find("life_lost"),
              .info = find("info"),
-             .busy_with = reinterpret_cast<int64_t*>(find("busy_with").data())};
+             .busy_with = reinterpret_cast<int64_t*>(find("busy_with").data()),
+             .spin = reinterpret_cast<uint8_t*>(find("spin").data())};
   for (const auto& [name, type] : SchemaOf(spec.observations)) {
     arrays_.observations.push_back(find(name));
   }
@@ -107,10 +113,12 @@ void PythonWorker::BeginStep(std::span<const Move> moves, std::span<const int64_
   CHECK_EQ(actions.size(), arrays_.actions.size());
   auto part = arrays_.actions.begin();
   for (const auto& [name, column] : actions) put(*part++, column.bytes().data());
+  *arrays_.spin = may_spin_ && spinner_.Wants();
   Send();
 }
 
 absl::Status PythonWorker::AwaitStep(StepResult& result) {
+  if (*arrays_.spin != 0) spinner_.Spin([this] { return interpreter_->HasReply(); });
   GR_RETURN_IF_ERROR(Receive().status());
   const auto take = [&](std::span<const std::byte> part, void* batch) {
     std::ranges::copy(part, static_cast<std::byte*>(batch) + part.size() / size_ * first_);

@@ -9,6 +9,7 @@
 
 #include "envs/env_config.h"
 #include "envs/python/interpreter.h"
+#include "envs/python/spinner.h"
 
 namespace greenroom {
 
@@ -47,6 +48,7 @@ class PythonWorker {
     std::span<std::byte> move, seed, reward, terminated, truncated, life_lost, info;
     std::vector<std::span<std::byte>> observations, actions;
     int64_t* busy_with = nullptr;
+    uint8_t* spin = nullptr;  // Whether both sides wait awake in this step.
   };
 
   PythonWorker(EnvConfig config, int64_t first, int64_t size, std::stop_token stop);
@@ -65,6 +67,8 @@ class PythonWorker {
   std::unique_ptr<Interpreter> interpreter_;
   Arrays arrays_;
   std::string why_no_states_;
+  const bool may_spin_;
+  Spinner spinner_;
 
   // Which environment the worker was last seen in, and since when.
   int64_t busy_with_ = 0;

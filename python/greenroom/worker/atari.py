@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import ale_py
@@ -19,7 +20,12 @@ TAKEN_ARGUMENTS = {
 
 
 def area_weights(source: int, target: int) -> Any:
-    """Each of `target` pixels as the mean of the part of `source` pixels that it covers."""
+    """Each of `target` pixels as the mean of the part of `source` pixels that it covers.
+
+    The pattern repeats wherever their edges meet, and this is one block of it.
+    """
+    blocks = math.gcd(source, target)
+    source, target = source // blocks, target // blocks
     edges = np.linspace(0, source, target + 1)[:, None]
     pixels = np.arange(source)
     overlap = np.minimum(edges[1:], pixels + 1) - np.maximum(edges[:-1], pixels)
@@ -94,8 +100,9 @@ class Atari:
         return self.shrink(screen), reward, terminated, ale.game_truncated(), info
 
     def shrink(self, screen: Any) -> Any:
-        small = self.shrink_height @ screen.astype(np.float32) @ self.shrink_width
-        return (small + 0.5).astype(np.uint8)
+        bands = screen.astype(np.float32).reshape(-1, self.shrink_height.shape[1], screen.shape[1])
+        small = (self.shrink_height @ bands).reshape(-1, len(self.shrink_width)) @ self.shrink_width
+        return (small + 0.5).astype(np.uint8).reshape(self.observation_space.shape)
 
     def render(self) -> Any:
         return self.ale.getScreenRGB()

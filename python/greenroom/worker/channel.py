@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import select
 import sys
 from typing import Any, NoReturn
 
@@ -34,22 +35,30 @@ def _read(size: int) -> bytes:
     """Exits if Greenroom has hung up."""
     pieces = []
     while size > 0:
-        try:
-            pieces.append(os.read(REQUESTS, size))
-        except OSError:
-            sys.exit(0)
+        pieces.append(os.read(REQUESTS, size))
         if not pieces[-1]:
             sys.exit(0)
         size -= len(pieces[-1])
     return b"".join(pieces)
 
 
+_requests = select.poll()
+_requests.register(REQUESTS, select.POLLIN)
+
+
+def wait_awake() -> None:
+    """Until a request comes, or for some tens of microseconds. envs/python/spinner.h says why."""
+    for _ in range(100):
+        if _requests.poll(0):
+            return
+
+
 def receive() -> list[Any] | None:
     """Returns the next message's parts, or None if it is empty."""
-    header = _read(4)
+    header = os.read(REQUESTS, 4)
     if header == EMPTY:
         return None
-    body = _read(int.from_bytes(header, "little"))
+    body = _read(int.from_bytes(header + _read(4 - len(header)), "little"))
     parts, start = [], 0
     while start < len(body):
         end = start + 4 + int.from_bytes(body[start : start + 4], "little")

@@ -20,7 +20,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from .channel import SetupError, fail, receive, receive_json, send
+from .channel import SetupError, fail, receive, receive_json, send, wait_awake
 from .columns import map_arrays
 from .factory import Maker
 from .singles import Singles
@@ -41,7 +41,6 @@ def start(request: dict[str, Any], closing: contextlib.ExitStack) -> Singles | V
         hint = "If a process can hold only one, set env_workers to envs_per_actor."
         fail("setup", f"it could not be made:\n{traceback.format_exc()}{hint * bool(maker.made)}")
     send({**spaces, "why_no_states": batch.why_no_states})
-    batch.attach(map_arrays(receive_json()))
     return batch
 
 
@@ -83,12 +82,18 @@ def main() -> None:
     sys.path.insert(0, os.getcwd())
     with contextlib.ExitStack() as closing:
         batch = start(receive_json(), closing)
+        arrays = map_arrays(receive_json())
+        batch.attach(arrays)
+        spin = arrays["spin"].data
         try:
             while True:
                 message = receive()
                 if message is None:
                     batch.advance()
+                    awake = spin[0]
                     send()
+                    if awake:
+                        wait_awake()
                 else:
                     answer(batch, *message)
         except Exception:

@@ -1,0 +1,34 @@
+// Waking a core that has gone idle can take as long as a fast simulator's step. So while steps are
+// short and nobody else wants their cores, an actor and its worker wait for each other awake.
+#pragma once
+
+#include <cstdint>
+
+#include "absl/functional/function_ref.h"
+
+namespace greenroom {
+
+class Spinner {
+ public:
+  // Whether this process has two cores, and no quota that spinning would use up.
+  static bool SuitsMachine();
+
+  // Whether to spin in the next wait. After a miss it rests, for longer if it misses again soon.
+  bool Wants();
+
+  // Returns when `ready` holds, or when it is time to sleep instead.
+  void Spin(absl::FunctionRef<bool()> ready);
+
+ private:
+  static constexpr int64_t kShortestRest = 8;  // In waits, as are the others.
+  static constexpr int64_t kLongestRest = 4096;
+  static constexpr int64_t kStreakToForgive = 256;
+
+  void Record(bool paid_off);
+
+  int64_t resting_ = 0;
+  int64_t next_rest_ = kShortestRest;
+  int64_t streak_ = 0;
+};
+
+}  // namespace greenroom

@@ -1,5 +1,6 @@
 """`greenroom.train`, the package's installation, and the examples."""
 
+import re
 import shutil
 import sys
 
@@ -93,6 +94,13 @@ def test_it_installs_whole_and_has_the_programs_version(greenroom):
 def example(greenroom, name, *arguments):
     greenroom.environment["PYTHONPATH"] += f":{ROOT / 'python'}"
     return python(greenroom, ROOT / "examples" / name, *arguments)
+
+
+def test_the_guides_python_runs(greenroom):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    assert len(blocks) == 3
+    greenroom.environment["PYTHONPATH"] += f":{ROOT / 'python'}"
+    python(greenroom, "-c", "".join(blocks))
 
 
 def test_the_optuna_example_tunes(greenroom):

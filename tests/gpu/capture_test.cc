@@ -20,7 +20,9 @@ using CaptureTest = EachRun;
 TEST_P(CaptureTest, ReplayedAndOverlappedUpdatesEqualEagerOnes) {
   Warnings warnings;
   Recorder recorder;
-  Rig rig(GetParam().algorithm, GetParam().With({"learner.graphs=false"}));
+  // The check must raise no false alarm, even where Adam magnifies rounding most.
+  Rig rig(GetParam().algorithm,
+          GetParam().With({"learner.graphs=false", GetParam().algorithm + ".adam_epsilon=1e-8"}));
   rig.trainer = Must(MakeTorchTrainer(rig.config, rig.plan, 1, nullptr, &recorder));
   Config config = rig.config;
   config.learner.graphs = true;
@@ -48,6 +50,19 @@ TEST_P(CaptureTest, ReplayedAndOverlappedUpdatesEqualEagerOnes) {
 }
 
 RUN_ON_EACH_CASE(CaptureTest);
+
+// Their actors need oneDNN, so tools/gpu-check leaves them out.
+INSTANTIATE_TEST_SUITE_P(Images, CaptureTest,
+                         testing::Values(RunCase{"dqn",
+                                                 "dqn",
+                                                 {"env=catch", "frame_stack=2", "dqn.batch_size=4",
+                                                  "dqn.updates_per_policy=1"}},
+                                         RunCase{"bf16",
+                                                 "impala",
+                                                 {"env=catch", "network.encoder=impala",
+                                                  "precision=bf16", "impala.rollout_steps=2",
+                                                  "envs_per_actor=2"}}),
+                         [](const auto& run) { return run.param.name; });
 
 TEST(PipelineTest, ANanComesBackAsUnsound) {
   Recorder recorder;

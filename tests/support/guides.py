@@ -53,7 +53,7 @@ def blocks_of(page, language):
 class Checkout:
     def __init__(self, folder):
         self.folder = folder
-        for name in ("configs", "deploy", "examples", "python"):
+        for name in ("configs", "deploy", "examples", "include", "python"):
             shutil.copytree(ROOT / name, folder / name)
         (folder / "path").mkdir()
         scripts = {"run": RUN, "path/greenroom": GREENROOM, "deploy/cluster": CLUSTER}

@@ -23,6 +23,14 @@ greenroom_executable(core_tests PCH test
 set_property(SOURCE replay/snapshot_store_test.cc
   PROPERTY COMPILE_DEFINITIONS GREENROOM_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 
+add_library(puck MODULE ${PROJECT_SOURCE_DIR}/examples/plugin/puck.c)
+target_include_directories(puck PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(puck PRIVATE m)
+set_target_properties(puck PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+add_dependencies(core_tests puck)
+set_property(SOURCE envs/states_test.cc
+  PROPERTY COMPILE_DEFINITIONS GREENROOM_TEST_PLUGIN="$<TARGET_FILE:puck>")
+
 greenroom_executable(rpc_tests PCH grpc
   SOURCES common/rpc/transport_test.cc learner/remote_cluster_test.cc replay/service_test.cc
           replay/sharding_test.cc

@@ -82,6 +82,9 @@ INSTANTIATE_TEST_SUITE_P(Python, StatesTest,
                                          "gym:FrozenLake-v1", "python:simulators:wrapped_walk"),
                          NameOf);
 
+INSTANTIATE_TEST_SUITE_P(Plugin, StatesTest, testing::Values("plugin:" GREENROOM_TEST_PLUGIN),
+                         [](const auto& /*test*/) { return "puck"; });
+
 TEST(NoStatesTest, TheReasonNamesTheLayerAtFault) {
   Player player({.name = "python:simulators:Counter"}, 1);
   const absl::Status status = player.environment->SaveStates({}, {});

@@ -1,5 +1,6 @@
 """`check`, `eval --video` and vector environments, as commands."""
 
+import json
 import re
 import sys
 
@@ -37,20 +38,28 @@ def test_check_fails_at_the_first_fault(greenroom, fault, cause):
     assert error.count(cause) == 1
 
 
+def play(greenroom, *arguments):
+    """A worker that fails is replaced, which the result alone would not show."""
+    result = greenroom.run("eval", "run", "--json", *arguments)
+    logs = "".join(log.read_text() for log in (greenroom.run_dir / "logs").iterdir())
+    assert "replacing" not in result.stderr + logs
+    return json.loads(result.stdout)
+
+
 @pytest.mark.parametrize(
     ("mode", "source"), [("NextStep", "method"), ("SameStep", "info"), ("Disabled", "dict")]
 )
 def test_no_member_of_a_vector_takes_a_masked_action(greenroom, mode, source):
     arguments = ["env=python:vectors:doors", f"env_args={{mode: {mode}, source: {source}}}"]
     assert greenroom.train("--inline", "actors=1", "stop.steps=100", *arguments)["mean_length"] == 3
-    assert greenroom.evaluate("run", "--episodes=3")["lengths"] == [3] * 3
+    assert play(greenroom, "--episodes=3")["lengths"] == [3] * 3
     assert not (greenroom.folder / "took-a-masked-action").exists()
 
 
 def test_gymnasiums_own_vector_plays_whole_episodes(greenroom):
     vector = ["env=python:gymnasium:make_vec", "env_args={id: CartPole-v1, max_episode_steps: 6}"]
     assert greenroom.train("--inline", "actors=1", "stop.steps=100", *vector)["mean_return"] == 6
-    result = greenroom.evaluate("run", "envs_per_actor=3", "--episodes=7")
+    result = play(greenroom, "envs_per_actor=3", "--episodes=7")
     assert result["returns"] == result["lengths"] == [6] * 7
 
 
@@ -58,7 +67,7 @@ def test_an_envpool_is_seeded_and_plays_whole_episodes(greenroom):
     need_module("envpool", greenroom.environment)
     sampling = [*POOL, "max_episode_steps=25", "envs_per_actor=3", "--episodes=12"]
     greenroom.train("--inline", "actors=1", "stop.steps=1", "ppo.learning_rate=1e-9", *POOL)
-    first, other = (greenroom.evaluate("run", *sampling, f"--seed={seed}") for seed in (1, 2))
+    first, other = (play(greenroom, *sampling, f"--seed={seed}") for seed in (1, 2))
     assert first["returns"] == first["lengths"] != other["lengths"]
     assert max(first["lengths"]) <= 25
     refusal = greenroom.run("check", "config.yaml", "env=python:vectors:unseeded_pool", status=2)

@@ -73,7 +73,8 @@ class Vector:
         if stepping.any():
             resetting = self.step(stepping, resetting)
         if resetting.any():
-            self.reset(resetting, alone=not (self.astray | resetting).all())
+            in_episode = stepping | ~(self.astray | self.ended | resetting)
+            self.reset(resetting, alone=in_episode.any())
 
     def step(self, stepping: Any, resetting: Any) -> Any:
         """Returns those of `resetting` that are still to be reset."""
@@ -118,7 +119,7 @@ class Vector:
             seeds[i] = self.arrays["seed"].item(i)
         if not alone:
             observations, info = self.kind.reset_all(seeds)
-            self.ended[:] = False
+            self.ended[:], self.astray[:] = False, True
         elif self.kind.resets_some:
             observations, info = self.kind.reset_some(chosen, seeds)
         else:

@@ -1,5 +1,7 @@
 """Runs with `inference: learner`."""
 
+import signal
+
 from driver import PATIENCE, ROOT, scrape, wait_for
 
 CENTRAL = "inference=learner"
@@ -73,6 +75,23 @@ def test_a_lost_actor_frees_its_slot_and_a_new_learner_is_rejoined(greenroom):
     greenroom.wait_for_progress(actors=1)
     greenroom.run("stop", "run")
     assert [process.wait(PATIENCE) for process in (learner, replay, actors[1])] == [0, 0, 0]
+
+
+def test_under_tls_a_frozen_actor_holds_up_neither_the_others_nor_the_end(greenroom):
+    greenroom.run("credentials", "ours")
+    secured = "--credentials=ours"
+    frozen, *others = [
+        greenroom.start(role, "--learner", "run", secured) for role in ("actor", "actor", "replay")
+    ]
+    small = "impala={rollout_steps: 8, batch_size: 16}"
+    learner = greenroom.start("learner", "config.yaml", CENTRAL, "algorithm=impala", small, secured)
+    greenroom.wait_for_progress()
+    frozen.send_signal(signal.SIGSTOP)
+    before = greenroom.updates()
+    wait_for(lambda: greenroom.updates() > before + 50)
+    greenroom.run("stop", "run")
+    assert [process.wait(PATIENCE) for process in (learner, *others)] == [0, 0, 0]
+    frozen.kill()
 
 
 def test_an_inline_run_refuses_it_before_it_writes(greenroom):

@@ -76,15 +76,19 @@ void AddServer(CLI::App& command, Arguments& arguments) {
   command.add_flag("--stay", arguments.stay, "Idle, and do not exit, once the run has finished");
 }
 
-// Returns the --learner option.
-CLI::Option* AddMember(CLI::App& command, Arguments& arguments) {
-  CLI::Option* learner = command.add_option("--learner", arguments.learner,
-                                            "The learner's address, or its run folder");
-  command
+CLI::Option* AddPatience(CLI::App& command, Arguments& arguments) {
+  return command
       .add_option("--patience", arguments.patience_seconds,
                   "Seconds to wait for a learner; 0 is for ever")
       ->check(CLI::NonNegativeNumber)
       ->capture_default_str();
+}
+
+// Returns the --learner option.
+CLI::Option* AddMember(CLI::App& command, Arguments& arguments) {
+  CLI::Option* learner = command.add_option("--learner", arguments.learner,
+                                            "The learner's address, or its run folder");
+  AddPatience(command, arguments);
   AddServer(command, arguments);
   return learner;
 }
@@ -182,6 +186,7 @@ void AddRoles(CLI::App& app, Arguments& arguments) {
                       "Join the first learner of a run that has several, in place of a config")
           ->type_name("ADDR|RUN_DIR")
           ->excludes(config);
+  AddPatience(learner, arguments)->needs(follow);
   learner.callback([config, follow] {
     if (config->empty() && follow->empty()) throw CLI::RequiredError("config or --follow");
   });

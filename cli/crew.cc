@@ -32,6 +32,10 @@ Crew::Crew(const RunFolder& folder, const Config& config, const Arguments& train
   if (!train.advertise.empty()) words.push_back("--advertise=" + train.advertise);
   Add(Role::kLearner, "learner", inline_ ? "inline" : "learner", std::move(words));
   if (inline_) return;
+  for (int64_t i = 1; i < config.learners; ++i) {
+    Add(Role::kLearner, absl::StrCat("follower-", i), "learner",
+        {"--follow", Socket("learner"), "--patience", "0"});
+  }
   for (int64_t i = 0; i < config.replay.shards; ++i) {
     AddMember(Role::kShard, absl::StrCat("replay-", i), "replay",
               {"--dir", folder_.path() / "replay" / std::to_string(i)});

@@ -18,7 +18,7 @@ class Crew {
   // those that concern it.
   Crew(const RunFolder& folder, const Config& config, const Arguments& train, Path sockets);
 
-  std::list<Child>& children() { return children_; }  // The learner is first.
+  std::list<Child>& children() { return children_; }  // Rank 0 of the learners is first.
   Child& learner() { return children_.front(); }
 
   absl::Status Start();

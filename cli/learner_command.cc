@@ -6,12 +6,29 @@
 #include "cli/role_flags.h"
 #include "common/core/machine.h"
 #include "learner/algorithms/torch_trainer.h"
+#include "learner/group/follower.h"
 #include "learner/role.h"
 
 namespace greenroom {
+namespace {
+
+Workplace ThisWorkplace() {
+  return {Hardware::Find(CheckDeviceExists("cuda").ok()), MakeTorchTrainer};
+}
+
+absl::Status Follow(const Arguments& arguments, const std::stop_token& stop) {
+  GR_ASSIGN_OR_RETURN(const auto credentials,
+                      CredentialsOf(arguments, Credentials::Holder::kMember, arguments.follow));
+  MemberFlags member = MemberFlagsOf(arguments, credentials);
+  member.learner = arguments.follow;
+  return RunFollower(member, ListenFlagsOf(arguments, credentials), ThisWorkplace(), stop);
+}
+
+}  // namespace
 
 absl::Status LearnerCommand(Actors actors, const Arguments& arguments,
                             const std::stop_token& stop) {
+  if (!arguments.follow.empty()) return Follow(arguments, stop);
   GR_ASSIGN_OR_RETURN(const Config config, Config::Load(arguments.target, arguments.overrides));
   GR_ASSIGN_OR_RETURN(const auto credentials,
                       CredentialsOf(arguments, Credentials::Holder::kLearner));
@@ -36,6 +53,7 @@ absl::Status LearnerCommand(Actors actors, const Arguments& arguments,
   role.make_trainer = [threads](const Config& own, const Plan& plan) {
     return MakeTorchTrainer(own, plan, threads);
   };
+  if (config.learners > 1) role.workplace = ThisWorkplace();
   if (actors == Actors::kInline) {
     role.make_cluster = [&](int64_t incarnation) {
       return InlineCluster::Make(config, incarnation, stop);

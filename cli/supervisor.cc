@@ -80,7 +80,7 @@ class Supervisor {
 
   absl::Status Replace(Child& child, const Exit& exit) {
     const std::string progress =
-        &child == &learner()
+        child.role() == Child::Role::kLearner
             ? absl::StrJoin(
                   folder_.files().List(folder_.checkpoints()).value_or(std::vector<std::string>()),
                   " ")

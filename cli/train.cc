@@ -28,11 +28,18 @@ absl::Status CheckListening(const Arguments& arguments, const Config& config) {
   return listen.Check();
 }
 
+absl::Status CheckInline(const Arguments& arguments, const Config& config) {
+  if (!arguments.run_inline || config.learners == 1) return absl::OkStatus();
+  return Invalid("--inline runs on one thread, so it cannot have ", config.learners,
+                 " learners; set learners=1");
+}
+
 absl::StatusOr<PreparedRun> PrepareNew(const Arguments& arguments, const std::stop_token& stop) {
   if (RunFolder(arguments.target).HoldsRun()) {
     return Invalid(arguments.target, " is a run folder; to continue its run, add --resume");
   }
   GR_ASSIGN_OR_RETURN(const Config config, Config::Load(arguments.target, arguments.overrides));
+  GR_RETURN_IF_ERROR(CheckInline(arguments, config));
   GR_RETURN_IF_ERROR(CheckListening(arguments, config));
   GR_RETURN_IF_ERROR(CheckWarmStart(config));
   GR_RETURN_IF_ERROR(RunPreflight(config, stop).status());
@@ -48,6 +55,7 @@ absl::StatusOr<PreparedRun> PrepareResumed(const Arguments& arguments,
   GR_ASSIGN_OR_RETURN(const auto lock, folder.Lock());
   GR_ASSIGN_OR_RETURN(const Config config, Config::Load(folder.config(), arguments.overrides));
   if (!config.run_dir.empty()) return Invalid("run_dir: a resumed run stays in its folder");
+  GR_RETURN_IF_ERROR(CheckInline(arguments, config));
   GR_RETURN_IF_ERROR(CheckListening(arguments, config));
   GR_RETURN_IF_ERROR(CheckCanResume(config, folder));
   GR_ASSIGN_OR_RETURN(const Preflight preflight, RunPreflight(config, stop));
@@ -93,8 +101,9 @@ absl::Status Train(const Arguments& arguments, const std::stop_token& stop) {
   std::cout << (arguments.resume ? "Resuming " : "Training ") << config.algorithm_name << " on "
             << config.env.name << " with " << config.actors
             << (arguments.run_inline ? " inline" : "")
-            << (config.actors == 1 ? " actor" : " actors") << ", in " << run.folder.path().string()
-            << "\n"
+            << (config.actors == 1 ? " actor" : " actors")
+            << (config.learners > 1 ? absl::StrCat(" and ", config.learners, " learners") : "")
+            << ", in " << run.folder.path().string() << "\n"
             << std::flush;
   GR_RETURN_IF_ERROR(Supervise(run.folder, config, arguments, stop));
   return SayHowItEnded(run.folder, before.env_steps());

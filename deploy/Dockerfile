@@ -2,7 +2,7 @@
 #
 #   docker build -f deploy/Dockerfile -t greenroom .
 #
-#   --build-arg VARIANT=cuda           with a LibTorch that has CUDA
+#   --build-arg VARIANT=cuda           with CUDA, as `./run build --cuda` builds it
 #   --build-context environment=DIR    with DIR's files in /work, after its greenroom-setup.sh
 #
 # docs/deploying-containers.md says what of this has been run.
@@ -13,19 +13,17 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends binutils ca-certificates curl libc6-dev \
     && rm -rf /var/lib/apt/lists/*
 ARG VARIANT=cpu
-# Lets the solver choose CUDA's packages where there is no driver.
-ENV CONDA_OVERRIDE_CUDA=13.0
+RUN [ "$VARIANT" = cpu ] || [ "$VARIANT" = cuda ] || { echo "VARIANT must be cpu or cuda"; exit 2; }
 WORKDIR /source
-COPY run environment.yml ./
+COPY run environment.yml environment-cuda.yml ./
 COPY tools/environment.sh tools/
-COPY deploy/image/variant.sh deploy/image/
-RUN deploy/image/variant.sh "$VARIANT" environment.yml && ./run exec true
+# The commands that follow keep to this choice.
+RUN ./run "--$VARIANT" exec true
 
 # The programs, and only the libraries that they load.
 FROM toolchain AS build
 COPY . .
-RUN deploy/image/variant.sh "$VARIANT" environment.yml \
-    && ./run exec deploy/image/compile.sh \
+RUN ./run exec deploy/image/compile.sh \
     && PYTHONPATH=deploy ./run exec python -m launcher.build /opt/greenroom
 
 FROM python:3.12-slim-bookworm AS runtime

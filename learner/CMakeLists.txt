@@ -2,16 +2,18 @@
 greenroom_library(greenroom_learning SELF_REGISTERING PCH base
   SOURCES advice.cc checkpoints.cc config.cc encoder.cc encoder_options.cc event_file.cc feed.cc
           grant_book.cc learner.cc network_builder.cc progress.cc report.cc reporter.cc sizing.cc warm_start.cc
+          group/hardware.cc group/placement.cc group/shares.cc
           algorithms/actor_critic_plan.cc algorithms/off_policy_plan.cc
           algorithms/d4pg/plan.cc algorithms/dqn/plan.cc algorithms/impala/plan.cc
           algorithms/ppo/plan.cc algorithms/sac/plan.cc algorithms/td3/plan.cc
           algorithms/a3c/plan.cc algorithms/r2d2/plan.cc
   PUBLIC greenroom_envs greenroom_policy greenroom_tables
-  PRIVATE absl::crc32c)
+  PRIVATE absl::crc32c ${CMAKE_DL_LIBS})
 
 # The learner's side of the network: gRPC, and no LibTorch.
 greenroom_library(greenroom_learner_role PCH grpc
   SOURCES outbox.cc remote_cluster.cc role.cc service.cc switchboard.cc targets.cc
+          group/follower.cc group/leader.cc group/link.cc group/lobby.cc group/star.cc
   PUBLIC greenroom_learning greenroom_replay)
 
 # The arithmetic: LibTorch, and no gRPC.

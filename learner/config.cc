@@ -209,6 +209,10 @@ absl::StatusOr<Config> Config::FromSettings(const std::vector<Setting>& layers) 
   GR_RETURN_IF_ERROR(config.env.Check());
   GR_RETURN_IF_ERROR(config.network.images.Check());
   GR_RETURN_IF_ERROR(CheckDevice(config.device));
+  if (config.learners > 1 && config.device.starts_with("cuda:")) {
+    return Invalid("device: ", config.device, " is one GPU, and there are ", config.learners,
+                   " learners; use cuda, and choose with CUDA_VISIBLE_DEVICES");
+  }
   GR_RETURN_IF_ERROR(options.CompleteSchedules(config.stop.steps));
   GR_RETURN_IF_ERROR(config.algorithm->Resolve(config));
   return config;

@@ -204,6 +204,8 @@ absl::Status RemoteCluster::Greet(MemberId id, const v1::Hello& hello) {
           "a learner and its replay servers must all have --credentials, or none of them");
     }
     GR_RETURN_IF_ERROR(WelcomeShard(id, welcome));
+  } else if (member.is_follower()) {
+    if (config_.learners == 1) return Refuse("it is a follower, and the run has learners: 1");
   } else {
     return Refuse("it is neither an actor nor a replay server with an address");
   }
@@ -235,7 +237,7 @@ absl::Status RemoteCluster::WelcomeShard(MemberId id, v1::Welcome& welcome) cons
 
 absl::Status RemoteCluster::Enlist(MemberId id, const v1::Ready& ready) {
   Member& member = members_.at(id);
-  if (!member.is_shard()) {
+  if (member.is_actor() || member.is_evaluator()) {
     const absl::StatusOr<EnvSpec> spec = ParseEnvSpec(ready.spaces_json());
     const absl::Status fits =
         spec.ok() ? CheckCompatible(spec_.value_or(*spec), *spec) : spec.status();

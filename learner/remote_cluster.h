@@ -57,6 +57,7 @@ class RemoteCluster final : public Cluster, private Switchboard::Listener {
     bool is_actor() const { return process.role() == "actor"; }
     bool is_evaluator() const { return process.role() == "evaluator"; }
     bool is_shard() const { return process.role() == "replay"; }
+    bool is_follower() const { return process.role() == "follower"; }
     std::string Name() const;
   };
 

@@ -4,6 +4,7 @@
 #include "absl/log/log.h"
 #include "absl/strings/numbers.h"
 
+#include "learner/group/leader.h"
 #include "learner/learner.h"
 #include "learner/service.h"
 #include "learner/targets.h"
@@ -15,7 +16,8 @@ namespace {
 constexpr double kSecondsToSayFinished = 3;
 
 // A learner that comes back takes its old HTTP port if it can, so that an open dashboard lives on.
-absl::StatusOr<std::unique_ptr<RoleServer>> Serve(LearnerService& service, const RunFolder& folder,
+absl::StatusOr<std::unique_ptr<RoleServer>> Serve(LearnerService& service, Lobby& lobby,
+                                                  const RunFolder& folder,
                                                   const LearnerRole& role) {
   ListenFlags listen = role.listen;
   const std::string old_url = folder.ReadLine(folder.dashboard_url()).value_or("");
@@ -26,9 +28,9 @@ absl::StatusOr<std::unique_ptr<RoleServer>> Serve(LearnerService& service, const
   pages.push_back({"/targets", "application/json",
                    [&] { return ScrapeTargets(service.Status(), folder.Name()); }});
   GR_ASSIGN_OR_RETURN(auto server,
-                      RoleServer::Start(
-                          "learner", listen, &service,
-                          [&](MetricSink& sink) { service.Collect(sink); }, std::move(pages)));
+                      RoleServer::Start("learner", listen, &service,
+                                        [&](MetricSink& sink) { service.Collect(sink); },
+                                        std::move(pages), {&lobby}));
   service.SetOwnProcess(server->process(), server->url());
   return server;
 }
@@ -45,8 +47,18 @@ absl::Status Announce(const RoleServer& server, const RunFolder& folder,
   return files.WriteDurably(folder.address(), server.process().address() + "\n");
 }
 
-absl::Status ServeIncarnation(const Config& config, const RunFolder& folder,
-                              const LearnerRole& role, const std::stop_token& stop) {
+// Members that know only the learner's address must find its next incarnation there.
+void KeepPort(const RoleServer& server, ListenFlags& listen) {
+  absl::StatusOr<Address> asked = Address::Parse(listen.listen);
+  const absl::StatusOr<Address> bound = Address::Parse(server.process().address());
+  if (!asked.ok() || !bound.ok()) return;
+  asked->port = bound->port;
+  listen.listen = asked->ToString();
+}
+
+// `finish` is requested by `greenroom stop`.
+absl::Status ServeIncarnation(const Config& config, const RunFolder& folder, LearnerRole& role,
+                              const std::stop_token& stop, std::stop_source& finish) {
   FileSystem& files = folder.files();
   GR_ASSIGN_OR_RETURN(const RunFolder::Claim claim, folder.TakeOver());
   GR_ASSIGN_OR_RETURN(std::optional<Checkpoint> checkpoint, CheckpointStore(folder).Recover());
@@ -66,13 +78,22 @@ absl::Status ServeIncarnation(const Config& config, const RunFolder& folder,
               .incarnation = claim.incarnation,
               .stop_reason = folder.ReadLine(folder.finished()).value_or("")});
   LearnerService service(config, board, remote);
+  std::stop_source interrupt;
+  const std::stop_callback on_stop(stop, [&] { interrupt.request_stop(); });
+  const std::stop_callback on_request(service.stop_requested(), [&] { finish.request_stop(); });
+  Lobby lobby(interrupt, finish.get_token());
+  const TrainerFactory make_trainer = [&](const Config& own, const Plan& plan) {
+    return own.learners == 1 ? role.make_trainer(own, plan)
+                             : LeadGroup(own, plan, role.workplace, lobby, board);
+  };
   const auto announce_end = [&] {
     service.SetFinished();
     if (remote != nullptr) remote->Finish();
   };
   if (was_finished) announce_end();
 
-  GR_ASSIGN_OR_RETURN(const auto server, Serve(service, folder, role));
+  GR_ASSIGN_OR_RETURN(const auto server, Serve(service, lobby, folder, role));
+  KeepPort(*server, role.listen);
   GR_RETURN_IF_ERROR(Announce(*server, folder, role.listen.credentials));
   const absl::Cleanup withdraw = [&] { files.Remove(folder.address()).IgnoreError(); };
   LOG(INFO) << "run " << claim.run_id << " in " << folder.path().string() << " listens on "
@@ -85,10 +106,11 @@ absl::Status ServeIncarnation(const Config& config, const RunFolder& folder,
   } else {
     GR_RETURN_IF_ERROR(files.WriteDurably(folder.config(), config.ToYaml()));
     GR_RETURN_IF_ERROR(files.Remove(folder.summary()));
-    outcome = Learner({config, folder, claim.incarnation, *cluster, role.make_trainer, board, stop,
-                       service.stop_requested()},
+    outcome = Learner({config, folder, claim.incarnation, *cluster, make_trainer, board,
+                       interrupt.get_token(), finish.get_token()},
                       std::move(checkpoint))
                   .Run();
+    lobby.Disband(absl::CancelledError("has stopped"));
     if (!folder.IsFinished()) return outcome;
     announce_end();
   }
@@ -102,7 +124,13 @@ absl::Status ServeIncarnation(const Config& config, const RunFolder& folder,
 
 absl::Status RunLearner(const Config& config, const RunFolder& folder, const LearnerRole& role,
                         const std::stop_token& stop) {
-  return ServeIncarnation(config, folder, role, stop);
+  LearnerRole own = role;
+  std::stop_source finish;
+  // Only the loss of a follower ends an incarnation with no reason to end the process.
+  do {
+    GR_RETURN_IF_ERROR(ServeIncarnation(config, folder, own, stop, finish));
+  } while (config.learners > 1 && !stop.stop_requested() && !folder.IsFinished());
+  return absl::OkStatus();
 }
 
 }  // namespace greenroom

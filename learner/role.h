@@ -7,6 +7,7 @@
 #include "common/core/run_folder.h"
 #include "common/rpc/transport.h"
 #include "learner/cluster.h"
+#include "learner/group/placement.h"
 #include "learner/trainer.h"
 
 namespace greenroom {
@@ -15,6 +16,7 @@ struct LearnerRole {
   ListenFlags listen;
   bool stay = false;  // Idle, and do not return, when the run has finished.
   TrainerFactory make_trainer;
+  Workplace workplace;  // In its place, if there are several learners.
   // Set for an inline run.
   std::function<absl::StatusOr<std::unique_ptr<Cluster>>(int64_t incarnation)> make_cluster;
   // Pages to serve beside the metrics. `status` is thread-safe, and outlives them.
@@ -22,7 +24,8 @@ struct LearnerRole {
 };
 
 // `greenroom learner`: takes over the run in `folder`, and trains until it ends or `stop`. If the
-// run has finished, it only says so to whoever comes.
+// run has finished, it only says so to whoever comes. If it loses a follower, it takes the run over
+// anew.
 absl::Status RunLearner(const Config& config, const RunFolder& folder, const LearnerRole& role,
                         const std::stop_token& stop);
 

@@ -2,7 +2,7 @@ set(out ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${out})
 file(GLOB protos ${CMAKE_CURRENT_SOURCE_DIR}/greenroom/v1/*.proto)
 
-foreach(name chunk replay learner)
+foreach(name chunk group replay learner)
   set(stem ${out}/greenroom/v1/${name})
   list(APPEND generated ${stem}.pb.cc ${stem}.pb.h ${stem}.grpc.pb.cc ${stem}.grpc.pb.h)
 endforeach()

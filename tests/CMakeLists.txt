@@ -46,6 +46,7 @@ endforeach()
 
 target_sources(core_tests PRIVATE common/core/limits_test.cc learner/config_text_test.cc)
 target_sources(rpc_tests PRIVATE common/rpc/message_limits_test.cc)
+target_sources(rpc_tests PRIVATE learner/group/group_test.cc learner/group/placement_test.cc)
 add_subdirectory(fuzz)
 
 # The tables again, under ThreadSanitizer. It cannot follow the locks inside gRPC's own binaries.

@@ -107,6 +107,11 @@ class Cluster:
         return int(self.config["actors"])
 
     @property
+    def learners(self) -> int:
+        # A record from before there could be several has no such key.
+        return int(self.config.get("learners", 1))
+
+    @property
     def shards(self) -> int:
         return int(self.config["replay"].get("shards", 1))
 
@@ -123,7 +128,7 @@ class Cluster:
             run([greenroom(), "credentials", self.credentials])
 
     def learner_config(self, cores: float = 0) -> dict[str, Any]:
-        """For a learner that has `cores` to itself, where that is known."""
+        """For learners that each have `cores` to themselves, where that is known."""
         config = {key: value for key, value in self.config.items() if key != "deploy"}
         # Left alone, it would set a core aside for every actor of the cluster.
         if cores and not config["learner"].get("threads"):

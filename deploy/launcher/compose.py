@@ -4,12 +4,13 @@ import hashlib
 import json
 import os
 import secrets
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from .cluster import Cluster, write_json
 from .errors import ClusterError, UsageError
-from .fields import ROLES, Fields, Resources
+from .fields import PROCESS_ROLES, ROLES, Fields, Resources
 from .files import list_files
 from .image import DOCKERFILE, REFERENCE, write_context
 from .programs import ROOT, last_lines, need, run, show
@@ -53,6 +54,10 @@ class Compose(NearTarget):
         self.resources = {role: Resources.read(sections[role]) for role in ROLES}
         if not sections["evaluator"]:
             self.resources["evaluator"] = self.resources["actor"]
+        # Docker gives every container the first GPUs, so each learner sees all and takes one.
+        learner = self.resources["learner"]
+        learner = replace(learner, gpus=learner.gpus * cluster.learners)
+        self.resources |= {"learner": learner, "follower": learner}
         fields.finish()
         if len(set(self.ports.values())) < len(ports):
             raise UsageError("deploy.compose: the three ports must differ")
@@ -102,7 +107,7 @@ class Compose(NearTarget):
                 "environment": {"HOME": "/tmp"}
                 | ({"GREENROOM_CREDENTIALS": SECRETS} if secure else {}),
                 "secrets": credential_files(role) if secure else [],
-                "stop_grace_period": "120s" if role in ("learner", "replay") else "15s",
+                "stop_grace_period": "15s" if role in ("actor", "evaluator") else "120s",
                 "healthcheck": {
                     "test": ["CMD", "greenroom", "health", f"127.0.0.1:{PORT}"],
                     "interval": "15s",
@@ -139,6 +144,9 @@ class Compose(NearTarget):
                 "args": {"VARIANT": variant},
                 "additional_contexts": {"environment": str(cluster.folder / "environment")},
             }
+        if cluster.learners > 1:
+            services["follower"] = self.role("follower", commands.follower(PORT, METRICS_PORT))
+            services["follower"]["deploy"]["replicas"] = cluster.learners - 1
         for shard in self.shards:
             services[shard] = self.role("replay", commands.replay("/data", PORT, METRICS_PORT))
             services[shard]["volumes"] = [mount(self.run_dir / shard, "/data", writable=True)]
@@ -246,7 +254,7 @@ class Compose(NearTarget):
         for container in map(json.loads, listing.splitlines()):
             state = container["State"]
             name = container["Name"].removeprefix(f"{self.project}-")
-            is_role = container["Service"].startswith(ROLES)
+            is_role = container["Service"].startswith(PROCESS_ROLES)
             ended = state in ("exited", "dead")
             units.append(Unit(name, state, "", not ended, is_role and state == "restarting"))
         return sorted(units, key=lambda unit: unit.name)

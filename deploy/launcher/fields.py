@@ -11,6 +11,8 @@ from typing import Any, NoReturn
 from .errors import UsageError
 
 ROLES = ("learner", "replay", "actor", "evaluator")
+# A follower is a learner other than rank 0. It has no options of its own.
+PROCESS_ROLES = (*ROLES, "follower")
 MEBIBYTES = {"M": 1, "G": 1 << 10, "T": 1 << 20}
 
 

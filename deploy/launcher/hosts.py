@@ -52,16 +52,18 @@ def read_host(index: int, values: object) -> Host:
     return host
 
 
-def read_hosts(entries: Sequence[object]) -> list[Host]:
+def read_hosts(entries: Sequence[object], learners: int) -> list[Host]:
     """A host that names no roles runs actors, and roles that no host names get a place."""
     hosts = [read_host(index, values) for index, values in enumerate(entries)]
     names = [str(host) for host in hosts]
     for name in names:
         if names.count(name) > 1:
             raise UsageError(f"deploy.hosts lists {name} twice")
-    learners = [str(host) for host in hosts if "learner" in host.roles]
-    if len(learners) > 1:
-        raise UsageError(f"deploy.hosts: a run has one learner, not {' and '.join(learners)}")
+    if len(learning := [str(host) for host in having(hosts, "learner")]) > learners:
+        count = "one learner" if learners == 1 else f"{learners} learners"
+        raise UsageError(
+            f"deploy.hosts: the run has {count}, not {' and '.join(learning)}; raise `learners`"
+        )
     undecided = [host for host in hosts if not host.roles]
     hosts = [replace(host, roles=host.roles or ("actor",)) for host in hosts]
 
@@ -91,7 +93,10 @@ def place(hosts: Sequence[Host], cluster: Cluster, actors: int) -> dict[Host, li
     if actors > (room := sum(host.most_actors for host in acting)):
         raise UsageError(f"deploy.hosts has room for {room} actors, not {actors}")
     places: dict[Host, list[str]] = {host: [] for host in hosts}
-    places[having(hosts, "learner")[0]].append("learner")
+    learning = having(hosts, "learner")
+    for number in range(cluster.learners):
+        name = f"follower-{number}" if number else "learner"
+        places[learning[number % len(learning)]].append(name)
     for shard in range(cluster.shards):
         places[replaying[shard % len(replaying)]].append(f"replay-{shard}")
     if cluster.evaluates:

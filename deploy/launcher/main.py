@@ -14,7 +14,7 @@ from . import image, report
 from .cluster import Cluster, exclusively
 from .compose import Compose
 from .errors import ClusterError, UsageError
-from .fields import ROLES
+from .fields import PROCESS_ROLES
 from .kubernetes import Kubernetes
 from .local import Local
 from .programs import say, show
@@ -167,7 +167,7 @@ def make_parser() -> argparse.ArgumentParser:
         "--json", action="store_true", help="print one JSON object"
     )
     command = add("logs", logs, "Show the end of each role's log")
-    command.add_argument("role", nargs="?", choices=ROLES)
+    command.add_argument("role", nargs="?", choices=PROCESS_ROLES)
     command.add_argument("-n", "--lines", type=count, default=20, help="of each log (20)")
     command.add_argument("-f", "--follow", action="store_true", help="keep showing new lines")
     add("down", down, "Save the run, and end the cluster").add_argument(

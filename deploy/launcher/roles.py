@@ -45,6 +45,10 @@ class Commands:
         words = [self.program, "learner", self.config, f"run_dir={self.run_dir}"]
         return words + self._server(port, metrics_port)
 
+    def follower(self, port: int | None = None, metrics_port: int = 0) -> list[str]:
+        words = [self.program, "learner", "--follow", self.learner_at, "--patience", "0"]
+        return words + self._server(port, metrics_port)
+
     def replay(self, folder: str, port: int = 0, metrics_port: int = 0) -> list[str]:
         return [*self._member("replay"), "--dir", folder, *self._server(port, metrics_port)]
 

@@ -50,12 +50,17 @@ class Slurm(NearTarget):
         self.prologue = fields.script("prologue")
         self.interface = fields.text("interface", "", r"\w[\w.:-]*", "a name such as ib0")
         self.checks = fields.flag("check", True)
+        self.learners_per_node = min(
+            cluster.learners, fields.whole("learners_per_node", cluster.learners, 1, 1024)
+        )
+        if cluster.learners % self.learners_per_node:
+            fields.refuse("learners_per_node", f"a divisor of learners ({cluster.learners})")
         sections = {role: fields.section(role) for role in ROLES}
         self.requests = {role: Request.read(sections[role], partition) for role in ROLES}
         if not sections["evaluator"]:
             self.requests["evaluator"] = self.requests["actor"]
         fields.finish()
-        self.components = lay_out(cluster, self.requests)
+        self.components = lay_out(cluster, self.requests, self.learners_per_node)
         self.job_name = f"{cluster.name}-{cluster.id}"
         self.further_name = f"{self.job_name}-actor"
 
@@ -88,6 +93,7 @@ class Slurm(NearTarget):
         )
         roles = {
             "learner": commands.learner(),
+            "follower": commands.follower(),
             "actor": commands.actor(False),
             "evaluator": commands.actor(True),
             "check": commands.check_environment("slurm"),
@@ -104,6 +110,7 @@ class Slurm(NearTarget):
                 further_name=self.further_name,
                 interface=self.interface,
                 first_actors=cluster.actors,
+                learners_per_node=self.learners_per_node,
                 hosted=self.components[0].roles[1:],
                 steps=[step.roles[0] for step in steps],
                 step_tasks=[str(step.tasks) for step in steps],

@@ -39,6 +39,12 @@ class Request:
             read_flags(fields, "constraint"),
         )
 
+    def times(self, count: int) -> "Request":
+        """For that many processes in one task."""
+        return replace(
+            self, cpus=count * self.cpus, mebibytes=count * self.mebibytes, gpus=count * self.gpus
+        )
+
     def can_host(self, other: "Request") -> bool:
         same_place = (self.partition, self.options) == (other.partition, other.options)
         # The site's default for memory is not known here, and so cannot be added.
@@ -50,33 +56,47 @@ class Component:
     roles: tuple[str, ...]
     tasks: int
     request: Request
+    # If it is not 0, each node has this many tasks, which all see its GPUs, as NCCL prefers.
+    tasks_per_node: int = 0
+
+    @property
+    def least_nodes(self) -> int:
+        return self.tasks // self.tasks_per_node if self.tasks_per_node else 1
 
     def flags(self) -> list[str]:
         asked = self.request
         flags = [f"--ntasks={self.tasks}", f"--cpus-per-task={asked.cpus}"]
         if asked.mebibytes:
             flags.append(f"--mem-per-cpu={math.ceil(asked.mebibytes / asked.cpus)}M")
+        if each := self.tasks_per_node:
+            flags += [f"--nodes={self.least_nodes}", f"--ntasks-per-node={each}"]
         if asked.gpus:
-            # The learner is no task: it runs in the batch script, which gets its node's GPUs.
-            kind = "--gres=gpu:" if "learner" in self.roles else "--gpus-per-task="
-            flags.append(f"{kind}{asked.gpus}")
+            flags.append(
+                f"--gres=gpu:{each * asked.gpus}" if each else f"--gpus-per-task={asked.gpus}"
+            )
         if asked.partition:
             flags.append(f"--partition={asked.partition}")
         return flags + asked.options
 
 
-def lay_out(cluster: Cluster, requests: Mapping[str, Request]) -> list[Component]:
-    """The learner's is first."""
+def lay_out(
+    cluster: Cluster, requests: Mapping[str, Request], learners_per_node: int
+) -> list[Component]:
+    """The first holds rank 0, and all that shares its node, in the batch script."""
     learner, replay, actor = requests["learner"], requests["replay"], requests["actor"]
+    hosted = ("learner", *(f"follower-{number}" for number in range(1, learners_per_node)))
+    first = learner.times(learners_per_node)
     if cluster.shards == 1 and learner.can_host(replay):
-        cpus, mebibytes = learner.cpus + replay.cpus, learner.mebibytes + replay.mebibytes
-        both = replace(learner, cpus=cpus, mebibytes=mebibytes)
-        components = [Component(("learner", "replay"), 1, both)]
+        cpus, mebibytes = first.cpus + replay.cpus, first.mebibytes + replay.mebibytes
+        both = replace(first, cpus=cpus, mebibytes=mebibytes)
+        components = [Component((*hosted, "replay"), 1, both, 1)]
     else:
         components = [
-            Component(("learner",), 1, learner),
+            Component(hosted, 1, first, 1),
             Component(("replay",), cluster.shards, replay),
         ]
+    if others := cluster.learners - learners_per_node:
+        components.append(Component(("follower",), others, learner, learners_per_node))
     if cluster.evaluates and requests["evaluator"] == actor:
         return [*components, Component(("actor", "evaluator"), cluster.actors + 1, actor)]
     components.append(Component(("actor",), cluster.actors, actor))
@@ -92,7 +112,8 @@ def shortage(components: Sequence[Component], nodes: Mapping[str, set[str]]) -> 
             names = {name for each in group for name in each.request.partition.split(",")}
             if not names <= nodes.keys():
                 continue
-            if (found := len(set().union(*(nodes[name] for name in names)))) < size:
+            needed = sum(each.least_nodes for each in group)
+            if (found := len(set().union(*(nodes[name] for name in names)))) < needed:
                 roles = ", ".join(each.roles[0] for each in group)
-                return f"{roles} need {size} different nodes, and their partitions have {found}"
+                return f"{roles} need {needed} different nodes, and their partitions have {found}"
     return ""

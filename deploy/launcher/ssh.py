@@ -42,7 +42,7 @@ class Ssh(Target):
         self.port = fields.whole("port", 7700, 1024, 65534 - cluster.shards)
         self.prologue = fields.script("prologue")
         fields.finish()
-        self.hosts = read_hosts(cluster.deploy.get("hosts") or [])
+        self.hosts = read_hosts(cluster.deploy.get("hosts") or [], cluster.learners)
         self.files: dict[str, Path] = {}
 
     # Paths on a host.
@@ -65,9 +65,9 @@ class Ssh(Target):
         return self.resolve(host, host.workdir or f"{self.store}/work/{self.cluster.name}")
 
     def run_dir(self, host: Host) -> str:
-        """On hosts other than the learner's, it holds only logs and snapshots."""
+        """On hosts other than rank 0's, it holds only logs and snapshots."""
         run_dir = self.cluster.run_dir
-        if "learner" not in host.roles:
+        if host != self.learner:
             run_dir = f"runs/{Path(run_dir).name}"
         return self.resolve(host, run_dir, self.workdir(host))
 
@@ -145,6 +145,16 @@ class Ssh(Target):
         self.converge(self.cluster.actors)
         self.wait_until_joined()
 
+    def cores_for_each_learner(self) -> int:
+        """They work in step, so the host that can spare the fewest sets the pace."""
+        places = place(self.hosts, self.cluster, self.cluster.actors)
+        shares = []
+        for host in having(self.hosts, "learner"):
+            roles = [unit.partition("-")[0] for unit in places[host]]
+            spare = self.facts(host)["cores"] - roles.count("actor")
+            shares.append(int(spare) // (roles.count("learner") + roles.count("follower")))
+        return max(1, min(shares))
+
     def contents(self, host: Host) -> Contents:
         """All that the host gets, but for libraries."""
         cluster, folder, run_dir = self.cluster, self.folder(host), self.run_dir(host)
@@ -164,14 +174,15 @@ class Ssh(Target):
         for unit in units:
             if unit == "learner":
                 roles[unit] = commands.learner(self.port, self.port + 1)
+            elif unit.startswith("follower-"):
+                roles[unit] = commands.follower()
             elif unit.startswith("replay-"):
                 port = self.port + 2 + int(unit.removeprefix("replay-"))
                 roles[unit] = commands.replay(f"{run_dir}/{unit}", port)
 
-        build = find_build("learner" in units)
-        spare_cores = self.facts(host)["cores"] - sum(unit.startswith("actor") for unit in units)
+        build = find_build("learner" in host.roles)
         contents: dict[str, Path | str] = {
-            "config.json": to_json(cluster.learner_config(max(1, spare_cores))),
+            "config.json": to_json(cluster.learner_config(self.cores_for_each_learner())),
             "setup.sh": cluster.deploy.get("setup") or "",
             "settings.sh": settings_script(
                 workdir=workdir,
@@ -190,7 +201,9 @@ class Ssh(Target):
         for name, words in roles.items():
             contents[f"roles/{name}.sh"] = role_script(words, workdir, self.prologue)
         if cluster.credentials:
-            for name in (name for role in host.roles for name in credential_files(role)):
+            # Only rank 0 needs the learner's key.
+            holders = [*units, *(role for role in host.roles if role != "learner")]
+            for name in (name for holder in holders for name in credential_files(holder)):
                 contents[f"credentials/{name}"] = cluster.credentials / name
         return contents
 
@@ -199,7 +212,8 @@ class Ssh(Target):
         command = self.remote(host, "bash", "-c", unpack, self.folder(host))
         run(command, partial(write_tar, self.contents(host)))
         missing = self.ask(host, "missing").splitlines()
-        libraries = {stored_name(file): file for file in find_build(host == self.learner).libraries}
+        build = find_build("learner" in host.roles)
+        libraries = {stored_name(file): file for file in build.libraries}
         libraries = {name: file for name, file in libraries.items() if name in missing}
         if size := sum(file.stat().st_size for file in libraries.values()):
             say(f"{host}: sending {size / 1e6:,.0f} MB of libraries")
@@ -255,7 +269,8 @@ class Ssh(Target):
         return parse_status(run(self.remote(self.learner, program, "status", run_dir, "--json")))
 
     def logs(self, request: LogRequest) -> None:
-        hosts = having(self.hosts, request.role) if request.role else self.hosts
+        role = "learner" if request.role == "follower" else request.role
+        hosts = having(self.hosts, role) if role else self.hosts
         script = 'cd "$0" 2>/dev/null && shopt -s nullglob && set -- "$1"*.log || exit 0; '
         script += f'(($# == 0)) || exec {shlex.join(request.tail())} "$@"'
 

@@ -3,6 +3,7 @@
 import json
 import time
 from abc import ABC, abstractmethod
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -79,6 +80,7 @@ class Target(ABC):
 
     def wait_until_joined(self) -> None:
         cluster = self.cluster
+        wanted = Counter(actor=cluster.actors, replay=cluster.shards, follower=cluster.learners - 1)
         deadline = time.monotonic() + SECONDS_TO_JOIN
         while time.monotonic() < deadline:
             units = self.units()
@@ -90,9 +92,7 @@ class Target(ABC):
             if status["state"] == "finished" and status.get("stop_reason") == "error":
                 raise ClusterError("the run failed at its start; see 'deploy/cluster logs learner'")
             roles = [process["role"] for process in status.get("processes", [])]
-            if status["state"] == "finished" or (
-                roles.count("actor") >= cluster.actors and roles.count("replay") >= cluster.shards
-            ):
+            if status["state"] == "finished" or Counter(roles) >= wanted:
                 return
             if not any(unit.active for unit in units):
                 raise ClusterError("every role has exited; see 'deploy/cluster logs'")

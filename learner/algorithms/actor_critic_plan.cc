@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "learner/encoder.h"
+#include "learner/group/shares.h"
 
 namespace greenroom {
 namespace {
@@ -77,7 +78,10 @@ void AsynchronousAlgorithm::Declare(Options options) {
 absl::Status AsynchronousAlgorithm::Resolve(Config& config) {
   const int64_t chunk = common.rollout_steps * config.envs_per_actor;
   if (!batch_size) batch_size = chunk * config.actors;
-  if (*batch_size % chunk == 0) return absl::OkStatus();
+  if (*batch_size % chunk == 0) {
+    return CheckDivides(config, config.algorithm_name + ".batch_size ÷ rollout_steps",
+                        *batch_size / common.rollout_steps);
+  }
   return Invalid(config.algorithm_name, ".batch_size (", *batch_size, ") must be a multiple of ",
                  config.algorithm_name, ".rollout_steps × ", "envs_per_actor (", chunk,
                  "), such as ", (*batch_size / chunk + 1) * chunk);

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "learner/encoder.h"
+#include "learner/group/shares.h"
 #include "policy/actions.h"
 #include "policy/op.h"
 
@@ -131,6 +132,7 @@ void OffPolicyAlgorithm::Declare(Options options) {
 }
 
 absl::Status OffPolicyAlgorithm::Resolve(Config& config) {
+  GR_RETURN_IF_ERROR(CheckDivides(config, config.algorithm_name + ".batch_size", batch_size));
   TableOptions& table = config.replay.table;
   table.length = n_step;
   table.transitions = true;

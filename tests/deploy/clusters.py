@@ -79,6 +79,14 @@ class User:
 
         return self.wait_until(lambda status: status["state"] == "running" and all_at_work(status))
 
+    def wait_for_group(self, learners):
+        """Until that many learners have made an update together."""
+        return self.wait_until(
+            lambda status: (
+                status.get("updates") and len(members(status, "follower")) == learners - 1
+            )
+        )
+
     def wait_until_learnt(self):
         return self.wait_until(lambda status: status.get("mean_return", 0) >= LEARNT)
 

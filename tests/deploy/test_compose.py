@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from clusters import User, assert_kept, members
+from clusters import User, assert_kept, hosts_of, members
 from containers import Container
 from driver import ROOT, wait_for
 from needs import need_program
@@ -117,7 +117,7 @@ def test_the_project_is_valid_with_every_option(tmp_path):
     (user.folder / "task.py").write_text("# mine\n")
     options = {"grafana_port": 3001, "learner": {"gpus": 1, "cpus": 1.5, "memory": "2G"}}
     deploy = {"target": "compose", "compose": options, "files": ["task.py"], "setup": "pip list"}
-    user.configure(deploy, algorithm="dqn", ppo=None, replay={"shards": 2})
+    user.configure(deploy, algorithm="dqn", ppo=None, replay={"shards": 2}, learners=4)
     projects = []
 
     def answer(words):
@@ -131,7 +131,7 @@ def test_the_project_is_valid_with_every_option(tmp_path):
         assert "no engine" in user.up(status=1).stderr
     assert [call[2] for call in docker.calls] == ["build", "up", "down"]
     services = projects[0]["services"]
-    roles = ["actor", "evaluator", "learner", "replay-0", "replay-1"]
+    roles = ["actor", "evaluator", "follower", "learner", "replay-0", "replay-1"]
     assert sorted(services) == sorted([*roles, "grafana", "prometheus"])
     ports = [port for service in services.values() for port in service.get("ports", [])]
     assert {(port["host_ip"], port["published"]) for port in ports} == {
@@ -139,7 +139,9 @@ def test_the_project_is_valid_with_every_option(tmp_path):
     }
     resources = services["learner"]["deploy"]["resources"]
     assert resources["limits"] == {"cpus": 1.5, "memory": str(2 << 30)}
-    assert resources["reservations"]["devices"] == [{"capabilities": ["gpu"], "count": 1}]
+    assert resources["reservations"]["devices"] == [{"capabilities": ["gpu"], "count": 4}]
+    assert services["follower"]["deploy"]["resources"] == resources
+    assert services["follower"]["deploy"]["replicas"] == 3
     build = services["learner"]["build"]
     assert build["args"] == {"VARIANT": "cuda"}
     context = Path(build["additional_contexts"]["environment"])
@@ -187,3 +189,11 @@ def test_the_services_train_and_prometheus_follows_them(user):
     assert "learner-1 failed" in error
     assert "cuda:7" in error
     assert user.engine.containers == {}
+
+
+def test_several_learners(user):
+    user.up("learners=2")
+    assert hosts_of(user.wait_for_group(2), "follower") == ["follower-1"]
+    assert not user.engine.containers["follower-1"].path("/run/secrets/learner.pem").exists()
+    wait_for(lambda: user.run(sys.executable, "-c", COUNT_TARGETS, status=None).stdout == "5\n")
+    user.cluster("down")

@@ -13,6 +13,14 @@ from needs import lacks, need_program
 from stand_in import StandIn
 
 DOCKERFILE = (ROOT / "deploy/Dockerfile").read_text()
+# It is called as `micromamba create --yes --quiet --prefix FOLDER --file FILE`.
+INSTALLER = """\
+#!/bin/sh -e
+mkdir -p "$5/bin"
+cp "$7" "$5/installed.yml"
+ln -s /usr/bin/echo "$5/bin/cmake"
+if grep -q cuda-nvcc "$7"; then ln -s /usr/bin/true "$5/bin/nvcc"; fi
+"""
 
 
 @pytest.fixture
@@ -44,16 +52,30 @@ def test_the_context_holds_all_that_the_build_reads(context):
     assert "-o bin/greenroom-learner" in result.stdout
 
 
-def test_each_variant_gets_its_libtorch(context):
-    file, pinned = context / "environment.yml", (ROOT / "environment.yml").read_text()
+@pytest.mark.parametrize(("variant", "preset"), [("cpu", "conda"), ("cuda", "cuda")])
+def test_each_variant_gets_its_libtorch_and_its_preset(context, variant, preset):
+    """The Dockerfile's own commands, with an installer that installs only an echoing cmake."""
+    installer = context / "bin/micromamba"
+    installer.parent.mkdir()
+    installer.write_text(INSTALLER)
+    installer.chmod(0o755)
+    commands = re.findall(r"(?m)^RUN (\[ .*|\./run .*?)(?: \\)?$", DOCKERFILE)
+    assert len(commands) == 3
 
-    def choose(variant):
-        return subprocess.run([context / "deploy/image/variant.sh", variant, file]).returncode
+    def build(chosen):
+        variables = {"PATH": f"{context}/bin:/usr/bin", "HOME": str(context), "VARIANT": chosen}
+        script = ["sh", "-ec", "\n".join(commands)]
+        return subprocess.run(script, cwd=context, env=variables, capture_output=True, text=True)
 
-    assert (choose("cpu"), choose("rocm"), file.read_text()) == (0, 2, pinned)
-    assert choose("cuda") == 0
-    assert re.search(r"libtorch=[\d.]+=cuda130_mkl", file.read_text())
-    assert "=cpu_" not in file.read_text()
+    assert "must be cpu or cuda" in build("rocm").stdout
+    built = build(variant)
+    assert f"--preset {preset} " in built.stdout, built.stderr
+    (installed,) = context.rglob("installed.yml")
+    assert re.findall(r"libtorch=[\d.]+=([a-z]+)", installed.read_text()) == [variant]
+
+
+def test_the_images_gymnasium_is_the_pinned_one():
+    pinned = (ROOT / "environment.yml").read_text()
     assert "gymnasium==" + re.search(r"gymnasium=(\S+)", pinned)[1] in DOCKERFILE
 
 

@@ -97,6 +97,18 @@ def test_a_bad_command(user, words, complaint):
     assert_refused(user.cluster(*words, status=2), complaint)
 
 
+@pytest.mark.parametrize(
+    ("deploy", "complaint"),
+    [
+        ({"hosts": [{"host": n, "roles": ["learner"]} for n in "abcde"]}, "has 4 learners, not a"),
+        ({"slurm": {"learners_per_node": 3}}, "must be a divisor of learners (4), not 3"),
+    ],
+)
+def test_a_bad_place_for_several_learners(user, deploy, complaint):
+    user.configure(deploy, learners=4)
+    assert_refused(user.up(status=2), complaint)
+
+
 def test_a_missing_build_or_engine(user):
     user.environment["PATH"] = str(user.folder)
     assert_refused(user.up("deploy.target=slurm", status=1), "sbatch is needed")

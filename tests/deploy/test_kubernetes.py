@@ -174,6 +174,21 @@ def test_an_autoscaler_owns_the_actors(user):
     user.cluster("down")
 
 
+def test_followers_are_pods_like_the_learners_with_no_volume_or_key(user):
+    user.up("learners=2", "--name=group")
+    user.kubelet.sync(5)
+    (name,) = hosts_of(user.wait_for_group(2), "follower")
+    follower, learner = user.kubelet.pods[name], user.kubelet.pods["group-learner-0"]
+    assert_healthy(follower)
+    assert follower.spec["resources"] == learner.spec["resources"]
+    assert not follower.path("/data").exists()
+    assert not follower.path("/etc/greenroom/credentials/learner.pem").exists()
+    policy = objects(user, "networkpolicies")["group-nccl"]["spec"]
+    assert policy["ingress"] == [{"from": [{"podSelector": policy["podSelector"]}]}]
+    assert policy["podSelector"]["matchExpressions"][0]["values"] == ["learner", "follower"]
+    user.cluster("down")
+
+
 def test_the_chart_by_hand_trains_an_off_policy_run(user):
     for pod in user.kubelet.pods.values():
         pod.stop()

@@ -102,6 +102,12 @@ def test_a_run_that_cannot_start_fails_up(user):
     assert not user.status()["cluster"]["up"]
 
 
+def test_several_learners(user):
+    user.up("learners=2")
+    user.wait_for_group(2)
+    assert "is learner 1 of 2" in user.cluster("logs", "follower").stdout
+
+
 def test_the_shipped_config_runs(user):
     user.cluster("up", ROOT / "configs/deploy/cartpole.yaml", "stop.steps=5000")
     wait_for(lambda: user.status()["state"] == "finished")

@@ -224,6 +224,27 @@ def test_down_saves_an_off_policy_run_with_its_replay(user):
         assert any(file.stat().st_size for file in (user.folder / "runs/dqn" / shard).iterdir())
 
 
+def test_learners_fill_nodes_and_see_their_gpus(user):
+    slurm = SLURM | {"learners_per_node": 2}
+    rarely = {"every_seconds": 3600}
+    user.configure({"target": "slurm", "slurm": slurm}, checkpoint=rarely, run_dir="runs/group")
+    assert (
+        "learner, follower need 3 different nodes"
+        in user.up("learners=6", "envs_per_actor=3", "ppo.batch_size=6", "actors=50000").stderr
+    )
+    user.cluster("down")
+    user.up("learners=4")
+    status = user.wait_for_group(4)
+    learners = members(status, "learner") + members(status, "follower")
+    assert sorted(each["host"] for each in learners) == ["n1", "n1", "n2", "n2"]
+    assert {variables_of(user, each)["CUDA_VISIBLE_DEVICES"] for each in learners} == {"0,1"}
+    assert user.cluster("logs", "follower").stdout.count(" of 4, on cpu") == 3
+    user.cluster("down")
+    updates = user.status()["updates"]
+    assert updates >= status["updates"]
+    assert (user.folder / f"runs/group/checkpoints/{updates:012}.safetensors").exists()
+
+
 def test_with_no_options_two_nodes_are_enough(user):
     user.configure({"target": "slurm"}, algorithm="dqn", ppo=None, actors=1, run_dir="runs/two")
     assert "warning" not in user.up().stderr

@@ -245,6 +245,22 @@ def test_a_role_that_cannot_start_fails_up(user):
     assert all_roles(user) == []
 
 
+def test_learners_are_dealt_to_their_hosts_and_only_the_first_gets_the_key(user):
+    hosts = [{"host": name, "roles": ["learner", "actor"]} for name in ("big", "far")]
+    group = ["learners=4", "env=cartpole", "run_dir=runs/group", "checkpoint.every_seconds=3600"]
+    user.up(f"deploy.hosts={json.dumps(hosts)}", *group)
+    status = user.wait_for_group(4)
+    assert hosts_of(status, "learner") + hosts_of(status, "follower") == ["big"] * 2 + ["two"] * 2
+    assert not any(user.hosts["two"].path(HOME).rglob("learner.pem"))
+    assert user.cluster("logs", "follower").stdout.count(" of 4, on cpu") == 3
+    user.cluster("down")
+    assert all_roles(user) == []
+    assert (
+        user.folder / f"runs/group/checkpoints/{user.status()['updates']:012}.safetensors"
+    ).exists()
+    assert user.status()["updates"] >= status["updates"]
+
+
 def test_insecure_needs_no_credentials(user):
     (user.folder / "big.yaml").write_text(
         json.dumps({"env": "cartpole", "algorithm": "dqn", "insecure": True, "deploy": user.deploy})

@@ -2,7 +2,7 @@
 
 /**
  * @typedef {object} Process
- * @property {"learner" | "replay" | "actor" | "evaluator"} role
+ * @property {"learner" | "follower" | "replay" | "actor" | "evaluator"} role
  * @property {number} pid
  * @property {string} host
  * @property {number} [resident_bytes]

@@ -118,9 +118,10 @@ export function processTables({ status }, order) {
   const having = (/** @type {string[]} */ ...roles) =>
     status.processes.filter(({ role }) => roles.includes(role));
   const [actors, shards] = [having("actor"), having("replay")];
+  const others = having("learner", "follower", "evaluator");
   return [
     section("actors", "Actors", census(actors), table(ACTOR_COLUMNS, actors, order)),
     section("replay", "Replay", census(shards), table(REPLAY_COLUMNS, shards)),
-    section("learner", "Learner", "", table(OTHER_COLUMNS, having("learner", "evaluator"))),
+    section("learner", "Learner", "", table(OTHER_COLUMNS, others)),
   ];
 }

@@ -1,5 +1,5 @@
-# The run's config, as text: --set-file config=FILE. The chart reads `actors`, `replay.shards`,
-# `eval.every_steps` and `insecure` from it.
+# The run's config, as text: --set-file config=FILE. The chart reads `actors`, `learners`,
+# `replay.shards`, `eval.every_steps` and `insecure` from it.
 config: ""
 # The run's folder on the learner's volume. One that holds a run is resumed, unless it has finished.
 run: run
@@ -30,6 +30,7 @@ port: 7700
 metricsPort: 9400
 gpuResource: nvidia.com/gpu
 
+# For each of `learners`. Only rank 0 has storage.
 learner:
   resources:
     requests: {cpu: "1", memory: 1Gi}

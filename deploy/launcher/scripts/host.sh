@@ -69,7 +69,7 @@ stop() {
   local began=$SECONDS patience
   for name in "$@"; do
     patience=600
-    [[ $name == learner || $name == replay-* ]] || patience=20
+    [[ $name == learner || $name == follower-* || $name == replay-* ]] || patience=20
     if ! flock --shared --timeout $((began + patience > SECONDS ? began + patience - SECONDS : 0)) \
       "units/$name" true; then
       kill -KILL -- "-$(<"units/$name")" 2>/dev/null || true

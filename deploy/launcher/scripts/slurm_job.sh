@@ -30,7 +30,7 @@ for role in "${hosted[@]}"; do
   here+=($!) ids+=($!) names+=("$role")
 done
 for i in "${!steps[@]}"; do
-  # A run can lose an actor, but not a shard.
+  # A run can lose an actor, but not a shard or a follower.
   needs_all=1
   [[ ${steps[i]} != actor ]] || needs_all=0
   srun --het-group=$((i + 1)) --ntasks="${step_tasks[i]}" --cpus-per-task="${step_cpus[i]}" \

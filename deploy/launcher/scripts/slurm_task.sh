@@ -4,7 +4,7 @@
 set -u
 
 folder=$1 role=$2
-declare run_dir job_name interface first_actors
+declare run_dir job_name interface first_actors learners_per_node
 # shellcheck source=/dev/null
 source "$folder/settings.sh" || exit 1
 
@@ -12,6 +12,8 @@ source "$folder/settings.sh" || exit 1
 [[ $role != actor ]] || ((SLURM_PROCID < first_actors)) || role=evaluator
 name=$role script=$role
 case $role in
+  follower) name=follower-$((learners_per_node + SLURM_PROCID)) ;;
+  follower-*) script=follower ;;
   replay) name=replay-$SLURM_PROCID script=$name ;;
   actor) name=actor-$SLURM_PROCID ;;
   further) name=actor-$SLURM_ARRAY_JOB_ID-$SLURM_ARRAY_TASK_ID script=actor ;;

@@ -1,5 +1,7 @@
 #include "learner/algorithms/ppo/plan.h"
 
+#include "learner/group/shares.h"
+
 namespace greenroom {
 
 void Ppo::Declare(Options options) {
@@ -33,6 +35,9 @@ void Ppo::Declare(Options options) {
 
 absl::Status Ppo::Resolve(Config& config) {
   if (!chunks_per_batch) chunks_per_batch = config.actors;
+  GR_RETURN_IF_ERROR(CheckDivides(config, "ppo.chunks_per_batch × envs_per_actor",
+                                  *chunks_per_batch * config.envs_per_actor));
+  GR_RETURN_IF_ERROR(CheckDivides(config, "ppo.batch_size", batch_size));
   if (kl_target && kl_weight == 0)
     return Invalid("ppo.kl_target cannot adapt a ppo.kl_weight of 0");
   return absl::OkStatus();

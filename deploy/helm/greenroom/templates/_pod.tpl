@@ -3,7 +3,7 @@
 {{- $ := first . -}}
 {{- $role := last . -}}
 {{- $values := $.Values -}}
-{{- $own := get $values $role -}}
+{{- $own := eq $role "follower" | ternary (omit $values.learner "storage") (get $values $role) -}}
 {{- $run := include "greenroom.run" $ | fromYaml -}}
 {{- $host := eq $values.listenHost "::" | ternary "[::]" "0.0.0.0" -}}
 {{- $loopback := eq $values.listenHost "::" | ternary "[::1]" "127.0.0.1" -}}
@@ -48,6 +48,10 @@ spec:
         - learner
         - /etc/greenroom/config/config.yaml
         - {{ include "greenroom.literal" (print "run_dir=/data/runs/" $values.run) }}
+        {{- else if eq $role "follower" }}
+        - learner
+        - --follow={{ $.Release.Name }}-learner:{{ int $values.port }}
+        - --patience=0
         {{- else }}
         - {{ eq $role "replay" | ternary "replay" "actor" }}
         - --learner={{ $.Release.Name }}-learner:{{ int $values.port }}
@@ -55,7 +59,7 @@ spec:
         {{- end }}
         {{- if eq $role "replay" }}
         - {{ include "greenroom.literal" (print "--dir=/data/runs/" $values.run) }}
-        {{- else if and (ne $role "learner") $values.python }}
+        {{- else if and (has $role (list "actor" "evaluator")) $values.python }}
         - {{ include "greenroom.literal" (print "--python=" $values.python) }}
         {{- end }}
         {{- if eq $role "evaluator" }}

@@ -23,4 +23,20 @@ spec:
       ports:
         - port: {{ int $.Values.metricsPort }}
     {{- end }}
+{{- if and .Values.learner.gpus (gt (int (include "greenroom.run" . | fromYaml).learners) 1) }}
+---
+# NCCL picks its own ports.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "greenroom.metadata" (list . "nccl") | nindent 2 }}
+spec:
+  podSelector:
+    {{- include "greenroom.learners" . | nindent 4 }}
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - podSelector:
+            {{- include "greenroom.learners" . | nindent 12 }}
+{{- end }}
 {{- end }}

@@ -1,0 +1,128 @@
+#include "learner/group/follower.h"
+
+#include "absl/log/log.h"
+
+#include "learner/group/lobby.h"
+#include "learner/group/star.h"
+
+namespace greenroom {
+namespace {
+
+using Note = v1::GroupNote;
+
+constexpr double kSecondsForLearnerToHear = 2;
+
+Parcel Done(const Learned& learned) {
+  return Parcel(Note::DONE, {{kPriority, Column::Of(learned.priorities)}});
+}
+
+absl::Status Obey(const Parcel& order, Trainer& trainer, Link& link) {
+  const std::span<const Columns> share(&order.columns, 1);
+  switch (order.note.kind()) {
+    case Note::LEARN: {
+      GR_ASSIGN_OR_RETURN(const Learned learned, trainer.Learn(share, order.note.env_steps()));
+      link.Send(Done(learned));
+      return absl::OkStatus();
+    }
+    case Note::BEGIN:
+      return trainer.Begin(share, order.note.env_steps());
+    case Note::COLLECT: {
+      GR_ASSIGN_OR_RETURN(const Outcome outcome, trainer.Collect());
+      link.Send(Done(outcome.learned));
+      return absl::OkStatus();
+    }
+    case Note::RESTORE:
+      GR_RETURN_IF_ERROR(trainer.Restore(order.columns));
+      link.Send(Parcel(Note::DONE));
+      return absl::OkStatus();
+    case Note::TAKE_METRICS: {
+      GR_ASSIGN_OR_RETURN(const MetricValues metrics, trainer.TakeMetrics());
+      Parcel answer(Note::DONE);
+      for (const auto& [name, mean] : metrics) answer.columns[name] = Column::Of(std::array{mean});
+      link.Send(std::move(answer));
+      return absl::OkStatus();
+    }
+    default:
+      return Failed("the learners are out of step: ", Note::Kind_Name(order.note.kind()),
+                    " is not an order");
+  }
+}
+
+absl::Status Train(const Config& config, const v1::GroupSeat& seat, const Workplace& workplace,
+                   Star& star) {
+  GR_ASSIGN_OR_RETURN(const EnvSpec spec, ParseEnvSpec(seat.spaces_json()));
+  Config shaping = config;
+  if (!seat.encodes_images()) shaping.network.images.encoder = "flatten";
+  GR_ASSIGN_OR_RETURN(const Plan plan, config.algorithm->MakePlan(shaping, spec));
+  GR_ASSIGN_OR_RETURN(const auto trainer,
+                      workplace.make_trainer(config, plan, seat.threads(), &star));
+  LOG(INFO) << "is learner " << star.rank() << " of " << star.size() << ", on "
+            << trainer->device();
+  Link& link = *star.links().front();
+  link.Send(Parcel(Note::DONE));
+  while (true) {
+    GR_ASSIGN_OR_RETURN(const Parcel order, link.Receive());
+    GR_RETURN_IF_ERROR(Obey(order, *trainer, link));
+  }
+}
+
+// Never succeeds: the link's end is kCancelled.
+absl::Status TakeSeat(const std::shared_ptr<Link>& link, const Workplace& workplace) {
+  GR_ASSIGN_OR_RETURN(const Parcel order, link->Receive(Note::SEAT));
+  const v1::GroupSeat& seat = order.note.seat();
+  GR_ASSIGN_OR_RETURN(const Setting settings, ParseYaml(seat.config_yaml(), "the run's config"));
+  GR_ASSIGN_OR_RETURN(Config config, Config::FromSettings({settings}));
+  config.device = seat.device();
+  Star star(seat.rank(), config.learners, {link});
+  return star.Blame(Train(config, seat, workplace, star));
+}
+
+}  // namespace
+
+absl::Status FollowGroup(const std::shared_ptr<grpc::Channel>& channel, const Workplace& workplace,
+                         const std::stop_token& stop, const std::stop_token& abandon) {
+  const auto link = std::make_shared<Link>();
+  const auto hang_up = [&] { link->Close(absl::CancelledError("has gone")); };
+  link->Send(Arrival(workplace.hardware));
+  const std::stop_callback on_stop(stop, [&] { link->Send(Parcel(Note::LEAVE)); });
+  const std::stop_callback on_abandon(abandon, hang_up);
+  const std::jthread carrier([&] { CarryToLobby(*link, channel, stop); });
+
+  absl::Status end = TakeSeat(link, workplace);
+  if (!absl::IsCancelled(end)) {
+    Parcel report(Note::FAIL);
+    report.note.set_failure(
+        absl::StrCat("a follower (", workplace.hardware.Name(), "): ", end.message()));
+    link->Send(std::move(report));
+    Sleep(kSecondsForLearnerToHear, link->ended());
+  }
+  hang_up();
+  return end;
+}
+
+absl::Status RunFollower(const MemberFlags& member, const ListenFlags& listen,
+                         const Workplace& workplace, const std::stop_token& stop) {
+  GR_ASSIGN_OR_RETURN(const auto server,
+                      RoleServer::Start("follower", listen, nullptr, [](MetricSink&) {}));
+  const auto work = [&](Connection& connection, const v1::Welcome& /*welcome*/) {
+    v1::MemberMessage ready;
+    ready.mutable_ready();
+    connection.Send(ready);
+    std::stop_source dropped;
+    const std::jthread listener([&] {
+      for (v1::LearnerMessage message; connection.Read(message);) {
+      }
+      // A stop ends the membership at once, and the work only when rank 0 can spare it.
+      if (!stop.stop_requested()) dropped.request_stop();
+    });
+    absl::Status end = FollowGroup(connection.channel(), workplace, stop, dropped.get_token());
+    LOG_IF(INFO, absl::IsCancelled(end)) << "the group has ended: rank 0 " << end.message();
+    // It may be about to say that the run has finished.
+    Sleep(kSecondsForLearnerToHear, connection.ended());
+    connection.End();
+    return end;
+  };
+  return RunMember(member, server->process(), stop, work);
+}
+
+}  // namespace greenroom

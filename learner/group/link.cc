@@ -1,0 +1,159 @@
+#include "learner/group/link.h"
+
+#include <thread>
+
+#include "common/core/chunk.h"
+#include "common/core/text.h"
+#include "common/rpc/codec.h"
+#include "common/rpc/wire.h"
+
+namespace greenroom {
+namespace {
+
+constexpr size_t kPieceBytes = size_t{1} << 20;
+constexpr size_t kMaxParcelBytes = size_t{64} << 30;  // As for a checkpoint.
+
+constexpr double kSecondsBetweenHeartbeats = 0.5;
+constexpr int kTicksPerSecond = 4;
+constexpr int kMaxSilentSeconds = 12;
+constexpr int kMaxSilentSecondsInAHurry = 3;
+
+absl::Status HungUp() { return absl::CancelledError("has gone"); }
+
+bool WriteParcel(const Parcel& parcel, const Link::Wire& wire) {
+  v1::GroupNote note = parcel.note;
+  for (const auto& [name, column] : parcel.columns) {
+    v1::Column& entry = *note.add_columns();
+    entry.set_name(name);
+    entry.set_dtype(NameOf(column.dtype()));
+    entry.mutable_shape()->Assign(column.shape().begin(), column.shape().end());
+  }
+  v1::GroupPiece piece;
+  piece.set_note(note.SerializeAsString());
+  for (const auto& [name, column] : parcel.columns) {
+    for (std::string_view rest = column.bytes(); !rest.empty();) {
+      if (piece.data().size() == kPieceBytes) {
+        if (!wire.write(piece)) return false;
+        piece.Clear();
+      }
+      const std::string_view next = rest.substr(0, kPieceBytes - piece.data().size());
+      piece.mutable_data()->append(next);
+      rest.remove_prefix(next.size());
+    }
+  }
+  return wire.write(piece);
+}
+
+// `piece` is its first. Memory is taken only as the bytes come.
+absl::StatusOr<Parcel> ReadParcel(v1::GroupPiece& piece, const std::function<bool()>& read_next) {
+  Parcel parcel(v1::GroupNote::UNSET);
+  const grpc::Slice slice(piece.note());
+  grpc::ByteBuffer bytes(&slice, 1);
+  GR_RETURN_IF_ERROR(ParseWithinLimits(bytes, parcel.note));
+
+  size_t total = 0;
+  std::string_view rest = piece.data();
+  for (v1::Column& entry : *parcel.note.mutable_columns()) {
+    GR_ASSIGN_OR_RETURN(const DType dtype, ParseDType(entry.dtype()));
+    const ColumnType type = {dtype, {entry.shape().begin(), entry.shape().end()}};
+    GR_RETURN_IF_ERROR(CheckShape(type.shape));
+    total += type.bytes();
+    if (total > kMaxParcelBytes) return Damaged("it has over ", FormatBytes(kMaxParcelBytes));
+    std::string& data = *entry.mutable_data();
+    data.reserve(std::min(type.bytes(), kMaxChunkBytes));
+    while (data.size() < type.bytes()) {
+      if (rest.empty()) {
+        if (!read_next()) return HungUp();
+        rest = piece.data();
+      }
+      const std::string_view next = rest.substr(0, type.bytes() - data.size());
+      data.append(next);
+      rest.remove_prefix(next.size());
+    }
+  }
+  if (!rest.empty()) return Damaged("it has more bytes than its columns take");
+  GR_ASSIGN_OR_RETURN(parcel.columns, Decode(std::move(*parcel.note.mutable_columns())));
+  parcel.note.clear_columns();
+  return parcel;
+}
+
+}  // namespace
+
+void Link::Carry(const Wire& wire, const std::stop_token& hurry) {
+  const std::jthread reader([&] { Close(ReadAll(wire)); });
+  const std::jthread writer([&] { WriteAll(wire); });
+  while (Sleep(1.0 / kTicksPerSecond, ended())) {
+    const int limit = hurry.stop_requested() ? kMaxSilentSecondsInAHurry : kMaxSilentSeconds;
+    if (++silent_ticks_ >= limit * kTicksPerSecond)
+      Close(absl::CancelledError(absl::StrCat("has said nothing for ", limit, " s")));
+  }
+  wire.cancel();
+}
+
+void Link::Send(std::shared_ptr<const Parcel> parcel) {
+  if (!outbox_.Push(parcel, 0, 0)) Close(Failed("too many messages wait for another learner"));
+}
+
+absl::StatusOr<Parcel> Link::Receive() {
+  while (true) {
+    std::optional<Parcel> parcel = inbox_.Pop(60);
+    GR_RETURN_IF_ERROR(status());
+    if (parcel) return *std::move(parcel);
+  }
+}
+
+absl::StatusOr<Parcel> Link::Receive(v1::GroupNote::Kind kind) {
+  GR_ASSIGN_OR_RETURN(Parcel parcel, Receive());
+  if (parcel.note.kind() == kind) return parcel;
+  Close(Failed("the learners are out of step: one said ",
+               v1::GroupNote::Kind_Name(parcel.note.kind()), " where ",
+               v1::GroupNote::Kind_Name(kind), " was due"));
+  return status();
+}
+
+void Link::Close(const absl::Status& cause) {
+  {
+    const std::lock_guard lock(mutex_);
+    status_.Update(cause);
+  }
+  inbox_.Close();
+  outbox_.Close();
+  ended_.request_stop();
+}
+
+absl::Status Link::status() const {
+  const std::lock_guard lock(mutex_);
+  return status_;
+}
+
+absl::Status Link::ReadAll(const Wire& wire) {
+  v1::GroupPiece piece;
+  const auto read_next = [&] {
+    const bool read = wire.read(piece);
+    silent_ticks_ = 0;
+    return read;
+  };
+  while (read_next()) {
+    if (piece.note().empty()) continue;
+    absl::StatusOr<Parcel> parcel = ReadParcel(piece, read_next);
+    if (absl::IsCancelled(parcel.status())) break;
+    if (!parcel.ok()) return Damaged("a message from another learner: ", parcel.status().message());
+    if (parcel->note.kind() == v1::GroupNote::FAIL) return Failed(parcel->note.failure());
+    if (parcel->note.kind() == v1::GroupNote::LEAVE) {
+      leaving_.request_stop();
+    } else if (!inbox_.Push(*parcel, 0, 0)) {
+      return Failed("another learner has sent too many messages");
+    }
+  }
+  return HungUp();
+}
+
+// If a write fails, so does the next read.
+void Link::WriteAll(const Wire& wire) {
+  for (bool written = true; written;) {
+    const auto parcel = outbox_.Pop(kSecondsBetweenHeartbeats);
+    written = status().ok() && (parcel ? WriteParcel(**parcel, wire) : wire.write({}));
+  }
+}
+
+}  // namespace greenroom

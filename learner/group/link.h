@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+
+#include "common/core/bounded_queue.h"
+#include "common/core/column.h"
+#include "greenroom/v1/group.pb.h"
+
+namespace greenroom {
+
+struct Parcel {
+  explicit Parcel(v1::GroupNote::Kind kind, Columns contents = {}) : columns(std::move(contents)) {
+    note.set_kind(kind);
+  }
+
+  v1::GroupNote note;
+  Columns columns;
+};
+
+// One end of the stream between rank 0 and a follower. Threads of its own do all the reading and
+// writing, so a learner waits only in Receive, which the link's end always wakes. Thread-safe.
+class Link {
+ public:
+  // A gRPC stream, from either side.
+  struct Wire {
+    std::function<bool(v1::GroupPiece&)> read;
+    std::function<bool(const v1::GroupPiece&)> write;
+    std::function<void()> cancel;
+  };
+
+  // Serves the link until it ends. Once `hurry` is requested, it bears less silence.
+  void Carry(const Wire& wire, const std::stop_token& hurry);
+
+  void Send(std::shared_ptr<const Parcel> parcel);
+  void Send(Parcel parcel) { Send(std::make_shared<const Parcel>(std::move(parcel))); }
+
+  // The next parcel. With `kind`, any other ends the link.
+  absl::StatusOr<Parcel> Receive();
+  absl::StatusOr<Parcel> Receive(v1::GroupNote::Kind kind);
+
+  // Ends the link, and drops what has not been sent. The first `cause` is the one that stays.
+  void Close(const absl::Status& cause);
+
+  // OK until the link ends. kCancelled means that the other side is lost; the rest are faults.
+  absl::Status status() const;
+  std::stop_token ended() const { return ended_.get_token(); }
+  std::stop_token leaving() const { return leaving_.get_token(); }  // The other side said LEAVE.
+
+ private:
+  // Far more than the orders can put under way.
+  static constexpr size_t kMaxParcels = 64;
+
+  absl::Status ReadAll(const Wire& wire);
+  void WriteAll(const Wire& wire);
+
+  BoundedQueue<Parcel> inbox_{kMaxParcels, 0};
+  BoundedQueue<std::shared_ptr<const Parcel>> outbox_{kMaxParcels, 0};
+  // Counted in ticks and not by the clock, so that a learner that was paused blames nobody.
+  std::atomic<int> silent_ticks_ = 0;
+  std::stop_source ended_;
+  std::stop_source leaving_;
+  mutable std::mutex mutex_;
+  absl::Status status_;
+};
+
+}  // namespace greenroom

@@ -4,16 +4,19 @@
 #include "cli/inline_cluster.h"
 #include "cli/preflight.h"
 #include "cli/role_flags.h"
+#include "cli/spare_cores.h"
 #include "common/core/machine.h"
 #include "learner/algorithms/torch_trainer.h"
 #include "learner/group/follower.h"
+#include "learner/inference/torch_engine.h"
 #include "learner/role.h"
 
 namespace greenroom {
 namespace {
 
-Workplace ThisWorkplace() {
-  return {Hardware::Find(CheckDeviceExists("cuda").ok()), MakeTorchTrainer};
+Workplace ThisWorkplace(int64_t cores) {
+  return {Hardware::Find(static_cast<int>(cores), CheckDeviceExists("cuda").ok()),
+          MakeTorchTrainer};
 }
 
 absl::Status Follow(const Arguments& arguments, const std::stop_token& stop) {
@@ -21,7 +24,8 @@ absl::Status Follow(const Arguments& arguments, const std::stop_token& stop) {
                       CredentialsOf(arguments, Credentials::Holder::kMember, arguments.follow));
   MemberFlags member = MemberFlagsOf(arguments, credentials);
   member.learner = arguments.follow;
-  return RunFollower(member, ListenFlagsOf(arguments, credentials), ThisWorkplace(), stop);
+  return RunFollower(member, ListenFlagsOf(arguments, credentials), ThisWorkplace(AvailableCores()),
+                     stop);
 }
 
 }  // namespace
@@ -47,13 +51,14 @@ absl::Status LearnerCommand(Actors actors, const Arguments& arguments,
     GR_RETURN_IF_ERROR(folder.Create(config.ToYaml()));
   }
 
-  const int64_t spare_cores = actors == Actors::kInline ? 1 : AvailableCores() - config.actors;
-  const auto threads =
-      static_cast<int>(config.learner.threads.value_or(std::max<int64_t>(1, spare_cores)));
-  role.make_trainer = [threads](const Config& own, const Plan& plan) {
-    return MakeTorchTrainer(own, plan, threads);
+  role.make_trainer = [actors, listen = role.listen.listen](const Config& own, const Plan& plan) {
+    const int64_t spare_cores = actors == Actors::kInline ? 1 : SpareCores(own, listen);
+    return MakeTorchTrainer(own, plan, static_cast<int>(own.learner.threads.value_or(spare_cores)));
   };
-  if (config.learners > 1) role.workplace = ThisWorkplace();
+  role.find_workplace = [&config, listen = role.listen.listen] {
+    return ThisWorkplace(SpareCores(config, listen));
+  };
+  role.make_engine = std::bind_front(MakeTorchEngine, config.learner.fused);
   if (actors == Actors::kInline) {
     role.make_cluster = [&](int64_t incarnation) {
       return InlineCluster::Make(config, incarnation, stop);

@@ -29,9 +29,14 @@ absl::Status CheckListening(const Arguments& arguments, const Config& config) {
 }
 
 absl::Status CheckInline(const Arguments& arguments, const Config& config) {
-  if (!arguments.run_inline || config.learners == 1) return absl::OkStatus();
-  return Invalid("--inline runs on one thread, so it cannot have ", config.learners,
-                 " learners; set learners=1");
+  if (!arguments.run_inline) return absl::OkStatus();
+  if (config.learners > 1) {
+    return Invalid("--inline runs on one thread, so it cannot have ", config.learners,
+                   " learners; add learners=1");
+  }
+  if (config.inference == "actor") return absl::OkStatus();
+  return Invalid(
+      "inference: learner serves actor processes, and --inline has none; add inference=actor");
 }
 
 absl::StatusOr<PreparedRun> PrepareNew(const Arguments& arguments, const std::stop_token& stop) {

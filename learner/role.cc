@@ -16,9 +16,9 @@ namespace {
 constexpr double kSecondsToSayFinished = 3;
 
 // A learner that comes back takes its old HTTP port if it can, so that an open dashboard lives on.
-absl::StatusOr<std::unique_ptr<RoleServer>> Serve(LearnerService& service, Lobby& lobby,
-                                                  const RunFolder& folder,
-                                                  const LearnerRole& role) {
+absl::StatusOr<std::unique_ptr<RoleServer>> Serve(LearnerService& service, const RunFolder& folder,
+                                                  const LearnerRole& role,
+                                                  std::vector<grpc::Service*> more_services) {
   ListenFlags listen = role.listen;
   const std::string old_url = folder.ReadLine(folder.dashboard_url()).value_or("");
   if (int port = 0; absl::SimpleAtoi(old_url.substr(old_url.rfind(':') + 1), &port))
@@ -27,10 +27,10 @@ absl::StatusOr<std::unique_ptr<RoleServer>> Serve(LearnerService& service, Lobby
   if (role.make_pages) pages = role.make_pages([&] { return service.Status(); });
   pages.push_back({"/targets", "application/json",
                    [&] { return ScrapeTargets(service.Status(), folder.Name()); }});
-  GR_ASSIGN_OR_RETURN(auto server,
-                      RoleServer::Start("learner", listen, &service,
-                                        [&](MetricSink& sink) { service.Collect(sink); },
-                                        std::move(pages), {&lobby}));
+  GR_ASSIGN_OR_RETURN(auto server, RoleServer::Start(
+                                       "learner", listen, &service,
+                                       [&](MetricSink& sink) { service.Collect(sink); },
+                                       std::move(pages), std::move(more_services)));
   service.SetOwnProcess(server->process(), server->url());
   return server;
 }
@@ -82,9 +82,9 @@ absl::Status ServeIncarnation(const Config& config, const RunFolder& folder, Lea
   const std::stop_callback on_stop(stop, [&] { interrupt.request_stop(); });
   const std::stop_callback on_request(service.stop_requested(), [&] { finish.request_stop(); });
   Lobby lobby(interrupt, finish.get_token());
-  const TrainerFactory make_trainer = [&](const Config& own, const Plan& plan) {
+  TrainerFactory make_trainer = [&](const Config& own, const Plan& plan) {
     return own.learners == 1 ? role.make_trainer(own, plan)
-                             : LeadGroup(own, plan, role.workplace, lobby, board);
+                             : LeadGroup(own, plan, role.find_workplace(), lobby, board);
   };
   const auto announce_end = [&] {
     service.SetFinished();
@@ -92,7 +92,12 @@ absl::Status ServeIncarnation(const Config& config, const RunFolder& folder, Lea
   };
   if (was_finished) announce_end();
 
-  GR_ASSIGN_OR_RETURN(const auto server, Serve(service, lobby, folder, role));
+  std::vector<grpc::Service*> more_services = {&lobby};
+  if (remote != nullptr && config.inference == "learner") {
+    more_services.push_back(&remote->inference());
+    make_trainer = remote->inference().StartingWith(make_trainer, role.make_engine);
+  }
+  GR_ASSIGN_OR_RETURN(const auto server, Serve(service, folder, role, more_services));
   KeepPort(*server, role.listen);
   GR_RETURN_IF_ERROR(Announce(*server, folder, role.listen.credentials));
   const absl::Cleanup withdraw = [&] { files.Remove(folder.address()).IgnoreError(); };

@@ -8,6 +8,7 @@
 #include "common/rpc/transport.h"
 #include "learner/cluster.h"
 #include "learner/group/placement.h"
+#include "learner/inference/engine.h"
 #include "learner/trainer.h"
 
 namespace greenroom {
@@ -16,7 +17,8 @@ struct LearnerRole {
   ListenFlags listen;
   bool stay = false;  // Idle, and do not return, when the run has finished.
   TrainerFactory make_trainer;
-  Workplace workplace;  // In its place, if there are several learners.
+  std::function<Workplace()> find_workplace;  // In its place, if there are several learners.
+  EngineFactory make_engine;                  // For `inference: learner`.
   // Set for an inline run.
   std::function<absl::StatusOr<std::unique_ptr<Cluster>>(int64_t incarnation)> make_cluster;
   // Pages to serve beside the metrics. `status` is thread-safe, and outlives them.

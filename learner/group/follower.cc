@@ -27,8 +27,8 @@ absl::Status Obey(const Parcel& order, Trainer& trainer, Link& link) {
     case Note::BEGIN:
       return trainer.Begin(share, order.note.env_steps());
     case Note::COLLECT: {
-      GR_ASSIGN_OR_RETURN(const Outcome outcome, trainer.Collect());
-      link.Send(Done(outcome.learned));
+      GR_ASSIGN_OR_RETURN(const Collected collected, trainer.Collect());
+      link.Send(Done(collected.learned));
       return absl::OkStatus();
     }
     case Note::RESTORE:

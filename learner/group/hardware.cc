@@ -36,9 +36,8 @@ std::vector<std::string> VisibleGpus() {
 
 }  // namespace
 
-Hardware Hardware::Find(bool cuda) {
-  return {HostName(), getpid(), AvailableCores(),
-          cuda ? VisibleGpus() : std::vector<std::string>()};
+Hardware Hardware::Find(int cores, bool cuda) {
+  return {HostName(), getpid(), cores, cuda ? VisibleGpus() : std::vector<std::string>()};
 }
 
 std::string Hardware::Name() const { return absl::StrCat("process ", pid, " on ", host); }

@@ -56,12 +56,12 @@ class Leader final : public Trainer {
     return Checked(own_->Begin({&share, 1}, env_steps));
   }
 
-  absl::StatusOr<Outcome> Collect() override {
+  absl::StatusOr<Collected> Collect() override {
     if (!overlaps()) return Trainer::Collect();
     star_.SendToAll(Parcel(Note::COLLECT));
-    GR_ASSIGN_OR_RETURN(Outcome outcome, Checked(own_->Collect()));
-    GR_RETURN_IF_ERROR(JoinPriorities(outcome.learned.priorities));
-    return outcome;
+    GR_ASSIGN_OR_RETURN(Collected collected, Checked(own_->Collect()));
+    GR_RETURN_IF_ERROR(JoinPriorities(collected.learned.priorities));
+    return collected;
   }
 
   // Without the followers, they are those of rank 0's shares.

@@ -6,9 +6,9 @@
 namespace greenroom {
 namespace {
 
-// As for a lone learner, the actors are taken to be on rank 0's host.
 int ThreadsFor(const Config& config, const Hardware& own, std::span<const Hardware> ranks) {
-  const int64_t spare = own.cores - (own.host == ranks.front().host ? config.actors : 0);
+  const Hardware& first = ranks.front();
+  const int64_t spare = own.host == first.host ? std::min(own.cores, first.cores) : own.cores;
   const int64_t sharing = std::ranges::count(ranks, own.host, &Hardware::host);
   return static_cast<int>(config.learner.threads.value_or(std::max<int64_t>(1, spare / sharing)));
 }

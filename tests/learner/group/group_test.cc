@@ -39,10 +39,10 @@ class AddingTrainer final : public Trainer {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Outcome> Collect() override {
-    Outcome outcome = {begun_.front()};
+  absl::StatusOr<Collected> Collect() override {
+    Collected collected = {begun_.front()};
     begun_.pop_front();
-    return outcome;
+    return collected;
   }
 
   absl::StatusOr<Columns> PolicyWeights() override { return Columns(); }

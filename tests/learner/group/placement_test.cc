@@ -14,8 +14,7 @@ absl::StatusOr<std::vector<Place>> Places(const std::vector<Hardware>& ranks,
                                           std::vector<std::string> overrides = {}) {
   overrides.push_back(absl::StrCat("learners=", ranks.size()));
   return PlaceRanks(
-      Must(ParseConfig("{env: cartpole, algorithm: dqn, actors: 2, dqn: {batch_size: 12}}",
-                       overrides)),
+      Must(ParseConfig("{env: cartpole, algorithm: dqn, dqn: {batch_size: 12}}", overrides)),
       ranks);
 }
 
@@ -45,7 +44,7 @@ TEST(PlacementTest, TooFewGpusAreAnErrorUnlessTheCpuIsAskedFor) {
 }
 
 TEST(PlacementTest, AHostsLearnersShareTheCoresThatActorsLeave) {
-  const std::vector<Hardware> ranks = {{"a", 1, 8}, {"b", 2, 8}, {"a", 3, 8}};
+  const std::vector<Hardware> ranks = {{"a", 1, 6}, {"b", 2, 8}, {"a", 3, 8}};
   EXPECT_THAT(Must(Places(ranks)), ElementsAre(Place{"cpu", 3}, Place{"cpu", 8}, Place{"cpu", 3}));
   EXPECT_THAT(Must(Places(ranks, {"learner.threads=5"})), testing::Each(Place{"cpu", 5}));
 }

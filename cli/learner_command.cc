@@ -16,7 +16,9 @@ namespace {
 
 Workplace ThisWorkplace(int64_t cores) {
   return {Hardware::Find(static_cast<int>(cores), CheckDeviceExists("cuda").ok()),
-          MakeTorchTrainer};
+          [](const Config& config, const Plan& plan, int threads, Peers* peers) {
+            return MakeTorchTrainer(config, plan, threads, peers);
+          }};
 }
 
 absl::Status Follow(const Arguments& arguments, const std::stop_token& stop) {

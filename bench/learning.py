@@ -72,7 +72,8 @@ def run_defaults(algorithm: str, folder: Path, seeds: list[int], keys: list[str]
     config = folder / algorithm / "config.yaml"
     config.parent.mkdir(parents=True, exist_ok=True)
     config.write_text(f"env: {env}\nalgorithm: {algorithm}\n")
-    limits = [f"stop.return={enough}", f"stop.steps={task.max_steps}"]
+    # Training episodes span many policies, so only evaluations can say which one is good.
+    limits = [f"stop.return={enough}", f"stop.steps={task.max_steps}", "eval.every_steps=5000"]
     return [
         run_seed(config, task, config.parent / f"seed-{seed}", seed, *limits, *keys, best=True)
         for seed in seeds

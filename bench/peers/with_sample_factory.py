@@ -63,6 +63,7 @@ def ppo_flags(job: Job) -> dict[str, Any]:
         "num_epochs": ppo["epochs"],
         "ppo_clip_ratio": ppo["clip"],
         "ppo_clip_value": 1e6,
+        "normalize_input": ppo["normalize_observations"],
         "actor_critic_share_weights": job.network["shared"],
         "nonlinearity": job.network["activation"],
     }
@@ -76,6 +77,7 @@ def impala_flags(job: Job) -> dict[str, Any]:
         "batch_size": job.envs * job.options["rollout_steps"],
         "reward_clip": 1,
         "obs_scale": 255,
+        "normalize_input": False,
         "encoder_conv_architecture": "convnet_atari",
         "nonlinearity": "relu",
     }
@@ -118,8 +120,7 @@ def main() -> None:
         "learning_rate": options["learning_rate"],
         "max_grad_norm": options["max_grad_norm"],
         "exploration_loss_coeff": options["entropy_weight"],
-        "normalize_input": False,
-        "normalize_returns": False,
+        "normalize_returns": options["normalize_rewards"],
     } | (ppo_flags(job) if job.config["algorithm"] == "ppo" else impala_flags(job))
     arguments = [f"--{name}={value}" for name, value in flags.items()]
     arguments += ["--encoder_mlp_layers", *map(str, job.network["hidden"])]

@@ -8,7 +8,6 @@ ppo:
   epochs: 1
   max_lag: 1 # Actors make the next batch while the learner works on this one.
   batch_size: 1024
-  normalize_observations: false
-  normalize_rewards: false
+  learning_rate: 1e-3
 stop:
   steps: 5_000_000

@@ -9,6 +9,8 @@ network:
 sac:
   batch_size: 100
   initial_temperature: 0.5
+  rollout_steps: 32 # Fewer messages, for the same updates.
+  updates_per_policy: 32
 exploration:
   random_steps: 100
 replay:

@@ -50,6 +50,7 @@ requirements:
   # Each library above adds itself here.
   run:
     - __glibc >=2.34
+    - libgcc >=16
     - libstdcxx >=16
     - libtorch * cpu_mkl*
     # An algorithm of your own compiles and links against these two.

@@ -86,6 +86,19 @@ def test_the_runtime_needs_neither_grpc_nor_libtorch(prefix):
     assert not re.search("grpc|protobuf|torch|libc10|libssl|yaml|dnnl", libraries)
 
 
+def test_cmake_finds_it_with_no_other_package(prefix, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.25)\nproject(user C)\n"
+        "find_package(greenroom 0.1 REQUIRED)\n"
+        f'add_library(puck MODULE "{prefix}/share/greenroom/examples/plugin/puck.c")\n'
+        "target_link_libraries(puck greenroom::plugin m)\n"
+        "add_custom_target(ask ALL greenroom::greenroom --help)\n"
+    )
+    output_of("cmake", "-GNinja", "-S.", "-Bbuild", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path)
+    assert "SUBCOMMANDS" in output_of("cmake", "--build", tmp_path / "build")
+    assert (tmp_path / "build/libpuck.so").exists()
+
+
 def test_there_is_one_version(prefix, run):
     version = re.search(r"greenroom VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
     assert {run(f"bin/{name}", "--version") for name in PROGRAMS} == {version + "\n"}

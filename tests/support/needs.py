@@ -55,3 +55,10 @@ def need_module(name, environment=None, tools="python"):
     else:
         folders = [environment.get("PYTHONPATH"), str(folder)]
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+
+
+def need_onnx():
+    """Returns the modules onnx and onnxruntime."""
+    for name in ("onnx", "onnxruntime"):
+        need_module(name, tools="onnx")
+    return importlib.import_module("onnx"), importlib.import_module("onnxruntime")

@@ -65,6 +65,7 @@ endforeach()
 
 target_sources(core_tests PRIVATE common/core/limits_test.cc learner/config_text_test.cc)
 target_sources(rpc_tests PRIVATE common/rpc/message_limits_test.cc)
+target_sources(rpc_tests PRIVATE learner/group/group_test.cc learner/group/placement_test.cc)
 target_sources(core_tests PRIVATE cli/spare_cores_test.cc learner/inference/batcher_test.cc)
 add_subdirectory(export)
 add_subdirectory(fuzz)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <concepts>
-#include <cstring>
 #include <memory>
 #include <thread>
 #include <vector>
@@ -143,7 +142,7 @@ class SimulatorBatch final : public Environment {
     State state = {.random = random_.front()};
     for (size_t k = 0; k < indices.size(); ++k) {
       if (states[k].size() != sizeof state) return Damaged("that is not a state of ", name_);
-      std::memcpy(&state, states[k].data(), sizeof state);
+      states[k].copy(reinterpret_cast<char*>(&state), sizeof state);
       const int64_t i = indices[k];
       simulators_[i].state = state.numbers;
       random_[i] = state.random;

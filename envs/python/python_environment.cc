@@ -168,7 +168,7 @@ absl::StatusOr<std::unique_ptr<Environment>> MakePythonEnvironment(const EnvConf
                                                                    int64_t size,
                                                                    const std::stop_token& stop) {
   std::unique_ptr<PythonEnvironment> environment;
-  const absl::Status status = TryInterpreters(config.python, [&](const std::string& python) {
+  absl::Status status = TryInterpreters(config.python, [&](const std::string& python) {
     EnvConfig chosen = config;
     chosen.python = python;
     environment = std::make_unique<PythonEnvironment>(std::move(chosen), size, stop);

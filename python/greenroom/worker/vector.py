@@ -74,7 +74,7 @@ class Vector:
             resetting = self.step(stepping, resetting)
         if resetting.any():
             in_episode = stepping | ~(self.astray | self.ended | resetting)
-            self.reset(resetting, alone=in_episode.any())
+            self.reset(resetting, alone=bool(in_episode.any()))
 
     def step(self, stepping: Any, resetting: Any) -> Any:
         """Returns those of `resetting` that are still to be reset."""

@@ -5,14 +5,36 @@
 #include "cli/preflight.h"
 #include "cli/role_flags.h"
 #include "cli/spare_cores.h"
+#include "common/core/machine.h"
 #include "learner/algorithms/torch_trainer.h"
+#include "learner/group/follower.h"
 #include "learner/inference/torch_engine.h"
 #include "learner/role.h"
 
 namespace greenroom {
+namespace {
+
+Workplace ThisWorkplace(int64_t cores) {
+  return {Hardware::Find(static_cast<int>(cores), CheckDeviceExists("cuda").ok()),
+          [](const Config& config, const Plan& plan, int threads, Peers* peers) {
+            return MakeTorchTrainer(config, plan, threads, peers);
+          }};
+}
+
+absl::Status Follow(const Arguments& arguments, const std::stop_token& stop) {
+  GR_ASSIGN_OR_RETURN(const auto credentials,
+                      CredentialsOf(arguments, Credentials::Holder::kMember, arguments.follow));
+  MemberFlags member = MemberFlagsOf(arguments, credentials);
+  member.learner = arguments.follow;
+  return RunFollower(member, ListenFlagsOf(arguments, credentials), ThisWorkplace(AvailableCores()),
+                     stop);
+}
+
+}  // namespace
 
 absl::Status LearnerCommand(Actors actors, const Arguments& arguments,
                             const std::stop_token& stop) {
+  if (!arguments.follow.empty()) return Follow(arguments, stop);
   GR_ASSIGN_OR_RETURN(const Config config, Config::Load(arguments.target, arguments.overrides));
   GR_ASSIGN_OR_RETURN(const auto credentials,
                       CredentialsOf(arguments, Credentials::Holder::kLearner));
@@ -34,6 +56,9 @@ absl::Status LearnerCommand(Actors actors, const Arguments& arguments,
   role.make_trainer = [actors, listen = role.listen.listen](const Config& own, const Plan& plan) {
     const int64_t spare_cores = actors == Actors::kInline ? 1 : SpareCores(own, listen);
     return MakeTorchTrainer(own, plan, static_cast<int>(own.learner.threads.value_or(spare_cores)));
+  };
+  role.find_workplace = [&config, listen = role.listen.listen] {
+    return ThisWorkplace(SpareCores(config, listen));
   };
   role.make_engine = std::bind_front(MakeTorchEngine, config.learner.fused);
   if (actors == Actors::kInline) {

@@ -14,6 +14,7 @@ greenroom_executable(core_tests PCH test
           common/core/kernels_test.cc common/core/options_test.cc common/core/storage_test.cc
           common/core/system_test.cc
           envs/builtin_test.cc envs/previous_step_test.cc envs/python_test.cc envs/states_test.cc
+          envs/vector_test.cc
           learner/checkpoints_test.cc learner/config_test.cc learner/grant_book_test.cc learner/learner_test.cc
           policy/exploration_test.cc policy/policy_test.cc
           replay/queue_table_test.cc replay/selector_test.cc replay/snapshot_store_test.cc
@@ -21,6 +22,14 @@ greenroom_executable(core_tests PCH test
   PRIVATE greenroom_local greenroom_tables greenroom_test_support hwy::hwy)
 set_property(SOURCE replay/snapshot_store_test.cc
   PROPERTY COMPILE_DEFINITIONS GREENROOM_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+
+add_library(puck MODULE ${PROJECT_SOURCE_DIR}/examples/plugin/puck.c)
+target_include_directories(puck PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(puck PRIVATE m)
+set_target_properties(puck PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+add_dependencies(core_tests puck)
+set_property(SOURCE envs/states_test.cc
+  PROPERTY COMPILE_DEFINITIONS GREENROOM_TEST_PLUGIN="$<TARGET_FILE:puck>")
 
 greenroom_executable(rpc_tests PCH grpc
   SOURCES common/rpc/transport_test.cc learner/remote_cluster_test.cc replay/service_test.cc
@@ -58,6 +67,7 @@ target_sources(core_tests PRIVATE common/core/limits_test.cc learner/config_text
 target_sources(core_tests PRIVATE actor/search/searcher_test.cc actor/search/tree_test.cc)
 target_sources(torch_tests PRIVATE learner/algorithms/search_test.cc learner/losses/search_loss_test.cc)
 target_sources(rpc_tests PRIVATE common/rpc/message_limits_test.cc)
+target_sources(rpc_tests PRIVATE learner/group/group_test.cc learner/group/placement_test.cc)
 target_sources(core_tests PRIVATE cli/spare_cores_test.cc learner/inference/batcher_test.cc)
 add_subdirectory(export)
 add_subdirectory(fuzz)

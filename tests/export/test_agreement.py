@@ -215,7 +215,8 @@ def test_onnx_runtime(played):
             state[step["start"]] = 0
         results = session.run(None, played.observations(step) | carried)
         outputs = dict(zip(names, results, strict=True))
-        carried = dict.fromkeys(carried, outputs["next_state"])
+        if carried:
+            carried["state"] = outputs["next_state"]
         assert_close(outputs, leaves("action", step["action"]))
         # An index would hide a small mistake in the scores behind it. Action values can be
         # large, and a float32 near 100 has steps of 1e-5.

@@ -4,6 +4,7 @@
 #include "absl/log/log.h"
 #include "absl/strings/numbers.h"
 
+#include "learner/group/leader.h"
 #include "learner/learner.h"
 #include "learner/service.h"
 #include "learner/targets.h"
@@ -46,8 +47,18 @@ absl::Status Announce(const RoleServer& server, const RunFolder& folder,
   return files.WriteDurably(folder.address(), server.process().address() + "\n");
 }
 
-absl::Status ServeIncarnation(const Config& config, const RunFolder& folder,
-                              const LearnerRole& role, const std::stop_token& stop) {
+// Members that know only the learner's address must find its next incarnation there.
+void KeepPort(const RoleServer& server, ListenFlags& listen) {
+  absl::StatusOr<Address> asked = Address::Parse(listen.listen);
+  const absl::StatusOr<Address> bound = Address::Parse(server.process().address());
+  if (!asked.ok() || !bound.ok()) return;
+  asked->port = bound->port;
+  listen.listen = asked->ToString();
+}
+
+// `finish` is requested by `greenroom stop`.
+absl::Status ServeIncarnation(const Config& config, const RunFolder& folder, LearnerRole& role,
+                              const std::stop_token& stop, std::stop_source& finish) {
   FileSystem& files = folder.files();
   GR_ASSIGN_OR_RETURN(const RunFolder::Claim claim, folder.TakeOver());
   GR_ASSIGN_OR_RETURN(std::optional<Checkpoint> checkpoint, CheckpointStore(folder).Recover());
@@ -67,19 +78,27 @@ absl::Status ServeIncarnation(const Config& config, const RunFolder& folder,
               .incarnation = claim.incarnation,
               .stop_reason = folder.ReadLine(folder.finished()).value_or("")});
   LearnerService service(config, board, remote);
+  std::stop_source interrupt;
+  const std::stop_callback on_stop(stop, [&] { interrupt.request_stop(); });
+  const std::stop_callback on_request(service.stop_requested(), [&] { finish.request_stop(); });
+  Lobby lobby(interrupt, finish.get_token());
+  TrainerFactory make_trainer = [&](const Config& own, const Plan& plan) {
+    return own.learners == 1 ? role.make_trainer(own, plan)
+                             : LeadGroup(own, plan, role.find_workplace(), lobby, board);
+  };
   const auto announce_end = [&] {
     service.SetFinished();
     if (remote != nullptr) remote->Finish();
   };
   if (was_finished) announce_end();
 
-  std::vector<grpc::Service*> more_services;
-  TrainerFactory make_trainer = role.make_trainer;
+  std::vector<grpc::Service*> more_services = {&lobby};
   if (remote != nullptr && config.inference == "learner") {
     more_services.push_back(&remote->inference());
     make_trainer = remote->inference().StartingWith(make_trainer, role.make_engine);
   }
   GR_ASSIGN_OR_RETURN(const auto server, Serve(service, folder, role, more_services));
+  KeepPort(*server, role.listen);
   GR_RETURN_IF_ERROR(Announce(*server, folder, role.listen.credentials));
   const absl::Cleanup withdraw = [&] { files.Remove(folder.address()).IgnoreError(); };
   LOG(INFO) << "run " << claim.run_id << " in " << folder.path().string() << " listens on "
@@ -92,10 +111,11 @@ absl::Status ServeIncarnation(const Config& config, const RunFolder& folder,
   } else {
     GR_RETURN_IF_ERROR(files.WriteDurably(folder.config(), config.ToYaml()));
     GR_RETURN_IF_ERROR(files.Remove(folder.summary()));
-    outcome = Learner({config, folder, claim.incarnation, *cluster, make_trainer, board, stop,
-                       service.stop_requested()},
+    outcome = Learner({config, folder, claim.incarnation, *cluster, make_trainer, board,
+                       interrupt.get_token(), finish.get_token()},
                       std::move(checkpoint))
                   .Run();
+    lobby.Disband(absl::CancelledError("has stopped"));
     if (!folder.IsFinished()) return outcome;
     announce_end();
   }
@@ -109,7 +129,13 @@ absl::Status ServeIncarnation(const Config& config, const RunFolder& folder,
 
 absl::Status RunLearner(const Config& config, const RunFolder& folder, const LearnerRole& role,
                         const std::stop_token& stop) {
-  return ServeIncarnation(config, folder, role, stop);
+  LearnerRole own = role;
+  std::stop_source finish;
+  // Only the loss of a follower ends an incarnation with no reason to end the process.
+  do {
+    GR_RETURN_IF_ERROR(ServeIncarnation(config, folder, own, stop, finish));
+  } while (config.learners > 1 && !stop.stop_requested() && !folder.IsFinished());
+  return absl::OkStatus();
 }
 
 }  // namespace greenroom

@@ -23,6 +23,14 @@ greenroom_executable(core_tests PCH test
 set_property(SOURCE replay/snapshot_store_test.cc
   PROPERTY COMPILE_DEFINITIONS GREENROOM_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 
+add_library(puck MODULE ${PROJECT_SOURCE_DIR}/examples/plugin/puck.c)
+target_include_directories(puck PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(puck PRIVATE m)
+set_target_properties(puck PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+add_dependencies(core_tests puck)
+set_property(SOURCE envs/states_test.cc
+  PROPERTY COMPILE_DEFINITIONS GREENROOM_TEST_PLUGIN="$<TARGET_FILE:puck>")
+
 greenroom_executable(rpc_tests PCH grpc
   SOURCES common/rpc/transport_test.cc learner/remote_cluster_test.cc replay/service_test.cc
           replay/sharding_test.cc
@@ -57,6 +65,7 @@ endforeach()
 
 target_sources(core_tests PRIVATE common/core/limits_test.cc learner/config_text_test.cc)
 target_sources(rpc_tests PRIVATE common/rpc/message_limits_test.cc)
+target_sources(rpc_tests PRIVATE learner/group/group_test.cc learner/group/placement_test.cc)
 target_sources(core_tests PRIVATE cli/spare_cores_test.cc learner/inference/batcher_test.cc)
 add_subdirectory(export)
 add_subdirectory(fuzz)

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include <thread>
+
 #include "absl/strings/match.h"
 #include "grpcpp/health_check_service_interface.h"
 #include "grpcpp/security/auth_metadata_processor.h"
@@ -12,6 +14,7 @@
 #include "common/core/clock.h"
 #include "common/core/descriptor.h"
 #include "common/core/machine.h"
+#include "common/rpc/sever.h"
 
 namespace greenroom {
 namespace {
@@ -22,6 +25,8 @@ constexpr int kMaxMessageBytes = kMaxChunkBytes + (64 << 20);
 // and that never happens on a Unix socket that is full. So members also send heartbeats.
 constexpr int kPingEveryMilliseconds = 3'000;
 constexpr int kPingTimeoutMilliseconds = 10'000;
+
+constexpr double kSecondsToShutDown = 0.5;
 
 const std::vector<std::pair<const char*, int>>& SharedSettings() {
   static const auto* settings = new std::vector<std::pair<const char*, int>>{
@@ -237,7 +242,12 @@ absl::StatusOr<int> RoleServer::StartGrpc(const ListenFlags& flags,
 
 RoleServer::~RoleServer() {
   private_port_ = nullptr;
-  if (grpc_) grpc_->Shutdown(Deadline(0.05));
+  if (!grpc_) return;
+  const std::jthread watchdog([this](const std::stop_token& done) {
+    const absl::StatusOr<Address> bound = Address::Parse(process_.address());
+    if (Sleep(kSecondsToShutDown, done) && bound.ok()) SeverConnections(*bound);
+  });
+  grpc_->Shutdown(Deadline(0.05));
 }
 
 }  // namespace greenroom

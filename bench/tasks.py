@@ -36,6 +36,7 @@ CONFIGS = {
     "cartpole-c51": Task("CartPole-v1", 475, 150_000),
     "acrobot-dqn": Task("Acrobot-v1", -90, 300_000, "-77 (Zoo), 100k"),
     "pendulum-ppo": Task("Pendulum-v1", -200, 300_000, "-172 (Zoo), 100k"),
+    "pendulum-ppo-search": Task("Pendulum-v1", -200, 300_000),
     "pendulum-d4pg": Task("Pendulum-v1", -200, 60_000, "-152 (Zoo's DDPG), 20k"),
     "pendulum-td3": Task("Pendulum-v1", -200, 60_000),
     "pendulum-sac": Task("Pendulum-v1", -200, 60_000),

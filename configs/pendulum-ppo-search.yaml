@@ -13,5 +13,6 @@ ppo:
     start_step: 10_000
     end_step: 50_000
     simulations: 16
+    min_std: 0.6 # Leaves PPO room to explore once the window has closed.
 stop:
   steps: 250_000

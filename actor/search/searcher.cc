@@ -174,7 +174,7 @@ absl::Status CheckSearchable(Environment& environment, int64_t info_count) {
     const std::string_view saved = state;
     return environment.LoadStates({&index, 1}, {&saved, 1});
   };
-  const absl::Status status = round_trip();
+  absl::Status status = round_trip();
   if (status.ok() || absl::IsCancelled(status)) return status;
   return Invalid("search needs an environment that can save and restore its state: ",
                  status.message());

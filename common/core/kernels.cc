@@ -249,7 +249,7 @@ void NarrowForward(const Dense& layer, int64_t rows, const float* x, float* y) {
       for (int64_t i = 0; i < inputs; i += kLanes)
         sum = hn::MulAdd(hn::LoadU(kTag, x + row * inputs + i), hn::Load(kTag, weights + i), sum);
       float& result = y[row * outputs + output];
- result = (layer.accumulates ? result + bias : bias) + hn::ReduceSum(kTag, sum);
+      result = (layer.accumulates ? result + bias : bias) + hn::ReduceSum(kTag, sum);
     }
   }
   for (int64_t i = 0, size = rows * outputs; layer.activation != Activation::kNone && i < size;
@@ -286,7 +286,8 @@ void DenseForward(const Dense& layer, int64_t rows, const float* x, float* y) {
             .rows = rows,
             .depth = layer.inputs,
             .columns = layer.outputs,
-            .bias = layer.bias, .accumulate = layer.accumulates,
+            .bias = layer.bias,
+            .accumulate = layer.accumulates,
             .activation = layer.activation});
 }
 
@@ -320,7 +321,10 @@ void DenseParameterGradients(const Dense& layer, int64_t rows, const float* x, c
 
 void DenseInputGradient(const Dense& layer, int64_t rows, const float* transposed, const float* dz,
                         float* dx, Activation before, const float* x) {
-  const Dense reversed = {.inputs = layer.outputs, .outputs = layer.inputs, .weight = transposed, .accumulates = layer.accumulates};
+  const Dense reversed = {.inputs = layer.outputs,
+                          .outputs = layer.inputs,
+                          .weight = transposed,
+                          .accumulates = layer.accumulates};
   if (before == Activation::kNone && IsNarrow(reversed))
     return NarrowForward(reversed, rows, dz, dx);
   Multiply({.a = dz,
@@ -331,7 +335,8 @@ void DenseInputGradient(const Dense& layer, int64_t rows, const float* transpose
             .rows = rows,
             .depth = layer.outputs,
             .columns = layer.inputs,
-            .accumulate = layer.accumulates, .activation = before,
+            .accumulate = layer.accumulates,
+            .activation = before,
             .activated = x});
 }
 

@@ -36,7 +36,9 @@ struct Count {
 };
 
 using Any = std::variant<AdamApply<false>, AdamApply<true>, AdamPlan, Categorical, ChainRule, Count,
-                         DistributionalLoss, Gae, Gaussian, Mean, NStep, PpoLoss, Project, Scale, SoftValues, SoftValuesBackward, Squashed, SquashedBackward, TracedSum, TwinLoss, VTrace>;
+                         DistributionalLoss, Gae, Gaussian, Mean, NStep, PpoLoss, Project, Scale,
+                         SoftValues, SoftValuesBackward, Squashed, SquashedBackward, TracedSum,
+                         TwinLoss, VTrace>;
 
 template <typename Kernel>
 concept Summing = requires { Kernel::kSums; };

@@ -18,7 +18,8 @@ TwinResult TwinLoss(const Tensors& values, const NStepReturns& returns, const Te
 
 // [N]: the lesser of two critics' `values`, [N, 1] each, less temperature · log_probs. No gradient
 // reaches the temperature, which is one number.
-Tensor SoftValues(const Tensors& values, const Tensor& log_probs, const Tensor& temperature, Form form);
+Tensor SoftValues(const Tensors& values, const Tensor& log_probs, const Tensor& temperature,
+                  Form form);
 
 // -mean(values): the loss that raises them.
 Tensor NegativeMean(const Tensor& values, Form form);

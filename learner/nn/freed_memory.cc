@@ -27,12 +27,15 @@ class BlockCache final : public c10::Allocator {
     const bool cached = size_class < kClasses;
     Header* header = cached ? Take(size_class) : nullptr;
     if (header == nullptr) {
-      header = new (c10::alloc_cpu(sizeof(Header) + (cached ? size_t{1} << size_class : bytes))) Header{size_class};
+      header = new (c10::alloc_cpu(sizeof(Header) + (cached ? size_t{1} << size_class : bytes)))
+          Header{size_class};
     }
     return {header + 1, header + 1, Free, at::kCPU};
   }
   c10::DeleterFnPtr raw_deleter() const override { return Free; }
-  void copy_data(void* to, const void* from, size_t bytes) const override { default_copy_data(to, from, bytes); }
+  void copy_data(void* to, const void* from, size_t bytes) const override {
+    default_copy_data(to, from, bytes);
+  }
 
  private:
   static constexpr size_t kClasses = 20;  // Powers of two, up to 512 kB.
@@ -79,7 +82,8 @@ void KeepFreedMemory() {
   std::call_once(once, [] {
     c10::SetCPUAllocator(&BlockCache::Get());
 #ifdef __GLIBC__
-    // Left to itself, glibc returns large blocks' pages to the kernel, and then faults them in again.
+    // Left to itself, glibc returns large blocks' pages to the kernel, and then faults them in
+    // again.
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, 128 << 20);
 #endif

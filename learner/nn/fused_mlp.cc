@@ -15,7 +15,8 @@ using kernels::Activation;
 constexpr int64_t kBlockRows = 264;
 
 kernels::Dense KernelOf(const Mlp::Term& term, Activation activation, bool accumulates) {
-  return {term.weight.size(0), term.weight.size(1), activation, Out(term.weight), Out(term.bias), accumulates};
+  return {term.weight.size(0), term.weight.size(1), activation,
+          Out(term.weight),    Out(term.bias),      accumulates};
 }
 
 // The rows of a value, or of its gradient.
@@ -32,7 +33,8 @@ Tensor Place(std::vector<Matrix>& matrices, int64_t rows) {
   constexpr int64_t kLine = 16;
   const auto size = [&](const Matrix& matrix) {
     if (matrix.data != nullptr) return int64_t{0};
-    return ((matrix.whole ? rows : std::min(rows, kBlockRows)) * matrix.width + kLine - 1) / kLine * kLine;
+    return ((matrix.whole ? rows : std::min(rows, kBlockRows)) * matrix.width + kLine - 1) / kLine *
+           kLine;
   };
   int64_t total = 0;
   for (const Matrix& matrix : matrices) total += size(matrix);
@@ -55,7 +57,11 @@ struct Trace {
 class BackwardPass {
  public:
   BackwardPass(const Mlp& mlp, const Trace& trace, const Tensors& incoming)
-      : mlp_(mlp), trace_(trace), given_(trace.values.size()), terms_(trace.values.size()), results_(mlp.inputs) {
+      : mlp_(mlp),
+        trace_(trace),
+        given_(trace.values.size()),
+        terms_(trace.values.size()),
+        results_(mlp.inputs) {
     for (size_t i = 0; i < incoming.size(); ++i) given_[mlp.outputs[i]] = in_(incoming[i]);
     for (size_t value = trace.values.size(); value-- > mlp.inputs;) {
       if (!IsReached(value)) continue;
@@ -63,7 +69,8 @@ class BackwardPass {
         if (!trace.differentiable[term.input]) continue;
         ++terms_[term.input];
         transposed_.push_back(NewFloats({term.weight.numel()}));
-        kernels::Transpose(Out(term.weight), term.weight.size(0), term.weight.size(1), Out(transposed_.back()));
+        kernels::Transpose(Out(term.weight), term.weight.size(0), term.weight.size(1),
+                           Out(transposed_.back()));
       }
     }
     for (size_t value = 0; value < trace.values.size(); ++value) {
@@ -76,7 +83,8 @@ class BackwardPass {
 
   Tensors Run() {
     const Tensor memory = Place(gradients_, trace_.rows);
-    for (int64_t row = 0; row < trace_.rows; row += kBlockRows) RunBlock(row, std::min(kBlockRows, trace_.rows - row));
+    for (int64_t row = 0; row < trace_.rows; row += kBlockRows)
+      RunBlock(row, std::min(kBlockRows, trace_.rows - row));
     return results_;
   }
 
@@ -86,8 +94,8 @@ class BackwardPass {
     return trace_.differentiable[value] && (given_[value] != nullptr || terms_[value] > 0);
   }
 
-  // A value's gradient is the sum of what it was given and of its terms. The last of those takes the
-  // sum on back through the value's activation.
+  // A value's gradient is the sum of what it was given and of its terms. The last of those takes
+  // the sum on back through the value's activation.
   void RunBlock(int64_t row, int64_t count) {
     for (size_t value = 0; value < given_.size(); ++value) {
       const Matrix& gradient = gradients_[value];
@@ -106,12 +114,15 @@ class BackwardPass {
       for (const Mlp::Term& term : LayerOf(value).terms) {
         const size_t source = term.input;
         const float* x = trace_.values[source].From(row);
-        const kernels::Dense dense = KernelOf(term, Activation::kNone, added[source] > 0 || given_[source] != nullptr);
+        const kernels::Dense dense =
+            KernelOf(term, Activation::kNone, added[source] > 0 || given_[source] != nullptr);
         if (term.weight.requires_grad())
-          kernels::DenseParameterGradients(dense, count, x, dz, Out(term.weight.grad()), Out(term.bias.grad()));
+          kernels::DenseParameterGradients(dense, count, x, dz, Out(term.weight.grad()),
+                                           Out(term.bias.grad()));
         if (!trace_.differentiable[source]) continue;
         const bool last = ++added[source] == terms_[source] && source >= mlp_.inputs;
-        kernels::DenseInputGradient(dense, count, Out(*transposed++), dz, gradients_[source].From(row),
+        kernels::DenseInputGradient(dense, count, Out(*transposed++), dz,
+                                    gradients_[source].From(row),
                                     last ? LayerOf(source).activation : Activation::kNone, x);
       }
     }
@@ -134,9 +145,12 @@ void RunForward(const Mlp& mlp, const Trace& trace) {
     for (const auto& [terms, activation] : mlp.layers) {
       for (const Mlp::Term& term : terms) {
         const Matrix& x = trace.values[term.input];
-        TORCH_CHECK(x.width == term.weight.size(0), "a layer of ", term.weight.size(0), " inputs got ", x.width);
-        kernels::DenseForward(KernelOf(term, &term == &terms.back() ? activation : Activation::kNone, &term != &terms.front()),
-                              std::min(kBlockRows, trace.rows - row), x.From(row), result->From(row));
+        TORCH_CHECK(x.width == term.weight.size(0), "a layer of ", term.weight.size(0),
+                    " inputs got ", x.width);
+        kernels::DenseForward(
+            KernelOf(term, &term == &terms.back() ? activation : Activation::kNone,
+                     &term != &terms.front()),
+            std::min(kBlockRows, trace.rows - row), x.From(row), result->From(row));
       }
       ++result;
     }
@@ -148,7 +162,8 @@ void RunForward(const Mlp& mlp, const Trace& trace) {
 Tensors FusedMlp(const std::shared_ptr<const Mlp>& mlp, const Tensors& inputs) {
   Trace trace = {.rows = inputs.front().size(0)};
   for (const Tensor& input : inputs) {
-    TORCH_CHECK(input.dim() == 2 && input.size(0) == trace.rows, "an MLP got ", input.sizes(), " for ", trace.rows, " rows");
+    TORCH_CHECK(input.dim() == 2 && input.size(0) == trace.rows, "an MLP got ", input.sizes(),
+                " for ", trace.rows, " rows");
     trace.memory.push_back(input.is_contiguous() ? input : input.detach().contiguous());
     trace.values.push_back({Out(trace.memory.back()), input.size(1)});
     trace.differentiable.push_back(input.requires_grad());
@@ -158,7 +173,8 @@ Tensors FusedMlp(const std::shared_ptr<const Mlp>& mlp, const Tensors& inputs) {
       return term.weight.requires_grad() || trace.differentiable[term.input];
     }));
   }
-  const bool goes_back = at::GradMode::is_enabled() && std::ranges::count(trace.differentiable, true) > 0;
+  const bool goes_back =
+      at::GradMode::is_enabled() && std::ranges::count(trace.differentiable, true) > 0;
   // With no backward pass to come, each block may overwrite the one before.
   for (const Mlp::Layer& layer : mlp->layers)
     trace.values.push_back({nullptr, layer.terms.front().weight.size(1), goes_back});
@@ -173,9 +189,10 @@ Tensors FusedMlp(const std::shared_ptr<const Mlp>& mlp, const Tensors& inputs) {
 
   // The same values, without the node that is to hold them.
   for (const Tensor& output : outputs) trace.memory.push_back(output.tensor_data());
-  AlwaysAttachBackward("FusedMlp", inputs, outputs, [mlp, trace = std::move(trace)](const Tensors& gradients) {
-    return BackwardPass(*mlp, trace, gradients).Run();
-  });
+  AlwaysAttachBackward("FusedMlp", inputs, outputs,
+                       [mlp, trace = std::move(trace)](const Tensors& gradients) {
+                         return BackwardPass(*mlp, trace, gradients).Run();
+                       });
   return outputs;
 }
 

@@ -21,7 +21,8 @@ bool IsUsed(const std::string& name, std::span<const Node> graph, const Names& w
 // takes, and that.
 size_t LayerNodes(std::span<const Node> graph, const Names& wanted, const TensorMap& weights) {
   const auto is_dense = [&](size_t i) {
-    return i < graph.size() && graph[i].op == "dense" && weights.at(graph[i].WeightName("weight")).numel() <= kMostWeights;
+    return i < graph.size() && graph[i].op == "dense" &&
+           weights.at(graph[i].WeightName("weight")).numel() <= kMostWeights;
   };
   const auto is_term = [&](size_t i) {
     return is_dense(i) && graph[i].attributes.at("activation") == "none" &&
@@ -53,10 +54,12 @@ FoundMlp FindMlp(std::span<const Node> graph, const Names& wanted, const TensorM
   for (const std::span<const Node> nodes : layers) {
     const bool joins = nodes.size() > 1;
     Mlp::Layer& layer = found.mlp.layers.emplace_back();
-    layer.activation = *kernels::ParseActivation(joins ? "relu" : nodes[0].attributes.at("activation").get<std::string>());
+    layer.activation = *kernels::ParseActivation(
+        joins ? "relu" : nodes[0].attributes.at("activation").get<std::string>());
     for (const Node& node : nodes.first(joins ? 2 : 1)) {
-      layer.terms.push_back({static_cast<size_t>(std::ranges::find(values, node.inputs[0]) - values.begin()),
-                             weights.at(node.WeightName("weight")), weights.at(node.WeightName("bias"))});
+      layer.terms.push_back(
+          {static_cast<size_t>(std::ranges::find(values, node.inputs[0]) - values.begin()),
+           weights.at(node.WeightName("weight")), weights.at(node.WeightName("bias"))});
     }
     const std::string& name = values.emplace_back(nodes.back().outputs[0]);
     if (!IsUsed(name, graph.subspan(found.nodes), wanted)) continue;

@@ -17,6 +17,7 @@ struct FoundMlp {
 };
 
 // The longest run at the start of `graph` that FusedMlp can compute.
-FoundMlp FindMlp(std::span<const Node> graph, const std::vector<std::string>& wanted, const TensorMap& weights);
+FoundMlp FindMlp(std::span<const Node> graph, const std::vector<std::string>& wanted,
+                 const TensorMap& weights);
 
 }  // namespace greenroom

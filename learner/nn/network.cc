@@ -108,11 +108,14 @@ Function Network::Compile(const Names& inputs, const Names& outputs, Weights wei
   for (std::span rest(graph); !rest.empty();) {
     FoundMlp found = form_ == Form::kFused ? FindMlp(rest, outputs, tensors) : FoundMlp();
     if (found.nodes > 0) {
-      add(std::bind_front(FusedMlp, std::make_shared<const Mlp>(std::move(found.mlp))), found.inputs, found.outputs);
+      add(std::bind_front(FusedMlp, std::make_shared<const Mlp>(std::move(found.mlp))),
+          found.inputs, found.outputs);
     } else {
       const Node& node = rest.front();
       const Function plain = BindPlain(node, tensors);
-      add(precision_ == Precision::kFloat32 ? plain : InMixedPrecision(node, plain, parameters_.values().device().type()),
+      add(precision_ == Precision::kFloat32
+              ? plain
+              : InMixedPrecision(node, plain, parameters_.values().device().type()),
           node.inputs, node.outputs);
     }
     rest = rest.subspan(std::max<size_t>(found.nodes, 1));

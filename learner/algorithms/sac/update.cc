@@ -30,13 +30,14 @@ class SacUpdate final : public OffPolicyUpdate {
     const Form form = workshop_.form;
     const Tensor temperature = log_temperature_.detach().exp();
     const SquashedSample next = Draw(frozen_actor_({LearnedNextFeatures(batch)}));
-    const Tensor next_values =
-        SoftValues(target_critics_({batch.next_features, next.actions}), next.log_probs, temperature, form);
+    const Tensor next_values = SoftValues(target_critics_({batch.next_features, next.actions}),
+                                          next.log_probs, temperature, form);
     Tensor errors = FitTwinCritics(batch, critics_({batch.features, batch.actions}), next_values);
 
     const Tensor features = batch.features.detach();
     const SquashedSample now = Draw(actor_({features}));
-    const Tensor values = SoftValues(frozen_critics_({features, now.actions}), now.log_probs, temperature, form);
+    const Tensor values =
+        SoftValues(frozen_critics_({features, now.actions}), now.log_probs, temperature, form);
     Minimize(kActor, NegativeMean(values, form));
 
     const Tensor entropy = NegativeMean(now.log_probs.detach(), form);

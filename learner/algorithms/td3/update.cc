@@ -32,7 +32,8 @@ class Td3Update final : public OffPolicyUpdate {
 
     if (trains_actor) {
       const Tensor features = batch.features.detach();
-      Minimize(kActor, NegativeMean(first_critic_({features, actor_({features})[0]})[0], workshop_.form));
+      Minimize(kActor,
+               NegativeMean(first_critic_({features, actor_({features})[0]})[0], workshop_.form));
     }
     return errors;
   }

@@ -1,5 +1,6 @@
 // The kernels on one core, with each instruction set that it has. LargeMatrix is the rate that they
-// are held against: LibTorch's product of two matrices of 2048 by 2048.
+// are held against: a product of two matrices of 2048 by 2048, by the faster of LibTorch's BLAS and
+// its oneDNN.
 #include "ATen/ATen.h"
 #include "ATen/Parallel.h"
 #include "benchmark/benchmark.h"
@@ -12,6 +13,7 @@
 #include "learner/losses/distributional.h"
 #include "learner/losses/ppo_loss.h"
 #include "learner/nn/adam.h"
+#include "learner/nn/freed_memory.h"
 #include "learner/nn/fused_node.h"
 
 namespace greenroom {
@@ -22,11 +24,13 @@ void CountFlops(benchmark::State& state, int64_t multiplications) {
                              benchmark::Counter::kIsIterationInvariantRate};
 }
 
-void LargeMatrix(benchmark::State& state) {
+void LargeMatrix(benchmark::State& state, bool onednn) {
   constexpr int64_t kSize = 2048;
   const Tensor a = at::randn({kSize, kSize});
-  Tensor product = a.mm(a);
-  while (state.KeepRunning()) at::mm_out(product, a, a);
+  const Tensor packed = a.to_mkldnn();
+  const auto multiply = [&] { return onednn ? at::mkldnn_linear(packed, packed) : a.mm(a); };
+  multiply();
+  while (state.KeepRunning()) multiply();
   CountFlops(state, kSize * kSize * kSize);
 }
 
@@ -123,7 +127,9 @@ int main(int argc, char** argv) {
   at::set_num_threads(1);
   greenroom::kernels::FlushDenormals();
   benchmark::Initialize(&argc, argv);
-  benchmark::RegisterBenchmark("LargeMatrix", greenroom::LargeMatrix);
+  greenroom::KeepFreedMemory();
+  benchmark::RegisterBenchmark("LargeMatrix/blas", greenroom::LargeMatrix, false);
+  benchmark::RegisterBenchmark("LargeMatrix/onednn", greenroom::LargeMatrix, true);
   for (const int64_t target : hwy::SupportedAndGeneratedTargets()) greenroom::RegisterFor(target);
   benchmark::RunSpecifiedBenchmarks();
 }

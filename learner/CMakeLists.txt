@@ -21,7 +21,7 @@ greenroom_library(greenroom_learner_role PCH grpc
 
 # The arithmetic: LibTorch, and no gRPC.
 greenroom_library(greenroom_torch SELF_REGISTERING PCH torch
-  SOURCES nn/adam.cc nn/fused_mlp.cc nn/fused_node.cc nn/image_ops.cc nn/network.cc nn/ops.cc
+  SOURCES nn/adam.cc nn/backward.cc nn/fused_mlp.cc nn/fused_node.cc nn/image_ops.cc nn/network.cc nn/ops.cc
           nn/collective.cc nn/freed_memory.cc nn/mlp_finder.cc nn/parameters.cc nn/running_moments.cc nn/step_runner.cc nn/tally.cc
           nn/tensors.cc algorithms/pipeline.cc losses/critics.cc
           losses/distribution.cc losses/distributional.cc losses/impala_loss.cc losses/ppo_loss.cc

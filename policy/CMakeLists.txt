@@ -14,7 +14,7 @@ greenroom_library(greenroom_onnx SELF_REGISTERING PCH base
 
 # The library for other people's programs. It is shared, so it compiles its sources again.
 get_target_property(acting greenroom_policy_objects SOURCES)
-list(REMOVE_ITEM acting chunk_schema.cc exploration.cc remote_policy.cc)
+list(REMOVE_ITEM acting chunk_schema.cc exploration.cc remote_policy.cc search_plan.cc)
 get_target_property(kernels greenroom_kernels SOURCES)
 list(TRANSFORM kernels PREPEND ${PROJECT_SOURCE_DIR}/common/)
 set_property(SOURCE ${kernels} PROPERTY SKIP_PRECOMPILE_HEADERS ON)

@@ -3,6 +3,7 @@
 #include "ATen/ATen.h"
 
 #include "learner/encoder.h"
+#include "learner/nn/backward.h"
 
 namespace greenroom {
 namespace {
@@ -132,7 +133,7 @@ ActorCritic::Rollout ActorCritic::Replay(const TensorMap& batch, const Steps& st
 }
 
 void ActorCritic::Minimize(const Tensor& loss) {
-  loss.backward();
+  Backpropagate(loss, workshop_.form);
   workshop_.metrics.Add("loss", loss);
   workshop_.metrics.Add("grad_norm", adam_.Step(learning_rate_, workshop_.form));
 }

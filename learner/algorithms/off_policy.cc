@@ -3,6 +3,7 @@
 #include "ATen/ATen.h"
 
 #include "learner/losses/critics.h"
+#include "learner/nn/backward.h"
 #include "learner/trainer.h"
 
 namespace greenroom {
@@ -102,7 +103,7 @@ TensorMap TableUpdate::State() const {
 
 void TableUpdate::Minimize(const std::string& network, const Tensor& loss) {
   Optimizer& optimizer = optimizers_.at(network);
-  loss.backward();
+  Backpropagate(loss, workshop_.form);
   workshop_.metrics.Add(optimizer.loss_name.c_str(), loss);
   const auto target = targets_to_move_.extract(network);
   workshop_.metrics.Add(

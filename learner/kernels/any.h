@@ -8,6 +8,7 @@
 #include "learner/kernels/distributions.h"
 #include "learner/kernels/ppo.h"
 #include "learner/kernels/returns.h"
+#include "learner/kernels/rows.h"
 
 namespace greenroom::kernels {
 
@@ -36,9 +37,9 @@ struct Count {
 };
 
 using Any = std::variant<AdamApply<false>, AdamApply<true>, AdamPlan, Categorical, ChainRule, Count,
-                         DistributionalLoss, Gae, Gaussian, Mean, NStep, PpoLoss, Project, Scale,
-                         SoftValues, SoftValuesBackward, Squashed, SquashedBackward, TracedSum,
-                         TwinLoss, VTrace>;
+                         DistributionalLoss, Gae, Gaussian, Mean, Moments, Normalize, NStep,
+                         PpoLoss, Project, Scale, SoftValues, SoftValuesBackward, Squashed,
+                         SquashedBackward, TakeRows, TracedSum, TwinLoss, VTrace>;
 
 template <typename Kernel>
 concept Summing = requires { Kernel::kSums; };

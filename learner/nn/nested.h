@@ -35,9 +35,7 @@ T MapTensors(T value, const Change& change) {
 // Each tensor's rows from `start` on, for `count` rows.
 template <typename T>
 T Narrow(T value, int64_t start, int64_t count) {
-  return MapTensors(std::move(value), [&](const Tensor& x) {
-    return start == 0 && count == x.size(0) ? x : x.narrow(0, start, count);
-  });
+  return MapTensors(std::move(value), [&](const Tensor& x) { return NarrowRows(x, start, count); });
 }
 
 template <typename T>

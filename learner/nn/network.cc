@@ -19,11 +19,11 @@ Schema WeightSchema(const NetworkPlan& plan) {
   return types->weights;
 }
 
-Function BindPlain(const Node& node, const TensorMap& weights) {
+Function Bind(const Node& node, const TensorMap& weights, Form form) {
   const TorchOp* op = Registry<TorchOp>::Find(node.op);
   TORCH_CHECK(op != nullptr, "the op '", node.op, "' has no LibTorch twin");
-  return op->bind(node.attributes,
-                  [&](std::string_view role) { return weights.at(node.WeightName(role)); });
+  return (form == Form::kFused ? op->bind_fused : op->bind)(
+      node.attributes, [&](std::string_view role) { return weights.at(node.WeightName(role)); });
 }
 
 Tensors Widened(Tensors tensors) {
@@ -112,10 +112,10 @@ Function Network::Compile(const Names& inputs, const Names& outputs, Weights wei
           found.inputs, found.outputs);
     } else {
       const Node& node = rest.front();
-      const Function plain = BindPlain(node, tensors);
+      const Function bound = Bind(node, tensors, form_);
       add(precision_ == Precision::kFloat32
-              ? plain
-              : InMixedPrecision(node, plain, parameters_.values().device().type()),
+              ? bound
+              : InMixedPrecision(node, bound, parameters_.values().device().type()),
           node.inputs, node.outputs);
     }
     rest = rest.subspan(std::max<size_t>(found.nodes, 1));

@@ -3,6 +3,7 @@
 #include "ATen/ATen.h"
 
 #include "common/core/kernels.h"
+#include "learner/nn/fused_node.h"
 #include "policy/mask.h"
 
 namespace greenroom {
@@ -94,6 +95,21 @@ Function Normalize(const Json& attributes, const WeightLookup& weight) {
       };
 }
 
+Function FusedNormalize(const Json& attributes, const WeightLookup& weight) {
+  return [plain = Normalize(attributes, weight), clip = attributes.at("clip").get<float>(),
+          epsilon = attributes.at("epsilon").get<double>(), mean = weight("mean"),
+          variance = weight("variance")](const Tensors& x) -> Tensors {
+    if (x[0].requires_grad()) return plain(x);
+    TORCH_CHECK(x[0].dim() == 2 && x[0].size(1) == mean.numel(), "normalize got ", x[0].sizes());
+    const Tensor result = NewFloats(x[0].sizes(), x[0].device());
+    KernelInputs in;
+    Launch(kernels::Normalize{mean.numel(), clip, in(x[0]), in(mean),
+                              in((variance + epsilon).rsqrt()), Out(result)},
+           result.size(0), result.device());
+    return {result};
+  };
+}
+
 Function OneHot(const Json& attributes, const WeightLookup& /*weight*/) {
   return [start = attributes.at("start").get<int64_t>(),
           count = attributes.at("count").get<int64_t>()](const Tensors& x) -> Tensors {
@@ -128,13 +144,14 @@ Function Parameter(const Json& /*attributes*/, const WeightLookup& weight) {
 }
 
 using Ops = Registry<TorchOp>;
-const bool kRegistered =
-    Ops::Add("add_relu", {AddRelu}) && Ops::Add("dense", {Dense}) &&
-    Ops::Add("dueling", {Dueling}) && Ops::Add("expectation", {Expectation}) &&
-    Ops::Add("flatten", {Flatten}) && Ops::Add("lstm", {Lstm}) && Ops::Add("mask", {Mask}) &&
-    Ops::Add("masked_dueling", {MaskedDueling}) && Ops::Add("normalize", {Normalize}) &&
-    Ops::Add("one_hot", {OneHot}) && Ops::Add("parameter", {Parameter}) && Ops::Add("add", {Add}) &&
-    Ops::Add("relu", {Relu}) && Ops::Add("concat", {Concat}) && Ops::Add("multi_hot", {MultiHot});
+const bool kRegistered = Ops::Add("add_relu", {AddRelu}) && Ops::Add("dense", {Dense}) &&
+                         Ops::Add("dueling", {Dueling}) && Ops::Add("expectation", {Expectation}) &&
+                         Ops::Add("flatten", {Flatten}) && Ops::Add("lstm", {Lstm}) &&
+                         Ops::Add("mask", {Mask}) && Ops::Add("masked_dueling", {MaskedDueling}) &&
+                         Ops::Add("normalize", {Normalize, FusedNormalize}) &&
+                         Ops::Add("one_hot", {OneHot}) && Ops::Add("parameter", {Parameter}) &&
+                         Ops::Add("add", {Add}) && Ops::Add("relu", {Relu}) &&
+                         Ops::Add("concat", {Concat}) && Ops::Add("multi_hot", {MultiHot});
 
 }  // namespace
 }  // namespace greenroom

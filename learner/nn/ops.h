@@ -18,7 +18,9 @@ using WeightLookup = std::function<Tensor(std::string_view role)>;
 
 // The entry of Registry<TorchOp>.
 struct TorchOp {
-  Function (*bind)(const Json& attributes, const WeightLookup& weight);
+  using Bind = Function (*)(const Json& attributes, const WeightLookup& weight);
+  Bind bind;
+  Bind bind_fused = bind;
 };
 
 }  // namespace greenroom

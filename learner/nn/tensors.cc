@@ -4,6 +4,8 @@
 
 #include "ATen/ATen.h"
 
+#include "learner/nn/fused_node.h"
+
 namespace greenroom {
 namespace {
 
@@ -38,6 +40,30 @@ void CheckSameShape(const char* function, int64_t rank, std::initializer_list<Te
 
 Tensor MaskedMean(const Tensor& values, const Tensor& valid, const Tensor& count) {
   return (values * valid).sum() / (count.defined() ? count : valid.sum().clamp_min(1));
+}
+
+Tensor NarrowRows(const Tensor& x, int64_t start, int64_t count) {
+  if (start == 0 && count == x.size(0)) return x;
+  if (x.requires_grad() || start < 0 || start + count > x.size(0)) return x.narrow(0, start, count);
+  const at::AutoDispatchBelowADInplaceOrView untracked;
+  at::DimVector shape(x.sizes());
+  shape[0] = count;
+  return x.as_strided(shape, x.strides(), x.storage_offset() + start * x.stride(0));
+}
+
+Tensor TakeRows(const Tensor& x, const Tensor& indices, Form form) {
+  constexpr int64_t kWidestRow = 16;
+  const int64_t width = x.numel() / std::max<int64_t>(x.size(0), 1);
+  if (form == Form::kPlain || x.scalar_type() != at::kFloat || x.requires_grad() ||
+      width > kWidestRow)
+    return x.index_select(0, indices);
+  at::DimVector shape(x.sizes());
+  shape[0] = indices.numel();
+  Tensor result = NewFloats(shape, x.device());
+  Launch(kernels::TakeRows{width, Floats(x).data(), indices.contiguous().data_ptr<int64_t>(),
+                           Out(result)},
+         shape[0], x.device());
+  return result;
 }
 
 Tensor SendTo(at::Device device, const Tensor& tensor) {

@@ -33,6 +33,10 @@ void CheckSameShape(const char* function, int64_t rank, std::initializer_list<Te
 // A `count` takes the place of the number of those.
 Tensor MaskedMean(const Tensor& values, const Tensor& valid, const Tensor& count = {});
 
+// Quicker forms of narrow and index_select along the first dimension. `indices` must be in range.
+Tensor NarrowRows(const Tensor& x, int64_t start, int64_t count);
+Tensor TakeRows(const Tensor& x, const Tensor& indices, Form form);
+
 // Copies a CPU tensor to `device`, without waiting for the work in its queue.
 Tensor SendTo(at::Device device, const Tensor& tensor);
 

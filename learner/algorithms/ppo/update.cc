@@ -131,11 +131,12 @@ class PpoUpdate final : public Update {
 
   // `order` is [minibatch, 1, place], and names sequences of `length` rows. A number past the last
   // is padding, which is not valid, so that all minibatches have one shape.
-  static PpoRows Deal(const PpoRows& rows, const Tensor& order, int64_t length) {
+  PpoRows Deal(const PpoRows& rows, const Tensor& order, int64_t length) const {
     const int64_t count = rows.valid.size(0) / length;
     const Tensor times = at::arange(0, length * count, count, order.options()).unsqueeze(1);
     const Tensor indices = (order.clamp_max(count - 1) + times).flatten();
-    PpoRows dealt = MapTensors(rows, [&](const Tensor& x) { return x.index_select(0, indices); });
+    PpoRows dealt =
+        MapTensors(rows, [&](const Tensor& x) { return TakeRows(x, indices, workshop_.form); });
     dealt.valid.view({order.size(0), length, -1}).mul_(order < count);
     return dealt;
   }

@@ -14,7 +14,7 @@ greenroom_executable(core_tests PCH test
           common/core/kernels_test.cc common/core/options_test.cc common/core/storage_test.cc
           common/core/limits_test.cc common/core/system_test.cc
           envs/builtin_test.cc envs/previous_step_test.cc envs/python_test.cc envs/states_test.cc
-          envs/vector_test.cc
+          envs/spinner_test.cc envs/vector_test.cc
           learner/advice_test.cc learner/checkpoints_test.cc learner/config_test.cc
           learner/config_text_test.cc learner/grant_book_test.cc learner/inference/batcher_test.cc
           learner/learner_test.cc

@@ -9,6 +9,7 @@ network:
 sac:
   batch_size: 100
   initial_temperature: 0.5
+  normalize_observations: false
   rollout_steps: 32 # Fewer messages, for the same updates.
   updates_per_policy: 32
 exploration:

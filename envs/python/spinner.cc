@@ -39,8 +39,9 @@ void Spinner::Spin(absl::FunctionRef<bool()> ready) {
 }
 
 void Spinner::Record(bool paid_off) {
-  if (!paid_off) {
-    streak_ = 0;
+  debt_ = paid_off ? std::max<int64_t>(debt_ - 1, 0) : debt_ + kMissCost;
+  if (debt_ >= kMostDebt) {
+    streak_ = debt_ = 0;
     resting_ = next_rest_;
     next_rest_ = std::min(2 * next_rest_, kLongestRest);
   } else if (++streak_ % kStreakToForgive == 0) {

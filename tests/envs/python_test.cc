@@ -1,7 +1,6 @@
 #include <cmath>
 
 #include "envs/env_config.h"
-#include "envs/python/spinner.h"
 #include "tests/support/fakes.h"
 #include "tests/support/matchers.h"
 
@@ -118,21 +117,6 @@ TEST_P(PythonFaultTest, OnlyTheFailedWorkerIsReplaced) {
 INSTANTIATE_TEST_SUITE_P(Faults, PythonFaultTest,
                          testing::Values("raise", "crash", "hang", "shape"),
                          [](const auto& fault) { return fault.param; });
-
-TEST(SpinnerTest, RestsLongerAfterEachMissUntilSpinningPaysAgain) {
-  Spinner spinner;
-  const auto rest_after_a_miss = [&] {
-    spinner.Spin([] { return false; });
-    int waits = 0;
-    while (!spinner.Wants()) ++waits;
-    return waits;
-  };
-  EXPECT_TRUE(spinner.Wants());
-  for (int rest = 8; rest <= 16'384; rest *= 2)
-    EXPECT_EQ(rest_after_a_miss(), std::min(rest, 4096));
-  for (int wait = 0; wait < 2000; ++wait) spinner.Spin([] { return true; });
-  EXPECT_EQ(rest_after_a_miss(), 8);
-}
 
 TEST(PythonSetupTest, NamesTheCause) {
   const auto make = [](const char* name, const char* python = "python") {

@@ -20,6 +20,10 @@ constexpr int kMaxSilentSecondsInAHurry = 3;
 
 absl::Status HungUp() { return absl::CancelledError("has gone"); }
 
+absl::Status Silent(int seconds) {
+  return absl::CancelledError(absl::StrCat("has said nothing for ", seconds, " s"));
+}
+
 bool WriteParcel(const Parcel& parcel, const Link::Wire& wire) {
   v1::GroupNote note = parcel.note;
   for (const auto& [name, column] : parcel.columns) {
@@ -84,8 +88,7 @@ void Link::Carry(const Wire& wire, const std::stop_token& hurry) {
   const std::jthread writer([&] { WriteAll(wire); });
   while (Sleep(1.0 / kTicksPerSecond, ended())) {
     const int limit = hurry.stop_requested() ? kMaxSilentSecondsInAHurry : kMaxSilentSeconds;
-    if (++silent_ticks_ >= limit * kTicksPerSecond)
-      Close(absl::CancelledError(absl::StrCat("has said nothing for ", limit, " s")));
+    if (++silent_ticks_ >= limit * kTicksPerSecond) Close(Silent(limit));
   }
   wire.cancel();
 }
@@ -130,7 +133,7 @@ absl::Status Link::ReadAll(const Wire& wire) {
   v1::GroupPiece piece;
   const auto read_next = [&] {
     const bool read = wire.read(piece);
-    silent_ticks_ = 0;
+    if (read) silent_ticks_ = 0;
     return read;
   };
   while (read_next()) {
@@ -145,7 +148,9 @@ absl::Status Link::ReadAll(const Wire& wire) {
       return Failed("another learner has sent too many messages");
     }
   }
-  return HungUp();
+  // gRPC's own pings may notice a silence first.
+  const int seconds = silent_ticks_ / kTicksPerSecond;
+  return seconds >= kMaxSilentSecondsInAHurry ? Silent(seconds) : HungUp();
 }
 
 // If a write fails, so does the next read.

@@ -81,7 +81,7 @@ def test_a_frozen_follower_is_dropped_and_comes_back(greenroom):
     (frozen,) = greenroom.pids("follower")
     os.kill(frozen, signal.SIGSTOP)
     wait_for(lambda: "1 of 2 are here" in greenroom.status().get("waiting_for", ""))
-    assert "has said nothing for 12 s" in log(greenroom)
+    assert re.search(r"has said nothing for \d+ s", log(greenroom)), log(greenroom)
     os.kill(frozen, signal.SIGCONT)
     wait_for_incarnation(greenroom, 2)
     assert greenroom.pids("follower") == [frozen]

@@ -53,4 +53,6 @@ def test_a_config_may_come_through_a_pipe(greenroom):
     process = greenroom.start("check", "/dev/stdin", stdin=subprocess.PIPE)
     process.communicate(VALID.encode(), timeout=PATIENCE)
     (greenroom.folder / "a.yaml").write_text(VALID)
-    assert process.output() == greenroom.run("check", "a.yaml").stdout
+    assert process.returncode == 0
+    # Standard error, with the speed that was measured, comes first.
+    assert process.output().endswith("yes\n" + greenroom.run("check", "a.yaml").stdout)

@@ -10,15 +10,18 @@ from driver import BINARY, wait_for
 from machines import Network
 from slurm_engine import start_slurm
 
-# It also makes a shard take two seconds more to end, as a large table's would.
+# It also makes a shard take two seconds more to end, as a large table's would. Slurm signals each
+# process in turn, so the shard may have ended before its shell hears anything.
 PROLOGUE = """\
 export FROM_PROLOGUE=yes
 [[ $0 != */replay-0.sh ]] || exec() {
   "$@" &
-  trap 'kill -TERM $! 2>/dev/null || true; slow=1' TERM
-  wait $! || { status=$?; [[ $slow ]] || exit $status; }
+  trap 'kill -TERM $! 2>/dev/null || true; told=1' TERM
+  wait $! || { status=$?; [[ $told ]] || exit $status; }
   trap '' TERM
-  [[ -z $slow ]] || { wait; sleep 2; echo "the slow save is whole"; }
+  wait
+  sleep 2
+  echo "the slow save is whole"
 }
 """
 SLURM = {
@@ -156,11 +159,11 @@ def test_a_preempted_job_saves_and_resumes_on_another_node(user):
     user.run("sbatch", *urgent, "--output=/dev/null", "--wrap=sleep 600")
     wait_for(lambda: "urgent RUNNING" in queue(user, "%j %T"))
     after = wait_for_return(user, incarnation)
-    assert slow_saves(user) == 1
+    user.run("scancel", "--name=urgent")
+    assert slow_saves(user) == 1, user.cluster("logs", "replay").stdout
     resumed = re.findall(r"resuming at step (\d+)", user.cluster("logs", "learner").stdout)
     assert int(resumed[-1]) >= before["env_steps"]
     assert hosts_of(after, "learner") == [{"n1": "n2", "n2": "n1"}[node]]
-    user.run("scancel", "--name=urgent")
     user.wait_for_actors(3)
     user.wait_until_learnt()
 

@@ -5,6 +5,7 @@ actors: 2
 dqn:
   n_step: 1
   huber_delta: 20
+  target_period: 400
   learning_rate: {start: 6e-4, end: 0, steps: 200_000}
 exploration:
   ladder_power: 3

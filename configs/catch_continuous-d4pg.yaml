@@ -17,6 +17,6 @@ exploration:
   kind: gaussian
   stddev: 0.5
 replay:
-  samples_per_insert: 8
+  samples_per_insert: 16
 stop:
   steps: 40_000

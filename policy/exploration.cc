@@ -82,7 +82,7 @@ class Wrapper : public Policy {
           std::views::iota(int64_t{0}, space().count) |
           std::views::filter([&](int64_t action) { return scores[action] != kMaskedScore; });
       const int64_t count = std::ranges::distance(allowed);
-      if (count > 0) Discrete(index) = *std::next(allowed.begin(), random.Below(count));
+      if (count > 0) Discrete(index) = *std::ranges::next(allowed.begin(), random.Below(count));
     } else {
       for (float& value : Box(index)) value = static_cast<float>(random.Uniform(-1, 1));
     }

@@ -1,23 +1,43 @@
 #include "cli/preflight.h"
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 
 #include "actor/search/searcher.h"
 #include "common/core/machine.h"
 #include "common/core/random.h"
+#include "learner/group/hardware.h"
 #include "learner/warm_start.h"
 
 namespace greenroom {
+namespace {
+
+// It asks the driver, since only the learner links LibTorch.
+absl::Status CheckGpu(const std::string& device) {
+  std::string_view rest = device;
+  if (!absl::ConsumePrefix(&rest, "cuda")) return absl::OkStatus();
+  if (GREENROOM_HAS_CUDA == 0) {
+    return Invalid(
+        "device: ", device,
+        " needs a LibTorch with CUDA, and this build's has none; ./run build --cuda makes one");
+  }
+  size_t index = 0;
+  const size_t count = Hardware::Find(1, /*cuda=*/true).gpus.size();
+  if ((rest.empty() || absl::SimpleAtoi(rest.substr(1), &index)) && index < count)
+    return absl::OkStatus();
+  return Invalid("device: ", device, " is not there, since NVIDIA's driver shows ", count,
+                 count == 1 ? " GPU" : " GPUs",
+                 "; see nvidia-smi and CUDA_VISIBLE_DEVICES, or set device: auto");
+}
+
+}  // namespace
 
 absl::StatusOr<Preflight> RunPreflight(const Config& config, const std::stop_token& stop,
                                        Placement placement) {
   const bool here = placement == Placement::kHere;
-  if (here && config.device.starts_with("cuda") && GREENROOM_HAS_CUDA == 0) {
-    return Invalid(
-        "device: ", config.device,
-        " needs a LibTorch with CUDA, and this build's has none; ./run build --cuda makes one");
-  }
+  if (here) GR_RETURN_IF_ERROR(CheckGpu(config.device));
   // Two in one process show a simulator that allows only one.
   EnvConfig probe = config.env;
   probe.workers = 1;

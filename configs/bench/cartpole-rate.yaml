@@ -9,7 +9,5 @@ ppo:
   max_lag: 1 # The actor makes the next batch while the learner works on this one.
   batch_size: 1024
   learning_rate: 1e-3
-  normalize_observations: false
-  normalize_rewards: false
 stop:
   steps: 5_000_000

@@ -27,7 +27,7 @@ void Sac::Declare(Options options) {
 absl::StatusOr<Plan> Sac::MakePlan(const Config& config, const EnvSpec& spec) const {
   GR_ASSIGN_OR_RETURN(Plan plan,
                       PlanActorAndCritic(config, spec, "squashed_gaussian", {"q1", "q2"}));
-  NetworkBuilder temperature({{"unused", {}}});
+  NetworkBuilder temperature(Schema{{"unused", {}}});
   temperature.Parameter("log", "unused", 1, std::log(initial_temperature));
   plan.networks["temperature"] = temperature.plan();
   return plan;

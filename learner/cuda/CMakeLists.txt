@@ -7,9 +7,9 @@ endif()
 add_library(greenroom_gpu_kernels STATIC kernels.cu)
 target_include_directories(greenroom_gpu_kernels PRIVATE ${PROJECT_SOURCE_DIR})
 # CMake knows this flag for nvcc only from 3.25.2.
-set_property(TARGET greenroom_gpu_kernels PROPERTY CUDA_STANDARD)
-set_property(TARGET greenroom_gpu_kernels PROPERTY CXX_STANDARD)
-target_compile_options(greenroom_gpu_kernels PRIVATE -std=c++20)
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+set_property(TARGET greenroom_gpu_kernels PROPERTY CUDA_STANDARD 20)
 
 find_path(NCCL_INCLUDE_DIR nccl.h REQUIRED)
 find_library(NCCL_LIBRARY NAMES nccl libnccl.so.2 REQUIRED)

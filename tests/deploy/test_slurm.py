@@ -161,7 +161,9 @@ def test_a_preempted_job_saves_and_resumes_on_another_node(user):
     after = wait_for_return(user, incarnation)
     user.run("scancel", "--name=urgent")
     assert slow_saves(user) == 1, user.cluster("logs", "replay").stdout
-    resumed = re.findall(r"resuming at step (\d+)", user.cluster("logs", "learner").stdout)
+    # A learner reports its checkpoint's steps while it is still making its trainer.
+    log = user.run_dir / "logs/learner.log"
+    resumed = wait_for(lambda: re.findall(r"resuming at step (\d+)", log.read_text()))
     assert int(resumed[-1]) >= before["env_steps"]
     assert hosts_of(after, "learner") == [{"n1": "n2", "n2": "n1"}[node]]
     user.wait_for_actors(3)

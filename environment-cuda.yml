@@ -1,15 +1,9 @@
-# What the CUDA environment has beyond environment.yml. Its LibTorch replaces that file's.
+# The compiler of the GPU's kernels. LibTorch and NVIDIA's libraries come from PyPI's torch, and for
+# a torch of another major version of CUDA, that version replaces the one below.
+channels: [conda-forge]
 dependencies:
-  - libtorch=2.10.0=cuda130_mkl*
   - cuda-version=13.0
   - cuda-nvcc
   - gxx_linux-64=14
   - cuda-cudart-dev
   - cuda-cuobjdump
-  - nccl
-  # LibTorch's headers and CMake files ask for these.
-  - cuda-nvrtc-dev
-  - cuda-nvtx-dev
-  - libcublas-dev
-  - libcusolver-dev
-  - libcusparse-dev

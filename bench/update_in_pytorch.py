@@ -92,6 +92,7 @@ def main() -> None:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = False  # As Greenroom's `precision: float32`.
     batch = [
         torch.randint(256, (rows + ENVIRONMENTS, 4, 84, 84), dtype=torch.uint8)
         if images

@@ -5,9 +5,12 @@ greenroom_library(greenroom_program PCH base
 set_property(SOURCE arguments.cc PROPERTY COMPILE_DEFINITIONS GREENROOM_VERSION="${PROJECT_VERSION}")
 
 greenroom_library(greenroom_local PCH base
-  SOURCES child.cc console.cc dashboard/series.cc inline_cluster.cc preflight.cc spare_cores.cc
-  PUBLIC greenroom_acting greenroom_learning greenroom_metrics)
-set_property(SOURCE preflight.cc PROPERTY COMPILE_DEFINITIONS GREENROOM_HAS_CUDA=$<TARGET_EXISTS:torch_cuda>)
+  SOURCES child.cc config_name.cc console.cc dashboard/series.cc inline_cluster.cc preflight.cc spare_cores.cc
+  PUBLIC greenroom_acting greenroom_learning greenroom_metrics greenroom_program)
+
+# The programs look for the shipped configs there, as they do in an install.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/greenroom)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${PROJECT_BINARY_DIR}/share/greenroom/configs SYMBOLIC)
 
 file(GLOB page CONFIGURE_DEPENDS dashboard/page/*.html dashboard/page/*.css dashboard/page/*.js
   dashboard/page/*.svg)
@@ -40,9 +43,6 @@ greenroom_executable(greenroom-replay PCH grpc
 greenroom_executable(greenroom-learner PCH base
   SOURCES learner_main.cc
   PRIVATE greenroom_learner_command)
-greenroom_executable(greenroom-inline PCH base
-  SOURCES inline_main.cc
-  PRIVATE greenroom_learner_command)
 
 add_custom_target(programs)
-add_dependencies(programs greenroom greenroom-actor greenroom-inline greenroom-learner greenroom-replay)
+add_dependencies(programs greenroom greenroom-actor greenroom-learner greenroom-replay)

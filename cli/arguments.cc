@@ -1,27 +1,20 @@
 #include "cli/arguments.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
 
 #include "CLI/CLI.hpp"
+#include "cli/program.h"
 #include "common/core/text.h"
 
 namespace greenroom {
 namespace {
 
 constexpr int kBadUsage = 2;
-
-// The example configs: an installed program's own, or else those of a checkout.
-std::filesystem::path ExampleConfigs() {
-  std::error_code ignored;
-  const std::filesystem::path installed =
-      std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() /
-      "share/greenroom/configs";
-  return std::filesystem::exists(installed, ignored) ? installed : "configs";
-}
+constexpr const char* kConfigHelp =
+    "A YAML file or a shipped config's name; or leave it out, and give env= and algorithm=";
 
 // Each example is what follows the command's name.
 CLI::App& AddCommand(CLI::App& app, const char* name, const char* summary,
@@ -94,20 +87,21 @@ CLI::Option* AddMember(CLI::App& command, Arguments& arguments) {
 }
 
 void AddTraining(CLI::App& app, Arguments& arguments) {
-  const std::string cartpole = ExampleConfigs() / "cartpole-ppo.yaml";
-  CLI::App& train =
-      AddCommand(app, "train", "Train with a whole cluster on this machine",
-                 {cartpole + " run_dir=runs/first", "--resume runs/first stop.steps=1e6"});
-  AddConfig(train, arguments, "config", "A YAML config, or with --resume a run folder");
-  train.add_flag("--resume", arguments.resume, "Continue a run from its last checkpoint");
+  CLI::App& train = AddCommand(
+      app, "train", "Train with a whole cluster on this machine",
+      {"cartpole-ppo run_dir=runs/first", "env=gym:Acrobot-v1 algorithm=ppo stop.steps=2e5",
+       "--resume runs/first stop.steps=1e6"});
+  AddConfig(train, arguments, "config", kConfigHelp);
+  train.add_flag("--resume", arguments.resume,
+                 "Take a run folder in place of a config, and continue from its last checkpoint");
   train.add_flag("--inline", arguments.run_inline,
                  "Run every role on one thread, the same way for the same seed");
   AddHttp(train, arguments);
 
   CLI::App& check = AddCommand(
       app, "check", "Validate a config and step its environment; print the config resolved",
-      {cartpole + " env=gym:Acrobot-v1"});
-  AddConfig(check, arguments, "config", "A YAML config");
+      {"cartpole-ppo env=gym:Acrobot-v1"});
+  AddConfig(check, arguments, "config", kConfigHelp);
   check.add_flag("--json", arguments.json, "Print the config as one JSON object");
   check.add_flag("--config-only", arguments.config_only, "Do not make the environment");
 
@@ -179,7 +173,7 @@ void AddRoles(CLI::App& app, Arguments& arguments) {
   CLI::App& learner = AddCommand(
       app, "learner", "Run a learner alone; it resumes a run_dir that holds a run",
       {"config.yaml run_dir=runs/first --listen 127.0.0.1:7000", "--follow 127.0.0.1:7000"});
-  CLI::Option* config = AddConfig(learner, arguments, "config", "A YAML config")->required(false);
+  CLI::Option* config = AddConfig(learner, arguments, "config", kConfigHelp)->required(false);
   CLI::Option* follow =
       learner
           .add_option("--follow", arguments.follow,
@@ -187,8 +181,12 @@ void AddRoles(CLI::App& app, Arguments& arguments) {
           ->type_name("ADDR|RUN_DIR")
           ->excludes(config);
   AddPatience(learner, arguments)->needs(follow);
-  learner.callback([config, follow] {
-    if (config->empty() && follow->empty()) throw CLI::RequiredError("config or --follow");
+  // These two are for `train`, and are not shown.
+  learner.add_flag("--inline", arguments.run_inline)->group("");
+  learner.add_flag("--cuda-support", arguments.cuda_support)->group("");
+  learner.callback([config, follow, &arguments] {
+    if (config->empty() && follow->empty() && !arguments.cuda_support)
+      throw CLI::RequiredError("config or --follow");
   });
   AddServer(learner, arguments);
 
@@ -223,8 +221,9 @@ std::variant<Arguments, int> ParseArguments(std::vector<std::string> words) {
   AddTraining(app, arguments);
   AddControls(app, arguments);
   AddRoles(app, arguments);
-  app.footer(absl::StrCat("START WITH:\n  greenroom train ",
-                          (ExampleConfigs() / "cartpole-ppo.yaml").string()));
+  app.footer(
+      absl::StrCat("START WITH:\n  greenroom train cartpole-ppo\n\nThe shipped configs are in ",
+                   ShippedConfigs().string()));
   app.set_version_flag("--version", GREENROOM_VERSION, "Print the version and exit");
 
   std::vector<std::string> commands;

@@ -34,6 +34,7 @@ struct Arguments {
   std::string workdir;
   bool evaluate = false;
   std::string follow;
+  bool cuda_support = false;  // The learner prints its CudaSupport as JSON, and does no more.
 
   // eval and export
   std::string output;

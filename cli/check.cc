@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "cli/commands.h"
+#include "cli/config_name.h"
 #include "cli/diverted_output.h"
 #include "cli/preflight.h"
 #include "common/core/text.h"
@@ -47,7 +48,7 @@ absl::StatusOr<std::string> TryOut(const Config& config, const std::stop_token& 
 
 // The output is itself a config.
 absl::Status Check(const Arguments& arguments, const std::stop_token& stop) {
-  GR_ASSIGN_OR_RETURN(const Config config, Config::Load(arguments.target, arguments.overrides));
+  GR_ASSIGN_OR_RETURN(const Config config, LoadConfig(arguments));
   std::string findings;
   if (!arguments.config_only) {
     GR_ASSIGN_OR_RETURN(findings, TryOut(config, stop));

@@ -30,7 +30,8 @@ Crew::Crew(const RunFolder& folder, const Config& config, const Arguments& train
   if (train.insecure) words.emplace_back("--insecure");
   if (!train.credentials.empty()) words.push_back("--credentials=" + train.credentials);
   if (!train.advertise.empty()) words.push_back("--advertise=" + train.advertise);
-  Add(Role::kLearner, "learner", inline_ ? "inline" : "learner", std::move(words));
+  if (inline_) words.emplace_back("--inline");
+  Add(Role::kLearner, "learner", "learner", std::move(words));
   if (inline_) return;
   for (int64_t i = 1; i < config.learners; ++i) {
     Add(Role::kLearner, absl::StrCat("follower-", i), "learner",

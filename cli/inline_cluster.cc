@@ -67,7 +67,7 @@ absl::StatusOr<std::unique_ptr<InlineCluster>> InlineCluster::Make(const Config&
   return cluster;
 }
 
-void InlineCluster::Begin(const Plan& plan) {
+void InlineCluster::Begin(const Plan& plan, bool /*overlaps*/) {
   if (plan.grants.limiter) {
     table_ =
         std::make_unique<Table>(config_.ShardTable(1), SeedFor(config_, kSeedReplay, incarnation_));

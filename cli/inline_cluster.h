@@ -29,7 +29,7 @@ class InlineCluster final : public Cluster,
   std::optional<EnvSpec> AwaitSpec(double /*seconds*/) override {
     return environments_.front()->spec();
   }
-  void Begin(const Plan& plan) override;
+  void Begin(const Plan& plan, bool overlaps) override;
   ReplayReader& reader() override { return *this; }
   ReplaySampler& sampler() override { return *this; }
   void Publish(std::shared_ptr<const PolicyFile> policy) override { policy_ = std::move(policy); }

@@ -7,9 +7,7 @@
 
 namespace greenroom {
 
-enum class Actors : uint8_t { kRemote, kInline };
-
-// The body of greenroom-learner and of greenroom-inline.
-absl::Status LearnerCommand(Actors actors, const Arguments& arguments, const std::stop_token& stop);
+// The body of greenroom-learner.
+absl::Status LearnerCommand(const Arguments& arguments, const std::stop_token& stop);
 
 }  // namespace greenroom

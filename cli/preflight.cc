@@ -1,35 +1,38 @@
 #include "cli/preflight.h"
 
+#include <sys/mman.h>
+
 #include "absl/strings/ascii.h"
-#include "absl/strings/numbers.h"
-#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 
 #include "actor/search/searcher.h"
+#include "cli/program.h"
+#include "common/core/descriptor.h"
 #include "common/core/machine.h"
+#include "common/core/process.h"
 #include "common/core/random.h"
-#include "learner/group/hardware.h"
+#include "common/core/text.h"
+#include "learner/cuda/device.h"
 #include "learner/warm_start.h"
 
 namespace greenroom {
 namespace {
 
-// It asks the driver, since only the learner links LibTorch.
-absl::Status CheckGpu(const std::string& device) {
-  std::string_view rest = device;
-  if (!absl::ConsumePrefix(&rest, "cuda")) return absl::OkStatus();
-  if (GREENROOM_HAS_CUDA == 0) {
-    return Invalid(
-        "device: ", device,
-        " needs a LibTorch with CUDA, and this build's has none; ./run build --cuda makes one");
-  }
-  size_t index = 0;
-  const size_t count = Hardware::Find(1, /*cuda=*/true).gpus.size();
-  if ((rest.empty() || absl::SimpleAtoi(rest.substr(1), &index)) && index < count)
-    return absl::OkStatus();
-  return Invalid("device: ", device, " is not there, since NVIDIA's driver shows ", count,
-                 count == 1 ? " GPU" : " GPUs",
-                 "; see nvidia-smi and CUDA_VISIBLE_DEVICES, or set device: auto");
+// Only the learner links LibTorch.
+absl::StatusOr<CudaSupport> AskLearner() {
+  constexpr double kSecondsToAnswer = 300;  // LibTorch may have to come from a slow disk.
+  const Descriptor answer(memfd_create("greenroom", MFD_CLOEXEC));
+  GR_ASSIGN_OR_RETURN(const auto learner,
+                      Process::Start({.arguments = {RoleProgram("learner"), "--cuda-support"},
+                                      .descriptors = {{answer.get(), STDOUT_FILENO}}}));
+  const std::optional<Exit> exit = learner->Wait(kSecondsToAnswer);
+  if (!exit || !exit->clean())
+    return Failed("asked about the GPU, the learner ", exit ? exit->ToString() : "did not answer");
+  GR_ASSIGN_OR_RETURN(const std::string text,
+                      Disk().Read(absl::StrCat("/proc/self/fd/", answer.get()), 1 << 20));
+  return ReadJson(text, [](const Json& json) -> absl::StatusOr<CudaSupport> {
+    return CudaSupport{json.at("wanted").get<bool>(), json.at("fault").get<std::string>()};
+  });
 }
 
 }  // namespace
@@ -37,7 +40,7 @@ absl::Status CheckGpu(const std::string& device) {
 absl::StatusOr<Preflight> RunPreflight(const Config& config, const std::stop_token& stop,
                                        Placement placement) {
   const bool here = placement == Placement::kHere;
-  if (here) GR_RETURN_IF_ERROR(CheckGpu(config.device));
+  GR_ASSIGN_OR_RETURN(const auto gpu, ChooseGpu(here ? config.device : "cpu", AskLearner));
   // Two in one process show a simulator that allows only one.
   EnvConfig probe = config.env;
   probe.workers = 1;
@@ -55,12 +58,19 @@ absl::StatusOr<Preflight> RunPreflight(const Config& config, const std::stop_tok
         environment, Within("eval.env_args", MakeEnvironment(config.EvalEnvironment(), 1, stop)));
     GR_RETURN_IF_ERROR(Within("eval.env_args", CheckCompatible(result.spec, environment->spec())));
   }
-  GR_ASSIGN_OR_RETURN(result.memory, EstimateMemory(config, plan));
+  GR_ASSIGN_OR_RETURN(result.memory,
+                      EstimateMemory(config, plan, gpu || config.device.starts_with("cuda")));
   const MemoryNeeds& memory = result.memory;
   result.total_memory =
       memory.learner + memory.replay + static_cast<double>(config.actors) * memory.actor;
   GR_RETURN_IF_ERROR(CheckFits(config, memory, result.total_memory,
                                here ? static_cast<double>(AvailableMemory()) : INFINITY));
+  // Each of several learners has only its share of a batch, which the estimate does not know.
+  if (gpu && config.learners == 1 && memory.gpu > static_cast<double>(gpu->bytes)) {
+    return Invalid("the run needs ", FormatBytes(memory.gpu), " on the GPU, which has ",
+                   FormatBytes(static_cast<double>(gpu->bytes)), "; lower network.hidden, or ",
+                   config.algorithm_name, ".batch_size");
+  }
   return result;
 }
 

@@ -52,6 +52,11 @@ void RaiseDescriptorLimit() {
   }
 }
 
+Path OwnFolder() {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+}
+
 }  // namespace
 
 int RunProgram(std::string_view command, int argc, char** argv, const ProgramBody& body) {
@@ -71,10 +76,8 @@ int RunProgram(std::string_view command, int argc, char** argv, const ProgramBod
   return absl::IsInvalidArgument(status) ? 2 : 1;
 }
 
-Path RoleProgram(std::string_view role) {
-  std::error_code ignored;
-  return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() /
-         absl::StrCat("greenroom-", role);
-}
+Path RoleProgram(std::string_view role) { return OwnFolder() / absl::StrCat("greenroom-", role); }
+
+Path ShippedConfigs() { return OwnFolder().parent_path() / "share/greenroom/configs"; }
 
 }  // namespace greenroom

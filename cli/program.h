@@ -21,4 +21,7 @@ int RunProgram(std::string_view command, int argc, char** argv, const ProgramBod
 // The program greenroom-`role`, which lies beside this one.
 Path RoleProgram(std::string_view role);
 
+// The folder of the configs that come with this program.
+Path ShippedConfigs();
+
 }  // namespace greenroom

@@ -4,6 +4,7 @@
 #include "absl/strings/str_replace.h"
 
 #include "cli/commands.h"
+#include "cli/config_name.h"
 #include "cli/preflight.h"
 #include "cli/role_flags.h"
 #include "cli/run_status.h"
@@ -43,7 +44,7 @@ absl::StatusOr<PreparedRun> PrepareNew(const Arguments& arguments, const std::st
   if (RunFolder(arguments.target).HoldsRun()) {
     return Invalid(arguments.target, " is a run folder; to continue its run, add --resume");
   }
-  GR_ASSIGN_OR_RETURN(const Config config, Config::Load(arguments.target, arguments.overrides));
+  GR_ASSIGN_OR_RETURN(const Config config, LoadConfig(arguments));
   GR_RETURN_IF_ERROR(CheckInline(arguments, config));
   GR_RETURN_IF_ERROR(CheckListening(arguments, config));
   GR_RETURN_IF_ERROR(CheckWarmStart(config));

@@ -2,7 +2,7 @@
 #
 # For a project outside this tree: links Greenroom's programs anew, in bin/, with more algorithms.
 # The sources become the targets `greenroom_plans` and `greenroom_updates`. Only the second may use
-# LibTorch, and only the learners get it.
+# LibTorch, and only the learner gets it.
 function(greenroom_add_algorithms)
   cmake_parse_arguments(arg "" "" "PLANS;UPDATES" ${ARGN})
   if(NOT arg_PLANS OR NOT arg_UPDATES OR arg_UNPARSED_ARGUMENTS)
@@ -23,7 +23,10 @@ function(greenroom_add_algorithms)
   file(CONFIGURE OUTPUT greenroom_empty.cc CONTENT "// A target needs a source.\n")
 
   target_link_libraries(greenroom PRIVATE greenroom_plans)
-  foreach(learner greenroom-inline greenroom-learner)
-    target_link_libraries(${learner} PRIVATE greenroom_plans greenroom_updates)
-  endforeach()
+  target_link_libraries(greenroom-learner PRIVATE greenroom_plans greenroom_updates)
+
+  # The programs look for the shipped configs there.
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
+  file(CREATE_LINK ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../../share/greenroom
+    ${PROJECT_BINARY_DIR}/share/greenroom SYMBOLIC)
 endfunction()

@@ -10,28 +10,17 @@ find_package(Python3 COMPONENTS Interpreter)
 find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.h REQUIRED) # The library is loaded on first use.
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
-
-if(GREENROOM_RPC)
-  find_package(Protobuf CONFIG REQUIRED) # Before Torch, which would look for it another way.
-  find_package(gRPC CONFIG REQUIRED)
-  find_package(OpenSSL 3 REQUIRED)
-  find_package(prometheus-cpp CONFIG REQUIRED)
-  find_package(CLI11 CONFIG REQUIRED)
-  find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
-else()
-  # The targets that need these are declared all the same, and cannot be built.
-  foreach(library CLI11::CLI11 gRPC::grpc++ OpenSSL::SSL prometheus-cpp::core protobuf::libprotobuf)
-    add_library(${library} INTERFACE IMPORTED)
-  endforeach()
-  foreach(program gRPC::grpc_cpp_plugin protobuf::protoc)
-    add_executable(${program} IMPORTED)
-    set_property(TARGET ${program} PROPERTY IMPORTED_LOCATION false)
-  endforeach()
-endif()
+find_package(Protobuf CONFIG REQUIRED) # Before Torch, which would look for it another way.
+find_package(gRPC CONFIG REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(prometheus-cpp CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
 
 # Torch's CMake files would give nvcc a Clang that it may not support, so CUDA is set up first.
 if(CMAKE_CUDA_COMPILER)
-  set(CMAKE_CUDA_ARCHITECTURES 80-real 90 CACHE STRING "The GPUs to compile for")
+  set(CMAKE_CUDA_ARCHITECTURES all-major CACHE STRING "The GPUs to compile for")
+  set(CMAKE_CUDA_RUNTIME_LIBRARY None) # LibTorch's is used, so that there is only one.
   enable_language(CUDA)
 endif()
 
@@ -51,10 +40,28 @@ add_library(torch INTERFACE IMPORTED)
 target_include_directories(torch INTERFACE
   ${GREENROOM_TORCH_DIR}/include ${GREENROOM_TORCH_DIR}/include/torch/csrc/api/include)
 target_link_libraries(torch INTERFACE ${torch_lib}/libtorch_cpu.so ${torch_lib}/libc10.so)
+
+# The pinned environment has a LibTorch of its own among its system headers and libraries, and this
+# one must be found first.
+target_link_options(torch INTERFACE LINKER:-rpath,${torch_lib})
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  set_property(TARGET torch PROPERTY SYSTEM OFF)
+  foreach(folder ATen c10 caffe2 torch)
+    target_compile_options(torch INTERFACE --system-header-prefix=${folder}/)
+  endforeach()
+endif()
+
 if(CMAKE_CUDA_COMPILER AND EXISTS ${torch_lib}/libtorch_cuda.so)
+  # NVIDIA's libraries are packages beside it.
+  file(GLOB nvidia_packages ${GREENROOM_TORCH_DIR}/../nvidia/*)
+  string(REGEX MATCH "^[0-9]+" cuda_major ${CMAKE_CUDA_COMPILER_VERSION})
+  find_library(CUDART_LIBRARY NAMES libcudart.so.${cuda_major} REQUIRED
+    HINTS ${nvidia_packages} ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES} PATH_SUFFIXES lib)
+  # nvcc's own compiler may have another C library, and the kernels need only CUDA's.
+  set(CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES "")
+  set(CMAKE_CUDA_IMPLICIT_LINK_LIBRARIES "")
   add_library(torch_cuda INTERFACE IMPORTED)
   target_include_directories(torch_cuda INTERFACE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
-  target_link_libraries(torch_cuda INTERFACE ${torch_lib}/libtorch_cuda.so ${torch_lib}/libc10_cuda.so)
-  target_link_libraries(torch INTERFACE torch_cuda)
-  list(APPEND CMAKE_PREFIX_PATH ${GREENROOM_TORCH_DIR}/../nvidia/nccl)
+  target_link_libraries(torch_cuda INTERFACE
+    ${torch_lib}/libtorch_cuda.so ${torch_lib}/libc10_cuda.so ${CUDART_LIBRARY})
 endif()

@@ -70,22 +70,8 @@ install(FILES ${PROJECT_BINARY_DIR}/greenroom-config.cmake
   cmake/Dependencies.cmake
   DESTINATION ${package_folder})
 
-# The source goes too: an algorithm includes its headers, and the deploy script builds images of it.
-file(STRINGS .dockerignore source REGEX "^!")
-list(TRANSFORM source REPLACE "^!" "")
-list(FILTER source EXCLUDE REGEX "^deploy/")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS .dockerignore)
-foreach(path ${source} README.md configs deploy docs)
-  cmake_path(GET path PARENT_PATH folder)
-  if(IS_DIRECTORY ${PROJECT_SOURCE_DIR}/${path})
-    install(DIRECTORY ${path} DESTINATION share/greenroom/${folder} USE_SOURCE_PERMISSIONS
-      REGEX "/${path}/(.*/)?(__pycache__|build|[^/]*\\.egg-info)$" EXCLUDE)
-  elseif(path STREQUAL "run")
-    install(PROGRAMS ${path} DESTINATION share/greenroom/${folder})
-  else()
-    install(FILES ${path} DESTINATION share/greenroom/${folder})
-  endif()
-endforeach()
+include(cmake/Share.cmake)
+greenroom_install_share(Unspecified)
 
 file(CREATE_LINK ../share/greenroom/deploy/cluster ${PROJECT_BINARY_DIR}/greenroom-cluster SYMBOLIC)
 install(FILES ${PROJECT_BINARY_DIR}/greenroom-cluster DESTINATION bin)

@@ -2,7 +2,7 @@
 greenroom_library(greenroom_learning SELF_REGISTERING PCH base
   SOURCES advice.cc checkpoints.cc config.cc encoder.cc encoder_options.cc event_file.cc feed.cc
           grant_book.cc learner.cc network_builder.cc progress.cc report.cc reporter.cc sizing.cc warm_start.cc
-          group/hardware.cc group/placement.cc group/shares.cc
+          cuda/device.cc group/hardware.cc group/placement.cc group/shares.cc
           nn/warn.cc
           algorithms/actor_critic_plan.cc algorithms/off_policy_plan.cc
           algorithms/d4pg/plan.cc algorithms/dqn/plan.cc algorithms/impala/plan.cc
@@ -33,7 +33,10 @@ greenroom_library(greenroom_torch SELF_REGISTERING PCH torch
           algorithms/a3c/update.cc algorithms/memory.cc algorithms/r2d2/update.cc
           algorithms/ppo/search_update.cc losses/search_loss.cc
           inference/torch_engine.cc
-  PUBLIC greenroom_learning greenroom_update_kernels)
+  PUBLIC greenroom_learning greenroom_torch_private greenroom_update_kernels)
+
+greenroom_library(greenroom_torch_private PCH torch
+  SOURCES nn/torch_private.cc)
 
 add_subdirectory(kernels)
 add_subdirectory(cuda)

@@ -30,7 +30,8 @@ class Cluster {
   virtual std::optional<EnvSpec> AwaitSpec(double seconds) = 0;
 
   // Tells the actors what to make. It then comes through one of the two below, as the plan says.
-  virtual void Begin(const Plan& plan) = 0;
+  // A trainer that `overlaps` takes draws faster than one round trip brings them.
+  virtual void Begin(const Plan& plan, bool overlaps) = 0;
   virtual ReplayReader& reader() = 0;
   virtual ReplaySampler& sampler() = 0;
 

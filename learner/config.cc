@@ -105,6 +105,10 @@ Options Declare(Config& config) {
               "Use fused kernels. If not, plain LibTorch does it all.");
   learner.Add("graphs", config.learner.graphs, "On a GPU, replay each step from a CUDA graph.");
   learner
+      .Add("nccl_timeout_seconds", config.learner.nccl_timeout_seconds,
+           "With several GPUs, the longest that learning from one batch may take.")
+      .Above(0);
+  learner
       .Add("inference_batch", config.learner.inference_batch,
            "With `inference: learner`, observations that make a batch. By default, all actors'.")
       .Between(1, 1e9);

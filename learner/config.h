@@ -69,6 +69,7 @@ struct Config {
     std::optional<int64_t> threads;
     bool fused = true;
     bool graphs = true;
+    double nccl_timeout_seconds = 300;
     std::optional<int64_t> inference_batch;
     double inference_wait_seconds = 0.002;
   } learner;

@@ -71,13 +71,13 @@ absl::Status Learner::Start(const EnvSpec& spec) {
     shaping.network.images.encoder = "flatten";
   }
   GR_ASSIGN_OR_RETURN(plan_, config_.algorithm->MakePlan(shaping, spec));
-  GR_ASSIGN_OR_RETURN(const MemoryNeeds needs, EstimateMemory(config_, plan_));
+  GR_ASSIGN_OR_RETURN(const MemoryNeeds needs, EstimateMemory(config_, plan_, parts_.on_gpu));
   GR_RETURN_IF_ERROR(
       CheckFits(config_, needs, needs.learner, static_cast<double>(AvailableMemory())));
 
   GR_ASSIGN_OR_RETURN(trainer_, parts_.make_trainer(config_, plan_));
   reporter_.Begin(plan_, trainer_->device());
-  cluster_.Begin(plan_);
+  cluster_.Begin(plan_, trainer_->overlaps());
   GR_ASSIGN_OR_RETURN(feed_, MakeFeed(config_, plan_, cluster_, progress_, reporter_));
   if (resumed_) {
     GR_RETURN_IF_ERROR(Within("the checkpoint", trainer_->Restore(resumed_->trainer)));

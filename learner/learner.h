@@ -28,6 +28,7 @@ class Learner {
     ReportBoard& board;
     std::stop_token interrupt;  // Saves and returns, and leaves the run to be resumed.
     std::stop_token finish;     // Saves and ends the run.
+    bool on_gpu = false;
   };
 
   // Goes on from `checkpoint`, if there is one.

@@ -67,7 +67,7 @@ std::optional<EnvSpec> RemoteCluster::AwaitSpec(double seconds) {
   return spec_;
 }
 
-void RemoteCluster::Begin(const Plan& plan) {
+void RemoteCluster::Begin(const Plan& plan, bool overlaps) {
   const std::lock_guard lock(mutex_);
   Encode(plan.chunk, *chunk_plan_.emplace().mutable_chunk_plan());
   for (const auto& [id, member] : members_) {
@@ -78,7 +78,7 @@ void RemoteCluster::Begin(const Plan& plan) {
     sampler_ = std::make_unique<RemoteSampler>(
         plan.chunk.table, shards_, plan.grants.limiter->batch_items,
         SeedFor(config_, kSeedReplay, incarnation_),
-        ReadsPriorities(table.sampler) || ReadsPriorities(table.evictor));
+        ReadsPriorities(table.sampler) || ReadsPriorities(table.evictor), overlaps ? 2 : 1);
     census_.emplace(plan.chunk.table, shards_, [this](int64_t items) { grants_.Recount(items); });
   } else {
     reader_ = std::make_unique<RemoteReader>(plan.chunk.table, shards_, plan.grants.batch_chunks,

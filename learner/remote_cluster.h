@@ -39,7 +39,7 @@ class RemoteCluster final : public Cluster, private Switchboard::Listener {
 
   GrantBook& grants() override { return grants_; }
   std::optional<EnvSpec> AwaitSpec(double seconds) override;
-  void Begin(const Plan& plan) override;
+  void Begin(const Plan& plan, bool overlaps) override;
   ReplayReader& reader() override { return *reader_; }
   ReplaySampler& sampler() override { return *sampler_; }
   void Publish(std::shared_ptr<const PolicyFile> policy) override;

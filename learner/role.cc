@@ -112,7 +112,7 @@ absl::Status ServeIncarnation(const Config& config, const RunFolder& folder, Lea
     GR_RETURN_IF_ERROR(files.WriteDurably(folder.config(), config.ToYaml()));
     GR_RETURN_IF_ERROR(files.Remove(folder.summary()));
     outcome = Learner({config, folder, claim.incarnation, *cluster, make_trainer, board,
-                       interrupt.get_token(), finish.get_token()},
+                       interrupt.get_token(), finish.get_token(), role.on_gpu},
                       std::move(checkpoint))
                   .Run();
     lobby.Disband(absl::CancelledError("has stopped"));

@@ -16,6 +16,7 @@ namespace greenroom {
 struct LearnerRole {
   ListenFlags listen;
   bool stay = false;  // Idle, and do not return, when the run has finished.
+  bool on_gpu = false;
   TrainerFactory make_trainer;
   std::function<Workplace()> find_workplace;  // In its place, if there are several learners.
   EngineFactory make_engine;                  // For `inference: learner`.

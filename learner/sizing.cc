@@ -23,10 +23,11 @@ double Bytes(const Schema& schema) {
 
 std::string MemoryNeeds::ToString() const {
   return absl::StrCat("learner ", FormatBytes(learner), ", replay ", FormatBytes(replay),
-                      ", each actor ", FormatBytes(actor));
+                      ", each actor ", FormatBytes(actor),
+                      gpu > 0 ? "; and on the GPU " + FormatBytes(gpu) : "");
 }
 
-absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& plan) {
+absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& plan, bool on_gpu) {
   const auto environments = static_cast<double>(config.envs_per_actor);
   const auto batch_chunks = static_cast<double>(plan.grants.batch_chunks);
   const auto window = static_cast<double>(GrantWindow(plan.grants, config.actors));
@@ -60,19 +61,26 @@ absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& pla
     // The batch as chunks, joined, and shuffled, and the next one's chunks.
     needs.learner = 4 * batch_chunks * needs.chunk;
   }
+  // A GPU holds about as many copies of a batch again. The host's are then its chunks, and two in
+  // pinned memory.
+  if (on_gpu) needs.gpu = needs.learner;
+  double& device = on_gpu ? needs.gpu : needs.learner;
   if (config.inference == "learner") {
-    needs.learner += Bytes(policy.weights) +
-                     static_cast<double>(config.actors) * environments * Bytes(policy.values);
+    device += Bytes(policy.weights) +
+              static_cast<double>(config.actors) * environments * Bytes(policy.values);
   }
   for (const auto& [name, network] : plan.networks) {
     GR_ASSIGN_OR_RETURN(const GraphTypes types, InferTypes(network.graph, network.inputs));
-    // Weights, gradients and Adam's two moments, and a copy to save.
-    needs.learner += 8 * Bytes(types.weights);
+    // Weights, gradients and Adam's two moments. The host has a copy to save, and a GPU two with
+    // which to check its graphs.
+    const double state = 4 * Bytes(types.weights);
+    device += on_gpu ? 3 * state : state;
+    needs.learner += state;
     // Images are encoded a minibatch at a time.
     const double at_once =
         plan.encoded_rows > 0 ? std::min(rows, static_cast<double>(plan.encoded_rows)) : rows;
     for (const auto& [value, type] : types.values) {
-      needs.learner += (value.starts_with(kImagePrefix) ? at_once : rows) * Bytes({{value, type}});
+      device += (value.starts_with(kImagePrefix) ? at_once : rows) * Bytes({{value, type}});
     }
   }
   return needs;

@@ -13,12 +13,14 @@ struct MemoryNeeds {
   double item = 0;   // Off-policy.
   double actor = 0;  // Each.
   double replay = 0;
-  double learner = 0;
+  double learner = 0;  // On its host.
+  double gpu = 0;
 
   std::string ToString() const;
 };
 
-absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& plan);
+absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& plan,
+                                           bool on_gpu = false);
 
 // Refuses chunks that cannot be sent or stored, and `needed` bytes that exceed `available`.
 absl::Status CheckFits(const Config& config, const MemoryNeeds& needs, double needed,

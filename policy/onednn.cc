@@ -24,7 +24,9 @@ class Library {
  private:
   void* Open() {
     const std::string name = absl::StrCat("libdnnl.so.", DNNL_VERSION_MAJOR);
-    void* handle = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+    // LibTorch exports parts of another version of oneDNN, which ours must not take for its own.
+    const bool beside_torch = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+    void* handle = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL | (beside_torch ? RTLD_DEEPBIND : 0));
     if (handle == nullptr) status_ = Failed("a policy for images needs oneDNN: ", dlerror());
     return handle;
   }

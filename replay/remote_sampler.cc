@@ -1,5 +1,7 @@
 #include "replay/remote_sampler.h"
 
+#include <deque>
+
 #include "common/rpc/codec.h"
 #include "replay/mixing.h"
 #include "replay/shard_stream.h"
@@ -34,13 +36,20 @@ class RemoteSampler::Link {
     request.set_count(count);
     if (!samples_) samples_.emplace(shard_, &v1::Replay::Stub::Sample);
     samples_->Write(request);
+    ++unanswered_;
   }
 
-  // After Ask. A shard that fails has no mass until it answers again.
+  // Once for each Ask, in their order. A shard that fails has no mass until it answers again.
   absl::StatusOr<Samples> Receive() {
     v1::SampleResponse response;
     mass_ = 0;
+    if (lost_ > 0) {
+      --lost_;
+      return Samples();
+    }
+    --unanswered_;
     if (!samples_ || !samples_->Read(response)) {
+      lost_ = std::exchange(unanswered_, 0);
       absl::Status failure = samples_ ? samples_->Finish() : absl::OkStatus();
       samples_.reset();
       if (absl::IsInvalidArgument(failure)) return failure;
@@ -65,16 +74,25 @@ class RemoteSampler::Link {
   std::optional<ShardStream<v1::SampleRequest, v1::SampleResponse>> samples_;
   std::optional<ShardStream<v1::UpdateRequest, v1::UpdateResponse>> updates_;
   std::optional<Retries> retries_;
+  int unanswered_ = 0;  // Requests on the present stream.
+  int lost_ = 0;        // Those before them, whose stream has failed.
   double mass_ = 0;
   uint64_t table_boot_ = 0;
 };
 
+// A draw that the shards are making.
+struct RemoteSampler::Request {
+  std::vector<std::shared_ptr<Link>> links;
+  std::optional<Mix> mix;  // Unless no shard had any mass.
+};
+
 RemoteSampler::RemoteSampler(std::string table, ShardDirectory& shards, int64_t count,
-                             uint64_t seed, bool sends_priorities)
+                             uint64_t seed, bool sends_priorities, size_t in_flight)
     : table_(std::move(table)),
       shards_(shards),
       count_(count),
       sends_priorities_(sends_priorities),
+      in_flight_(in_flight),
       random_(seed) {}
 
 RemoteSampler::~RemoteSampler() {
@@ -103,14 +121,20 @@ absl::Status RemoteSampler::UpdatePriorities(const Draw& draw, std::span<const f
 
 void RemoteSampler::DrawAll() {
   constexpr double kSecondsBetweenTries = 0.005;
-  std::map<uint64_t, Link> links;  // By the shard's boot.
+  std::map<uint64_t, std::shared_ptr<Link>> links;  // By the shard's boot.
+  std::deque<Request> requests;
   for (auto live = shards_.AwaitLive(); !live.empty(); live = shards_.AwaitLive()) {
     ForgetDeparted(live, links);
-    std::vector<Link*> in_order;
+    std::vector<std::shared_ptr<Link>> in_order;
     in_order.reserve(live.size());
-    for (const auto& shard : live)
-      in_order.push_back(&links.try_emplace(shard.boot, shard, table_).first->second);
-    absl::StatusOr<Draw> draw = DrawOnce(in_order);
+    for (const auto& shard : live) {
+      std::shared_ptr<Link>& link = links[shard.boot];
+      if (link == nullptr) link = std::make_shared<Link>(shard, table_);
+      in_order.push_back(link);
+    }
+    while (requests.size() < in_flight_) requests.push_back(Ask(in_order));
+    absl::StatusOr<Draw> draw = Receive(requests.front());
+    requests.pop_front();
     if (absl::IsUnavailable(draw.status())) {
       Sleep(kSecondsBetweenTries, {});
       continue;
@@ -122,12 +146,12 @@ void RemoteSampler::DrawAll() {
 }
 
 // Every shard is asked, if only for nothing, since its answer brings its mass up to date.
-absl::StatusOr<Draw> RemoteSampler::DrawOnce(std::span<Link* const> links) {
+RemoteSampler::Request RemoteSampler::Ask(const std::vector<std::shared_ptr<Link>>& links) {
   std::unique_lock lock(mutex_);
   const std::map<uint64_t, Update> updates = std::exchange(updates_, {});
   lock.unlock();
   std::vector<double> masses;
-  for (Link* link : links) {
+  for (const auto& link : links) {
     if (const auto own = updates.find(link->table_boot()); own != updates.end())
       link->Send(own->second);
     masses.push_back(link->mass());
@@ -135,7 +159,11 @@ absl::StatusOr<Draw> RemoteSampler::DrawOnce(std::span<Link* const> links) {
   std::optional<Mix> mix;
   if (std::ranges::max(masses) > 0) mix.emplace(masses, count_, random_);
   for (size_t i = 0; i < links.size(); ++i) links[i]->Ask(mix ? mix->CountFrom(i) : 0);
+  return {links, std::move(mix)};
+}
 
+absl::StatusOr<Draw> RemoteSampler::Receive(const Request& request) {
+  const auto& [links, mix] = request;
   std::vector<Samples> parts;
   bool whole = true;
   for (size_t i = 0; i < links.size(); ++i) {

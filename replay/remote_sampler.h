@@ -13,13 +13,14 @@
 namespace greenroom {
 
 // Draws batches of `count` items over the live shards, in proportion to their masses, on a thread
-// of its own that stays up to two batches ahead.
+// of its own that stays up to `in_flight` + 1 batches ahead.
 class RemoteSampler final : public ReplaySampler {
  public:
   // `shards` must outlive the sampler, which closes it when it is destroyed. A table whose
-  // selectors read no priorities need not be sent any.
+  // selectors read no priorities need not be sent any. The shards are asked for `in_flight`
+  // draws at once, so with 2 they make the next while this one travels and is merged.
   RemoteSampler(std::string table, ShardDirectory& shards, int64_t count, uint64_t seed,
-                bool sends_priorities = true);
+                bool sends_priorities = true, size_t in_flight = 1);
   ~RemoteSampler() override;
 
   absl::StatusOr<std::optional<Draw>> Sample(double seconds) override;
@@ -28,18 +29,21 @@ class RemoteSampler final : public ReplaySampler {
 
  private:
   class Link;
+  struct Request;
   struct Update {
     std::vector<uint64_t> keys;
     std::vector<float> priorities;
   };
 
   void DrawAll();
-  absl::StatusOr<Draw> DrawOnce(std::span<Link* const> links);
+  Request Ask(const std::vector<std::shared_ptr<Link>>& links);
+  absl::StatusOr<Draw> Receive(const Request& request);
 
   const std::string table_;
   ShardDirectory& shards_;
   const int64_t count_;
   const bool sends_priorities_;
+  const size_t in_flight_;
   Random random_;
   BoundedQueue<absl::StatusOr<Draw>> ready_{1, SIZE_MAX};
   std::atomic<bool> empty_ = false;

@@ -16,7 +16,7 @@ greenroom_executable(core_tests PCH test
           envs/builtin_test.cc envs/previous_step_test.cc envs/python_test.cc envs/states_test.cc
           envs/spinner_test.cc envs/vector_test.cc
           learner/advice_test.cc learner/checkpoints_test.cc learner/config_test.cc
-          learner/config_text_test.cc learner/grant_book_test.cc learner/inference/batcher_test.cc
+          learner/config_text_test.cc learner/cuda/device_test.cc learner/grant_book_test.cc learner/inference/batcher_test.cc
           learner/learner_test.cc
           policy/exploration_test.cc policy/policy_test.cc
           replay/queue_table_test.cc replay/selector_test.cc replay/snapshot_store_test.cc
@@ -48,7 +48,7 @@ greenroom_executable(torch_tests PCH torch_test
           learner/nn/network_test.cc learner/nn/shortcuts_test.cc
   PRIVATE greenroom_acting greenroom_test_support greenroom_torch)
 
-# What tools/gpu-check runs. It needs no gRPC.
+# What tools/gpu-check runs.
 greenroom_executable(device_tests PCH torch_test
   SOURCES gpu/capture_test.cc gpu/device_test.cc gpu/halves_test.cc gpu/recorder.cc
           learner/losses/reference_test.cc
@@ -56,12 +56,29 @@ greenroom_executable(device_tests PCH torch_test
 set_property(SOURCE learner/losses/reference_test.cc
   PROPERTY COMPILE_DEFINITIONS GREENROOM_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 
+# The code under learner/cuda, against stand-ins for NVIDIA's libraries.
+greenroom_executable(fake_gpu_tests PCH torch_test
+  SOURCES gpu/fake/cuda_runtime.cc gpu/grids_test.cc gpu/nccl_test.cc gpu/recorder.cc
+          ${PROJECT_SOURCE_DIR}/learner/cuda/nccl_collective.cc
+  PRIVATE greenroom_acting greenroom_test_support greenroom_torch absl::synchronization)
+target_include_directories(fake_gpu_tests PRIVATE gpu/fake)
+set_property(TARGET fake_gpu_tests PROPERTY WITHOUT_CUDA ON)
+
+add_library(fake_driver SHARED gpu/fake/driver.c)
+set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 EXPORT_COMPILE_COMMANDS OFF
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fake-driver)
+
+greenroom_executable(plain_form_tests PCH torch_test
+  SOURCES learner/nn/plain_form_test.cc
+  PRIVATE greenroom_acting greenroom_test_support greenroom_torch)
+
 greenroom_executable(inference_tests PCH grpc
   SOURCES learner/inference/service_test.cc
   PRIVATE greenroom_actor_role greenroom_learner_role greenroom_test_support greenroom_torch)
 
 # Python environments are found in the working folder.
-foreach(program core_tests device_tests inference_tests rpc_tests torch_tests)
+foreach(program core_tests device_tests fake_gpu_tests inference_tests plain_form_tests rpc_tests
+                torch_tests)
   gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120 NO_PRETTY_VALUES
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/simulators
     PROPERTIES TIMEOUT 300)

@@ -2,5 +2,3 @@
 
 #include "ATen/ATen.h"
 #include "base.h"
-#include "torch/csrc/autograd/function.h"
-#include "torch/csrc/autograd/functions/utils.h"

@@ -3,6 +3,6 @@
 set -euo pipefail
 
 preset=conda
-[[ ! -x $CONDA_PREFIX/bin/nvcc ]] || preset=cuda
+[[ -z ${GREENROOM_NVCC:-} ]] || preset=cuda
 cmake --preset "$preset" -DGREENROOM_TESTS=OFF -DGREENROOM_CCACHE=OFF
 cmake --build build --target programs

@@ -6,17 +6,18 @@ The programs look in ../lib first. The C library and the GPU's driver are left t
 import hashlib
 import os
 import re
+import runpy
 import shutil
 import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from .errors import ClusterError
+from .errors import ClusterError, UsageError
 from .programs import greenroom, run
 
 MEMBER_PROGRAMS = ("greenroom", "greenroom-actor", "greenroom-replay")
-ALL_PROGRAMS = (*MEMBER_PROGRAMS, "greenroom-learner", "greenroom-inline")
+LEARNER = "greenroom-learner"
 HOSTS_OWN = re.compile(r"(ld-linux.*|lib(c|m|mvec|dl|rt|pthread|resolv|util|cuda|nvidia-.*))\.so.*")
 # These open others from their own folder as they run, which ldd cannot see.
 OPENED_LATER = {
@@ -25,13 +26,15 @@ OPENED_LATER = {
     "libmkl_core": r"libmkl_(def|mc3|avx\w*|vml_\w+)\.so\.\d+",
     "libmkl_rt": r"libmkl_(core|intel_lp64|intel_thread|gnu_thread|sequential)\.so\.\d+",
     "libtorch_cuda": r"lib(torch_cuda_linalg|caffe2_nvrtc)\.so|libnvrtc(-builtins)?\.so[.\d]+",
+    "libnvrtc": r"libnvrtc-builtins\.so[.\d]+",
     "libcudnn": r"libcudnn_\w+\.so\.\d+",
 }
 
 
 @dataclass(frozen=True)
 class Build:
-    programs: list[Path]
+    # By the names that they must have.
+    programs: dict[str, Path]
     # Each file, and the names under which it is loaded.
     libraries: dict[Path, list[str]]
 
@@ -39,8 +42,8 @@ class Build:
         """With a `store`, the libraries are links into it, and are copied there only once."""
         for part in ("bin", "lib"):
             (folder / part).mkdir(parents=True, exist_ok=True)
-        for program in self.programs:
-            shutil.copy(program, folder / "bin")
+        for name, program in self.programs.items():
+            shutil.copy(program, folder / "bin" / name)
         for library, names in self.libraries.items():
             copy = folder / "lib" / names[0]
             stored = store / stored_name(library) if store else copy
@@ -64,9 +67,10 @@ def stored_name(library: Path) -> str:
     return f"{hashlib.sha256(os.fsencode(identity)).hexdigest()[:16]}-{library.name}"
 
 
-def linked_by(file: Path) -> list[Path]:
+def linked_by(file: Path, variables: list[str]) -> list[Path]:
     found = []
-    for name, place in re.findall(r"(?m)^\s*(\S+) => (.+?)(?: \(0x\w+\))?$", run(["ldd", file])):
+    listing = run(["env", *variables, "ldd", file])
+    for name, place in re.findall(r"(?m)^\s*(\S+) => (.+?)(?: \(0x\w+\))?$", listing):
         if HOSTS_OWN.fullmatch(Path(name).name):
             continue
         if place == "not found":
@@ -75,22 +79,39 @@ def linked_by(file: Path) -> list[Path]:
     return found
 
 
+def find_learner(gpu: bool) -> tuple[Path, list[str]]:
+    """The program, and the variables under which it finds its libraries. A wheel has several."""
+    chooser = greenroom().parents[1] / "learner.py"
+    if not chooser.exists():
+        return greenroom().with_name(LEARNER), []
+    wheel = runpy.run_path(str(chooser))
+    try:
+        program, variables = wheel["choose"](gpu)
+    except wheel["NoLearnerError"] as error:
+        raise UsageError(str(error)) from None
+    if fault := variables.get("GREENROOM_CUDA_FAULT"):
+        raise UsageError(f"{fault}. To train without a GPU, set device=cpu")
+    return Path(program), [f"{name}={value}" for name, value in variables.items()]
+
+
 @cache
-def find_build(learner: bool) -> Build:
-    """Without the learner, it has no LibTorch."""
-    names = ALL_PROGRAMS if learner else MEMBER_PROGRAMS
-    programs = [greenroom().with_name(name) for name in names]
+def find_build(learner: bool, gpu: bool = True) -> Build:
+    """Without the learner, it has no LibTorch. Without `gpu`, a wheel's has little of CUDA."""
+    programs = {name: greenroom().with_name(name) for name in MEMBER_PROGRAMS}
+    variables: list[str] = []
+    if learner:
+        programs[LEARNER], variables = find_learner(gpu)
     loaded: dict[str, Path] = {}
-    waiting = [library for program in programs for library in linked_by(program)]
+    waiting = [each for program in programs.values() for each in linked_by(program, variables)]
     while waiting:
         library = waiting.pop(0)
         if library.name in loaded:
             continue
         loaded[library.name] = library
-        if form := OPENED_LATER.get(library.name.partition(".")[0]):
+        if form := OPENED_LATER.get(re.split("[-.]", library.name)[0]):
             for other in sorted(library.parent.iterdir()):
                 if re.fullmatch(form, other.name):
-                    waiting += [other, *linked_by(other)]
+                    waiting += [other, *linked_by(other, variables)]
 
     # ldd shows one name for a file that is asked for under two, as OpenMP's runtime is.
     libraries: dict[Path, list[str]] = {library.resolve(): [] for library in loaded.values()}

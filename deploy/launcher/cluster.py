@@ -30,8 +30,10 @@ def check_name(name: str) -> str:
     return name
 
 
-def name_for(config: Path) -> str:
-    name = re.sub("[^a-z0-9]+", "-", config.stem.lower()).lstrip("-0123456789")
+def name_for(config: str) -> str:
+    """`config` may be the first of some key=value pairs."""
+    stem = "" if re.match("[^/]*=", config) else Path(config).stem
+    name = re.sub("[^a-z0-9]+", "-", stem.lower()).lstrip("-0123456789")
     return name[:40].rstrip("-") or "greenroom"
 
 
@@ -48,7 +50,7 @@ class Cluster:
     facts: dict[str, Any] = field(default_factory=dict)
 
     @staticmethod
-    def plan(config: Path, overrides: Sequence[str], name: str | None) -> "Cluster":
+    def plan(config: str, overrides: Sequence[str], name: str | None) -> "Cluster":
         name = name_for(config) if name is None else check_name(name)
         try:
             check = [str(greenroom()), "check", "--json", "--config-only"]
@@ -127,9 +129,16 @@ class Cluster:
         if self.credentials:
             run([greenroom(), "credentials", self.credentials])
 
-    def learner_config(self, cores: float = 0) -> dict[str, Any]:
-        """For learners that each have `cores` to themselves, where that is known."""
+    @property
+    def may_use_gpu(self) -> bool:
+        return bool(self.config["device"] != "cpu")
+
+    def learner_config(self, cores: float = 0, gpus: int = 0) -> dict[str, Any]:
+        """For learners that each have `cores` to themselves, where that is known, and `gpus`."""
         config = {key: value for key, value in self.config.items() if key != "deploy"}
+        # A GPU that was asked for and is not there must not be passed over.
+        if gpus and config["device"] == "auto":
+            config["device"] = "cuda"
         # Left alone, it would set a core aside for every actor of the cluster.
         if cores and not config["learner"].get("threads"):
             config["learner"] = config["learner"] | {"threads": min(1024, max(1, int(cores)))}

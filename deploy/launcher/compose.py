@@ -116,6 +116,8 @@ class Compose(NearTarget):
                 },
                 "deploy": {"resources": {"limits": limits, "reservations": {"devices": gpus}}},
             }
+            # NCCL needs far more than Docker's 64 MB.
+            | ({"shm_size": "1gb"} if asked.gpus else {})
             | ({} if self.image else {"pull_policy": "never"})
         )
 
@@ -221,7 +223,10 @@ class Compose(NearTarget):
         (credentials / "grafana-password").write_text(secrets.token_urlsafe())
         (folder / "grafana").mkdir()
         write_context(cluster, folder / "environment")
-        write_json(folder / "config.json", cluster.learner_config(self.resources["learner"].cpus))
+        write_json(
+            folder / "config.json",
+            cluster.learner_config(self.resources["learner"].cpus, self.resources["learner"].gpus),
+        )
         write_json(folder / "prometheus.yml", self.scrape_config())
         project = {
             "name": self.project,

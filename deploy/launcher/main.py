@@ -151,7 +151,7 @@ def make_parser() -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=meaning, description=meaning)
         command.set_defaults(action=action)
         if action in (up, build_image):
-            command.add_argument("config", type=Path, metavar="CONFIG")
+            command.add_argument("config", metavar="CONFIG", help="a file, or a shipped one's name")
             command.add_argument("overrides", nargs="*", default=[], metavar="key=value")
         if action is up:
             command.add_argument("--name", help="by default, the config's")

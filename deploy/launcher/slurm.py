@@ -81,7 +81,9 @@ class Slurm(NearTarget):
     def write_folder(self) -> None:
         """A job may start days from now, so it gets a build that a later one cannot change."""
         cluster, folder = self.cluster, self.cluster.folder
-        find_build(learner=True).copy_to(folder, folder.parent / ".libraries")
+        find_build(learner=True, gpu=cluster.may_use_gpu).copy_to(
+            folder, folder.parent / ".libraries"
+        )
         cluster.make_credentials()
         commands = Commands(
             program=f"{folder}/bin/greenroom",
@@ -100,9 +102,9 @@ class Slurm(NearTarget):
         }
         for shard in range(cluster.shards):
             roles[f"replay-{shard}"] = commands.replay(f"{self.run_dir}/replay-{shard}")
-        steps = self.components[1:]
+        steps, learner = self.components[1:], self.requests["learner"]
         contents: dict[str, Path | str] = {
-            "config.json": to_json(cluster.learner_config(self.requests["learner"].cpus)),
+            "config.json": to_json(cluster.learner_config(learner.cpus, learner.gpus)),
             "setup.sh": f"{self.prologue}\n{cluster.deploy.get('setup') or ''}\n",
             "settings.sh": settings_script(
                 run_dir=str(self.run_dir),

@@ -180,7 +180,7 @@ class Ssh(Target):
                 port = self.port + 2 + int(unit.removeprefix("replay-"))
                 roles[unit] = commands.replay(f"{run_dir}/{unit}", port)
 
-        build = find_build("learner" in host.roles)
+        build = find_build("learner" in host.roles, self.cluster.may_use_gpu)
         contents: dict[str, Path | str] = {
             "config.json": to_json(cluster.learner_config(self.cores_for_each_learner())),
             "setup.sh": cluster.deploy.get("setup") or "",
@@ -196,7 +196,7 @@ class Ssh(Target):
             ),
         }
         contents |= {name: SCRIPTS / name for name in ("host.sh", "keep.sh")}
-        contents |= {f"bin/{program.name}": program for program in build.programs}
+        contents |= {f"bin/{name}": program for name, program in build.programs.items()}
         contents |= {f"files/{name}": file for name, file in self.files.items()}
         for name, words in roles.items():
             contents[f"roles/{name}.sh"] = role_script(words, workdir, self.prologue)
@@ -212,7 +212,7 @@ class Ssh(Target):
         command = self.remote(host, "bash", "-c", unpack, self.folder(host))
         run(command, partial(write_tar, self.contents(host)))
         missing = self.ask(host, "missing").splitlines()
-        build = find_build("learner" in host.roles)
+        build = find_build("learner" in host.roles, self.cluster.may_use_gpu)
         libraries = {stored_name(file): file for file in build.libraries}
         libraries = {name: file for name, file in libraries.items() if name in missing}
         if size := sum(file.stat().st_size for file in libraries.values()):

@@ -17,9 +17,11 @@ struct Court {
 
   void Declare(Options options) {
     options.Add("scale", scale, "Pixels on each side of a cell.").Between(1, 32);
+    options.Add("border", border, "Blank pixels around the court.").Between(0, 32);
   }
 
-  Space Screen() const { return Space::Bytes(kObservation, {kCells * scale, kCells * scale}); }
+  int64_t side() const { return kCells * scale + 2 * border; }
+  Space Screen() const { return Space::Bytes(kObservation, {side(), side()}); }
 
   void Reset(Random& random) {
     const auto draw = [&](int64_t count) { return static_cast<double>(random.Below(count)); };
@@ -41,20 +43,21 @@ struct Court {
     const std::span<uint8_t> screen = out.At<uint8_t>(kObservation);
     const auto paint = [&](double x, double y, uint8_t shade) {
       const auto pixel = [&](double cell) {
-        return std::clamp<int64_t>(std::llround(cell), 0, kCells - 1) * scale;
+        return std::clamp<int64_t>(std::llround(cell), 0, kCells - 1) * scale + border;
       };
       for (int64_t row = pixel(y); row < pixel(y) + scale; ++row) {
-        std::ranges::fill(screen.subspan(row * kCells * scale + pixel(x), scale), shade);
+        std::ranges::fill(screen.subspan(row * side() + pixel(x), scale), shade);
       }
     };
     const auto& [x, y, slant, paddle] = state;
     std::ranges::fill(screen, 0);
-    for (const double side : {-1, 0, 1}) paint(paddle + side, kCells - 1, kPaddle);
+    for (const double offset : {-1, 0, 1}) paint(paddle + offset, kCells - 1, kPaddle);
     paint(x, y, kBall);
   }
 
   std::array<double, 4> state{};
   int64_t scale = 1;
+  int64_t border = 0;
 };
 
 struct Catch : Court {

@@ -81,6 +81,8 @@ class ActorCritic {
   // Notes how much of the returns' variance the values explain.
   void ReportFit(const Tensor& values, const Tensor& returns, const Tensor& valid);
 
+  bool normalizes_observations() const { return features_.normalizes(); }
+
   // Comes after learning, so that the learner sees a batch as its actors did.
   void UpdateObservationStatistics(const TensorMap& batch) {
     features_.UpdateStatistics(batch, batch.at(kValid));

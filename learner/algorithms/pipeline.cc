@@ -40,8 +40,10 @@ Collected Pipeline::Collect() {
   const float* next = results[0].data_ptr<float>();
   const float* end = next + results[0].numel();
   for (const auto& [name, weight] : policy_weights_) {
-    Column& column = outcome.weights[name] = Column({DType::kFloat32, weight.sizes().vec()});
-    next = std::ranges::copy_n(next, weight.numel(), column.As<float>().begin()).in;
+    outcome.weights[name] =
+        *Column::FromBytes({DType::kFloat32, weight.sizes().vec()},
+                           {reinterpret_cast<const char*>(next), weight.nbytes()});
+    next += weight.numel();
   }
   outcome.learned.priorities.assign(next, end);
   return outcome;

@@ -2,6 +2,7 @@
 
 #include "ATen/ATen.h"
 #include "ATen/Parallel.h"
+#include "absl/cleanup/cleanup.h"
 #include "c10/core/AutogradState.h"
 
 #include "common/core/kernels.h"
@@ -32,11 +33,6 @@ Result Guarded(const Config& config, Body body) {
   } catch (const std::exception& error) {
     return Failed("LibTorch: ", error.what());
   }
-}
-
-at::Device ChooseDevice(const std::string& name) {
-  if (name != "auto") return {name};
-  return GpuCount() > 0 ? at::kCUDA : at::kCPU;
 }
 
 // All are settings of each thread.
@@ -129,7 +125,10 @@ class TorchTrainer final : public Trainer {
   absl::StatusOr<MetricValues> TakeMetrics() override {
     return Guard<absl::StatusOr<MetricValues>>([&] {
       if (!pipeline_) workshop_.metrics.Receive(workshop_.metrics.Drain());
-      return workshop_.metrics.Take();
+      MetricValues metrics = workshop_.metrics.Take();
+      if (const auto share = workshop_.steps.TakeReplayedShare())
+        metrics["replayed_share"] = *share;
+      return metrics;
     });
   }
 
@@ -163,6 +162,8 @@ class TorchTrainer final : public Trainer {
  private:
   template <typename Result, typename Body>
   Result Guard(Body body) const {
+    collective_->SetBusy(true);
+    const absl::Cleanup rest = [&] { collective_->SetBusy(false); };
     return Guarded<Result>(workshop_.config, std::move(body));
   }
 
@@ -213,31 +214,26 @@ class TorchTrainer final : public Trainer {
 
 }  // namespace
 
-absl::Status CheckDeviceExists(const std::string& device) {
-  return Guarded<absl::Status>(Config(), [&] {
-    const at::Device chosen = ChooseDevice(device);
-    if (chosen.is_cpu() || std::max<int>(chosen.index(), 0) < GpuCount()) return absl::OkStatus();
-    return Invalid("device: there is no ", device, "; ", DescribeGpus());
-  });
-}
-
 absl::StatusOr<std::unique_ptr<Trainer>> MakeTorchTrainer(const Config& config, const Plan& plan,
                                                           int threads, Peers* peers,
                                                           Accelerator* accelerator) {
-  GR_RETURN_IF_ERROR(CheckDeviceExists(config.device));
+  GR_ASSIGN_OR_RETURN(const std::optional<VisibleGpu> gpu,
+                      ChooseGpu(config.device, FindCudaSupport));
   return Guarded<absl::StatusOr<std::unique_ptr<Trainer>>>(config, [&] {
     SetUpThreads(threads);
-    KeepFreedMemory();
-    const at::Device device = ChooseDevice(config.device);
+    if (config.learner.fused) KeepFreedMemory();
     std::shared_ptr<Accelerator> chosen;
     if (accelerator != nullptr) {
       chosen.reset(accelerator, [](Accelerator* /*borrowed*/) {});
-    } else if (!device.is_cpu()) {
-      chosen = OpenGpu(device);
+    } else if (gpu) {
+      chosen = OpenGpu(gpu->index, {.sizes_vary = config.inference == "learner",
+                                    .nccl_timeout_seconds = config.learner.nccl_timeout_seconds});
       Inform(absl::StrCat("device: ", config.device, " is ", chosen->device().str(), ", ",
                           chosen->name()));
     } else if (config.device == "auto") {
-      Inform("device: auto is the CPU, since " + DescribeGpus());
+      Inform("device: auto is the CPU, since " + (NvidiaDriver::Ask().gpus.empty()
+                                                      ? "NVIDIA's driver shows no GPU"
+                                                      : FindCudaSupport().fault));
     }
     return std::make_unique<TorchTrainer>(config, plan, std::move(chosen), peers);
   });

@@ -7,9 +7,6 @@ namespace greenroom {
 
 class Accelerator;
 
-// Fails with kInvalidArgument if `device` names a GPU that is not there.
-absl::Status CheckDeviceExists(const std::string& device);
-
 // A TrainerFactory that runs the config's algorithm in LibTorch. Its exceptions end here.
 // `peers`, if there are several learners, must outlive the trainer. So must `accelerator`, which
 // takes the place of the config's device.

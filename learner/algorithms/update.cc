@@ -14,7 +14,7 @@ Steps StepsOf(const TensorMap& batch) {
 // All learners draw all the rows, so that their generators stay alike.
 Tensor Workshop::Noise(at::IntArrayRef shape) {
   return steps.FromHost([this, own = shape.vec()] {
-    Tensor noise = NewFloats(own);
+    Tensor noise = at::empty(own, at::kFloat);
     for (int64_t rank = 0; rank < collective.size(); ++rank) {
       for (float& number : std::span(Out(noise), noise.numel())) {
         const auto drawn = static_cast<float>(random.Normal());

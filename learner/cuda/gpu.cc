@@ -1,14 +1,14 @@
 #include "learner/cuda/gpu.h"
 
 #include "ATen/ATen.h"
-#include "ATen/cuda/CUDAContext.h"
-#include "ATen/cuda/CUDAEvent.h"
+#include "ATen/core/CachingHostAllocator.h"
 #include "ATen/cuda/CUDAGraph.h"
+#include "absl/cleanup/cleanup.h"
+#include "c10/core/Event.h"
 #include "c10/cuda/CUDACachingAllocator.h"
 #include "c10/cuda/CUDAGuard.h"
 
 #include "learner/cuda/nccl_collective.h"
-#include "learner/nn/warn.h"
 
 namespace greenroom {
 namespace {
@@ -17,24 +17,36 @@ using c10::cuda::CUDAStream;
 
 // Work that is queued on `later` from now on waits for all that is queued on `earlier`.
 void Order(const CUDAStream& earlier, const CUDAStream& later) {
-  at::cuda::CUDAEvent event;
+  c10::Event event(at::kCUDA);
   event.record(earlier);
   event.block(later);
 }
 
+// 13000 is 13.0.
+std::string VersionName(int version) {
+  return absl::StrCat(version / 1000, ".", version % 1000 / 10);
+}
+
 class Gpu final : public Accelerator {
  public:
-  explicit Gpu(at::DeviceIndex index)
-      : work_(c10::cuda::getStreamFromPool(false, index)),
+  Gpu(at::DeviceIndex index, const GpuOptions& options)
+      : options_(options),
+        work_(c10::cuda::getStreamFromPool(false, index)),
         uploads_(c10::cuda::getStreamFromPool(false, index)),
         downloads_(c10::cuda::getStreamFromPool(false, index)),
         current_(work_) {
-    at::globalContext().setBenchmarkCuDNN(true);  // Shapes never change.
+    // Both are settings of the whole process. cuDNN would round float32 inputs to TF32's 10 bits.
+    at::globalContext().setAllowTF32CuDNN(false);
+    // It times its algorithms for each new shape, and waits for the whole device to do so, which
+    // breaks a capture on any thread. The update's own shapes are all met before their capture.
+    at::globalContext().setBenchmarkCuDNN(!options.sizes_vary);
   }
 
   at::Device device() const override { return work_.device(); }
   std::string name() const override {
-    return at::cuda::getDeviceProperties(work_.device_index())->name;
+    cudaDeviceProp properties{};
+    C10_CUDA_CHECK(cudaGetDeviceProperties(&properties, work_.device_index()));
+    return properties.name;
   }
 
   // LibTorch's allocators keep pinned and device memory for reuse, and hand out no block that a
@@ -65,7 +77,7 @@ class Gpu final : public Accelerator {
               .copy_(tensor, /*non_blocking=*/true));
       tensor.record_stream(downloads_);
     }
-    const auto done = std::make_shared<at::cuda::CUDAEvent>();
+    const auto done = std::make_shared<c10::Event>(at::kCUDA);
     done->record(downloads_);
     return [done, copies = std::move(copies)] {
       done->synchronize();
@@ -78,6 +90,10 @@ class Gpu final : public Accelerator {
   std::function<void()> Capture(const std::function<void()>& body) override {
     const auto graph = std::make_shared<at::cuda::CUDAGraph>();
     work_.synchronize();
+    at::globalContext().setBenchmarkCuDNN(false);  // What it has found so far is still used.
+    const absl::Cleanup search_again = [&] {
+      at::globalContext().setBenchmarkCuDNN(!options_.sizes_vary);
+    };
     graph->capture_begin(pool_, cudaStreamCaptureModeThreadLocal);
     std::exception_ptr failure;
     try {
@@ -88,49 +104,66 @@ class Gpu final : public Accelerator {
     try {
       graph->capture_end();
     } catch (const c10::Error&) {
-      Abandon();
-      if (!failure) throw;
+      if (!failure) failure = std::current_exception();
     }
-    if (failure) std::rethrow_exception(failure);
-    return [graph] { graph->replay(); };
+    if (!failure) return [graph] { graph->replay(); };
+    LeavePool();
+    std::rethrow_exception(failure);
   }
 
-  std::unique_ptr<Collective> Join(Peers& peers) override { return JoinByNccl(peers); }
+  std::unique_ptr<Collective> Join(Peers& peers) override {
+    return JoinByNccl(
+        peers,
+        {.select = [index = work_.device_index()] { c10::cuda::set_device(index, /*force=*/true); },
+         .stream = [] { return c10::cuda::getCurrentCUDAStream().stream(); }},
+        options_.nccl_timeout_seconds);
+  }
 
  private:
-  // A capture that CUDA has refused leaves an error behind, and the allocator still in the pool.
-  void Abandon() {
+  // A failed capture leaves an error behind. Some releases of LibTorch also leave both allocators
+  // in the pool, and the others throw when they are told to leave it again. Later captures get a
+  // new pool, since one that has lost its last graph cannot be entered again.
+  void LeavePool() {
     (void)cudaGetLastError();
+    const c10::MempoolId_t pool = std::exchange(pool_, at::cuda::graph_pool_handle());
     try {
-      c10::cuda::CUDACachingAllocator::endAllocateToPool(work_.device_index(), pool_);
-    } catch (const c10::Error& error) {
-      Inform(absl::StrCat("after a refused capture: ", error.what_without_backtrace()));
+      c10::cuda::CUDACachingAllocator::endAllocateToPool(work_.device_index(), pool);
+      at::getHostAllocator(at::kCUDA)->end_allocate_to_pool(pool);
+    } catch (const c10::Error&) {  // NOLINT(bugprone-empty-catch): they had left.
     }
   }
 
+  const GpuOptions options_;
   const CUDAStream work_;
   const CUDAStream uploads_;
   const CUDAStream downloads_;
   const c10::cuda::CUDAStreamGuard current_;
-  const at::cuda::MempoolId_t pool_ = at::cuda::graph_pool_handle();
+  c10::MempoolId_t pool_ = at::cuda::graph_pool_handle();
 };
 
 }  // namespace
 
-int GpuCount() { return c10::cuda::device_count(); }
-
-std::string DescribeGpus() {
+CudaSupport FindCudaSupport() {
   int count = 0;
   const cudaError_t error = cudaGetDeviceCount(&count);
-  if (error == cudaSuccess)
-    return absl::StrCat("CUDA finds ", count, count == 1 ? " GPU" : " GPUs");
+  if (error == cudaSuccess) return {true};
   (void)cudaGetLastError();
-  return absl::StrCat("CUDA finds no GPU here (", cudaGetErrorString(error), ")");
+  int driver = 0;
+  if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0 ||
+      driver / 1000 >= CUDART_VERSION / 1000)
+    return {true, absl::StrCat("CUDA says: ", cudaGetErrorString(error))};
+  return {true, absl::StrCat("NVIDIA's driver is for CUDA ", VersionName(driver),
+                             ", and the learner's torch for ", VersionName(CUDART_VERSION),
+                             ", which needs a newer driver")};
 }
 
-std::unique_ptr<Accelerator> OpenGpu(at::Device device) {
+std::unique_ptr<Accelerator> OpenGpu(int index, const GpuOptions& options) {
   at::globalContext().lazyInitDevice(at::kCUDA);
-  return std::make_unique<Gpu>(std::max<at::DeviceIndex>(device.index(), 0));
+  return std::make_unique<Gpu>(static_cast<at::DeviceIndex>(index), options);
+}
+
+c10::Stream PriorityStream(at::Device device) {
+  return c10::cuda::getStreamFromPool(/*isHighPriority=*/true, device.index());
 }
 
 void LaunchOnGpu(const kernels::Any& kernel, int64_t count, at::Device device) {

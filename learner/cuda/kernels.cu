@@ -1,4 +1,4 @@
-// The kernels' grids on a GPU.
+// The kernels' grids on a GPU. It is plain C++ too, so that tests can run it without one.
 #include <algorithm>
 
 #include "cuda_runtime.h"
@@ -68,14 +68,25 @@ int Blocks(int64_t count, int64_t most) {
 
 struct Launcher {
   template <typename Kernel>
-  void operator()(const Kernel& kernel) const {
+  cudaError_t operator()(const Kernel& kernel) const {
     if constexpr (Summing<Kernel>) {
       const int blocks = Blocks(count, kScratchDoubles / Kernel::kSums);
-      SumEach<<<blocks, kThreads, 0, stream>>>(kernel, count, scratch);
-      if (blocks > 1) SumBlocks<<<1, kThreads, 0, stream>>>(kernel, blocks, scratch);
+      const cudaError_t error = Launch(blocks, SumEach<Kernel>, kernel, count, scratch);
+      if (error != cudaSuccess || blocks == 1) return error;
+      return Launch(1, SumBlocks<Kernel>, kernel, blocks, scratch);
     } else {
-      Each<<<Blocks(count, kMostBlocks), kThreads, 0, stream>>>(kernel, count);
+      return Launch(Blocks(count, kMostBlocks), Each<Kernel>, kernel, count);
     }
+  }
+
+  template <typename Grid, typename... Arguments>
+  cudaError_t Launch(int blocks, Grid* grid, const Arguments&... arguments) const {
+    cudaLaunchConfig_t config = {};
+    config.gridDim.x = blocks;
+    config.blockDim.x = kThreads;
+    config.gridDim.y = config.gridDim.z = config.blockDim.y = config.blockDim.z = 1;
+    config.stream = stream;
+    return cudaLaunchKernelEx(&config, grid, arguments...);
   }
 
   int64_t count;
@@ -86,8 +97,8 @@ struct Launcher {
 }  // namespace
 
 const char* RunOnGpu(const Any& kernel, int64_t count, void* stream, double* scratch) {
-  std::visit(Launcher{count, static_cast<cudaStream_t>(stream), scratch}, kernel);
-  const cudaError_t error = cudaGetLastError();
+  const cudaError_t error =
+      std::visit(Launcher{count, static_cast<cudaStream_t>(stream), scratch}, kernel);
   return error == cudaSuccess ? nullptr : cudaGetErrorString(error);
 }
 

@@ -2,8 +2,8 @@
 
 #include "ATen/ATen.h"
 #include "c10/core/StreamGuard.h"
-#include "c10/core/impl/VirtualGuardImpl.h"
 
+#include "learner/cuda/gpu.h"
 #include "learner/nn/network.h"
 
 namespace greenroom {
@@ -28,9 +28,7 @@ NetworkPlan PlanOf(const PolicyDescription& policy) {
 // Actors stand still while they wait, so it has priority over the update's.
 std::optional<c10::Stream> OwnStream(at::Device device) {
   if (device.is_cpu()) return std::nullopt;
-  const c10::impl::VirtualGuardImpl backend(device.type());
-  return backend.getStreamFromGlobalPool(device.has_index() ? device : backend.getDevice(),
-                                         /*isHighPriority=*/true);
+  return PriorityStream(device);
 }
 
 template <typename Result, typename Body>

@@ -1,88 +1,18 @@
 #include "learner/nn/backward.h"
 
-#include <algorithm>
-
-#include "ATen/ATen.h"
-#include "torch/csrc/autograd/engine.h"
-#include "torch/csrc/autograd/function.h"
-
 #include "learner/nn/fused_node.h"
+#include "learner/nn/torch_private.h"
 
 namespace greenroom {
-namespace {
-
-namespace autograd = torch::autograd;
-
-// A node's topological number is above those of all the nodes that it passes gradients to.
-bool RunsLater(const autograd::Node* a, const autograd::Node* b) {
-  return a->topological_nr() < b->topological_nr();
-}
-
-// The nodes that are still to run, and the sums of the gradients that have reached each.
-class Agenda {
- public:
-  void Add(const autograd::Edge& edge, Tensor gradient) {
-    autograd::Node* node = edge.function.get();
-    auto place = std::ranges::find(waiting_, node, &Entry::first);
-    if (place == waiting_.end()) {
-      place = std::ranges::lower_bound(waiting_, node, RunsLater, &Entry::first);
-      place = waiting_.emplace(place, node, Tensors(node->num_inputs()));
-    }
-    Tensor& sum = place->second[edge.input_nr];
-    if (gradient.defined()) sum = sum.defined() ? sum + gradient : std::move(gradient);
-  }
-
-  void Run() {
-    while (!waiting_.empty()) {
-      auto [node, incoming] = std::move(waiting_.back());
-      waiting_.pop_back();
-      Tensors outgoing = (*node)(std::move(incoming));
-      node->release_variables();
-      // This also sums a gradient over the dimensions that its tensor was broadcast along.
-      autograd::validate_outputs(node->next_edges(), outgoing, [&](const std::string& fault) {
-        return node->name() + ": " + fault;
-      });
-      for (size_t i = 0; i < outgoing.size(); ++i) {
-        if (node->next_edge(i).is_valid()) Add(node->next_edge(i), std::move(outgoing[i]));
-      }
-    }
-  }
-
- private:
-  using Entry = std::pair<autograd::Node*, Tensors>;
-  std::vector<Entry> waiting_;  // The next to run is the last.
-};
-
-// Only the engine calls hooks, and only a small graph can be searched as a list.
-bool Suits(autograd::Node* root) {
-  constexpr size_t kMostNodes = 128;
-  std::vector<autograd::Node*> found = {root};
-  for (size_t i = 0; i < found.size(); ++i) {
-    autograd::Node& node = *found[i];
-    if (found.size() > kMostNodes || !node.tensor_pre_hooks().empty() ||
-        !node.retains_grad_hooks().empty() || !node.pre_hooks().empty() ||
-        !node.post_hooks().empty())
-      return false;
-    for (const autograd::Edge& edge : node.next_edges()) {
-      if (edge.is_valid() && std::ranges::find(found, edge.function.get()) == found.end())
-        found.push_back(edge.function.get());
-    }
-  }
-  return true;
-}
-
-}  // namespace
 
 void Backpropagate(const Tensor& loss, Form form) {
-  if (form == Form::kPlain || !loss.is_cpu() || loss.scalar_type() != at::kFloat ||
-      loss.numel() != 1 || !loss.grad_fn() || !Suits(loss.grad_fn().get()))
-    return loss.backward();
-  const at::NoGradGuard no_gradients;
-  Tensor one = NewFloats(loss.sizes());
-  *Out(one) = 1;
-  Agenda agenda;
-  agenda.Add(autograd::impl::gradient_edge(loss), std::move(one));
-  agenda.Run();
+  if (form == Form::kFused && loss.is_cpu() && loss.scalar_type() == at::kFloat &&
+      loss.numel() == 1) {
+    Tensor one = NewFloats(loss.sizes());
+    *Out(one) = 1;
+    if (torch_private::WalkBackward(loss, std::move(one))) return;
+  }
+  loss.backward();
 }
 
 }  // namespace greenroom

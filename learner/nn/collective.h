@@ -26,8 +26,11 @@ class Collective {
   // the results is the mean over all those rows.
   Tensor CountValid(const Tensor& valid);
 
-  // Throws if a learner has been lost, since what was added up may then be wrong.
-  void CheckHealth() const;
+  // The learner is busy for as long as it may be waiting for a sum, if only by way of its device.
+  virtual void SetBusy(bool /*busy*/) {}
+
+  // Throws if a learner has been lost or a sum was given up, since the results may then be wrong.
+  virtual void CheckHealth() const;
 
  private:
   Peers* peers_;

@@ -7,9 +7,9 @@
 #include <array>
 #include <bit>
 #include <mutex>
+#include <new>
 
-#include "c10/core/CPUAllocator.h"
-#include "c10/core/impl/alloc_cpu.h"
+#include "learner/nn/torch_private.h"
 
 namespace greenroom {
 namespace {
@@ -27,8 +27,8 @@ class BlockCache final : public c10::Allocator {
     const bool cached = size_class < kClasses;
     Header* header = cached ? Take(size_class) : nullptr;
     if (header == nullptr) {
-      header = new (c10::alloc_cpu(sizeof(Header) + (cached ? size_t{1} << size_class : bytes)))
-          Header{size_class};
+      const size_t size = cached ? BytesOf(size_class) : sizeof(Header) + bytes;
+      header = new (::operator new(size, kAlignment)) Header{size_class};
     }
     return {header + 1, header + 1, Free, at::kCPU};
   }
@@ -46,12 +46,15 @@ class BlockCache final : public c10::Allocator {
     Header* next = nullptr;
   };
 
+  static constexpr std::align_val_t kAlignment{alignof(Header)};
+
   static size_t BytesOf(size_t size_class) { return sizeof(Header) + (size_t{1} << size_class); }
 
   static void Free(void* data) {
     if (data == nullptr) return;
     Header* header = static_cast<Header*>(data) - 1;
-    if (header->size_class >= kClasses || !Get().Keep(header)) c10::free_cpu(header);
+    if (header->size_class >= kClasses || !Get().Keep(header))
+      ::operator delete(header, kAlignment);
   }
 
   Header* Take(size_t size_class) {
@@ -80,7 +83,7 @@ class BlockCache final : public c10::Allocator {
 void KeepFreedMemory() {
   static std::once_flag once;
   std::call_once(once, [] {
-    c10::SetCPUAllocator(&BlockCache::Get());
+    torch_private::SetCpuAllocator(&BlockCache::Get());
 #ifdef __GLIBC__
     // Left to itself, glibc returns large blocks' pages to the kernel, and then faults them in
     // again.

@@ -5,6 +5,7 @@
 #include "ATen/ATen.h"
 
 #include "learner/nn/fused_node.h"
+#include "learner/nn/torch_private.h"
 
 namespace greenroom {
 namespace {
@@ -187,12 +188,13 @@ Tensors FusedMlp(const std::shared_ptr<const Mlp>& mlp, const Tensors& inputs) {
   RunForward(*mlp, trace);
   if (!goes_back) return outputs;
 
-  // The same values, without the node that is to hold them.
+  // The weights need a gradient even if no input does. These are the same values, without the node
+  // that is to hold them.
   for (const Tensor& output : outputs) trace.memory.push_back(output.tensor_data());
-  AlwaysAttachBackward("FusedMlp", inputs, outputs,
-                       [mlp, trace = std::move(trace)](const Tensors& gradients) {
-                         return BackwardPass(*mlp, trace, gradients).Run();
-                       });
+  torch_private::AttachNode("FusedMlp", inputs, outputs,
+                            [mlp, trace = std::move(trace)](const Tensors& gradients) {
+                              return BackwardPass(*mlp, trace, gradients).Run();
+                            });
   return outputs;
 }
 

@@ -1,29 +1,11 @@
 #include "learner/nn/fused_node.h"
 
 #include "ATen/ATen.h"
-#include "ATen/EmptyTensor.h"
-#include "torch/csrc/autograd/function.h"
-#include "torch/csrc/autograd/functions/utils.h"
 
 #include "learner/cuda/gpu.h"
+#include "learner/nn/torch_private.h"
 
 namespace greenroom {
-namespace {
-
-class FusedNode final : public torch::autograd::Node {
- public:
-  FusedNode(const char* name, Backward backward) : name_(name), backward_(std::move(backward)) {}
-
-  std::string name() const override { return name_; }
-
- private:
-  Tensors apply(Tensors&& gradients) override { return backward_(gradients); }
-
-  const char* name_;
-  Backward backward_;
-};
-
-}  // namespace
 
 void Launch(const kernels::Any& kernel, int64_t count, at::Device device) {
   if (launch_observer) launch_observer(kernel, count);
@@ -33,14 +15,7 @@ void Launch(const kernels::Any& kernel, int64_t count, at::Device device) {
 void AttachBackward(const char* name, const Tensors& inputs, const Tensors& outputs,
                     Backward backward) {
   if (at::GradMode::is_enabled() && std::ranges::any_of(inputs, &Tensor::requires_grad))
-    AlwaysAttachBackward(name, inputs, outputs, std::move(backward));
-}
-
-void AlwaysAttachBackward(const char* name, const Tensors& inputs, const Tensors& outputs,
-                          Backward backward) {
-  const auto node = std::make_shared<FusedNode>(name, std::move(backward));
-  node->set_next_edges(torch::autograd::collect_next_edges(inputs));
-  torch::autograd::set_history(outputs, node);
+    torch_private::AttachNode(name, inputs, outputs, std::move(backward));
 }
 
 Backward ScaleSlopes(const Tensors& inputs, Tensor slopes, Tensor share) {
@@ -66,7 +41,7 @@ Floats::Floats(const Tensor& tensor)
 
 // On the CPU this skips the dispatcher, which costs more than a small layer does.
 Tensor NewFloats(at::IntArrayRef shape, at::Device device) {
-  if (device.is_cpu()) return at::detail::empty_cpu(shape, at::kFloat);
+  if (device.is_cpu()) return torch_private::NewCpuFloats(shape);
   return at::empty(shape, at::device(device).dtype(at::kFloat));
 }
 

@@ -22,9 +22,6 @@ using Backward = std::function<Tensors(const Tensors& output_gradients)>;
 // must not hold them, or they would never be freed.
 void AttachBackward(const char* name, const Tensors& inputs, const Tensors& outputs,
                     Backward backward);
-// The same whatever the inputs need, for a node with weights of its own.
-void AlwaysAttachBackward(const char* name, const Tensors& inputs, const Tensors& outputs,
-                          Backward backward);
 
 // The backward pass of a scalar of several `inputs` of one shape. `slopes` holds its derivatives by
 // each in turn, which are still to be multiplied by the scalar `share`, if that is defined.
@@ -56,7 +53,7 @@ class KernelInputs {
   c10::SmallVector<Floats, 16> held_;
 };
 
-// An unfilled float32 tensor, and where a kernel writes to one.
+// An unfilled float32 tensor for the fused form, and where a kernel writes to one.
 Tensor NewFloats(at::IntArrayRef shape, at::Device device = at::kCPU);
 inline float* Out(const Tensor& tensor) { return tensor.data_ptr<float>(); }
 

@@ -18,11 +18,23 @@ Tensors Clones(const Tensors& tensors) {
   return MapTensors(tensors, [](const Tensor& x) { return x.detach().clone(); });
 }
 
+// One launch copies a whole list, but only if it has one dtype and one device, and each pair has
+// one dense layout. Otherwise each tensor takes a launch.
 void CopyAll(const Tensors& from, const Tensors& to) {
   TORCH_CHECK(std::ranges::equal(from, to, std::equal_to(), &Tensor::sizes, &Tensor::sizes),
               "a step's shapes must be the same on every call");
   const at::NoGradGuard no_gradients;
-  if (!to.empty()) at::_foreach_copy_(to, from);
+  std::map<std::pair<at::DeviceType, at::ScalarType>, std::pair<Tensors, Tensors>> lists;
+  for (size_t i = 0; i < to.size(); ++i) {
+    if (!from[i].is_contiguous() || !to[i].is_contiguous()) {
+      to[i].copy_(from[i]);
+      continue;
+    }
+    auto& [sources, targets] = lists[{to[i].device().type(), to[i].scalar_type()}];
+    sources.push_back(from[i]);
+    targets.push_back(to[i]);
+  }
+  for (const auto& [kind, list] : lists) at::_foreach_copy_(list.second, list.first);
 }
 
 // Whether `got` is near `wanted`, in proportion to how far that is from `origin`. Single numbers
@@ -60,17 +72,32 @@ Tensors StepRunner::RunFlat(std::string_view name, Step& step, const Tensors& in
     return body(arguments);
   };
   for (const auto& [tensor, make] : step.from_host) tensor.copy_(SendTo(device_, make()));
+  ++calls_;
+  if (step.given_up) return RunPlain(call, inputs);
   if (++step.calls <= kWarmUps) return call(inputs);
 
   if (step.replay) {
     CopyAll(inputs, step.inputs);
   } else {
     step.inputs = Clones(inputs);
-    if (GivesUp(name, Capture(step, call))) return call(inputs);
+    if (GivesUp(name, step, Capture(step, call))) return RunPlain(call, inputs);
   }
   if (step.calls <= kWarmUps + kChecks) return ReplayAndCheck(name, step, call);
   step.replay();
+  ++replays_;
   return Clones(step.outputs);
+}
+
+std::optional<double> StepRunner::TakeReplayedShare() {
+  if (calls_ == 0) return std::nullopt;
+  return static_cast<double>(std::exchange(replays_, 0)) /
+         static_cast<double>(std::exchange(calls_, 0));
+}
+
+Tensors StepRunner::RunPlain(const FlatBody& body, const Tensors& inputs) const {
+  const Form form = std::exchange(*capturing_.form, Form::kPlain);
+  const absl::Cleanup restore = [&] { *capturing_.form = form; };
+  return body(inputs);
 }
 
 // Leaves the state as it was, and returns what went wrong.
@@ -94,28 +121,27 @@ Tensors StepRunner::ReplayAndCheck(std::string_view name, Step& step, const Flat
   const Tensors after = Clones(state);
 
   CopyAll(before, state);
-  const Form form = std::exchange(*capturing_.form, Form::kPlain);
-  Tensors plain_outputs = body(step.inputs);
+  Tensors plain_outputs = RunPlain(body, step.inputs);
   bool same = true;
   for (size_t i = 0; i < outputs.size(); ++i)
     same = same && Agrees(outputs[i], plain_outputs.at(i));
   for (size_t i = 0; i < state.size(); ++i) same = same && Agrees(after[i], state[i], before[i]);
-  if (GivesUp(name, same ? "" : "differs from its plain form when it is replayed"))
+  if (GivesUp(name, step, same ? "" : "differs from its plain form when it is replayed"))
     return plain_outputs;
 
-  *capturing_.form = form;
+  ++replays_;
   CopyAll(after, state);
   return outputs;
 }
 
 // Learners give up together, since their steps must make the same calls to the collective.
-bool StepRunner::GivesUp(std::string_view name, const std::string& fault) {
+bool StepRunner::GivesUp(std::string_view name, Step& step, const std::string& fault) {
   const Tensor faults = at::full({}, fault.empty() ? 0 : 1, at::device(device_).dtype(at::kFloat));
   if (capturing_.collective->Mean(faults).item<float>() == 0) return false;
-  Warn(absl::StrCat("going on in plain LibTorch, without graphs, since the step '", name, "' ",
-                    fault.empty() ? "failed on another learner" : fault));
-  *capturing_.form = Form::kPlain;
-  capturing_.accelerator = nullptr;
+  Warn(absl::StrCat("the step '", name, "' ", fault.empty() ? "failed on another learner" : fault,
+                    "; it goes on in plain LibTorch, without a graph"));
+  // Its graph is kept, since LibTorch cannot capture into a pool that has lost its last one.
+  step.given_up = true;
   return true;
 }
 

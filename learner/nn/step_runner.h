@@ -3,6 +3,7 @@
 #include <any>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -23,8 +24,8 @@ class StepRunner {
   struct Capturing {
     Accelerator* accelerator;
     Collective* collective;
-    // A step's first replays are checked against the plain form. If they differ, the runner warns,
-    // leaves this plain, and captures no more.
+    // A step's first replays are checked against the plain form. If they differ, or it cannot be
+    // captured, the runner warns, and runs that one step with this set to plain from then on.
     Form* form;
     Tensors state;  // All that steps may write to.
   };
@@ -58,11 +59,15 @@ class StepRunner {
   // What `make` returns on the CPU, on the device. Inside a step, it is made afresh for each call.
   Tensor FromHost(std::function<Tensor()> make);
 
+  // The share of the calls of Run, since this was last asked, that replayed a graph.
+  std::optional<double> TakeReplayedShare();
+
  private:
   using FlatBody = std::function<Tensors(const Tensors&)>;
 
   struct Step {
     int64_t calls = 0;
+    bool given_up = false;
     std::vector<std::pair<Tensor, std::function<Tensor()>>> from_host;
     std::any result;  // Only its nesting matters.
     std::function<void()> replay;
@@ -72,15 +77,18 @@ class StepRunner {
 
   bool captures() const { return capturing_.accelerator != nullptr; }
   Tensors RunFlat(std::string_view name, Step& step, const Tensors& inputs, const FlatBody& body);
+  Tensors RunPlain(const FlatBody& body, const Tensors& inputs) const;
   std::string Capture(Step& step, const FlatBody& body) const;
   Tensors ReplayAndCheck(std::string_view name, Step& step, const FlatBody& body);
-  bool GivesUp(std::string_view name, const std::string& fault);
+  bool GivesUp(std::string_view name, Step& step, const std::string& fault);
 
   const at::Device device_;
   Capturing capturing_ = {};
   std::map<std::string, Step> steps_;
   Step* running_ = nullptr;
   size_t taken_from_host_ = 0;
+  int64_t calls_ = 0;
+  int64_t replays_ = 0;
 };
 
 }  // namespace greenroom

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ATen/core/Tensor.h"
+#include "ATen/core/grad_mode.h"
 
 #include "common/core/column.h"
 

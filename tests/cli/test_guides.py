@@ -54,7 +54,7 @@ def test_commands_that_cannot_run_here_have_real_flags(greenroom):
     )
     assert len(lines) > 10
     for program, command, rest in lines:
-        if program == "./run" and command in ("build", "exec", "install", "test"):
+        if program == "./run" and command in ("build", "exec", "install", "test", "wheel"):
             continue
         chosen = ROOT / program if program == "deploy/cluster" else BINARY
         process = greenroom.start(command, "--help", program=chosen)

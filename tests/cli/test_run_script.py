@@ -18,6 +18,11 @@ while [[ $1 != --prefix ]]; do shift; done
 mkdir -p "$2/bin"
 [[ ! -e $GREENROOM_CACHE/fail ]]
 """
+FAKE_PIP = """#!/usr/bin/env bash
+while [[ $1 != --target ]]; do shift; done
+mkdir -p "$2/torch"
+printf "# $3\\ncuda = '13.0'\\n" >"$2/torch/version.py"
+"""
 
 
 class Machine:
@@ -36,8 +41,8 @@ class Machine:
             "GREENROOM_MICROMAMBA_SHA256": hashlib.sha256(FAKE_CONDA.encode()).hexdigest(),
         }
 
-    def run(self, script=ROOT / "run", *flags):
-        command = [script, *flags, "exec", "printenv", "CONDA_PREFIX"]
+    def run(self, script=ROOT / "run", *flags, show="CONDA_PREFIX"):
+        command = [script, *flags, "exec", "printenv", show]
         return subprocess.run(command, env=self.variables, capture_output=True, text=True)
 
     def calls(self):
@@ -101,23 +106,50 @@ def test_a_half_made_environment_is_made_again(machine):
     assert len(machine.calls()) == 2
 
 
-def test_cuda_is_chosen_by_a_driver_or_a_flag_and_a_flag_is_remembered(machine, tmp_path):
-    clone = tmp_path / "clone"
-    shutil.copytree(ROOT / "tools", clone / "tools")
+@pytest.fixture
+def clone(machine, tmp_path):
+    """Its installers install only a note of what was asked for."""
+    shutil.copytree(ROOT / "tools", tmp_path / "clone/tools")
     for name in ("run", "environment.yml", "environment-cuda.yml"):
-        shutil.copy(ROOT / name, clone)
-    tool = machine.bin / "micromamba"
-    tool.write_text(FAKE_CONDA + 'while read -r line; do echo "$line"; done <"$4" >"$2/packages"')
-    tool.chmod(0o755)
+        shutil.copy(ROOT / name, tmp_path / "clone")
+    note = 'while read -r line; do echo "$line"; done <"$4" >"$2/packages"'
+    for name, text in {"micromamba": FAKE_CONDA + note, "python": FAKE_PIP}.items():
+        (machine.bin / name).write_text(text)
+        (machine.bin / name).chmod(0o755)
+    return tmp_path / "clone"
 
-    def libtorch(*flags):
-        prefix = machine.run(clone / "run", *flags).stdout.strip()
-        (line,) = [x for x in Path(prefix, "packages").read_text().split() if "libtorch=" in x]
-        return line
 
-    assert "cuda" in libtorch("--cuda")
-    assert "cuda" in libtorch()
+def test_cuda_is_chosen_by_a_driver_or_a_flag_and_a_flag_is_remembered(machine, clone):
+    def has_nvcc(*flags):
+        return "/nvcc" in machine.run(clone / "run", *flags, show="GREENROOM_NVCC").stdout
+
+    assert has_nvcc("--cuda")
+    assert has_nvcc()
     shutil.rmtree(clone / "build")
     (machine.bin / "nvidia-smi").symlink_to(shutil.which("true"))
-    assert "cuda" in libtorch()
-    assert "cpu" in libtorch("--cpu")
+    assert has_nvcc()
+    assert not has_nvcc("--cpu")
+
+
+@pytest.mark.parametrize(("cuda", "pinned"), [("'13.2'", "13.0"), ("'12.8'", "12.8"), (None, None)])
+def test_the_compiler_suits_the_torchs_cuda(machine, clone, tmp_path, cuda, pinned):
+    torch = tmp_path / "my torch"
+    (torch / "lib").mkdir(parents=True)
+    (torch / "lib/libtorch_cpu.so").touch()
+    (torch / "version.py").write_text(
+        f"__all__ = ['cuda']\n__version__ = '2.9.0'\ncuda: Optional[str] = {cuda}\nhip = '6.1'\n"
+    )
+    machine.variables["GREENROOM_TORCH"] = str(torch)
+    result = machine.run(clone / "run", "--cuda", show="GREENROOM_NVCC")
+    assert result.returncode == 0, result.stderr
+    if pinned:
+        packages = Path(result.stdout.strip()).parents[1] / "packages"
+        assert f"cuda-version={pinned}\n" in packages.read_text()
+    else:
+        assert result.stdout == "\n"
+
+
+def test_a_torch_that_is_neither_a_version_nor_a_torch_is_refused(machine, clone):
+    for torch, cause in {"latest": "no version of torch", "/": "is no torch"}.items():
+        machine.variables["GREENROOM_TORCH"] = torch
+        assert cause in machine.run(clone / "run", "--cuda").stderr

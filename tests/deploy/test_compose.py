@@ -142,6 +142,9 @@ def test_the_project_is_valid_with_every_option(tmp_path):
     assert resources["reservations"]["devices"] == [{"capabilities": ["gpu"], "count": 4}]
     assert services["follower"]["deploy"]["resources"] == resources
     assert services["follower"]["deploy"]["replicas"] == 3
+    assert {services[role].get("shm_size") for role in ("learner", "follower")} == {str(1 << 30)}
+    (stored,) = user.folder.glob("runs/.clusters/*/config.json")
+    assert json.loads(stored.read_text())["device"] == "cuda"
     build = services["learner"]["build"]
     assert build["args"] == {"VARIANT": "cuda"}
     context = Path(build["additional_contexts"]["environment"])

@@ -19,7 +19,14 @@ INSTALLER = """\
 mkdir -p "$5/bin"
 cp "$7" "$5/installed.yml"
 ln -s /usr/bin/echo "$5/bin/cmake"
-if grep -q cuda-nvcc "$7"; then ln -s /usr/bin/true "$5/bin/nvcc"; fi
+ln -s "$PWD/bin/pip-only" "$5/bin/python"
+"""
+# It is called as `python -m pip install ... --target FOLDER REQUIREMENT`.
+PIP = """\
+#!/bin/sh -e
+while [ "$1" != --target ]; do shift; done
+mkdir -p "$2/torch"
+printf "# $3\\ncuda = '13.0'\\n" >"$2/torch/version.py"
 """
 
 
@@ -55,10 +62,10 @@ def test_the_context_holds_all_that_the_build_reads(context):
 @pytest.mark.parametrize(("variant", "preset"), [("cpu", "conda"), ("cuda", "cuda")])
 def test_each_variant_gets_its_libtorch_and_its_preset(context, variant, preset):
     """The Dockerfile's own commands, with an installer that installs only an echoing cmake."""
-    installer = context / "bin/micromamba"
-    installer.parent.mkdir()
-    installer.write_text(INSTALLER)
-    installer.chmod(0o755)
+    (context / "bin").mkdir()
+    for name, text in {"micromamba": INSTALLER, "pip-only": PIP}.items():
+        (context / "bin" / name).write_text(text)
+        (context / "bin" / name).chmod(0o755)
     commands = re.findall(r"(?m)^RUN (\[ .*|\./run .*?)(?: \\)?$", DOCKERFILE)
     assert len(commands) == 3
 
@@ -70,8 +77,9 @@ def test_each_variant_gets_its_libtorch_and_its_preset(context, variant, preset)
     assert "must be cpu or cuda" in build("rocm").stdout
     built = build(variant)
     assert f"--preset {preset} " in built.stdout, built.stderr
-    (installed,) = context.rglob("installed.yml")
-    assert re.findall(r"libtorch=[\d.]+=([a-z]+)", installed.read_text()) == [variant]
+    installed = "".join(file.read_text() for file in context.rglob("installed.yml"))
+    torches = [file.read_text() for file in context.glob(".cache/**/version.py")]
+    assert ("cuda-nvcc" in installed) == ("torch==2.11" in "".join(torches)) == (variant == "cuda")
 
 
 def test_the_images_gymnasium_is_the_pinned_one():

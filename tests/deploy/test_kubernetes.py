@@ -32,7 +32,9 @@ def user(tmp_path_factory, image):
         user = User(network.folder, network.desk)
         user.kubelet = Kubelet(network, image)
         user.run_dir = user.folder / "runs" / RUN
-        user.configure({"target": "kubernetes", "kubernetes": OPTIONS}, run_dir=f"runs/{RUN}")
+        # The learner's GPU is not real.
+        deploy = {"target": "kubernetes", "kubernetes": OPTIONS}
+        user.configure(deploy, run_dir=f"runs/{RUN}", device="cpu")
         with StandIn(["kubectl"], user.kubelet.kubectl) as kubectl:
             user.environment["PATH"] = kubectl.first_on(network.desk.environment["PATH"])
             yield user
@@ -172,6 +174,16 @@ def test_an_autoscaler_owns_the_actors(user):
     assert "autoscaler" in user.cluster("scale", 3, status=2).stderr
     assert not any("credentials" in name for name in objects(user, "secrets"))
     user.cluster("down")
+
+
+def test_a_learner_that_is_given_a_gpu_must_use_it_and_has_shared_memory(user):
+    user.up("device=auto", "--name=gpu")
+    pod = objects(user, "statefulsets")["gpu-learner"]["spec"]["template"]["spec"]
+    user.cluster("down")
+    (learner,) = pod["containers"]
+    assert "device=cuda" in learner["args"]
+    assert {"name": "shm", "mountPath": "/dev/shm"} in learner["volumeMounts"]
+    assert {"name": "shm", "emptyDir": {"medium": "Memory", "sizeLimit": "1Gi"}} in pod["volumes"]
 
 
 def test_followers_are_pods_like_the_learners_with_no_volume_or_key(user):

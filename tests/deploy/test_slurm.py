@@ -24,6 +24,7 @@ export FROM_PROLOGUE=yes
   echo "the slow save is whole"
 }
 """
+# The GPUs are not real, so a run that is to train has `device: cpu`.
 SLURM = {
     "time": "1:00:00",
     "interface": "eth0",
@@ -43,7 +44,7 @@ def user(tmp_path_factory):
         setup = 'echo "$HOSTNAME $FROM_PROLOGUE" >>ran-setup'
         deploy = {"target": "slurm", "slurm": SLURM, "setup": setup}
         # Only a save on the way out can carry the run's progress over.
-        user.configure(deploy, checkpoint={"every_seconds": 3600})
+        user.configure(deploy, checkpoint={"every_seconds": 3600}, device="cpu")
         yield user
     shutil.rmtree(user.folder / "runs/.clusters", ignore_errors=True)
 
@@ -212,7 +213,7 @@ def test_down_saves_an_off_policy_run_with_its_replay(user):
     deploy = {"target": "slurm", "slurm": SLURM | {"actor": {"partition": "small", "gpus": 1}}}
     replay = {"shards": 2, "snapshot_seconds": 3600}
     user.configure(deploy, algorithm="dqn", ppo=None, actors=1, replay=replay, run_dir="runs/dqn")
-    user.up()
+    user.up("device=cpu")
     status = user.wait_until(lambda s: s.get("updates") and members(s, "evaluator"))
     sharing = members(status, "actor") + members(status, "evaluator")
     assert sorted(variables_of(user, each)["CUDA_VISIBLE_DEVICES"] for each in sharing) == [
@@ -238,7 +239,7 @@ def test_learners_fill_nodes_and_see_their_gpus(user):
         in user.up("learners=6", "envs_per_actor=3", "ppo.batch_size=6", "actors=50000").stderr
     )
     user.cluster("down")
-    user.up("learners=4")
+    user.up("learners=4", "device=cpu")
     status = user.wait_for_group(4)
     learners = members(status, "learner") + members(status, "follower")
     assert sorted(each["host"] for each in learners) == ["n1", "n1", "n2", "n2"]
@@ -272,3 +273,10 @@ def test_a_role_that_cannot_start_ends_the_job(user):
     logs = user.cluster("logs").stdout
     assert "error: the learner failed" in logs
     assert "cuda:7" in logs
+
+
+def test_a_gpu_that_was_asked_for_and_is_not_there_ends_the_job(user):
+    user.configure({"target": "slurm", "slurm": SLURM}, actors=1, run_dir="runs/gpu")
+    user.up()
+    wait_for(lambda: queue(user) == [])
+    assert "there is no cuda" in user.cluster("logs").stdout

@@ -1,4 +1,7 @@
 // The path that a GPU takes, with a recorder in its place.
+#include "ATen/native/ForeachUtils.h"
+#include "ATen/record_function.h"
+
 #include "common/core/registry.h"
 #include "learner/nn/step_runner.h"
 #include "tests/gpu/cases.h"
@@ -46,23 +49,27 @@ TEST_P(CaptureTest, ReplayedAndOverlappedUpdatesEqualEagerOnes) {
   EXPECT_EQ(warnings.Take(), "");
   EXPECT_GE(recorder.replays, 2 * (kBatches - 2));
   EXPECT_TRUE(Must(captured->Save()) == Must(rig.trainer->Save()));
-  EXPECT_EQ(Must(captured->TakeMetrics()), Must(rig.trainer->TakeMetrics()));
+  MetricValues metrics = Must(captured->TakeMetrics());
+  EXPECT_GE(metrics["replayed_share"], 0.5);
+  metrics.erase("replayed_share");
+  EXPECT_EQ(metrics, Must(rig.trainer->TakeMetrics()));
 }
 
 RUN_ON_EACH_CASE(CaptureTest);
 
-// Their actors need oneDNN, so tools/gpu-check leaves them out.
-INSTANTIATE_TEST_SUITE_P(Images, CaptureTest,
-                         testing::Values(RunCase{"dqn",
-                                                 "dqn",
-                                                 {"env=catch", "frame_stack=2", "dqn.batch_size=4",
-                                                  "dqn.updates_per_policy=1"}},
-                                         RunCase{"bf16",
-                                                 "impala",
-                                                 {"env=catch", "network.encoder=impala",
-                                                  "precision=bf16", "impala.rollout_steps=2",
-                                                  "envs_per_actor=2"}}),
-                         [](const auto& run) { return run.param.name; });
+INSTANTIATE_TEST_SUITE_P(
+    Images, CaptureTest,
+    testing::Values(
+        RunCase{"dqn",
+                "dqn",
+                {"env=catch", "frame_stack=2", "dqn.batch_size=4", "dqn.updates_per_policy=1"}},
+        RunCase{
+            "ppo_with_no_normaliser", "ppo", {"env=catch", "ppo.rollout_steps=2", "ppo.epochs=1"}},
+        RunCase{"bf16",
+                "impala",
+                {"env=catch", "network.encoder=impala", "precision=bf16", "impala.rollout_steps=2",
+                 "envs_per_actor=2"}}),
+    [](const auto& run) { return run.param.name; });
 
 TEST(PipelineTest, ANanComesBackAsUnsound) {
   Recorder recorder;
@@ -87,52 +94,92 @@ TEST(PipelineTest, RunningOutOfMemorySaysWhatToLower) {
       "out of memory, with ppo.batch_size at 123. Lower that, or ppo.rollout_steps");
 }
 
-class StepRunnerTest : public testing::Test {
+// Beside the step under test, another always runs, and must keep its graph and its form.
+class StepRunnerTest : public testing::TestWithParam<std::string> {
  protected:
-  StepRunnerTest() { steps.StartCapturing({&recorder, &alone, &form, {total}}); }
+  void SetUp() override {
+    if (GetParam() == "cuda") NeedGpu();
+    if (IsSkipped() || HasFailure()) return;
+    accelerator = GetParam() == "cuda" ? OpenGpu(0, {}) : std::make_unique<Recorder>();
+    total = Number(0);
+    steps.emplace(accelerator->device())
+        .StartCapturing({accelerator.get(), &alone, &form, {total}});
+  }
 
-  // Adds what `term` makes of each number from 1 to 10.
-  void AddUp(const std::function<Tensor(const Tensor&)>& term) {
+  Tensor Number(int value) const {
+    return at::full({}, value, at::device(accelerator->device()).dtype(at::kFloat));
+  }
+
+  // Adds what `term` makes of each number from 1 to 10. Returns how often that was replayed.
+  int64_t AddUp(const std::function<Tensor(const Tensor&)>& term) {
     for (number = 1; number <= 10; ++number) {
-      steps.Run(
-          "add", [&](const Tensor& x) { total.add_(term(x)); }, at::full({}, number, at::kFloat));
+      steps->Run("add", [&](const Tensor& x) { total.add_(term(x)); }, Number(number));
+      const Tensor twice =
+          steps->Run("double", [](const Tensor& x) { return 2 * x; }, Number(number));
+      EXPECT_EQ(twice.item<float>(), 2 * number);
+      EXPECT_EQ(form, Form::kFused);
     }
     EXPECT_EQ(total.item<float>(), 55);
+    return std::llround(20 * steps->TakeReplayedShare().value()) - 8;
   }
 
   Warnings warnings;
-  Recorder recorder;
+  std::unique_ptr<Accelerator> accelerator;
   Collective alone;
   Form form = Form::kFused;
-  Tensor total = at::zeros({});
-  StepRunner steps{at::kCPU};
+  Tensor total;
+  std::optional<StepRunner> steps;
   int number = 0;
 };
 
-TEST_F(StepRunnerTest, WhatComesFromTheHostIsMadeForEachReplay) {
-  AddUp([&](const Tensor&) {
-    return steps.FromHost([&] { return at::full({}, number, at::kFloat); });
-  });
-  EXPECT_EQ(recorder.replays, 8);
-  EXPECT_EQ(form, Form::kFused);
+TEST_P(StepRunnerTest, WhatComesFromTheHostIsMadeForEachReplay) {
+  const auto made = [&] { return at::full({}, number, at::kFloat); };
+  EXPECT_EQ(AddUp([&](const Tensor&) { return steps->FromHost(made); }), 8);
+  EXPECT_EQ(warnings.Take(), "");
 }
 
-TEST_F(StepRunnerTest, ANumberFrozenInTheGraphIsCaughtAndCostsNoUpdate) {
-  AddUp([&](const Tensor& x) { return at::full_like(x, number); });
+TEST_P(StepRunnerTest, ANumberFrozenInTheGraphIsCaughtAndCostsNoUpdate) {
+  EXPECT_EQ(AddUp([&](const Tensor& x) { return at::full_like(x, number); }), 1);
   EXPECT_THAT(warnings.Take(), HasSubstr("the step 'add' differs from its plain form"));
-  EXPECT_EQ(form, Form::kPlain);
 }
 
-TEST_F(StepRunnerTest, AWrongKernelIsCaught) {
-  AddUp([&](const Tensor& x) { return form == Form::kFused && number > 2 ? 1.1 * x : x; });
+TEST_P(StepRunnerTest, AWrongKernelIsCaughtAndNeverRunsAgain) {
+  EXPECT_EQ(
+      AddUp([&](const Tensor& x) { return form == Form::kFused && number > 2 ? 1.1 * x : x; }), 0);
   EXPECT_THAT(warnings.Take(), HasSubstr("differs from its plain form"));
 }
 
-TEST_F(StepRunnerTest, AStepThatReadsAValueRunsWithoutAGraph) {
-  AddUp([](const Tensor& x) { return at::full_like(x, x.item()); });
+TEST_P(StepRunnerTest, AStepThatReadsAValueRunsWithoutAGraph) {
+  EXPECT_EQ(AddUp([](const Tensor& x) { return at::full_like(x, x.item()); }), 0);
   EXPECT_THAT(warnings.Take(), HasSubstr("the step 'add' cannot be captured"));
-  EXPECT_EQ(recorder.replays, 0);
 }
+
+TEST_P(StepRunnerTest, ArgumentsOfMixedTypesAreCopiedOnLibTorchsFastPath) {
+  static std::vector<bool> fast;  // For each list that was copied.
+  fast.clear();
+  const auto observe = [](const at::RecordFunction& call) -> std::unique_ptr<at::ObserverContext> {
+    if (std::string_view(call.name()) == "aten::_foreach_copy_") {
+      fast.push_back(at::native::check_fast_path_restrictions(
+          {call.inputs()[0].toTensorVector(), call.inputs()[1].toTensorVector()}));
+    }
+    return nullptr;
+  };
+  const auto handle =
+      at::addThreadLocalCallback(at::RecordFunctionCallback(observe).needsInputs(true));
+  for (number = 1; number <= 6; ++number) {
+    const Tensor x = Number(number).repeat({4});
+    const Tensor sum = steps->Run(
+        "sum", [](const Tensors& all) { return all[0].sum() + all[1].sum() + all[2].sum(); },
+        Tensors{x, x.to(at::kByte), x.slice(0, 0, 4, 2)});
+    EXPECT_EQ(sum.item<float>(), 10 * number);
+  }
+  at::removeCallback(handle);
+  EXPECT_THAT(fast, testing::AllOf(testing::Not(testing::IsEmpty()), testing::Each(true)));
+}
+
+INSTANTIATE_TEST_SUITE_P(, StepRunnerTest, testing::Values("cpu", "cuda"), [](const auto& name) {
+  return name.param == "cpu" ? "Recorded" : "OnGpu";
+});
 
 }  // namespace
 }  // namespace greenroom

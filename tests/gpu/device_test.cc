@@ -95,6 +95,17 @@ TEST_P(DeviceTest, Bfloat16IsCloseToFloat32AndKeepsStepsTooSmallForIt) {
   EXPECT_NEAR((weight() - before).abs().median().item<double>(), 1e-6, 2e-7);
 }
 
+// TF32 keeps 10 bits of each input, and so would be out by about 1e-3.
+TEST_P(DeviceTest, Float32ConvolutionsKeepAllTheirBits) {
+  const Rig rig("ppo", {"device=" + GetParam()});
+  Random random(1);
+  const Tensor images = RandomTensor({64, 64, 16, 16}, random);
+  const Tensor filters = RandomTensor({64, 64, 3, 3}, random) / 24;
+  const at::Device device(rig.trainer->device());
+  EXPECT_TRUE(Close(at::conv2d(images.to(device), filters.to(device)),
+                    at::conv2d(images.to(at::kDouble), filters.to(at::kDouble)), 5e-5));
+}
+
 TEST_P(DeviceTest, ALossOverManyBlocksOfRows) {
   ExpectFormsAgree([](Form form, const auto& normal) -> Tensors {
     constexpr int64_t kRows = 100'003;

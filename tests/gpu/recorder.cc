@@ -104,6 +104,7 @@ std::function<void()> Recorder::Capture(const std::function<void()>& body) {
   };
   const c10::impl::IncludeDispatchKeyGuard recording(kKey);
   body();
+  TORCH_CHECK(!recorded->empty(), "the graph is empty");
   return [this, recorded] {
     const at::AutoDispatchBelowADInplaceOrView no_autograd;
     const at::NoGradGuard no_gradients;

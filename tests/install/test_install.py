@@ -10,7 +10,7 @@ from driver import BINARY, ROOT, wait_for
 
 PROGRAMS = [
     "greenroom",
-    *(f"greenroom-{role}" for role in ["actor", "inline", "learner", "replay"]),
+    *(f"greenroom-{role}" for role in ["actor", "learner", "replay"]),
 ]
 
 
@@ -40,8 +40,9 @@ def run(prefix, tmp_path):
 
 
 def test_it_trains_evaluates_and_exports_from_the_config_that_its_help_names(prefix, run):
-    config = re.search(r"greenroom train (.*\.yaml)", run("bin/greenroom", "--help"))[1]
-    assert config.startswith(str(prefix))
+    page = run("bin/greenroom", "--help")
+    assert f"configs are in {prefix}/" in page
+    config = re.search(r"greenroom train (\S+)", page)[1]
     run("bin/greenroom", "train", config, "run_dir=run", "stop.steps=2000")
     assert json.loads(run("bin/greenroom", "eval", "run", "--json"))["episodes"] == 10
     assert "Wrote" in run("bin/greenroom", "export", "run", "--output=policy.onnx")
@@ -102,7 +103,7 @@ def test_cmake_finds_it_with_no_other_package(prefix, tmp_path):
 def test_there_is_one_version(prefix, run):
     version = re.search(r"greenroom VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
     assert {run(f"bin/{name}", "--version") for name in PROGRAMS} == {version + "\n"}
-    for name in ("packaging/recipe.yaml", "python/pyproject.toml"):
+    for name in ("packaging/recipe.yaml", "pyproject.toml", "python/pyproject.toml"):
         assert re.search(rf'version(:| =) "{version}"', (ROOT / name).read_text()), name
 
 

@@ -81,5 +81,18 @@ TEST(SizingTest, RefusesARunThatCannotFitWithItsSize) {
                "a chunk would take 2.0 TB");
 }
 
+TEST(SizingTest, ActivationsAreChargedToTheDeviceThatComputes) {
+  const Config config =
+      Must(ParseConfig(kPpo, {"network.hidden=[4096]", "ppo.rollout_steps=4096"}));
+  const Plan plan = Must(config.algorithm->MakePlan(config, CountingEnvironment(1, 1).spec()));
+  const double activations = 4096.0 * static_cast<double>(config.envs_per_actor) * 4096 * 4;
+  const MemoryNeeds on_cpu = Must(EstimateMemory(config, plan, /*on_gpu=*/false));
+  EXPECT_GT(on_cpu.learner, activations);
+  EXPECT_EQ(on_cpu.gpu, 0);
+  const MemoryNeeds on_gpu = Must(EstimateMemory(config, plan, /*on_gpu=*/true));
+  EXPECT_LT(on_gpu.learner, activations / 10);
+  EXPECT_GT(on_gpu.gpu, activations);
+}
+
 }  // namespace
 }  // namespace greenroom

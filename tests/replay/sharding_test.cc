@@ -32,7 +32,8 @@ struct Shard {
   Address address = Must(Address::Parse(server->process().address()));
 };
 
-class ShardingTest : public testing::Test {
+// The parameter is how many draws are in flight.
+class ShardingTest : public testing::TestWithParam<size_t> {
  protected:
   ShardingTest() {
     directory.Set(
@@ -41,7 +42,7 @@ class ShardingTest : public testing::Test {
 
   // The draw after those that may already have been made, and the one that learns of a change.
   Draw Fresh() {
-    for (int i = 0; i < 4; ++i) Next();
+    for (size_t i = 0; i < 2 + 2 * GetParam(); ++i) Next();
     return Next();
   }
   Draw Next() { return Must(sampler.Sample(60)).value(); }
@@ -58,10 +59,10 @@ class ShardingTest : public testing::Test {
   Shard large{3, {4, 10, 20}};
   Shard empty{6, {}};
   ShardDirectory directory;
-  RemoteSampler sampler{"table", directory, kBatch, 1};
+  RemoteSampler sampler{"table", directory, kBatch, 1, true, GetParam()};
 };
 
-TEST_F(ShardingTest, UnequalShardsAreDrawnAsOneTableInEveryPartOfABatch) {
+TEST_P(ShardingTest, UnequalShardsAreDrawnAsOneTableInEveryPartOfABatch) {
   const std::vector<double> expected = {0.025, 0.05, 0.075, 0.1, 0.25, 0.5};
   const Draw draw = Next();
   ExpectProbabilities(draw, expected);
@@ -71,7 +72,7 @@ TEST_F(ShardingTest, UnequalShardsAreDrawnAsOneTableInEveryPartOfABatch) {
   EXPECT_LT(ChiSquare(ids.first(2000), expected), 20.5);
 }
 
-TEST_F(ShardingTest, EachPriorityReturnsToItsOwner) {
+TEST_P(ShardingTest, EachPriorityReturnsToItsOwner) {
   const Draw draw = Next();
   std::vector<float> priorities;
   for (const int64_t id : draw.columns.at("id").As<int64_t>())
@@ -80,19 +81,19 @@ TEST_F(ShardingTest, EachPriorityReturnsToItsOwner) {
   ExpectProbabilities(Fresh(), {6.0 / 21, 5.0 / 21, 4.0 / 21, 3.0 / 21, 2.0 / 21, 1.0 / 21});
 }
 
-TEST_F(ShardingTest, AShardThatIsDownHasNoMass) {
+TEST_P(ShardingTest, AShardThatIsDownHasNoMass) {
   Next();
   large.server.reset();
   ExpectProbabilities(Fresh(), {1.0 / 6, 2.0 / 6, 3.0 / 6});
 }
 
-TEST_F(ShardingTest, AShardKeepsItsItemsUnderNewOptions) {
+TEST_P(ShardingTest, AShardKeepsItsItemsUnderNewOptions) {
   Next();
   large.service.Configure({}, {{"table", {.capacity = 2, .alpha = 0}}}, 1);
   ExpectProbabilities(Fresh(), {1.0 / 8, 2.0 / 8, 3.0 / 8, 0, 1.0 / 8, 1.0 / 8});
 }
 
-TEST_F(ShardingTest, TheCensusFollowsShardsThatComeAndGo) {
+TEST_P(ShardingTest, TheCensusFollowsShardsThatComeAndGo) {
   BoundedQueue<int64_t> totals{100, 100};
   const ShardCensus census("table", directory, [&](int64_t total) { totals.Push(total, 0, 0); });
   EXPECT_EQ(totals.Pop(60), 6);
@@ -101,6 +102,27 @@ TEST_F(ShardingTest, TheCensusFollowsShardsThatComeAndGo) {
   medium.server.reset();
   directory.Set({{1, small.address}, {5, medium.address}, {6, large.address}});
   EXPECT_EQ(totals.Pop(60), 4) << "a shard that does not answer counts for nothing";
+}
+
+INSTANTIATE_TEST_SUITE_P(, ShardingTest, testing::Values(1, 2), testing::PrintToStringParamName());
+
+// Answers nothing until it has two requests.
+struct PairingShard final : v1::Replay::Service {
+  grpc::Status Sample(
+      grpc::ServerContext* /*context*/,
+      grpc::ServerReaderWriter<v1::SampleResponse, v1::SampleRequest>* stream) override {
+    v1::SampleRequest request;
+    if (!stream->Read(&request) || !stream->Read(&request)) return grpc::Status::CANCELLED;
+    return {grpc::StatusCode::INVALID_ARGUMENT, "two were in flight"};
+  }
+};
+
+TEST(RemoteSamplerTest, AsksForASecondDrawBeforeTheFirstHasCome) {
+  PairingShard shard;
+  const auto server = Must(RoleServer::Start("replay", {}, &shard, [](MetricSink&) {}));
+  ShardDirectory directory;
+  directory.Set({{1, Must(Address::Parse(server->process().address()))}});
+  EXPECT_ERROR(RemoteSampler("table", directory, 1, 1, true, 2).Sample(60), "two were in flight");
 }
 
 }  // namespace

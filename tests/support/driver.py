@@ -9,6 +9,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("GREENROOM_BINARY", ROOT / "build/bin/greenroom"))
+# A folder with the libcuda.so.1 of tests/gpu/fake/driver.c.
+FAKE_DRIVER = BINARY.parents[1] / "fake-driver"
 PATIENCE = 120
 
 

@@ -36,9 +36,10 @@ inline std::string FormName(const testing::TestParamInfo<Form>& form) {
 
 // For SetUp. With GREENROOM_NEED_GPU set, the test fails where it would be skipped.
 inline void NeedGpu() {
-  if (GpuCount() > 0) return;
-  ASSERT_EQ(std::getenv("GREENROOM_NEED_GPU"), nullptr) << DescribeGpus();
-  GTEST_SKIP() << DescribeGpus();
+  const absl::Status found = ChooseGpu("cuda", FindCudaSupport).status();
+  if (found.ok()) return;
+  ASSERT_EQ(std::getenv("GREENROOM_NEED_GPU"), nullptr) << found.message();
+  GTEST_SKIP() << found.message();
 }
 
 }  // namespace greenroom

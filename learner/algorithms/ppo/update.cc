@@ -69,7 +69,8 @@ class PpoUpdate final : public Update {
     }
     if (!last_epoch_kls.empty())
       steps.Run("penalty", &PpoUpdate::AdaptPenalty, this, at::stack(last_epoch_kls));
-    steps.Run("normaliser", &ActorCritic::UpdateObservationStatistics, &agent_, batch);
+    if (agent_.normalizes_observations())
+      steps.Run("normaliser", &ActorCritic::UpdateObservationStatistics, &agent_, batch);
     return {options_.epochs * minibatches};
   }
 

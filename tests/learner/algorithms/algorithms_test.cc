@@ -102,7 +102,9 @@ INSTANTIATE_TEST_SUITE_P(All, AlgorithmTest,
                          [](const auto& name) { return name.param; });
 
 TEST(DeviceChoiceTest, AMissingGpuIsAClearError) {
-  EXPECT_ERROR(CheckDeviceExists("cuda:99"), "there is no cuda:99");
+  Rig rig("ppo", {});
+  rig.config.device = "cuda:99";
+  EXPECT_ERROR(MakeTorchTrainer(rig.config, rig.plan, 1), "there is no cuda:99");
 }
 
 }  // namespace

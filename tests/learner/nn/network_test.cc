@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "torch/csrc/autograd/function.h"
 #include "torch/optim/adam.h"
 
 #include "learner/losses/distribution.h"
@@ -226,12 +227,13 @@ TEST(FusedMlpTest, HasThePlainFormsGradientsAndAccumulatesThem) {
 TEST(FusedMlpTest, IsOneNodeAndIsFreedWithItsOutput) {
   Random random(1);
   const Network network(Forked("tanh"), random, at::kCPU, Form::kFused);
-  Tensor y = network.Compile({"x"}, {"a"})({at::ones({2, 5})})[0];
+  const Tensor x = at::ones({2, 5});
+  Tensor y = network.Compile({"x"}, {"a"})({x})[0];
   EXPECT_EQ(y.grad_fn()->name(), "FusedMlp");
   EXPECT_FALSE(y.grad_fn()->next_edge(0).is_valid());
-  const std::weak_ptr<torch::autograd::Node> node = y.grad_fn();
+  EXPECT_GT(x.use_count(), 1) << "the node holds its input";
   y.reset();
-  EXPECT_TRUE(node.expired());
+  EXPECT_EQ(x.use_count(), 1);
 }
 
 TEST_P(NetworkTest, FrozenWeightsPassGradientsOnAndKeepNone) {

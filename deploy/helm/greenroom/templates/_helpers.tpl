@@ -6,6 +6,7 @@ actors: {{ $config.actors | default 1 | int }}
 learners: {{ $config.learners | default 1 | int }}
 shards: {{ ($config.replay).shards | default 1 | int }}
 evaluates: {{ gt (($config.eval).every_steps | default 0 | float64) 0.0 }}
+device: {{ $config.device | default "auto" | quote }}
 secure: {{ ne (toString $config.insecure) "true" }}
 {{- end }}
 

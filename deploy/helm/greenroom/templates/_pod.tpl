@@ -48,6 +48,10 @@ spec:
         - learner
         - /etc/greenroom/config/config.yaml
         - {{ include "greenroom.literal" (print "run_dir=/data/runs/" $values.run) }}
+        {{- if and $own.gpus (eq $run.device "auto") }}
+        # A GPU that was asked for and is not there must not be passed over.
+        - device=cuda
+        {{- end }}
         {{- else if eq $role "follower" }}
         - learner
         - --follow={{ $.Release.Name }}-learner:{{ int $values.port }}
@@ -108,6 +112,9 @@ spec:
         capabilities: {drop: [ALL]}
       volumeMounts:
         - {name: tmp, mountPath: /tmp}
+        {{- if $own.gpus }}
+        - {name: shm, mountPath: /dev/shm}
+        {{- end }}
         {{- if $own.storage }}
         - {name: data, mountPath: /data}
         {{- end }}
@@ -119,6 +126,10 @@ spec:
         {{- end }}
   volumes:
     - {name: tmp, emptyDir: {}}
+    {{- if $own.gpus }}
+    # NCCL needs far more than a container's 64 MB.
+    - {name: shm, emptyDir: {medium: Memory, sizeLimit: 1Gi}}
+    {{- end }}
     {{- if eq $role "learner" }}
     - name: config
       configMap: {name: {{ $.Release.Name }}-config}

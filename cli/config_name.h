@@ -1,0 +1,13 @@
+// The configs that come with Greenroom, which a command takes by name.
+#pragma once
+
+#include "cli/arguments.h"
+#include "learner/config.h"
+
+namespace greenroom {
+
+// The config of a command line: a file, a shipped config's name such as `cartpole-ppo` if there is
+// no such file, or nothing but key=value pairs.
+absl::StatusOr<Config> LoadConfig(const Arguments& arguments);
+
+}  // namespace greenroom

@@ -18,16 +18,20 @@ PathLike = Union[str, "os.PathLike[str]"]
 BAD_USAGE = 2
 
 
-def find_program() -> str:
-    """GREENROOM_BINARY, or else the one beside this interpreter, on PATH, or in this checkout."""
+def find_program() -> list[str]:
+    """GREENROOM_BINARY; else this wheel's, or one beside Python, on PATH or in this checkout."""
     if named := os.environ.get("GREENROOM_BINARY"):
         if found := shutil.which(named):
-            return found
+            return [found]
         raise GreenroomError(f"GREENROOM_BINARY names {named}, which is not a program")
+    # Wherever pip has put the wheel's scripts, this is what they run.
+    wheels = Path(__file__).resolve().parents[1] / "greenroom_programs/command.py"
+    if wheels.exists():
+        return [sys.executable, str(wheels)]
     checkout = Path(__file__).resolve().parents[2] / "build/bin"
     folders = [os.path.dirname(sys.executable), os.environ.get("PATH", ""), str(checkout)]
     if found := shutil.which("greenroom", path=os.pathsep.join(filter(None, folders))):
-        return found
+        return [found]
     raise GreenroomError(
         "there is no greenroom program on PATH; install it, or set GREENROOM_BINARY"
     )
@@ -47,7 +51,7 @@ def _variables() -> dict[str, str]:
 
 def start(arguments: Sequence[PathLike], **options: Any) -> subprocess.Popen[str]:
     return subprocess.Popen(
-        [find_program(), *arguments],
+        [*find_program(), *arguments],
         env=_variables(),
         stdin=subprocess.DEVNULL,
         encoding="utf-8",

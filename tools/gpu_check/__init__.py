@@ -1,0 +1,1 @@
+"""What tools/gpu-check runs. It needs only Python's own library."""

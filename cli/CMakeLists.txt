@@ -1,7 +1,7 @@
 greenroom_library(greenroom_program PCH base
   SOURCES arguments.cc program.cc
   PUBLIC greenroom_core
-  PRIVATE CLI11::CLI11 absl::log_initialize)
+  PRIVATE CLI11::CLI11 OpenSSL::Crypto absl::log_initialize)
 set_property(SOURCE arguments.cc PROPERTY COMPILE_DEFINITIONS GREENROOM_VERSION="${PROJECT_VERSION}")
 
 greenroom_library(greenroom_local PCH base

@@ -10,6 +10,7 @@
 
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
+#include "openssl/crypto.h"
 
 #include "common/core/clock.h"
 
@@ -67,6 +68,8 @@ int RunProgram(std::string_view command, int argc, char** argv, const ProgramBod
 
   const std::stop_token stop = WatchSignals();
   RaiseDescriptorLimit();
+  // Otherwise OpenSSL frees its tables at exit, while gRPC's threads may still be using them.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   absl::InitializeLog();
   absl::SetStderrThreshold(command.empty() ? absl::LogSeverityAtLeast::kWarning
                                            : absl::LogSeverityAtLeast::kInfo);

@@ -29,7 +29,8 @@ class Container:
         given = [(image, "/opt/greenroom", False), (network.hosts, "/etc/hosts", False)]
         for source, target, writable in [*given, *mounts]:
             self.path(target).parent.mkdir(parents=True, exist_ok=True)
-            self.path(target).mkdir() if Path(source).is_dir() else self.path(target).touch()
+            if not self.path(target).exists():
+                self.path(target).mkdir() if Path(source).is_dir() else self.path(target).touch()
             mode = "rw" if writable else "ro"
             self.machine.run("mount", "--bind", "-o", mode, source, f"{self.root}{target}")
         self.machine.run("mount", "-o", "remount,ro", self.root)

@@ -130,9 +130,8 @@ def test_images_are_learned_from_beside_libtorchs_own_onednn(user):
     user.environment |= {"LD_DEBUG": "bindings", "LD_DEBUG_OUTPUT": str(user.folder / "bound")}
     user.run("train", "--inline", "catch-impala", "run_dir=run", "stop.steps=500")
     bound = "".join(file.read_text() for file in user.folder.glob("bound.*"))
-    sources = set(re.findall(r"binding file .*/libdnnl.so.3 \[0\] to .*/(\S+) \[0\]", bound))
-    assert "libdnnl.so.3" in sources
-    assert "libtorch_cpu.so" not in sources
+    binding = r"binding file .*/libdnnl.so.3 \[0\] to .*/(\S+) \[0\]: .* symbol `\w*dnnl"
+    assert set(re.findall(binding, bound)) == {"libdnnl.so.3"}
 
 
 def test_the_python_package_trains_with_the_wheels_programs(user):

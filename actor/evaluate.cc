@@ -1,10 +1,18 @@
 #include "actor/evaluate.h"
 
-#include "envs/env_config.h"
+#include <cmath>
+
+#include "absl/log/log.h"
+
 #include "policy/actions.h"
 #include "policy/local_policy.h"
 
 namespace greenroom {
+
+int64_t LongestEvaluation(const EnvConfig& env) {
+  constexpr int64_t kSteps = 30'000;
+  return env.max_episode_steps || env.IsBuiltin() || env.IsAtari() ? INT64_MAX : kSteps;
+}
 
 absl::StatusOr<std::vector<Episode>> Evaluate(std::shared_ptr<const PolicyFile> file,
                                               Environment& environment,
@@ -25,6 +33,7 @@ absl::StatusOr<std::vector<Episode>> Evaluate(std::shared_ptr<const PolicyFile> 
   std::vector<int64_t> steps(size);
   std::vector<uint64_t> playing(size);  // Each environment's episode.
   uint64_t begun = 0;
+  int64_t cut = 0;
   const auto begin_next = [&](int64_t i) {
     moves[i] = begun < episodes.size() ? Move::kReset : Move::kIdle;
     if (moves[i] == Move::kIdle) return;
@@ -49,10 +58,15 @@ absl::StatusOr<std::vector<Episode>> Evaluate(std::shared_ptr<const PolicyFile> 
       }
       episode.total_reward += result.rewards[i];
       steps[i] = ++episode.length;
-      if (result.terminated[i] == 0 && result.truncated[i] == 0) continue;
+      const bool over = result.terminated[i] != 0 || result.truncated[i] != 0;
+      if (!over && episode.length < evaluation.longest) continue;
       const auto info =
           std::span(result.info).subspan(i * evaluation.info_count, evaluation.info_count);
       episode.info.assign(info.begin(), info.end());
+      if (!over) {
+        std::ranges::fill(episode.info, NAN);
+        ++cut;
+      }
       ++ended;
       begin_next(i);
     }
@@ -60,6 +74,9 @@ absl::StatusOr<std::vector<Episode>> Evaluate(std::shared_ptr<const PolicyFile> 
     GR_ASSIGN_OR_RETURN(const Columns* outputs, policy.Act(result.observations, starts));
     ToEnvironmentActions(spec.actions, *outputs, actions);
   }
+  LOG_IF_EVERY_N_SEC(WARNING, cut > 0, 60)
+      << "an evaluation cut " << cut << " of its " << episodes.size() << " episodes at "
+      << evaluation.longest << " steps; max_episode_steps sets another limit";
   return episodes;
 }
 

@@ -4,7 +4,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "envs/environment.h"
+#include "envs/env_config.h"
 #include "policy/policy_file.h"
 
 namespace greenroom {
@@ -13,8 +13,12 @@ struct Evaluation {
   int64_t episodes = 0;
   uint64_t seed = 0;
   bool deterministic = true;
-  int64_t info_count = 0;  // Names in log_info.
+  int64_t info_count = 0;       // Names in log_info.
+  int64_t longest = INT64_MAX;  // An episode is cut after this many steps, with a warning.
 };
+
+// A good policy may never end a Python or plugin episode that has no time limit.
+int64_t LongestEvaluation(const EnvConfig& env);
 
 // Plays whole episodes, and learns nothing. Each episode has its own seed, so the result does not
 // depend on the size of the batch, and short episodes are not favoured.

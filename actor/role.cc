@@ -102,7 +102,8 @@ class Tenure {
       GR_ASSIGN_OR_RETURN(const Grant grant, inbox_.AwaitGrant());
       GR_ASSIGN_OR_RETURN(auto policy, inbox_.Newest(grant.oldest_policy));
       const Evaluation evaluation = {welcome.episodes(), DeriveSeed({welcome.seed(), grant.id}),
-                                     welcome.deterministic(), std::ssize(config.log_info)};
+                                     welcome.deterministic(), std::ssize(config.log_info),
+                                     LongestEvaluation(config)};
       Work work = {.grant = grant.id};
       GR_ASSIGN_OR_RETURN(work.episodes, greenroom::Evaluate(std::move(policy), environment,
                                                              evaluation, connection_.ended()));

@@ -5,8 +5,10 @@ greenroom_library(greenroom_program PCH base
 set_property(SOURCE arguments.cc PROPERTY COMPILE_DEFINITIONS GREENROOM_VERSION="${PROJECT_VERSION}")
 
 greenroom_library(greenroom_local PCH base
-  SOURCES child.cc config_name.cc console.cc dashboard/series.cc inline_cluster.cc preflight.cc spare_cores.cc
-  PUBLIC greenroom_acting greenroom_learning greenroom_metrics greenroom_program)
+  SOURCES child.cc config_name.cc console.cc dashboard/series.cc inline_cluster.cc preflight.cc
+          spare_cores.cc trust.cc
+  PUBLIC greenroom_acting greenroom_learning greenroom_metrics greenroom_program
+  PRIVATE OpenSSL::Crypto)
 
 # The programs look for the shipped configs there, as they do in an install.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/greenroom)

@@ -32,6 +32,8 @@ CLI::Option* AddConfig(CLI::App& command, Arguments& arguments, const char* name
   CLI::Option* config = command.add_option(name, arguments.target, help)->required();
   command.add_option("overrides", arguments.overrides,
                      "key=value pairs that override the config; 'greenroom options' lists them");
+  command.add_flag("--trust-code", arguments.trust_code,
+                   "Run the code that a run folder's config names, though someone else wrote it");
   return config;
 }
 
@@ -126,6 +128,8 @@ void AddTraining(CLI::App& app, Arguments& arguments) {
       ->type_name("FILE")
       ->required();
   AddCheckpoint(exported, arguments);
+  exported.add_flag("--keep-text", arguments.keep_text,
+                    "Keep the text in env_args, which may hold paths or keys");
 
   AddCommand(app, "options", "Print every config key, with its default and meaning",
              {"| grep ppo"});

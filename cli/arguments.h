@@ -16,6 +16,7 @@ struct Arguments {
   bool resume = false;
   bool run_inline = false;
   bool json = false;
+  bool trust_code = false;
   bool config_only = false;
   int64_t actors = 0;             // scale
   std::vector<std::string> runs;  // dashboard
@@ -38,6 +39,7 @@ struct Arguments {
 
   // eval and export
   std::string output;
+  bool keep_text = false;
   std::string video;
   int64_t episodes = 10;
   uint64_t seed = 0;

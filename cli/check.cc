@@ -39,7 +39,7 @@ absl::StatusOr<std::string> TryOut(const Config& config, const std::stop_token& 
       const Checkup checkup,
       RunCheckup(config.env, std::min(config.envs_per_actor, kMostEnvironmentsToStep), stop));
   std::cerr << Describe(checkup);
-  return absl::StrCat("\n# Spaces: ", preflight.spec.ToString(),
+  return absl::StrCat("\n# Spaces: ", preflight.spec.ToString(), "\n# Network: ", preflight.network,
                       "\n# Memory for data: ", FormatBytes(preflight.total_memory), " (",
                       preflight.memory.ToString(), ")\n");
 }

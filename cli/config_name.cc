@@ -1,6 +1,7 @@
 #include "cli/config_name.h"
 
 #include "cli/program.h"
+#include "cli/trust.h"
 #include "common/core/text.h"
 
 namespace greenroom {
@@ -20,9 +21,7 @@ std::vector<std::string> ShippedNames(const Path& folder) {
   return names;
 }
 
-}  // namespace
-
-absl::StatusOr<Config> LoadConfig(const Arguments& arguments) {
+absl::StatusOr<Config> Read(const Arguments& arguments) {
   const std::string& word = arguments.target;
   std::error_code error;
   const fs::file_status file = fs::status(word, error);
@@ -45,6 +44,21 @@ absl::StatusOr<Config> LoadConfig(const Arguments& arguments) {
   if (fs::is_directory(file)) return Config::Load(word, arguments.overrides);
   return Invalid("there is no file ", Excerpt(word, 4096), ", and no shipped config of that name; ",
                  Suggest(Path(word).stem().string(), names));
+}
+
+}  // namespace
+
+absl::StatusOr<Config> LoadConfig(const Arguments& arguments) {
+  GR_ASSIGN_OR_RETURN(Config config, Read(arguments));
+  if (arguments.config_only && !arguments.trust_code) return config;  // Nothing will run.
+  const Path file = arguments.target;
+  const RunFolder folder(file.has_parent_path() ? file.parent_path() : ".");
+  if (file.filename() == folder.config().filename() && folder.HoldsRun()) {
+    GR_RETURN_IF_ERROR(TrustStored(folder, arguments, config));
+  } else {
+    Trust(config);
+  }
+  return config;
 }
 
 }  // namespace greenroom

@@ -7,7 +7,8 @@
 namespace greenroom {
 
 // The config of a command line: a file, a shipped config's name such as `cartpole-ppo` if there is
-// no such file, or nothing but key=value pairs.
+// no such file, or nothing but key=value pairs. Its code is trusted from then on, but a run
+// folder's config.yaml must already be: see trust.h.
 absl::StatusOr<Config> LoadConfig(const Arguments& arguments);
 
 }  // namespace greenroom

@@ -2,6 +2,7 @@
 
 #include "cli/program.h"
 #include "common/core/clock.h"
+#include "envs/python/interpreter.h"
 
 namespace greenroom {
 namespace {
@@ -24,9 +25,11 @@ void AskToStop(Child& child) {
 Crew::Crew(const RunFolder& folder, const Config& config, const Arguments& train, Path sockets)
     : folder_(std::filesystem::absolute(folder.path())),
       sockets_(std::move(sockets)),
-      inline_(train.run_inline) {
+      inline_(train.run_inline),
+      seconds_to_close_(config.env.IsPython() ? Interpreter::kSecondsToClose : 0) {
   std::vector<std::string> words = {folder_.config(), "run_dir=" + folder_.path().string(),
-                                    "--metrics", train.metrics};
+                                    "--metrics", train.metrics,
+                                    "--trust-code"};  // `train` has seen to that.
   if (train.insecure) words.emplace_back("--insecure");
   if (!train.credentials.empty()) words.push_back("--credentials=" + train.credentials);
   if (!train.advertise.empty()) words.push_back("--advertise=" + train.advertise);
@@ -56,7 +59,8 @@ absl::Status Crew::SetActors(int64_t count) {
   while (actors_ < count && started.ok()) started = AddActor().Start();
   for (const int64_t kept = started.ok() ? count : actors_ - 1; actors_ > kept; --actors_) {
     AskToStop(children_.back());
-    dismissed_.emplace_back(std::move(children_.back()), Now() + kSecondsToLeave);
+    dismissed_.emplace_back(std::move(children_.back()),
+                            Now() + kSecondsToLeave + seconds_to_close_);
     children_.pop_back();
   }
   return started;
@@ -68,7 +72,7 @@ void Crew::Sweep() {
 
 // Whoever is late is killed with its Child.
 void Crew::Stop(const std::function<void(const Child&)>& waiting) {
-  const double deadline = Now() + kSecondsToExit;
+  const double deadline = Now() + kSecondsToExit + seconds_to_close_;
   for (Child& child : children_) AskToStop(child);
   for (Child& child : children_) {
     while (Saves(child.role()) && !child.Wait(kSecondsToExit)) waiting(child);

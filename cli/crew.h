@@ -44,7 +44,8 @@ class Crew {
   const RunFolder folder_;  // By its absolute path.
   const Path sockets_;
   const bool inline_;
-  std::list<Child> children_;  // The actors are last, in the order of their numbers.
+  const double seconds_to_close_;  // What an actor may need for its simulators.
+  std::list<Child> children_;      // The actors are last, in the order of their numbers.
   int64_t actors_ = 0;
   int64_t sockets_made_ = 0;
   std::list<std::pair<Child, double>> dismissed_;  // Each with its deadline.

@@ -3,11 +3,15 @@
 #include <numeric>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 
 #include "actor/evaluate.h"
 #include "cli/commands.h"
 #include "cli/diverted_output.h"
+#include "cli/run_status.h"
+#include "cli/trust.h"
 #include "envs/recording.h"
+#include "envs/withheld.h"
 #include "learner/checkpoints.h"
 #include "learner/config.h"
 
@@ -19,19 +23,30 @@ struct Subject {
   EnvConfig env;
   int64_t batch = 1;
   bool deterministic = true;
+  std::string advice;
 };
 
-// A policy file may come from anyone, and these names would have it run code of its choosing.
-bool ImportsCode(const EnvConfig& env) {
-  return env.name.starts_with("python:") || env.IsPlugin() || std::ranges::count(env.name, ':') > 1;
+// Names the best policy, if it scored more than the latest.
+std::string BetterThanLatest(const RunFolder& folder, const Config& config) {
+  const CheckpointStore store(folder);
+  const absl::StatusOr<Checkpoint> latest = store.Newest();
+  const std::optional<double> best = store.BestScore();
+  const std::optional<double> score =
+      latest.ok() ? latest->progress.Score(config.eval.every_steps > 0) : std::nullopt;
+  if (!score || !best || FormatReturn(*best) == FormatReturn(*score) || *best < *score) return "";
+  return absl::StrCat("In training, the best policy scored ", FormatReturn(*best),
+                      " and the latest ", FormatReturn(*score),
+                      "; to play the best, add --checkpoint best\n");
 }
 
 absl::StatusOr<Subject> LoadRun(const RunFolder& folder, const Arguments& arguments) {
   GR_RETURN_IF_ERROR(folder.Check());
-  GR_ASSIGN_OR_RETURN(const Config config, Config::Load(folder.config(), {}));
+  GR_ASSIGN_OR_RETURN(Config config, Config::Load(folder.config(), {}));
+  GR_RETURN_IF_ERROR(CheckTrust(folder, arguments, config.env.python));
+  const bool advises = !arguments.json && arguments.checkpoint == "latest";
   GR_ASSIGN_OR_RETURN(PolicyFile policy, CheckpointStore(folder).LoadPolicy(arguments.checkpoint));
   return Subject{std::move(policy), config.EvalEnvironment(), config.envs_per_actor,
-                 config.eval.deterministic};
+                 config.eval.deterministic, advises ? BetterThanLatest(folder, config) : ""};
 }
 
 absl::StatusOr<Subject> LoadFile(const Arguments& arguments) {
@@ -39,15 +54,16 @@ absl::StatusOr<Subject> LoadFile(const Arguments& arguments) {
     return Invalid("--checkpoint needs a run folder, not a policy file");
   absl::StatusOr<PolicyFile> policy = ReadPolicyFile(arguments.target);
   if (!policy.ok()) return Invalid(policy.status().message());
-  GR_ASSIGN_OR_RETURN(EnvConfig env, EnvConfig::FromYaml(policy->environment));
+  GR_ASSIGN_OR_RETURN(EnvConfig env, ReadPolicyEnvironment(policy->environment));
   env.python = EnvConfig().python;
   const auto names_env = [](const std::string& assignment) {
     return assignment.starts_with("env=");
   };
-  if (ImportsCode(env) && std::ranges::none_of(arguments.overrides, names_env)) {
-    return Invalid("this policy was trained on ", env.name, " with env_args ",
-                   ToInlineYaml(env.arguments), ", which runs ",
-                   env.IsPlugin() ? "a library's" : "Python",
+  // A policy file may come from anyone.
+  if (ImportsCode(env) && !arguments.trust_code &&
+      std::ranges::none_of(arguments.overrides, names_env)) {
+    return Invalid("this policy was trained on ", env.name, " with ", ArgumentNames(env),
+                   ", which runs ", env.IsPlugin() ? "a library's" : "Python",
                    " code; to allow that, add env=", env.name);
   }
   return Subject{*std::move(policy), env};
@@ -63,6 +79,10 @@ absl::Status Override(const std::vector<std::string>& overrides, Subject& subjec
     GR_RETURN_IF_ERROR(options.Read(setting));
   }
   if (subject.env.IsBuiltin()) subject.env.log_info.clear();
+  if (const auto keys = WithheldKeys(subject.env); !keys.empty()) {
+    return Invalid("this policy was exported without the text of its env_args; add ",
+                   absl::StrJoin(keys, "=... "), "=...");
+  }
   return absl::OkStatus();
 }
 
@@ -79,7 +99,7 @@ absl::StatusOr<std::vector<Episode>> Play(Subject& subject, const Arguments& arg
     environment = WithRecording(std::move(environment), std::move(video));
   }
   const Evaluation evaluation = {arguments.episodes, arguments.seed, subject.deterministic,
-                                 std::ssize(env.log_info)};
+                                 std::ssize(env.log_info), LongestEvaluation(env)};
   return Evaluate(std::make_shared<PolicyFile>(std::move(subject.policy)), *environment, evaluation,
                   stop);
 }
@@ -110,6 +130,7 @@ Json Summarize(const std::vector<Episode>& episodes, const EnvConfig& env) {
   for (size_t i = 0; i < info.size(); ++i) {
     if (!info[i].empty()) json["info/" + env.log_info[i]] = Mean(info[i]);
   }
+  json["cut_episodes"] = std::ranges::count(lengths, LongestEvaluation(env));
   json["returns"] = returns;
   json["lengths"] = lengths;
   return json;
@@ -131,12 +152,15 @@ absl::Status Eval(const Arguments& arguments, const std::stop_token& stop) {
     return absl::OkStatus();
   }
   std::cout << absl::StrFormat(
-      "Return %.1f ± %.1f over %d episodes of %s, with a mean length of %.1f\n",
-      summary["mean_return"].get<double>(), summary["std_return"].get<double>(), episodes.size(),
-      subject.env.name, summary["mean_length"].get<double>());
+      "Return %s ± %s over %d episodes of %s, with a mean length of %.1f%s\n",
+      FormatReturn(summary["mean_return"].get<double>()),
+      FormatReturn(summary["std_return"].get<double>()), episodes.size(), subject.env.name,
+      summary["mean_length"].get<double>(),
+      is_run ? ", from checkpoint " + arguments.checkpoint : "");
   for (const auto& [name, value] : summary.items()) {
     if (name.starts_with("info/")) std::cout << name << " " << value.get<double>() << "\n";
   }
+  std::cout << subject.advice;
   return absl::OkStatus();
 }
 

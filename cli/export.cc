@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "common/core/text.h"
+#include "envs/withheld.h"
 #include "learner/checkpoints.h"
 
 namespace greenroom {
@@ -47,7 +48,10 @@ absl::Status CheckOutput(const Path& output) {
 absl::Status Export(const Arguments& arguments) {
   const Path output = arguments.output;
   GR_RETURN_IF_ERROR(CheckOutput(output));
-  GR_ASSIGN_OR_RETURN(const PolicyFile policy, LoadPolicy(arguments));
+  GR_ASSIGN_OR_RETURN(PolicyFile policy, LoadPolicy(arguments));
+  if (!arguments.keep_text) {
+    GR_ASSIGN_OR_RETURN(policy.environment, WithholdText(policy.environment));
+  }
   onnx::Exported exported;
   if (output.extension() == ".onnx") {
     GR_ASSIGN_OR_RETURN(exported, onnx::Export(policy));

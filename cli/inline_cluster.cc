@@ -140,9 +140,9 @@ absl::Status InlineCluster::RestoreReplay(const Columns& state) {
 }
 
 bool InlineCluster::Evaluate(uint64_t id) {
-  const Evaluation evaluation = {config_.eval.episodes,
-                                 DeriveSeed({SeedFor(config_, kSeedEvaluation), id}),
-                                 config_.eval.deterministic, std::ssize(config_.env.log_info)};
+  const Evaluation evaluation = {
+      config_.eval.episodes, DeriveSeed({SeedFor(config_, kSeedEvaluation), id}),
+      config_.eval.deterministic, std::ssize(config_.env.log_info), LongestEvaluation(config_.env)};
   absl::StatusOr<std::vector<Episode>> episodes =
       greenroom::Evaluate(policy_, *eval_environment_, evaluation, stop_);
   failure_.Update(episodes.status());

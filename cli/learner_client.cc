@@ -36,9 +36,14 @@ absl::Status LearnerClient::Stop(double timeout_seconds) {
 absl::StatusOr<v1::RunStatus> FindStatus(const std::string& run,
                                          const SharedCredentials& credentials,
                                          double timeout_seconds) {
+  const double start = Now();
   absl::StatusOr<v1::RunStatus> status = LearnerClient(run, credentials).GetStatus(timeout_seconds);
-  if (absl::IsUnavailable(status.status()) && NamesFolder(run))
-    return ReadStoredStatus(RunFolder(run));
+  const bool late = absl::IsDeadlineExceeded(status.status());
+  if (!(late || absl::IsUnavailable(status.status())) || !NamesFolder(run)) return status;
+  // A learner that is gone refuses the connection at once.
+  const bool silent = late || Now() - start >= 1;
+  status = ReadStoredStatus(RunFolder(run));
+  if (status.ok() && silent && status->state() == "stopped") status->set_state("not answering");
   return status;
 }
 

@@ -49,6 +49,7 @@ absl::Status LearnerCommand(const Arguments& arguments, const std::stop_token& s
   LearnerRole role = {.listen = ListenFlagsOf(arguments, credentials), .stay = arguments.stay};
   role.listen.insecure |= config.insecure;
   GR_RETURN_IF_ERROR(role.listen.Check());
+  GR_RETURN_IF_ERROR(config.CheckKeepsLearning());
   GR_ASSIGN_OR_RETURN(const auto gpu, ChooseGpu(config.device, FindCudaSupport));
   role.on_gpu = gpu.has_value();
   // A learner's host needs no simulator, so only a built-in environment can be checked here.

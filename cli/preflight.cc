@@ -12,7 +12,9 @@
 #include "common/core/process.h"
 #include "common/core/random.h"
 #include "common/core/text.h"
+#include "learner/checkpoints.h"
 #include "learner/cuda/device.h"
+#include "learner/encoder.h"
 #include "learner/warm_start.h"
 
 namespace greenroom {
@@ -39,6 +41,7 @@ absl::StatusOr<CudaSupport> AskLearner() {
 
 absl::StatusOr<Preflight> RunPreflight(const Config& config, const std::stop_token& stop,
                                        Placement placement) {
+  GR_RETURN_IF_ERROR(config.CheckKeepsLearning());
   const bool here = placement == Placement::kHere;
   GR_ASSIGN_OR_RETURN(const auto gpu, ChooseGpu(here ? config.device : "cpu", AskLearner));
   // Two in one process show a simulator that allows only one.
@@ -49,6 +52,7 @@ absl::StatusOr<Preflight> RunPreflight(const Config& config, const std::stop_tok
       MakeEnvironment(probe, config.envs_per_actor > config.env.workers ? 2 : 1, stop));
   Preflight result = {.spec = environment->spec()};
   GR_ASSIGN_OR_RETURN(const Plan plan, config.algorithm->MakePlan(config, result.spec));
+  result.network = DescribeNetwork(plan);
   if (!plan.chunk.search.empty()) {
     GR_RETURN_IF_ERROR(CheckSearchable(*environment, std::ssize(probe.log_info)));
   }
@@ -91,6 +95,7 @@ RunFolder ChooseRunFolder(const Config& config) {
 
 absl::Status CheckCanResume(const Config& config, const RunFolder& folder) {
   GR_RETURN_IF_ERROR(folder.Check());
+  GR_RETURN_IF_ERROR(CheckpointStore(folder).CheckNotLost());
   GR_ASSIGN_OR_RETURN(const Config stored, Config::Load(folder.config(), {}, folder.files()));
   return Within(folder.path().string(), config.CheckCanResume(stored));
 }

@@ -10,6 +10,7 @@ namespace greenroom {
 
 struct Preflight {
   EnvSpec spec;
+  std::string network;  // As DescribeNetwork.
   MemoryNeeds memory;
   double total_memory = 0;  // With every role on one machine.
 };

@@ -7,10 +7,6 @@
 namespace greenroom {
 namespace {
 
-std::string FormatReturn(double value) {
-  return absl::StrFormat("%.*f", std::abs(value) < 10 ? 3 : 1, value);
-}
-
 // The summary, or after a crash the last whole line of metrics.
 Json LastWord(const RunFolder& folder) {
   constexpr size_t kMaxBytes = size_t{1} << 30;
@@ -64,6 +60,12 @@ absl::StatusOr<v1::RunStatus> ReadStoredStatus(const RunFolder& folder) {
     return Damaged(folder.summary().string(), ": ", error.what());
   }
   return status;
+}
+
+std::string FormatReturn(double value) {
+  const double size = std::abs(value);
+  if (size > 0 && size < 0.1) return absl::StrFormat("%#.3g", value);
+  return absl::StrFormat("%.*f", size < 10 ? 3 : 1, value);
 }
 
 std::string Describe(const v1::RunStatus& status) {

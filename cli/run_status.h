@@ -19,4 +19,7 @@ std::string Describe(const v1::RunStatus& status);
 // What `status --json` prints.
 Json ToJson(const v1::RunStatus& status);
 
+// With at least three significant digits.
+std::string FormatReturn(double value);
+
 }  // namespace greenroom

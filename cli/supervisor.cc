@@ -79,6 +79,7 @@ class Supervisor {
   }
 
   absl::Status Replace(Child& child, const Exit& exit) {
+    GR_RETURN_IF_ERROR(folder_.files().CheckLocksHold(folder_.config()));
     const std::string progress =
         child.role() == Child::Role::kLearner
             ? absl::StrJoin(

@@ -9,8 +9,10 @@
 #include "cli/role_flags.h"
 #include "cli/run_status.h"
 #include "cli/supervisor.h"
+#include "cli/trust.h"
 #include "common/core/text.h"
 #include "learner/checkpoints.h"
+#include "learner/encoder.h"
 
 namespace greenroom {
 namespace {
@@ -18,6 +20,7 @@ namespace {
 struct PreparedRun {
   Config config;
   RunFolder folder;
+  std::string network;
 };
 
 // Before anything is written. The learner would refuse the same, but only after that.
@@ -48,10 +51,10 @@ absl::StatusOr<PreparedRun> PrepareNew(const Arguments& arguments, const std::st
   GR_RETURN_IF_ERROR(CheckInline(arguments, config));
   GR_RETURN_IF_ERROR(CheckListening(arguments, config));
   GR_RETURN_IF_ERROR(CheckWarmStart(config));
-  GR_RETURN_IF_ERROR(RunPreflight(config, stop).status());
+  GR_ASSIGN_OR_RETURN(const Preflight preflight, RunPreflight(config, stop));
   const RunFolder folder = ChooseRunFolder(config);
   GR_RETURN_IF_ERROR(folder.Create(config.ToYaml()));
-  return PreparedRun{config, folder};
+  return PreparedRun{config, folder, preflight.network};
 }
 
 absl::StatusOr<PreparedRun> PrepareResumed(const Arguments& arguments,
@@ -59,18 +62,21 @@ absl::StatusOr<PreparedRun> PrepareResumed(const Arguments& arguments,
   const RunFolder folder(arguments.target);
   GR_RETURN_IF_ERROR(folder.Check());
   GR_ASSIGN_OR_RETURN(const auto lock, folder.Lock());
-  GR_ASSIGN_OR_RETURN(const Config config, Config::Load(folder.config(), arguments.overrides));
+  GR_ASSIGN_OR_RETURN(Config config, Config::Load(folder.config(), arguments.overrides));
+  GR_RETURN_IF_ERROR(TrustStored(folder, arguments, config));
   if (!config.run_dir.empty()) return Invalid("run_dir: a resumed run stays in its folder");
   GR_RETURN_IF_ERROR(CheckInline(arguments, config));
   GR_RETURN_IF_ERROR(CheckListening(arguments, config));
   GR_RETURN_IF_ERROR(CheckCanResume(config, folder));
+  const absl::StatusOr<PolicyFile> policy = CheckpointStore(folder).LoadPolicy("latest");
+  if (policy.ok()) config.network.images.stored = ChoicesIn(policy->description.graph);
   GR_ASSIGN_OR_RETURN(const Preflight preflight, RunPreflight(config, stop));
-  if (const auto policy = CheckpointStore(folder).LoadPolicy("latest"); policy.ok()) {
+  if (policy.ok()) {
     GR_RETURN_IF_ERROR(CheckCompatible(policy->description.spec, preflight.spec));
   }
   GR_RETURN_IF_ERROR(folder.files().WriteDurably(folder.config(), config.ToYaml()));
   GR_RETURN_IF_ERROR(folder.files().Remove(folder.finished()));
-  return PreparedRun{config, folder};
+  return PreparedRun{config, folder, preflight.network};
 }
 
 // As a shell would need it typed.
@@ -109,7 +115,7 @@ absl::Status Train(const Arguments& arguments, const std::stop_token& stop) {
             << (arguments.run_inline ? " inline" : "")
             << (config.actors == 1 ? " actor" : " actors")
             << (config.learners > 1 ? absl::StrCat(" and ", config.learners, " learners") : "")
-            << ", in " << run.folder.path().string() << "\n"
+            << ", in " << run.folder.path().string() << "\nNetwork: " << run.network << "\n"
             << std::flush;
   GR_RETURN_IF_ERROR(Supervise(run.folder, config, arguments, stop));
   return SayHowItEnded(run.folder, before.env_steps());

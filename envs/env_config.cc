@@ -26,11 +26,17 @@ bool AllowsAnAction(const std::vector<Space>& actions, std::span<const uint8_t> 
 
 }  // namespace
 
+AtariOptions AtariOptions::Of(const std::string& env) {
+  const bool is_v4 = EnvConfig{.name = env}.IsAtari() && env.ends_with("NoFrameskip-v4");
+  return is_v4 ? AtariOptions{.sticky_actions = 0} : AtariOptions();
+}
+
 void AtariOptions::Declare(Options options) {
   options.Add("frame_skip", frame_skip, "Frames of the game in a step.").Between(1, 1000);
   options
       .Add("sticky_actions", sticky_actions,
-           "The chance that a frame repeats the action of the one before.")
+           "The chance that a frame repeats the action of the one before. By default 0 for a `-v4` "
+           "ID.")
       .Between(0, 1);
   options.Add("life_loss", life_loss,
               "Learn as if a lost life ended the episode. Returns are still those of whole games.");
@@ -52,17 +58,16 @@ void EnvConfig::Declare(Options options) {
       .Between(1, 4096);
   options
       .Add("env_timeout_seconds", timeout_seconds,
-           "A Python worker whose step or reset takes longer is replaced.")
+           "A Python worker is replaced if a step, a reset or making an environment takes longer.")
       .Above(0);
   options
       .Add("max_episode_steps", max_episode_steps,
            "Truncates episodes, in place of the environment's own limit.")
       .AtLeast(1);
   options.Add("log_info", log_info, "Numbers in an episode's last `info` to report.").Fixed();
-  options
-      .Add("action_masks", action_masks,
-           "Honour the environment's [action masks](environments.md#action-masks), if it has any.")
-      .Fixed();
+  options.Add(
+      "action_masks", action_masks,
+      "Honour the environment's [action masks](environments.md#action-masks), if it has any.");
   options
       .Add("previous_action", previous_action,
            "Add the action of the step before to the observation.")

@@ -14,6 +14,9 @@
 namespace greenroom {
 
 struct AtariOptions {
+  // The defaults for an `env`, whose ID says whether its actions are sticky.
+  static AtariOptions Of(const std::string& env);
+
   void Declare(Options options);
   bool operator==(const AtariOptions&) const = default;
 

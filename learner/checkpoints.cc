@@ -65,6 +65,26 @@ std::optional<double> CheckpointStore::BestScore() const {
   return score;
 }
 
+absl::Status CheckpointStore::CheckNotLost() const {
+  FileSystem& files = folder_.files();
+  GR_ASSIGN_OR_RETURN(const std::vector<int64_t> numbers, Numbers());
+  const bool has_policy = files.Exists(folder_.policy());
+  if (!numbers.empty() || !(has_policy || files.Exists(folder_.metrics()))) return absl::OkStatus();
+  return Invalid(
+      folder_.path().string(), " has lost its checkpoints, so it cannot be resumed",
+      has_policy ? "; start a new run from its policy, with init_from=" + folder_.policy().string()
+                 : "");
+}
+
+absl::Status CheckpointStore::RetireBest(int64_t updates) const {
+  FileSystem& files = folder_.files();
+  if (!files.Exists(best())) return absl::OkStatus();
+  Path kept = folder_.checkpoints() / absl::StrCat("best-until-", updates, ".safetensors");
+  while (files.Exists(kept)) kept.replace_filename(kept.stem().string() + "+.safetensors");
+  GR_RETURN_IF_ERROR(files.Rename(best(), kept));
+  return files.Sync(folder_.checkpoints());
+}
+
 // What a learner that was killed during a save left behind.
 absl::Status CheckpointStore::RemoveUnfinished() const {
   FileSystem& files = folder_.files();

@@ -28,12 +28,21 @@ class CheckpointStore {
   // The file keeps its `score`, since it may outlive the checkpoints that know of it.
   absl::Status SaveBest(const PolicyFile& policy, std::optional<double> score = std::nullopt) const;
 
+  // Refuses a run that has trained and has lost its checkpoints. It would start again from nothing,
+  // and overwrite its policy.
+  absl::Status CheckNotLost() const;
+
+  // Keeps the best policy as best-until-`updates`, and leaves none.
+  absl::Status RetireBest(int64_t updates) const;
+
   // The newest whole checkpoint, or nothing if there is none yet. A damaged one is set aside with a
   // warning, unless all are damaged, which is an error. Only the folder's learner may call it.
   absl::StatusOr<std::optional<Checkpoint>> Recover() const;
 
   // The newest whole checkpoint. It changes nothing, so anyone may call it.
   absl::StatusOr<Checkpoint> Newest() const;
+
+  std::optional<double> BestScore() const;
 
   // `which` is "latest", "best" or a checkpoint's number.
   absl::StatusOr<PolicyFile> LoadPolicy(std::string_view which) const;
@@ -43,7 +52,6 @@ class CheckpointStore {
   Path best() const { return folder_.checkpoints() / "best.safetensors"; }
   absl::StatusOr<std::vector<int64_t>> Numbers() const;  // Rising.
   absl::StatusOr<Checkpoint> Load(int64_t number) const;
-  std::optional<double> BestScore() const;
   absl::Status RemoveUnfinished() const;
 
   RunFolder folder_;

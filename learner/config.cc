@@ -180,6 +180,29 @@ absl::StatusOr<Setting> WithoutOtherAlgorithms(Setting layer, const std::string&
   return layer;
 }
 
+// The learning rates and clips that fall to 0, after which nothing is learned.
+std::map<std::string, Schedule*> FadingSchedules(Config& config) {
+  std::map<std::string, Schedule*> schedules = Declare(config).Schedules();
+  std::erase_if(schedules, [](const auto& entry) {
+    const auto& [key, schedule] = entry;
+    return !(key.ends_with("learning_rate") || key.ends_with(".clip")) || schedule->start == 0 ||
+           schedule->end != 0;
+  });
+  return schedules;
+}
+
+// One that lasted for all of the run `before` lasts for all of a longer one, unless it was given
+// another length.
+void StretchSchedules(Config before, Config& config) {
+  if (!before.stop.steps || !config.stop.steps) return;
+  const std::map<std::string, Schedule*> old = FadingSchedules(before);
+  for (const auto& [key, schedule] : FadingSchedules(config)) {
+    if (old.contains(key) && old.at(key)->steps == schedule->steps &&
+        schedule->steps >= *before.stop.steps)
+      schedule->steps = std::max(schedule->steps, *config.stop.steps);
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<Config> Config::FromSettings(const std::vector<Setting>& layers) {
@@ -193,6 +216,9 @@ absl::StatusOr<Config> Config::FromSettings(const std::vector<Setting>& layers) 
     config.algorithm->SetDefaults(config);
   } else if (!chosen.empty()) {
     return Invalid("algorithm cannot be '", chosen, "'; ", Suggest(chosen, Algorithms::Names()));
+  }
+  for (const Setting& layer : layers) {
+    if (const Setting* env = layer.Find("env")) config.env.atari = AtariOptions::Of(env->text);
   }
   Options options = Declare(config);
   const Json defaults = options.Values();
@@ -231,7 +257,22 @@ absl::StatusOr<Config> Config::Load(const Path& file, const std::vector<std::str
   for (const std::string& assignment : overrides) {
     GR_ASSIGN_OR_RETURN(layers.emplace_back(), ParseOverride(assignment));
   }
-  return FromSettings(layers);
+  GR_ASSIGN_OR_RETURN(Config config, FromSettings(layers));
+  if (overrides.empty()) return config;
+  if (const absl::StatusOr<Config> before = FromSettings({layers.front()}); before.ok())
+    StretchSchedules(*before, config);
+  return config;
+}
+
+absl::Status Config::CheckKeepsLearning() const {
+  Config copy = *this;
+  for (const auto& [key, schedule] : FadingSchedules(copy)) {
+    if (stop.steps && *stop.steps <= schedule->steps) continue;
+    return Invalid(key, " falls to 0 at step ", schedule->steps,
+                   ", and the run could go on past that and learn nothing; set ", key,
+                   ".steps to at least stop.steps, or give it an end above 0");
+  }
+  return absl::OkStatus();
 }
 
 std::string Config::Reference() {

@@ -33,6 +33,9 @@ struct Config {
   // Names the options that differ from `stored` and that a resumed run cannot change.
   absl::Status CheckCanResume(const Config& stored) const;
 
+  // Refuses to train past the step at which a learning rate or a clip reaches 0.
+  absl::Status CheckKeepsLearning() const;
+
   EnvConfig EvalEnvironment() const;
   int64_t FrameStack() const { return frame_stack.value_or(env.IsAtari() ? 4 : 1); }
   int64_t QueueBytes() const { return replay.table.max_bytes.value_or(int64_t{1} << 30); }

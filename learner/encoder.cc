@@ -1,7 +1,12 @@
 #include "learner/encoder.h"
 
 #include <cmath>
+#include <map>
 #include <numbers>
+
+#include "absl/strings/str_join.h"
+
+#include "common/core/text.h"
 
 namespace greenroom {
 namespace {
@@ -19,7 +24,12 @@ struct Image {
   int64_t side;  // The shorter one.
 };
 
-// An image is a box of 3 dimensions, a stack of such, or bytes in 2 dimensions.
+bool IsBounded(const Space& box) {
+  return std::ranges::min(box.low) > -1e30 && std::ranges::max(box.high) < 1e30;
+}
+
+// An image is a box of 3 dimensions, a stack of such, or bytes in 2 dimensions. One with no bounds
+// cannot be scaled as pixels are, so it is a table of numbers unless the config says otherwise.
 std::optional<Image> AsImage(const Space& space, const EncoderOptions& options) {
   const Shape& shape = space.type.shape;
   const size_t rank = shape.size();
@@ -27,6 +37,9 @@ std::optional<Image> AsImage(const Space& space, const EncoderOptions& options) 
       rank < (space.type.dtype == DType::kUint8 ? 2U : 3U)) {
     return std::nullopt;
   }
+  if (options.stored ? std::ranges::count(options.stored->images, space.name) == 0
+                     : !IsBounded(space) && !options.NeedsImage())
+    return std::nullopt;
   const bool last = rank > 2 && (options.channels == "auto" ? shape.back() <= shape[rank - 3]
                                                             : options.channels == "last");
   const int64_t side = std::min(shape[rank - 2], shape[last ? rank - 3 : rank - 1]);
@@ -164,14 +177,16 @@ absl::StatusOr<NetworkBuilder> BeginNetwork(const Config& config, const EnvSpec&
                    " or more, and either channels or a dtype of uint8");
   }
   if (!to_normalize.empty()) {
-    vectors.push_back({"normalized", [&](const std::string& output) {
-                         Join(builder, to_normalize, NetworkBuilder::kRawFeatures);
-                         builder.Add({"normalize",
-                                      {NetworkBuilder::kRawFeatures},
-                                      {output},
-                                      {{"clip", 10}, {"epsilon", 1e-8}}},
-                                     {{"mean", {kStatistic, 0}}, {"variance", {kStatistic, 1}}});
-                       }});
+    vectors.push_back(
+        {"normalized", [&](const std::string& output) {
+           Join(builder, to_normalize, NetworkBuilder::kRawFeatures);
+           builder.Add(
+               {"normalize",
+                {NetworkBuilder::kRawFeatures},
+                {output},
+                {{"clip", 10}, {"epsilon", options.stored.value_or(EncoderChoices()).epsilon}}},
+               {{"mean", {kStatistic, 0}}, {"variance", {kStatistic, 1}}});
+         }});
   }
   if (!vectors.empty()) {
     encoder_inputs.emplace_back(encoded.empty() ? NetworkBuilder::kFeatures : "vectors");
@@ -187,6 +202,45 @@ absl::StatusOr<NetworkBuilder> BeginNetwork(const Config& config, const EnvSpec&
                    sound.message());
   }
   return NetworkBuilder::After(std::move(plan));
+}
+
+EncoderChoices ChoicesIn(const Graph& graph) {
+  EncoderChoices choices;
+  for (const Node& node : graph) {
+    if (node.op == "image") choices.images.push_back(node.inputs.front());
+    if (node.op == "normalize") choices.epsilon = node.attributes.at("epsilon").get<double>();
+  }
+  return choices;
+}
+
+std::string DescribeNetwork(const Plan& plan) {
+  const Graph& graph = plan.policy.graph;
+  std::map<std::string, Names> leaves;  // By what they get.
+  const bool normalizes = std::ranges::count(graph, "normalize", &Node::op) > 0;
+  const Names images = ChoicesIn(graph).images;
+  for (const Space& leaf : plan.policy.spec.observations) {
+    if (leaf.name == kMask) continue;
+    std::string treatment = leaf.kind != Space::Kind::kBox     ? "one-hot"
+                            : leaf.type.dtype == DType::kUint8 ? "scaled to [0, 1]"
+                            : normalizes                       ? "normalised"
+                                                               : "as given";
+    if (std::ranges::count(images, leaf.name) > 0) {
+      const std::string stack = absl::StrCat(kImagePrefix, leaf.name, ".");
+      const auto layers = std::ranges::count_if(graph, [&](const Node& node) {
+        return node.op == "conv" && node.outputs.front().starts_with(stack);
+      });
+      treatment = absl::StrCat("as an image, through ", layers,
+                               layers == 1 ? " convolution" : " convolutions");
+    }
+    leaves[treatment].push_back(Excerpt(leaf.name));
+  }
+  int64_t weights = 0;
+  const GraphTypes types = InferTypes(plan.policy).value_or(GraphTypes());
+  for (const auto& [name, type] : types.weights) weights += ElementCount(type.shape);
+  std::string text;
+  for (const auto& [treatment, names] : leaves)
+    absl::StrAppend(&text, absl::StrJoin(names, ", "), " ", treatment, "; ");
+  return absl::StrCat(text, "the policy has ", FormatCount(weights), " weights");
 }
 
 bool EncodesImages(const Graph& graph) {

@@ -14,6 +14,11 @@ inline constexpr const char* kImagePrefix = "image/";
 absl::StatusOr<NetworkBuilder> BeginNetwork(const Config& config, const EnvSpec& spec,
                                             bool normalize);
 
+EncoderChoices ChoicesIn(const Graph& graph);
+
+// One line: what each leaf of the observation gets, and how many weights the policy has.
+std::string DescribeNetwork(const Plan& plan);
+
 // Whether a graph passes an image through a stack.
 bool EncodesImages(const Graph& graph);
 

@@ -24,6 +24,14 @@ struct ImageStack {
   int64_t features = 0;  // The width of the dense layer at its end.
 };
 
+// What defaults decided for a network, which later defaults may decide otherwise.
+struct EncoderChoices {
+  std::vector<std::string> images;  // The leaves that go through a stack.
+  // Under the normaliser's square root. It hides a simulator's rounding errors, of 1e-16 or so, and
+  // not a small number that varies.
+  double epsilon = 1e-20;
+};
+
 struct EncoderOptions {
   void Declare(Options options);
   absl::Status Check() const;
@@ -38,6 +46,7 @@ struct EncoderOptions {
   std::vector<Json> convolutions;
   std::optional<int64_t> image_features;
   std::string channels = "auto";
+  std::optional<EncoderChoices> stored;  // Those of the run that is being resumed.
 };
 
 }  // namespace greenroom

@@ -14,6 +14,7 @@ namespace {
 
 // The longest that a stop request or an overdue grant goes unnoticed while the learner waits.
 constexpr double kWaitSeconds = 0.05;
+constexpr double kSecondsBetweenFolderChecks = 0.5;
 
 // What a policy file keeps of the environment's options: nothing that belongs to one host.
 std::string PortableEnvironment(const EnvConfig& env) {
@@ -26,6 +27,19 @@ std::string PortableEnvironment(const EnvConfig& env) {
                    .previous_action = env.previous_action,
                    .previous_reward = env.previous_reward}
       .ToYaml();
+}
+
+// All that makes one score comparable with another.
+std::string TaskOf(const Config& config, const EnvConfig& env) {
+  EnvConfig scored = env;
+  const bool evaluated = config.eval.every_steps > 0;
+  if (evaluated) scored.arguments.update(config.eval.env_args);
+  // The order of keys means nothing.
+  return nlohmann::json({{"env_args", scored.arguments},
+                         {"max_episode_steps", scored.max_episode_steps.value_or(0)},
+                         {"atari", scored.IsAtari() ? OptionsToYaml(scored.atari) : ""},
+                         {"deterministic", evaluated ? Json(config.eval.deterministic) : Json()}})
+      .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 }  // namespace
@@ -66,10 +80,7 @@ absl::Status Learner::Train() {
 
 absl::Status Learner::Start(const EnvSpec& spec) {
   Config shaping = config_;
-  // A run from before there were convolutions flattened its images, and goes on doing so.
-  if (resumed_ && !EncodesImages(resumed_->policy.description.graph)) {
-    shaping.network.images.encoder = "flatten";
-  }
+  if (resumed_) shaping.network.images.stored = ChoicesIn(resumed_->policy.description.graph);
   GR_ASSIGN_OR_RETURN(plan_, config_.algorithm->MakePlan(shaping, spec));
   GR_ASSIGN_OR_RETURN(const MemoryNeeds needs, EstimateMemory(config_, plan_, parts_.on_gpu));
   GR_RETURN_IF_ERROR(
@@ -94,11 +105,28 @@ absl::Status Learner::Start(const EnvSpec& spec) {
   GR_ASSIGN_OR_RETURN(const bool sound, trainer_->IsSound());
   GR_ASSIGN_OR_RETURN(Columns weights, trainer_->PolicyWeights());
   GR_RETURN_IF_ERROR(Publish(sound, std::move(weights)));
-  if (!resumed_) GR_RETURN_IF_ERROR(Save());
+  GR_ASSIGN_OR_RETURN(const bool new_task, FollowTask());
+  if (!resumed_ || new_task) GR_RETURN_IF_ERROR(Save());
   resumed_.reset();
   if (StopReason().empty())
     cluster_.grants().Open(plan_.grants, policy_->version, progress_.env_steps);
   return absl::OkStatus();
+}
+
+// Scores of another task count for nothing. Returns whether a resumed run's task has changed.
+absl::StatusOr<bool> Learner::FollowTask() {
+  std::string before = std::exchange(progress_.task, TaskOf(config_, config_.env));
+  if (!resumed_) return false;
+  if (before.empty()) {
+    GR_ASSIGN_OR_RETURN(const EnvConfig env, EnvConfig::FromYaml(resumed_->policy.environment));
+    before = TaskOf(config_, env);
+  }
+  if (before == progress_.task) return false;
+  LOG(INFO) << "the task has changed, so its scores and its best policy start afresh";
+  GR_RETURN_IF_ERROR(checkpoints_.RetireBest(progress_.updates));
+  progress_.best_score = progress_.eval_return = std::nullopt;
+  progress_.recent.clear();
+  return true;
 }
 
 // While batches are at hand, a trainer that overlaps is kept one ahead of what is published.
@@ -172,6 +200,10 @@ absl::Status Learner::Publish(bool sound, Columns weights) {
 
 absl::Status Learner::Housekeep() {
   UpdateClocks();
+  if (Now() >= next_folder_check_) {
+    GR_RETURN_IF_ERROR(parts_.folder.files().CheckLocksHold(parts_.folder.config()));
+    next_folder_check_ = Now() + kSecondsBetweenFolderChecks;
+  }
   if (reporter_.LineIsDue(progress_)) GR_RETURN_IF_ERROR(WriteMetrics());
   reporter_.Post(progress_, WaitingFor());
   if (trainer_ != nullptr && Now() - last_save_time_ >= config_.checkpoint.every_seconds) {

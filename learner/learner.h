@@ -41,6 +41,7 @@ class Learner {
  private:
   absl::Status Train();
   absl::Status Start(const EnvSpec& spec);
+  absl::StatusOr<bool> FollowTask();
   absl::Status Learn();
   absl::Status CollectUntil(int64_t left);
   void FollowEvaluations();
@@ -76,6 +77,7 @@ class Learner {
   std::shared_ptr<const PolicyFile> under_evaluation_;
   int64_t evaluation_step_;  // When the last evaluation began. It is that evaluation's id too.
   std::string environment_;  // For policy files.
+  double next_folder_check_ = 0;
   double last_save_time_;
 };
 

@@ -66,6 +66,7 @@ Columns Progress::Save() const {
                {"best_score", best_score.value_or(NAN)},
                {"eval_return", eval_return.value_or(NAN)},
                {"eval_env_steps", eval_env_steps},
+               {"task", task},
                {"recent", Json::array()}};
   for (const Episode& episode : recent) {
     json["recent"].push_back(
@@ -90,6 +91,7 @@ absl::StatusOr<Progress> Progress::Restore(const Columns& state) {
       progress.eval_return = stored.get<double>();
     }
     progress.eval_env_steps = json.value("eval_env_steps", int64_t{0});
+    progress.task = json.value("task", "");
     for (const Json& entry : json.at("recent")) {
       Episode& episode =
           progress.recent.emplace_back(NumberOrNan(entry.at("return")), entry.at("length"));

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "common/core/chunk.h"
@@ -38,6 +39,9 @@ struct Progress {
   std::optional<double> eval_return;
   int64_t eval_env_steps = 0;  // When that evaluation began.
   std::deque<Episode> recent;
+  // What the scores were earned on: options of the environment and of evaluation. An old checkpoint
+  // has none.
+  std::string task;
 };
 
 }  // namespace greenroom

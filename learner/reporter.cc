@@ -1,6 +1,7 @@
 #include "learner/reporter.h"
 
 #include "absl/log/log.h"
+#include "absl/strings/str_split.h"
 
 #include "common/core/clock.h"
 #include "learner/advice.h"
@@ -13,6 +14,18 @@ constexpr double kSecondsBeforeWarning = 10;
 
 int64_t StepsUsed(const Progress& progress) {
   return progress.env_steps - progress.discarded_steps;
+}
+
+// A kill or a full disk may have cut a line short.
+absl::Status DropTornLines(const RunFolder& folder) {
+  FileSystem& files = folder.files();
+  if (!files.Exists(folder.metrics())) return absl::OkStatus();
+  GR_ASSIGN_OR_RETURN(const std::string text, files.Read(folder.metrics(), size_t{1} << 34));
+  std::string whole;
+  for (const std::string_view line : absl::StrSplit(text, '\n')) {
+    if (Json::accept(line)) absl::StrAppend(&whole, line, "\n");
+  }
+  return whole == text ? absl::OkStatus() : files.WriteDurably(folder.metrics(), whole);
 }
 
 }  // namespace
@@ -34,6 +47,7 @@ void Reporter::Begin(const Plan& plan, std::string device) {
   report_.device = std::move(device);
   report_.useful_actors = UsefulActors(plan.grants);
   report_.save_time = Now();
+  line_is_torn_ = !DropTornLines(folder_).ok();
 }
 
 void Reporter::NoteSave(bool saved) {
@@ -76,8 +90,8 @@ void Reporter::WriteLine(const Progress& progress, MetricValues training) {
 
   // Losing a line is no reason to lose the run. What is left of it must not spoil the next.
   const Json line = report_.ToMetricsLine();
-  absl::Status written = folder_.files().Append(
-      folder_.metrics(), absl::StrCat(line_is_torn_ ? "\n" : "", DumpJson(line), "\n"));
+  absl::Status written = line_is_torn_ ? DropTornLines(folder_) : absl::OkStatus();
+  if (written.ok()) written = folder_.files().Append(folder_.metrics(), DumpJson(line) + "\n");
   line_is_torn_ = !written.ok();
   written.Update(events_.Write(line));
   LOG_IF_EVERY_N_SEC(WARNING, !written.ok(), 60) << written.message();

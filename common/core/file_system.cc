@@ -7,6 +7,8 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <mutex>
+#include <set>
 
 #include "common/core/bounded_read.h"
 #include "common/core/descriptor.h"
@@ -29,12 +31,56 @@ absl::Status Put(const Path& path, int flags, std::string_view bytes) {
   return file.WriteAll(bytes) ? absl::OkStatus() : Error("write", path);
 }
 
-class PosixLock final : public FileSystem::Lock {
+// The locks that this process holds.
+class HeldLocks {
  public:
-  explicit PosixLock(Descriptor file) : file_(std::move(file)) {}
+  class Held final : public FileSystem::Lock {
+   public:
+    Held(HeldLocks& all, const Path& path, Descriptor file)
+        : all_(all), path_(Whole(path)), file_(std::move(file)) {
+      const std::lock_guard lock(all_.mutex_);
+      all_.held_.insert(this);
+    }
+    ~Held() override {
+      const std::lock_guard lock(all_.mutex_);
+      all_.held_.erase(this);
+    }
+
+    absl::Status Check(const Path& whole) const {
+      const Path folder = path_.parent_path();
+      if (std::ranges::mismatch(folder, whole).in1 != folder.end()) return absl::OkStatus();
+      struct stat own = {};
+      struct stat there = {};
+      // Any other error may pass, as a network file system's does.
+      if (stat(path_.c_str(), &there) != 0
+              ? errno != ENOENT
+              : fstat(file_.get(), &own) == 0 && own.st_dev == there.st_dev &&
+                    own.st_ino == there.st_ino)
+        return absl::OkStatus();
+      return Failed(folder.string(), " was deleted or moved while it was in use");
+    }
+
+   private:
+    HeldLocks& all_;
+    const Path path_;
+    const Descriptor file_;
+  };
+
+  absl::Status Check(const Path& path) {
+    const Path whole = Whole(path);
+    const std::lock_guard lock(mutex_);
+    for (const Held* held : held_) GR_RETURN_IF_ERROR(held->Check(whole));
+    return absl::OkStatus();
+  }
 
  private:
-  Descriptor file_;
+  static Path Whole(const Path& path) {
+    std::error_code ignored;
+    return std::filesystem::absolute(path, ignored).lexically_normal();
+  }
+
+  std::mutex mutex_;
+  std::set<const Held*> held_;
 };
 
 class PosixFileSystem final : public FileSystem {
@@ -58,10 +104,12 @@ class PosixFileSystem final : public FileSystem {
   }
 
   absl::Status Write(const Path& file, std::string_view bytes) override {
+    GR_RETURN_IF_ERROR(CheckLocksHold(file));
     return Put(file, O_TRUNC, bytes);
   }
 
   absl::Status Append(const Path& file, std::string_view bytes) override {
+    GR_RETURN_IF_ERROR(CheckLocksHold(file));
     return Put(file, O_APPEND, bytes);
   }
 
@@ -72,14 +120,17 @@ class PosixFileSystem final : public FileSystem {
   }
 
   absl::Status Rename(const Path& from, const Path& to) override {
+    GR_RETURN_IF_ERROR(CheckLocksHold(to));
     return rename(from.c_str(), to.c_str()) == 0 ? absl::OkStatus() : Error("rename", from);
   }
 
   absl::Status Remove(const Path& file) override {
+    GR_RETURN_IF_ERROR(CheckLocksHold(file));
     return unlink(file.c_str()) == 0 || errno == ENOENT ? absl::OkStatus() : Error("remove", file);
   }
 
   absl::Status MakeFolders(const Path& folder) override {
+    GR_RETURN_IF_ERROR(CheckLocksHold(folder));
     std::error_code error;
     if (std::filesystem::create_directories(folder, error)) chmod(folder.c_str(), S_IRWXU);
     return error ? Error("create", folder, error.value()) : absl::OkStatus();
@@ -88,10 +139,15 @@ class PosixFileSystem final : public FileSystem {
   absl::StatusOr<std::unique_ptr<Lock>> TryLock(const Path& path) override {
     GR_ASSIGN_OR_RETURN(Descriptor file, Open(path, O_RDWR | O_CREAT));
     if (flock(file.get(), LOCK_EX | LOCK_NB) == 0)
-      return std::make_unique<PosixLock>(std::move(file));
+      return std::make_unique<HeldLocks::Held>(locks_, path, std::move(file));
     if (errno == EWOULDBLOCK) return absl::AlreadyExistsError(path.string() + " is locked");
     return Error("lock", path);
   }
+
+  absl::Status CheckLocksHold(const Path& path) override { return locks_.Check(path); }
+
+ private:
+  HeldLocks locks_;
 };
 
 }  // namespace

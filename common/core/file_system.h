@@ -37,6 +37,10 @@ class FileSystem {
   // Fails with kAlreadyExists if someone holds the lock.
   virtual absl::StatusOr<std::unique_ptr<Lock>> TryLock(const Path& file) = 0;
 
+  // Fails if `path` is below a folder whose lock this process took, and the folder has since been
+  // deleted or moved. What stands there now is someone else's, so every change there fails too.
+  virtual absl::Status CheckLocksHold(const Path& /*path*/) { return absl::OkStatus(); }
+
   // After a crash at any point, `file` holds either its old bytes or all of the new ones.
   absl::Status WriteDurably(const Path& file, std::string_view bytes);
 };

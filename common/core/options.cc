@@ -287,6 +287,15 @@ absl::Status Options::CompleteSchedules(std::optional<int64_t> steps) {
   return absl::OkStatus();
 }
 
+std::map<std::string, Schedule*> Options::Schedules() const {
+  std::map<std::string, Schedule*> schedules;
+  for (const Option& option : *all_) {
+    if (const auto* schedule = std::get_if<Schedule*>(&option.target_))
+      schedules[option.key_] = *schedule;
+  }
+  return schedules;
+}
+
 Json Options::Values() const {
   Json values = Json::object();
   for (const Option& option : *all_) {

@@ -6,6 +6,7 @@
 
 #include <deque>
 #include <limits>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -81,6 +82,9 @@ class Options {
 
   // Gives `steps` to each moving schedule that has no length. Fails if there is one and no `steps`.
   absl::Status CompleteSchedules(std::optional<int64_t> steps);
+
+  // By their dotted keys.
+  std::map<std::string, Schedule*> Schedules() const;
 
   Json Values() const;  // Nested by section.
 

@@ -36,8 +36,6 @@ class Member {
     if (connection.Read(first) && first.has_welcome()) {
       GR_RETURN_IF_ERROR(CheckOwner(address));  // It may have begun to listen only just now.
       LOG(INFO) << "joined run " << first.welcome().run_id() << " at " << address.ToString();
-      LOG_IF_FIRST_N(WARNING, !flags_.credentials && !flags_.insecure && !address.IsLocal(), 1)
-          << "with no --credentials, nothing shows that this learner is yours";
       hello_.set_run_id(first.welcome().run_id());
       worked = work(connection, first.welcome());
       last_contact_ = Now();
@@ -79,7 +77,11 @@ class Member {
   // A learner tells its actors what code to run.
   absl::Status CheckOwner(const Address& address) const {
     const bool verified = flags_.credentials && !address.is_unix();
-    return verified || flags_.insecure ? absl::OkStatus() : CheckListenerIsOurs(address);
+    if (verified || flags_.insecure) return absl::OkStatus();
+    if (address.IsLocal()) return CheckListenerIsOurs(address);
+    return Invalid("nothing shows that the learner at ", address.ToString(),
+                   " is yours, and it says what code to run; give the run's --credentials, or on a "
+                   "network that you trust, --insecure");
   }
 
   const MemberFlags& flags_;

@@ -54,6 +54,10 @@ class Cluster:
         name = name_for(config) if name is None else check_name(name)
         try:
             check = [str(greenroom()), "check", "--json", "--config-only"]
+            if not Path(Path(config).parent, "run.json").exists():
+                check.append("--trust-code")  # So that the run opens here when it comes back.
+            else:
+                check.remove("--config-only")  # A run's own config may be anyone's.
             values = json.loads(run([*check, "--", config, *overrides]))
         except ProgramError as error:
             raise (UsageError if error.status == 2 else ClusterError)(error.reason) from error

@@ -3,10 +3,13 @@
 import io
 import json
 import os
+import re
 import shutil
+import subprocess
 import tarfile
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -15,6 +18,9 @@ from .errors import ClusterError, UsageError
 from .programs import ProgramError, Words, run, say
 
 NEVER_SENT = {".git", "__pycache__", HOME.name}
+KEY_FILE = re.compile(r".*\.(pem|key|p12|pfx)|id_(rsa|ecdsa|ed25519)|credentials(\.json)?|token")
+
+say_once = cache(say)
 
 # A file to read, or its text, under each name.
 Contents = Mapping[str, Path | str]
@@ -24,16 +30,44 @@ def is_venv(folder: Path) -> bool:
     return (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").is_dir()
 
 
+def ignored_by_git(paths: Sequence[Path]) -> set[Path]:
+    """Of one folder's `paths`. None is, outside a repository."""
+    if not paths or not shutil.which("git"):
+        return set()
+    names = b"".join(b"./" + os.fsencode(path.name) + b"\0" for path in paths)
+    command = ["git", "check-ignore", "-z", "--stdin"]
+    found = subprocess.run(command, input=names, cwd=paths[0].parent, capture_output=True).stdout
+    return {paths[0].parent / os.fsdecode(name) for name in found.split(b"\0")[:-1]}
+
+
+def why_private(path: Path, ignored: set[Path]) -> str:
+    """Empty if nothing suggests that the user would keep it to themselves."""
+    if path.name.startswith("."):
+        return "is hidden"
+    if (path / "run.json").exists():
+        return "is a run"
+    if KEY_FILE.fullmatch(path.name) or all((path / name).exists() for name in ("ca.pem", "token")):
+        return "may be a credential"
+    return "git ignores" if path in ignored else ""
+
+
 def walk(path: Path, name: Path, above: tuple[Path, ...] = ()) -> Iterator[tuple[str, Path]]:
     if path.is_file():
         yield str(name), path
     elif not path.is_dir():
         say(f"warning: deploy.files: leaving out {path}, which is neither a file nor a folder")
     elif is_venv(path):
-        say(f"deploy.files: leaving out {path}, which is a Python environment")
+        say_once(f"deploy.files: leaving out {path}, which is a Python environment")
     elif (real := path.resolve()) not in above:
-        for child in sorted(path.iterdir()):
-            if child.name not in NEVER_SENT and child.resolve() != HOME.parent.resolve():
+        children = sorted(path.iterdir())
+        # Git ignores all that is in a folder that it ignores, and the user has named this one.
+        ignored = set() if ignored_by_git([real]) else ignored_by_git(children)
+        for child in children:
+            if child.name in NEVER_SENT or child.resolve() == HOME.parent.resolve():
+                continue
+            if reason := why_private(child, ignored):
+                say_once(f"deploy.files: leaving out {child}, which {reason}, unless it is named")
+            else:
                 yield from walk(child, name / child.name, (*above, real))
 
 

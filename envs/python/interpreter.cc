@@ -18,11 +18,13 @@ constexpr int kRepliesNumber = 4;
 constexpr int kMemoryNumber = 5;
 constexpr int kSourcesNumber = 6;
 constexpr const char* kBootstrap =
+    // Nothing is imported from the working folder unless the config names a module.
+    "import sys; sys.path[:] = filter(None, sys.path); "
     "import json; job, sources = json.load(open(6, 'rb')); "
     "exec(compile(sources['boot'], 'greenroom_worker/boot.py', 'exec')); boot(sources, job)";
 
 constexpr int kWatchMilliseconds = 50;
-constexpr double kSecondsToClose = 1;
+constexpr double kSecondsToHear = 1;
 constexpr uint32_t kMaxMessageBytes = 1 << 30;
 
 // A file with no name, which is gone when its last user is.
@@ -121,13 +123,18 @@ absl::StatusOr<std::unique_ptr<Interpreter>> Interpreter::Start(const std::strin
 
 Interpreter::~Interpreter() {
   Dismiss();
-  if (process_ && !unresponsive_) process_->Wait(kSecondsToClose);
+  if (process_ && !unresponsive_) {
+    // A process that has heard hangs up, and then closes its environments. One in a step does not.
+    pollfd hang_up = {.fd = replies_.get()};
+    if (poll(&hang_up, 1, static_cast<int>(1000 * kSecondsToHear)) > 0)
+      process_->Wait(kSecondsToClose);
+  }
   if (!memory_.empty()) munmap(memory_.data(), memory_.size());
 }
 
 void Interpreter::Dismiss() {
   requests_ = Descriptor();
-  replies_ = Descriptor();
+  shutdown(replies_.get(), SHUT_RD);
 }
 
 absl::StatusOr<std::span<std::byte>> Interpreter::Share(size_t bytes) {
@@ -204,7 +211,7 @@ absl::Status Interpreter::ReceiveBytes(std::span<char> bytes, Watch watch) {
     }
     // The simulator's own children may hold the socket open after the worker has gone.
     if (!ShouldRetry(count) || process_->Wait(0)) {
-      const std::optional<Exit> exit = process_->Wait(kSecondsToClose);
+      const std::optional<Exit> exit = process_->Wait(kSecondsToHear);
       return Failed("the Python worker ", exit ? exit->ToString() : "closed its socket");
     }
     absl::Status status = watch();

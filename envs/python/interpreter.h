@@ -35,7 +35,9 @@ class Interpreter {
                                                             const std::string& job);
   Interpreter(const Interpreter&) = delete;
   Interpreter& operator=(const Interpreter&) = delete;
-  ~Interpreter();  // Gives the process a moment to end by itself.
+  // How long the process may take to close its environments, before it is killed.
+  static constexpr double kSecondsToClose = 10;
+  ~Interpreter();
 
   // Maps `bytes` of zeros that the process can map too. Call it once.
   absl::StatusOr<std::span<std::byte>> Share(size_t bytes);

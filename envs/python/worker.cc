@@ -50,7 +50,12 @@ absl::StatusOr<std::unique_ptr<PythonWorker>> PythonWorker::Start(const EnvConfi
 }
 
 absl::StatusOr<EnvSpec> PythonWorker::AwaitSpec() {
-  GR_ASSIGN_OR_RETURN(const Interpreter::Parts reply, Receive());
+  GR_ASSIGN_OR_RETURN(Interpreter::Parts reply, Receive());
+  while (reply.empty()) {
+    making_ = true;
+    busy_since_ = Now();
+    GR_ASSIGN_OR_RETURN(reply, Receive());
+  }
   if (reply.size() != 1) return WrongReply();
   absl::StatusOr<EnvSpec> spec = ParseEnvSpec(reply.front());
   if (!spec.ok()) return Invalid("its spaces cannot be used: ", spec.status().message());
@@ -192,13 +197,16 @@ absl::Status PythonWorker::WatchProgress() {
     if (std::exchange(busy_with_, index) != index) busy_since_ = Now();
   }
   const double seconds = Now() - busy_since_;
-  if (started && config_.timeout_seconds && seconds > *config_.timeout_seconds) {
+  if ((started || making_) && config_.timeout_seconds && seconds > *config_.timeout_seconds) {
     return Failed("environment ", first_ + busy_with_, " took longer than env_timeout_seconds (",
-                  *config_.timeout_seconds, ") to step or reset");
+                  *config_.timeout_seconds, started ? ") to step or reset" : ") to be made");
   }
   if (seconds > next_warning_) {
     LOG(WARNING) << config_.name << ": environment " << first_ + busy_with_ << " has spent "
-                 << next_warning_ << " s " << (started ? "in one step or reset" : "starting");
+                 << next_warning_ << " s "
+                 << (started   ? "in one step or reset"
+                     : making_ ? "being made"
+                               : "starting Python and importing its module");
     next_warning_ *= 2;
   }
   return absl::OkStatus();

@@ -67,6 +67,7 @@ class PythonWorker {
   std::unique_ptr<Interpreter> interpreter_;
   Arrays arrays_;
   std::string why_no_states_;
+  bool making_ = false;  // Its imports are done, which no timeout covers.
   const bool may_spin_;
   Spinner spinner_;
 

@@ -52,7 +52,8 @@ absl::Status Train(const Config& config, const v1::GroupSeat& seat, const Workpl
                    Star& star) {
   GR_ASSIGN_OR_RETURN(const EnvSpec spec, ParseEnvSpec(seat.spaces_json()));
   Config shaping = config;
-  if (!seat.encodes_images()) shaping.network.images.encoder = "flatten";
+  shaping.network.images.stored = {{seat.images().begin(), seat.images().end()},
+                                   seat.normalizer_epsilon()};
   GR_ASSIGN_OR_RETURN(const Plan plan, config.algorithm->MakePlan(shaping, spec));
   GR_ASSIGN_OR_RETURN(const auto trainer,
                       workplace.make_trainer(config, plan, seat.threads(), &star));

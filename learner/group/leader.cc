@@ -25,7 +25,9 @@ class Leader final : public Trainer {
       seat.set_rank(rank);
       seat.set_config_yaml(config_.ToYaml());
       seat.set_spaces_json(DumpJson(ToJson(plan.policy.spec)));
-      seat.set_encodes_images(EncodesImages(plan.policy.graph));
+      const EncoderChoices choices = ChoicesIn(plan.policy.graph);
+      seat.mutable_images()->Assign(choices.images.begin(), choices.images.end());
+      seat.set_normalizer_epsilon(choices.epsilon);
       seat.set_device(places[rank].device);
       seat.set_threads(places[rank].threads);
       star_.links()[rank - 1]->Send(std::move(order));

@@ -71,10 +71,12 @@ class Run:
         seed: int = 0,
         checkpoint: str | int = "latest",
         video: PathLike | None = None,
+        trust_code: bool = False,
         **settings: Any,
     ) -> dict[str, Any]:
         """What `greenroom eval --json` prints: `mean_return`, `returns` and more."""
         flags = [f"--episodes={episodes}", f"--seed={seed}", f"--checkpoint={checkpoint}"]
+        flags += ["--trust-code"] * trust_code
         if video is not None:
             flags += ["--video", program.as_argument(video)]
         return program.ask("eval", self.path, *program.overrides(settings), *flags)

@@ -53,14 +53,19 @@ def train(
 def resume(
     run: Run | PathLike,
     *,
+    trust_code: bool = False,
     inline: bool = False,
     quiet: bool = False,
     on_report: OnReport | None = None,
     **settings: Any,
 ) -> Run:
-    """Goes on from a run's last checkpoint. The other arguments are those of `train`."""
+    """Goes on from a run's last checkpoint.
+
+    `trust_code` runs the code that someone else's run names. The other arguments are `train`'s.
+    """
     run = run if isinstance(run, Run) else Run(run)
     arguments = ["--resume", str(run.path), *program.overrides(settings)]
+    arguments += ["--trust-code"] * trust_code
     return _follow(arguments + ["--inline"] * inline, quiet, on_report, run.metrics_after(0)[1])
 
 

@@ -55,6 +55,7 @@ class Greenroom:
             "GREENROOM_BINARY": str(BINARY),
             "http_proxy": "http://127.0.0.1:1",
             "no_proxy": "",
+            "XDG_STATE_HOME": str(folder / "state"),
         }
         self.write_config("env: cartpole\nalgorithm: ppo\nactors: 2\nenvs_per_actor: 2\n")
 

@@ -17,7 +17,7 @@
 
 /**
  * @typedef {object} Status What `greenroom status --json` prints.
- * @property {"running" | "finished" | "stopped"} state
+ * @property {"running" | "finished" | "stopped" | "not answering"} state
  * @property {string} [stop_reason]
  * @property {number} env_steps
  * @property {number} discarded_steps

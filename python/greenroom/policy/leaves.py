@@ -100,16 +100,41 @@ def fitted(name: str, values: Mapping[str, Any], space: Any, batch: Sequence[int
     if name not in values:
         raise ValueError(f"the policy has no '{name}', only {', '.join(values)}")
     value = values[name] if np.issubdtype(space.dtype, np.floating) else np.rint(values[name])
-    return np.reshape(value, (*batch, *space.shape)).astype(space.dtype)[()]
+    value = np.reshape(value, (*batch, *space.shape))
+    if hasattr(space, "low"):  # The file has the bounds as float32, which may lie just outside.
+        value = value.astype(np.float64).clip(space.low, space.high)
+    return np.asarray(value).astype(space.dtype)[()]
 
 
-def joined_mask(mask: Any, size: int) -> Array:
-    """[size, choices], from an array or from a tuple or dictionary of the parts' flags."""
-    if isinstance(mask, Mapping):
-        mask = tuple(mask[key] for key in sorted(mask))
-    if isinstance(mask, tuple) and not all(map(np.isscalar, mask)):
-        return np.concatenate([joined_mask(part, size) for part in mask if part is not None], -1)
-    flags = np.asarray(mask) != 0
+def joined_mask(mask: Any, size: int, name: str, actions: Sequence[Leaf]) -> Array:
+    """[size, choices], from an array or from a tuple or dictionary of the parts' flags.
+
+    `actions` are the leaves at or under `name`.
+    """
+    counts = [count for leaf in actions for count in leaf.counts]
+    if mask is None:
+        return np.ones((size, sum(counts)), bool)
+    parts: dict[str, list[Leaf]] = {}
+    for leaf in actions:
+        if leaf.name != name:
+            parts.setdefault(leaf.name[len(name) + 1 :].partition("/")[0], []).append(leaf)
+    is_tuple = isinstance(mask, tuple) and not all(map(np.isscalar, mask))
+    if is_tuple and len(mask) != len(parts):
+        return np.concatenate([joined_mask(part, size, name, []) for part in mask], -1)
+    if is_tuple or isinstance(mask, Mapping):
+        given = dict(zip(parts, mask)) if is_tuple else {str(key): mask[key] for key in mask}
+        if not given.keys() <= parts.keys():
+            raise ValueError(f"the mask has the keys {list(given)}, and the action {list(parts)}")
+        return np.concatenate(
+            [joined_mask(given.get(key), size, f"{name}/{key}", own) for key, own in parts.items()],
+            -1,
+        )
+    flags = np.asarray(mask)
     if flags.size % size:
         raise ValueError(f"a mask of {flags.size} flags does not fit a batch of {size}")
-    return flags.reshape(size, -1)
+    flags = flags.reshape(size, -1)
+    is_binary = not parts and set(counts) == {2} and actions[0].kind == "multi_discrete"
+    if is_binary and flags.shape[1] == len(counts) and flags.dtype != bool:
+        # As Gymnasium has it, 0 and 1 force that value, and 2 leaves it free.
+        return np.stack([flags != 1, flags != 0], -1).reshape(size, -1)
+    return flags != 0

@@ -183,7 +183,7 @@ class Policy:
     def _read_masks(self, masks: Any, size: int) -> Array:
         if masks is None:
             raise ValueError("this policy was trained with masks, so it needs action_masks")
-        flags = joined_mask(masks, size)
+        flags = joined_mask(masks, size, "action", self._actions)
         counts = [count for leaf in self._actions for count in leaf.counts]
         if flags.shape[1] != sum(counts):
             raise ValueError(f"the mask has {flags.shape[1]} flags for {sum(counts)} choices")

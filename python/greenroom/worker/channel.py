@@ -6,9 +6,11 @@ one of JSON, and then any number of bytes. A worker may always answer {"error", 
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import select
+import socket
 import sys
 from typing import Any, NoReturn
 
@@ -25,6 +27,12 @@ class SetupError(Exception):
 def keep_from_children() -> None:
     for descriptor in (REQUESTS, REPLIES, MEMORY):
         os.set_inheritable(descriptor, False)
+
+
+def hang_up() -> None:
+    """Tells Greenroom that all that is left is to close, for which it then waits."""
+    with contextlib.suppress(OSError), socket.socket(fileno=os.dup(REPLIES)) as replies:
+        replies.shutdown(socket.SHUT_RDWR)
 
 
 def _framed(body: bytes) -> bytes:

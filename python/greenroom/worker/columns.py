@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 import mmap
+import random
+from collections.abc import Mapping
 from typing import Any, Callable
 
 import gymnasium
@@ -32,6 +34,28 @@ def scalar(value: Any) -> float:
     return float(np.asarray(value).item())
 
 
+def info_number(info: Any, name: str, member: int | None = None) -> float:
+    """NaN if it is absent. A dotted name reaches into dictionaries, unless it is itself a key.
+
+    A vector's info has an entry for each `member`, and marks those that gave `name` in `_name`.
+    """
+    if not isinstance(info, Mapping):
+        return math.nan
+    if name not in info:
+        outer, dot, inner = name.partition(".")
+        return info_number(info.get(outer), inner, member) if dot else math.nan
+    value = info[name]
+    if member is not None:
+        value = value[member] if f"_{name}" not in info or info[f"_{name}"][member] else None
+    return math.nan if value is None else scalar(value)
+
+
+def seed_globals(seed: int) -> None:
+    """Older simulators draw from these."""
+    random.seed(seed)
+    np.random.seed(seed)
+
+
 def action_reader(name: str, space: Any, arrays: Arrays) -> Callable[[Any], Any]:
     """Of an index or a slice. Gives an action that is the caller's own, in its space's form."""
     if isinstance(space, gymnasium.spaces.Dict):
@@ -43,9 +67,11 @@ def action_reader(name: str, space: Any, arrays: Arrays) -> Callable[[Any], Any]
     array, dtype = arrays[name].reshape(-1, *space.shape), space.dtype
     if isinstance(space, gymnasium.spaces.Discrete):
         return lambda i: array.item(i) if type(i) is int else array[i].astype(dtype)
-    if np.issubdtype(array.dtype, np.floating) and not np.issubdtype(dtype, np.floating):
-        return lambda i: np.array(np.rint(array[i]), dtype)
-    return lambda i: array[i, ...].astype(dtype)
+    if not isinstance(space, gymnasium.spaces.Box) or dtype == array.dtype:
+        return lambda i: array[i, ...].astype(dtype)
+    # The bounds were rounded to float32, and so may lie just outside the space's own.
+    whole = np.asarray if np.issubdtype(dtype, np.floating) else np.rint
+    return lambda i: np.array(whole(array[i].astype(np.float64)).clip(space.low, space.high), dtype)
 
 
 class ObservationLeaf:
@@ -55,6 +81,7 @@ class ObservationLeaf:
         self.path, self.space, self.shape = path, space, space.shape
         self.rows = array.reshape(-1, *space.shape)
         self.what = "the observation" + "".join(f"[{key!r}]" for key in path)
+        self.whole = array.dtype.kind != "f"
         self.range: Any = None  # A discrete leaf's first value, and one past its last.
         if isinstance(space, gymnasium.spaces.Discrete):
             self.range = int(space.start), int(space.start) + int(space.n)
@@ -67,6 +94,8 @@ class ObservationLeaf:
             value = self._reshape(value, self.shape)
         if self.range is not None:
             self._check_range(value)
+        if self.whole and value.dtype != self.rows.dtype:
+            self._check_fits(value)
         self.rows[i] = value
 
     def write_batch(self, rows: Any, observations: Any, size: int, picks: Any) -> None:
@@ -74,6 +103,8 @@ class ObservationLeaf:
         values = self._reshape(self._find(observations), (size, *self.shape))[picks]
         if self.range is not None:
             self._check_range(values)
+        if self.whole and values.dtype != self.rows.dtype:
+            self._check_fits(values)
         self.rows[rows] = values
 
     def _find(self, observation: Any) -> Any:
@@ -90,6 +121,13 @@ class ObservationLeaf:
         if array.shape != shape and (array.size != math.prod(shape) or math.prod(self.shape) > 1):
             raise ValueError(f"{self.what} has shape {array.shape}, but its space has {shape}")
         return array.reshape(shape)
+
+    def _check_fits(self, value: Any) -> None:
+        """Putting it in its column would wrap a number that is too large, or cut a fraction."""
+        with np.errstate(invalid="ignore"):
+            changed = value[value.astype(self.rows.dtype) != value]
+        if changed.size:
+            raise ValueError(f"{self.what} holds {changed[0]}, which {self.space} cannot")
 
     def _check_range(self, value: Any) -> None:
         first, end = self.range

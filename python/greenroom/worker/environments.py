@@ -1,7 +1,8 @@
 """The job of stepping a user's environments.
 
 Greenroom                        The worker
-what to make                     the spaces, and why states are out of reach, if they are
+what to make                     (empty) as it begins to make each
+                                 the spaces, and why states are out of reach, if they are
 the shared memory's layout
 (empty) make the moves           (empty) the results are in shared memory
 {"save": indices}                {}, and each state
@@ -20,7 +21,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from .channel import SetupError, fail, receive, receive_json, send, wait_awake
+from .channel import SetupError, fail, hang_up, receive, receive_json, send, wait_awake
 from .columns import map_arrays
 from .factory import Maker
 from .singles import Singles
@@ -36,7 +37,9 @@ def start(request: dict[str, Any], closing: contextlib.ExitStack) -> Singles | V
         batch = maker.make_batch()
         spaces = describe(batch.observation_space, batch.action_space, batch.read_mask is not None)
     except (SetupError, gymnasium.error.Error) as error:
-        fail("setup", str(error))
+        unknown = isinstance(error, gymnasium.error.UnregisteredEnv)
+        hint = " If a package registers it when it is imported, write gym:MODULE:ID."
+        fail("setup", str(error) + hint * unknown)
     except Exception:
         hint = "If a process can hold only one, set env_workers to envs_per_actor."
         fail("setup", f"it could not be made:\n{traceback.format_exc()}{hint * bool(maker.made)}")
@@ -79,9 +82,9 @@ def answer(batch: Singles | Vectors, request: dict[str, Any], *states: bytes) ->
 
 
 def main() -> None:
-    sys.path.insert(0, os.getcwd())
     with contextlib.ExitStack() as closing:
         batch = start(receive_json(), closing)
+        closing.callback(hang_up)
         arrays = map_arrays(receive_json())
         batch.attach(arrays)
         spin = arrays["spin"].data

@@ -11,7 +11,7 @@ from typing import Any, Callable
 
 import gymnasium
 
-from .channel import SetupError, fail
+from .channel import SetupError, fail, send
 from .singles import Singles
 from .vector_kinds import PoolKind, VectorKind, is_pool, is_vector
 from .vectors import Vectors
@@ -97,6 +97,8 @@ class Maker:
     def find_factory(self) -> None:
         request = self.request
         scheme, _, target = request["env"].partition(":")
+        if ":" in target:
+            sys.path.insert(0, os.getcwd())
         if request["atari"]:
             self.factory = _atari_factory(target, request["atari"])
         elif scheme == "gym":
@@ -110,6 +112,7 @@ class Maker:
         self.takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
 
     def make(self, **more: Any) -> Any:
+        send()
         env = self.factory(**self.arguments, **more)
         if any(env is other for other in self.made):
             raise SetupError("the factory must return a new environment each time")

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import math
+from collections.abc import Iterable, Iterator
 from typing import Any, Callable
 
 import gymnasium
@@ -29,7 +31,8 @@ def _method_of_members(vector: Any) -> Any:
         vector.greenroom_has_masks = all(vector.call("has_wrapper_attr", "action_masks"))
     if not vector.greenroom_has_masks:
         return None
-    return lambda: np.array([flatten_mask(mask) for mask in vector.call("action_masks")])
+    space = vector.single_action_space
+    return lambda: np.array([flatten_mask(mask, space) for mask in vector.call("action_masks")])
 
 
 def from_method(env: Any, observation: Any, info: Any) -> Any:
@@ -38,17 +41,19 @@ def from_method(env: Any, observation: Any, info: Any) -> Any:
 
 def find_mask(env: Any, observation_space: Any, action_space: Any) -> MaskReader | None:
     """`env` may be a vector. Only a reset can show what an info holds, so that is tried last."""
-    has_choices = bool(choice_counts(action_space))
+    reader = _find_reader(env, observation_space)
+    if reader and not choice_counts(action_space):
+        raise SetupError(
+            f"it gives an action mask, but {action_space} has no choices to mask; "
+            "to ignore the mask, set action_masks: false"
+        )
+    return reader
+
+
+def _find_reader(env: Any, observation_space: Any) -> MaskReader | None:
     is_dict = isinstance(observation_space, gymnasium.spaces.Dict)
     if is_dict and "action_mask" in observation_space.spaces:
-        if not has_choices:
-            raise SetupError(
-                f"its observation has an action_mask, but {action_space} has no choices to "
-                "mask; set action_masks: false"
-            )
         return lambda env, observation, info: observation["action_mask"]
-    if not has_choices:
-        return None
     if _method(env):
         return from_method
     with contextlib.suppress(Exception):  # The first real reset will report it.
@@ -57,20 +62,57 @@ def find_mask(env: Any, observation_space: Any, action_space: Any) -> MaskReader
     return None
 
 
-def flatten_mask(mask: Any) -> Any:
-    """Gymnasium gives a MultiDiscrete, a Tuple or a Dict a mask for each of its parts."""
+def refuse_late_mask(info: Any) -> None:
+    """For an environment in which find_mask found none."""
+    if isinstance(info, dict) and "action_mask" in info:
+        raise ValueError(
+            "its info has an action_mask now, but had none after reset(); give one there too, "
+            "or to ignore it, set action_masks: false"
+        )
+
+
+def flatten_mask(mask: Any, space: Any) -> Any:
+    """A flag for each choice, in the order of `space`. It takes every form of `space.sample`."""
+    spaces = gymnasium.spaces
+    if mask is None:
+        return np.ones(sum(choice_counts(space)), bool)
     if isinstance(mask, dict):
-        mask = [mask[key] for key in sorted(mask)]
+        keys = list(space.spaces) if isinstance(space, spaces.Dict) else []
+        if not all(key in keys for key in mask):
+            raise ValueError(f"the action mask has the keys {list(mask)}, unlike {space}")
+        return _joined(flatten_mask(mask.get(key), space[key]) for key in keys)
     if isinstance(mask, (tuple, list)) and len(mask) > 0 and not np.isscalar(mask[0]):
-        return np.concatenate([flatten_mask(part) for part in mask if part is not None])
-    return np.ravel(mask)
+        parts = space.spaces if isinstance(space, (spaces.Dict, spaces.Tuple)) else ()
+        parts = list(parts.values() if isinstance(parts, dict) else parts)
+        if len(parts) == len(mask):
+            return _joined(map(flatten_mask, mask, parts))
+        return _joined(_flags_in(mask))
+    flags = np.ravel(mask)
+    if isinstance(space, spaces.MultiBinary) and flags.size == math.prod(space.shape):
+        # 0 and 1 force that value, and 2 leaves it free.
+        if flags.dtype == bool or not np.isin(flags, (0, 1, 2)).all():
+            raise ValueError(f"a mask with one number for each of {space} must hold 0, 1 or 2")
+        return np.stack([flags != 1, flags != 0], 1).ravel()
+    return flags
 
 
-def write_mask(mask: Any, row: Any, final: bool) -> None:
+def _flags_in(mask: Any) -> Iterator[Any]:
+    if isinstance(mask, (tuple, list)):
+        for part in mask:
+            yield from _flags_in(part)
+    elif mask is not None:
+        yield np.ravel(mask)
+
+
+def _joined(parts: Iterable[Any]) -> Any:
+    return np.concatenate([part != 0 for part in parts])
+
+
+def write_mask(mask: Any, space: Any, row: Any, final: bool) -> None:
     """An episode's final observation need not have one."""
     if mask is None and not final:
         raise ValueError("the action mask is missing")
-    flags = np.ones_like(row) if mask is None else flatten_mask(mask)
+    flags = np.ones_like(row) if mask is None else flatten_mask(mask, space)
     if flags.size != row.size:
         raise ValueError(f"the action mask has {flags.size} flags for {row.size} choices")
     row[:] = flags != 0

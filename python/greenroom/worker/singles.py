@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
-import math
 import pickle
 from typing import Any
 
 import gymnasium
 
 from .channel import SetupError
-from .columns import RESET, STEP, Arrays, action_reader, observation_leaves, scalar
-from .masks import find_mask, write_mask
+from .columns import (
+    RESET,
+    STEP,
+    Arrays,
+    action_reader,
+    info_number,
+    observation_leaves,
+    scalar,
+    seed_globals,
+)
+from .masks import find_mask, refuse_late_mask, write_mask
 from .spaces import MASK, describe
 from .state import UnreachableError, keepers_of
 
@@ -20,15 +28,20 @@ NO_LIMIT = -1
 def unwrap(env: Any, limit: int) -> tuple[Any, int]:
     """Takes off what `gymnasium.make` puts on, which costs time in each step.
 
-    Returns the rest, and the lower of `limit` and the time limit that was taken off.
+    Returns the rest, and the time limit: `limit`, or with none the one that was taken off.
     """
     wrappers = gymnasium.wrappers
-    limits = [limit] if limit else []
+    limits = []
     while type(env) in (wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker):
         if type(env) is wrappers.TimeLimit:
             limits.append(env._max_episode_steps)
         env = env.env
-    return env, min(limits, default=NO_LIMIT)
+    layer = env
+    while limit and isinstance(layer, gymnasium.Wrapper):
+        if isinstance(layer, wrappers.TimeLimit):
+            layer._max_episode_steps = limit
+        layer = layer.env
+    return env, limit or min(limits, default=NO_LIMIT)
 
 
 class Singles:
@@ -47,6 +60,7 @@ class Singles:
         self.read_mask = None
         if request["action_masks"] and not self.has_lives:
             self.read_mask = find_mask(self.envs[0], self.observation_space, self.action_space)
+        self.looks_for_mask: bool = request["action_masks"]
         self.first: int = request["first"]
         self.log_info: list[str] = request["log_info"]
         self.steps = [0] * len(envs)
@@ -83,6 +97,8 @@ class Singles:
     def reset(self, i: int) -> None:
         self.steps[i] = 0
         seed = self.arrays["seed"].item(i)
+        if seed >= 0:
+            seed_globals(seed)
         result = self.envs[i].reset(seed=seed if seed >= 0 else None)
         if not isinstance(result, tuple) or len(result) != 2:
             raise TypeError("reset() must return (observation, info)")
@@ -101,13 +117,16 @@ class Singles:
         if self.has_lives:
             self.life_lost[i] = info["life_lost"]
         if terminated or truncated:
-            self.arrays["info"][i] = [scalar(info.get(name, math.nan)) for name in self.log_info]
+            self.arrays["info"][i] = [info_number(info, name) for name in self.log_info]
 
     def observe(self, i: int, observation: Any, info: Any, final: bool) -> None:
         for leaf in self.leaves:
             leaf.write(i, observation)
         if self.read_mask is not None:
-            write_mask(self.read_mask(self.envs[i], observation, info), self.arrays[MASK][i], final)
+            mask = self.read_mask(self.envs[i], observation, info)
+            write_mask(mask, self.action_space, self.arrays[MASK][i], final)
+        elif info and self.looks_for_mask:
+            refuse_late_mask(info)
 
     def save(self, i: int) -> bytes:
         self.busy_with[0] = i

@@ -7,14 +7,21 @@ episode that is thrown away, and is then reset alone.
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
 
 from .channel import SetupError
-from .columns import RESET, STEP, Arrays, action_reader, observation_leaves, scalar
-from .masks import MaskReader, flatten_mask, from_method, write_mask
+from .columns import (
+    RESET,
+    STEP,
+    Arrays,
+    action_reader,
+    info_number,
+    observation_leaves,
+    seed_globals,
+)
+from .masks import MaskReader, flatten_mask, from_method, refuse_late_mask, write_mask
 from .spaces import MASK, choice_counts, describe_space
 from .vector_kinds import DISABLED, NEXT_STEP, SAME_STEP, VectorKind
 
@@ -26,13 +33,6 @@ def member(batched: Any, i: int) -> Any:
     if isinstance(batched, tuple):
         return tuple(member(part, i) for part in batched)
     return batched[i]
-
-
-def info_number(info: Any, name: str, i: int) -> float:
-    """Gymnasium marks the members that gave `name` in `_name`."""
-    if name not in info or (f"_{name}" in info and not info[f"_{name}"][i]):
-        return math.nan
-    return scalar(info[name][i])
 
 
 class Vector:
@@ -47,6 +47,9 @@ class Vector:
     ) -> None:
         self.kind, self.read_mask, self.arrays = kind, read_mask, arrays
         self.limit: int = request["max_episode_steps"]
+        self.looks_for_mask: bool = request["action_masks"]
+        if self.limit:
+            kind.lift_time_limits(self.limit)
         self.log_info: list[str] = request["log_info"]
         self.size, self.used = kind.size, len(arrays["move"])
         self.leaves = observation_leaves(kind.observation_space, arrays)
@@ -116,7 +119,8 @@ class Vector:
     def reset(self, chosen: Any, alone: bool) -> None:
         seeds = [None] * self.size
         for i in np.flatnonzero(chosen[: self.used] & (self.arrays["seed"] >= 0)).tolist():
-            seeds[i] = self.arrays["seed"].item(i)
+            seeds[i] = seed = self.arrays["seed"].item(i)
+            seed_globals(seed)
         if not alone:
             observations, info = self.kind.reset_all(seeds)
             self.ended[:], self.astray[:] = False, True
@@ -131,6 +135,8 @@ class Vector:
 
     def note_masks(self, observations: Any, info: Any, chosen: Any = None) -> None:
         if self.read_mask is None:
+            if self.looks_for_mask:
+                refuse_late_mask(info)
             return
         batched = self.read_mask(self.kind.env, observations, info)
         if self.masks is None:
@@ -149,7 +155,8 @@ class Vector:
         for i in np.flatnonzero(~stepping).tolist():
             choices = [0] * len(self.counts)
             if self.masks is not None and self.masks[i] is not None:
-                parts = np.split(flatten_mask(self.masks[i]) != 0, np.cumsum(self.counts)[:-1])
+                flags = flatten_mask(self.masks[i], self.kind.action_space)
+                parts = np.split(flags != 0, np.cumsum(self.counts)[:-1])
                 choices = [int(part.argmax()) for part in parts]
             for leaf in self.action_leaves:
                 row = self.actions[leaf["name"]][i, ...]
@@ -166,7 +173,7 @@ class Vector:
             leaf.write_batch(picks, observations, self.size, picks)
         if self.read_mask is not None:
             for i in rows.tolist():
-                write_mask(self.masks[i], self.arrays[MASK][i], final[i])
+                write_mask(self.masks[i], self.kind.action_space, self.arrays[MASK][i], final[i])
 
     def observe_final(self, i: int, info: Any) -> None:
         """With same-step auto-reset, an episode's end is in the info."""
@@ -179,11 +186,11 @@ class Vector:
             ending = member(ending, i)
         else:
             ending = ending[i]
-            numbers = [scalar(ending.get(name, math.nan)) for name in self.log_info]
+            numbers = [info_number(ending, name) for name in self.log_info]
         self.arrays["info"][i] = numbers
         for leaf in self.leaves:
             leaf.write(i, observation)
         if self.read_mask is not None:
             late = self.read_mask is from_method  # It would tell of the new episode.
             mask = None if late else self.read_mask(self.kind.env, observation, ending)
-            write_mask(mask, self.arrays[MASK][i], True)
+            write_mask(mask, self.kind.action_space, self.arrays[MASK][i], True)

@@ -49,6 +49,11 @@ class VectorKind:
             self.takes_seed_list and hasattr(vector, "AutoresetMode")
         )
 
+    def lift_time_limits(self, steps: int) -> None:
+        """Sets those of the members' own `TimeLimit`s."""
+        if self.takes_seed_list:
+            self.env.unwrapped.set_attr("_max_episode_steps", steps)
+
     def step(self, actions: Any) -> tuple[Any, ...]:
         result = tuple(self.env.step(actions))
         if len(result) != 5:

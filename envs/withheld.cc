@@ -1,0 +1,46 @@
+#include "envs/withheld.h"
+
+#include "absl/strings/strip.h"
+
+#include "common/core/text.h"
+
+namespace greenroom {
+namespace {
+
+constexpr const char* kWithheld = "(withheld by greenroom export)";
+// A release that would take the above for a value refuses this line.
+constexpr const char* kLastLine = "text_withheld: true\n";
+
+void Withhold(Json& value) {
+  if (value.is_string()) value = kWithheld;
+  if (!value.is_structured()) return;
+  for (Json& part : value) Withhold(part);
+}
+
+// A list is given whole, so it has one key.
+void FindWithheld(const Json& value, const std::string& key, std::vector<std::string>& keys) {
+  if (value == kWithheld && (keys.empty() || keys.back() != key)) keys.push_back(key);
+  if (!value.is_structured()) return;
+  for (const auto& [name, part] : value.items())
+    FindWithheld(part, value.is_object() ? absl::StrCat(key, ".", Excerpt(name)) : key, keys);
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> WithholdText(const std::string& environment) {
+  GR_ASSIGN_OR_RETURN(EnvConfig env, ReadPolicyEnvironment(environment));
+  Withhold(env.arguments);
+  return WithheldKeys(env).empty() ? environment : env.ToYaml() + kLastLine;
+}
+
+absl::StatusOr<EnvConfig> ReadPolicyEnvironment(const std::string& environment) {
+  return EnvConfig::FromYaml(absl::StripSuffix(environment, kLastLine));
+}
+
+std::vector<std::string> WithheldKeys(const EnvConfig& env) {
+  std::vector<std::string> keys;
+  FindWithheld(env.arguments, "env_args", keys);
+  return keys;
+}
+
+}  // namespace greenroom

@@ -19,6 +19,7 @@ CAPACITY = 100_000
 ARGUMENTS = [
     "stop.steps=",
     "stop.return=",
+    "dqn.learning_rate=3e-4",
     "network.hidden=[32,32]",
     "actors=2",
     "envs_per_actor=16",

@@ -82,8 +82,8 @@ def flatten_mask(mask: Any, space: Any) -> Any:
             raise ValueError(f"the action mask has the keys {list(mask)}, unlike {space}")
         return _joined(flatten_mask(mask.get(key), space[key]) for key in keys)
     if isinstance(mask, (tuple, list)) and len(mask) > 0 and not np.isscalar(mask[0]):
-        parts = space.spaces if isinstance(space, (spaces.Dict, spaces.Tuple)) else ()
-        parts = list(parts.values() if isinstance(parts, dict) else parts)
+        inner = space.spaces if isinstance(space, (spaces.Dict, spaces.Tuple)) else ()
+        parts = list(inner.values() if isinstance(inner, dict) else inner)
         if len(parts) == len(mask):
             return _joined(map(flatten_mask, mask, parts))
         return _joined(_flags_in(mask))

@@ -82,6 +82,6 @@ def test_an_actor_loads_onednn_only_for_images(greenroom, env, loaded):
 def test_a_stored_run_that_flattened_its_images_goes_on(greenroom):
     shutil.copytree(ROOT / "tests/data/run-v1-image", greenroom.run_dir)
     before = greenroom.summary()["updates"]
-    greenroom.run("train", "--resume", "run", "--inline", "stop.steps=200")
+    greenroom.run("train", "--resume", "run", "--inline", "--trust-code", "stop.steps=200")
     assert greenroom.summary()["updates"] > before
     assert greenroom.evaluate("run")["episodes"] == 10

@@ -180,7 +180,9 @@ def test_greenrooms_own_commands_are_refused_too(user, foreign, wrong):
 
 
 def test_a_member_with_no_credentials_cannot_join(user):
-    joining = user.run(BINARY, "actor", "--learner=big:7700", "--patience=1", status=1)
+    joining = user.run(
+        BINARY, "actor", "--learner=big:7700", "--insecure", "--patience=1", status=1
+    )
     assert "joined" not in joining.stderr
 
 

@@ -78,17 +78,17 @@ class Maker:
             self.arguments["render_mode"] = "rgb_array"
         if "num_envs" in self.named:
             self.arguments.setdefault("num_envs", size)
-        first = self.make()
+        first = self.make_aloud()
         if not is_vector(first):
-            return Singles([first, *(self.make() for _ in range(size - 1))], request)
+            return Singles([first, *(self.make_aloud() for _ in range(size - 1))], request)
 
         if is_pool(first) and self.takes_any and "num_envs" not in self.arguments:
             self.arguments["num_envs"] = size
             self.close()
-            first = self.make()
+            first = self.make_aloud()
         kinds = [self.kind_of(first)]
         while sum(kind.size for kind in kinds) < size:
-            kinds.append(self.kind_of(self.make()))
+            kinds.append(self.kind_of(self.make_aloud()))
         if all(type(kind.env) is gymnasium.vector.SyncVectorEnv for kind in kinds):
             # It is only a loop over its members, and ours can do more.
             return Singles([env for kind in kinds for env in kind.env.envs][:size], request)
@@ -111,8 +111,12 @@ class Maker:
         self.named = {parameter.name for parameter in parameters}
         self.takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
 
-    def make(self, **more: Any) -> Any:
+    def make_aloud(self) -> Any:
+        """Tells Greenroom that it is getting on. Once it steps, that would be taken for a reply."""
         send()
+        return self.make()
+
+    def make(self, **more: Any) -> Any:
         env = self.factory(**self.arguments, **more)
         if any(env is other for other in self.made):
             raise SetupError("the factory must return a new environment each time")

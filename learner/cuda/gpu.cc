@@ -120,6 +120,12 @@ class Gpu final : public Accelerator {
   }
 
  private:
+  // Before LibTorch 2.11, the host's allocator has no pools.
+  static void LeaveHostPool(auto& allocator, c10::MempoolId_t pool) {
+    if constexpr (requires { allocator.end_allocate_to_pool(pool); })
+      allocator.end_allocate_to_pool(pool);
+  }
+
   // A failed capture leaves an error behind. Some releases of LibTorch also leave both allocators
   // in the pool, and the others throw when they are told to leave it again. Later captures get a
   // new pool, since one that has lost its last graph cannot be entered again.
@@ -128,7 +134,7 @@ class Gpu final : public Accelerator {
     const c10::MempoolId_t pool = std::exchange(pool_, at::cuda::graph_pool_handle());
     try {
       c10::cuda::CUDACachingAllocator::endAllocateToPool(work_.device_index(), pool);
-      at::getHostAllocator(at::kCUDA)->end_allocate_to_pool(pool);
+      LeaveHostPool(*at::getHostAllocator(at::kCUDA), pool);
     } catch (const c10::Error&) {  // NOLINT(bugprone-empty-catch): they had left.
     }
   }

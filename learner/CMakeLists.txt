@@ -1,7 +1,7 @@
 # Configs, plans and the loop: neither LibTorch nor gRPC.
 greenroom_library(greenroom_learning SELF_REGISTERING PCH base
   SOURCES advice.cc checkpoints.cc config.cc encoder.cc encoder_options.cc event_file.cc feed.cc
-          grant_book.cc learner.cc network_builder.cc progress.cc report.cc reporter.cc sizing.cc warm_start.cc
+          grant_book.cc learner.cc network_builder.cc progress.cc report.cc reporter.cc sizing.cc units.cc warm_start.cc
           cuda/device.cc group/hardware.cc group/placement.cc group/shares.cc
           nn/warn.cc
           algorithms/actor_critic_plan.cc algorithms/off_policy_plan.cc
@@ -27,7 +27,7 @@ greenroom_library(greenroom_torch SELF_REGISTERING PCH torch
           losses/distribution.cc losses/distributional.cc losses/impala_loss.cc losses/ppo_loss.cc
           losses/a3c_loss.cc losses/returns.cc losses/sequence_loss.cc
           algorithms/actor_critic.cc algorithms/feature_maker.cc algorithms/off_policy.cc
-          algorithms/support.cc algorithms/torch_trainer.cc algorithms/update.cc
+          algorithms/support.cc algorithms/torch_trainer.cc algorithms/unit.cc algorithms/update.cc
           algorithms/d4pg/update.cc algorithms/dqn/update.cc algorithms/impala/update.cc
           algorithms/ppo/update.cc algorithms/sac/update.cc algorithms/td3/update.cc
           algorithms/a3c/update.cc algorithms/memory.cc algorithms/r2d2/update.cc

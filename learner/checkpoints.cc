@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "absl/log/log.h"
 #include "absl/strings/numbers.h"
@@ -30,12 +31,12 @@ absl::StatusOr<Checkpoint> Decode(std::string_view bytes) {
 
 }  // namespace
 
-absl::Status CheckpointStore::Save(const Checkpoint& checkpoint, int64_t keep) const {
-  const std::string policy = EncodePolicy(checkpoint.policy);
+absl::Status CheckpointStore::Save(Checkpoint checkpoint, int64_t keep) const {
+  const std::string policy = EncodePolicy(std::exchange(checkpoint.policy, {}));
   Columns columns = {{"policy", Column::OfText(policy)}};
   Nest("progress", checkpoint.progress.Save(), columns);
-  Nest("trainer", checkpoint.trainer, columns);
-  Nest("cluster", checkpoint.cluster, columns);
+  Nest("trainer", std::move(checkpoint.trainer), columns);
+  Nest("cluster", std::move(checkpoint.cluster), columns);
 
   FileSystem& files = folder_.files();
   GR_RETURN_IF_ERROR(MakeFoldersDurably(files, folder_.checkpoints()));

@@ -24,7 +24,7 @@ class CheckpointStore {
   explicit CheckpointStore(RunFolder folder) : folder_(std::move(folder)) {}
 
   // Writes the checkpoint and the latest policy, and then removes all but the `keep` newest.
-  absl::Status Save(const Checkpoint& checkpoint, int64_t keep) const;
+  absl::Status Save(Checkpoint checkpoint, int64_t keep) const;
   // The file keeps its `score`, since it may outlive the checkpoints that know of it.
   absl::Status SaveBest(const PolicyFile& policy, std::optional<double> score = std::nullopt) const;
 

@@ -54,6 +54,16 @@ double ScaleOf(const Space& box) {
   return highest < 1e30 ? 1 / highest : 1;
 }
 
+// Adds a node that scales `box`. Unless its bound is `known_to_be_tight`, the box has a unit.
+std::string AddScaled(NetworkBuilder& builder, Node node, const Space& box,
+                      bool known_to_be_tight) {
+  const double scale = ScaleOf(box);
+  if (scale < 1 && !known_to_be_tight)
+    return builder.Add(std::move(node), {{"scale", {kStatistic, scale}}});
+  node.attributes["scale"] = scale;
+  return builder.Add(std::move(node));
+}
+
 std::string Convolve(NetworkBuilder& builder, const std::string& name, const std::string& input,
                      const Stage& shape, bool relu, double gain) {
   return builder.Add({"conv",
@@ -77,14 +87,12 @@ std::string AddBlock(NetworkBuilder& builder, const std::string& name, const std
   return builder.Add({"add", {input, x}, {name}});
 }
 
-void AddStack(NetworkBuilder& builder, const Image& image, const ImageStack& stack,
+void AddStack(NetworkBuilder& builder, const Image& image, const ImageStack& stack, bool is_screen,
               const std::string& output) {
   const std::string name = kImagePrefix + image.space.name;
-  std::string x =
-      builder.Add({"image",
-                   {image.space.name},
-                   {name},
-                   {{"channels_last", image.channels_last}, {"scale", ScaleOf(image.space)}}});
+  std::string x = AddScaled(
+      builder, {"image", {image.space.name}, {name}, {{"channels_last", image.channels_last}}},
+      image.space, is_screen);
   for (size_t i = 0; i < stack.stages.size(); ++i) {
     const Stage& stage = stack.stages[i];
     const std::string part = absl::StrCat(name, ".", i);
@@ -122,7 +130,8 @@ void AddVector(NetworkBuilder& builder, const Space& space, bool stacked,
     node.op = "one_hot";
     node.attributes = {{"count", space.count}, {"start", space.start}};
   } else if (space.type.dtype == DType::kUint8) {
-    node.attributes["scale"] = ScaleOf(space);
+    AddScaled(builder, {"flatten", {space.name}, {output}}, space, false);
+    return;
   }
   builder.Add(std::move(node));
 }
@@ -158,8 +167,8 @@ absl::StatusOr<NetworkBuilder> BeginNetwork(const Config& config, const EnvSpec&
     if (const std::optional<Image> image = AsImage(space, options)) {
       GR_ASSIGN_OR_RETURN(const ImageStack stack, options.StackFor(image->side));
       encoder_inputs.push_back(space.name);
-      encoded.push_back({name, [&builder, found = *image, stack](const std::string& output) {
-                           AddStack(builder, found, stack, output);
+      encoded.push_back({name, [&, found = *image, stack](const std::string& output) {
+                           AddStack(builder, found, stack, config.env.IsAtari(), output);
                          }});
     } else {
       (normalize && space.type.dtype == DType::kFloat32 ? to_normalize : vectors)

@@ -7,6 +7,7 @@
 #include "common/core/machine.h"
 #include "learner/encoder.h"
 #include "learner/sizing.h"
+#include "learner/units.h"
 #include "learner/warm_start.h"
 
 namespace greenroom {
@@ -15,6 +16,8 @@ namespace {
 // The longest that a stop request or an overdue grant goes unnoticed while the learner waits.
 constexpr double kWaitSeconds = 0.05;
 constexpr double kSecondsBetweenFolderChecks = 0.5;
+// A stop request lets a batch run this long in all.
+constexpr double kSecondsToFinishABatch = 2;
 
 // What a policy file keeps of the environment's options: nothing that belongs to one host.
 std::string PortableEnvironment(const EnvConfig& env) {
@@ -87,10 +90,16 @@ absl::Status Learner::Start(const EnvSpec& spec) {
       CheckFits(config_, needs, needs.learner, static_cast<double>(AvailableMemory())));
 
   GR_ASSIGN_OR_RETURN(trainer_, parts_.make_trainer(config_, plan_));
+  trainer_->BreakOffWhen([this] {
+    return (parts_.interrupt.stop_requested() || parts_.finish.stop_requested()) &&
+           Now() - busy_since_ > kSecondsToFinishABatch;
+  });
   reporter_.Begin(plan_, trainer_->device());
   cluster_.Begin(plan_, trainer_->overlaps());
   GR_ASSIGN_OR_RETURN(feed_, MakeFeed(config_, plan_, cluster_, progress_, reporter_));
   if (resumed_) {
+    GR_ASSIGN_OR_RETURN(const Columns fresh, trainer_->Save());
+    AddMissingUnits(fresh, resumed_->trainer);
     GR_RETURN_IF_ERROR(Within("the checkpoint", trainer_->Restore(resumed_->trainer)));
     GR_RETURN_IF_ERROR(Within("the checkpoint", cluster_.Restore(resumed_->cluster)));
   } else if (!config_.init_from.empty()) {
@@ -139,8 +148,22 @@ absl::Status Learner::Learn() {
 
   if (uncollected_++ == 0) busy_since_ = Now();
   trainer_is_sound_ = false;
-  GR_RETURN_IF_ERROR(trainer_->Begin(batch->parts, batch->env_steps));
+  const absl::Status begun = trainer_->Begin(batch->parts, batch->env_steps);
+  if (begun == BrokenOffError()) return KeepUnfinishedBatch();
+  GR_RETURN_IF_ERROR(begun);
   return CollectUntil(trainer_->overlaps() ? 1 : 0);
+}
+
+// The optimiser steps that it took are saved, though they are not counted.
+absl::Status Learner::KeepUnfinishedBatch() {
+  LOG(INFO) << "broke off a long batch, in order to stop";
+  broke_off_ = true;
+  --uncollected_;
+  ++progress_.batches;
+  GR_ASSIGN_OR_RETURN(const bool sound, trainer_->IsSound());
+  GR_ASSIGN_OR_RETURN(Columns weights, trainer_->PolicyWeights());
+  GR_RETURN_IF_ERROR(Publish(sound, std::move(weights)));
+  return BrokenOffError();
 }
 
 absl::Status Learner::CollectUntil(int64_t left) {
@@ -239,7 +262,8 @@ absl::Status Learner::End(absl::Status outcome) {
   UpdateClocks();
   std::string reason = StopReason();
   // A limit counts only once its batch has been learned from.
-  if (parts_.interrupt.stop_requested() && !trainer_is_sound_ && reason != "requested")
+  if (parts_.interrupt.stop_requested() && (broke_off_ || !trainer_is_sound_) &&
+      reason != "requested")
     reason = "signal";
   if (feed_) feed_->Abandon();
   if (trainer_is_sound_) {

@@ -43,6 +43,7 @@ class Learner {
   absl::Status Start(const EnvSpec& spec);
   absl::StatusOr<bool> FollowTask();
   absl::Status Learn();
+  absl::Status KeepUnfinishedBatch();
   absl::Status CollectUntil(int64_t left);
   void FollowEvaluations();
   void ConsiderForBest(std::shared_ptr<const PolicyFile> policy);
@@ -70,6 +71,7 @@ class Learner {
   std::unique_ptr<Trainer> trainer_;
   bool trainer_is_sound_ = false;  // Known to be, and so fit to save.
   int64_t uncollected_ = 0;        // Batches that it has begun.
+  bool broke_off_ = false;
   double busy_since_ = 0;
   std::unique_ptr<Feed> feed_;
   std::shared_ptr<const PolicyFile> policy_;

@@ -1,5 +1,7 @@
 #include "learner/sizing.h"
 
+#include <cmath>
+
 #include "common/core/text.h"
 #include "learner/encoder.h"
 #include "learner/grant_book.h"
@@ -40,8 +42,13 @@ absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& pla
   }
 
   MemoryNeeds needs = {.chunk = Bytes(chunk)};
-  // A chunk being made, two queued, and one being sent, which is copied twice on its way.
-  needs.actor = 6 * needs.chunk + 2 * Bytes(policy.weights) + environments * Bytes(policy.values);
+  // Its chunks, of which up to three wait while one is made, and a copy of the one being sent.
+  const double chunks =
+      plan.grants.limiter ? 4 : std::min(window / static_cast<double>(config.actors), 4.0);
+  needs.actor = (std::ceil(chunks) + 1) * needs.chunk;
+  // The policy in use, and the next: as it arrives, whole, and decoded.
+  if (config.inference != "learner")
+    needs.actor += 4 * Bytes(policy.weights) + environments * Bytes(policy.values);
   double rows = batch_chunks * environments * static_cast<double>(plan.chunk.rows + 1);
   const TableOptions& table = config.replay.table;
   if (const auto& limiter = plan.grants.limiter) {
@@ -61,6 +68,7 @@ absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& pla
     // The batch as chunks, joined, and shuffled, and the next one's chunks.
     needs.learner = 4 * batch_chunks * needs.chunk;
   }
+  needs.replay += 2 * needs.chunk;  // One that comes, and one that goes.
   // A GPU holds about as many copies of a batch again. The host's are then its chunks, and two in
   // pinned memory.
   if (on_gpu) needs.gpu = needs.learner;
@@ -69,13 +77,13 @@ absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& pla
     device += Bytes(policy.weights) +
               static_cast<double>(config.actors) * environments * Bytes(policy.values);
   }
+  double weights = 0;  // And their gradients, and Adam's two moments. A target has no moments.
+  double saved = 0;
   for (const auto& [name, network] : plan.networks) {
     GR_ASSIGN_OR_RETURN(const GraphTypes types, InferTypes(network.graph, network.inputs));
-    // Weights, gradients and Adam's two moments. The host has a copy to save, and a GPU two with
-    // which to check its graphs.
-    const double state = 4 * Bytes(types.weights);
-    device += on_gpu ? 3 * state : state;
-    needs.learner += state;
+    const double copies = name.starts_with("target_") ? 2 : 4;
+    weights += copies * Bytes(types.weights);
+    saved += (copies - 1) * Bytes(types.weights);
     // Images are encoded a minibatch at a time.
     const double at_once =
         plan.encoded_rows > 0 ? std::min(rows, static_cast<double>(plan.encoded_rows)) : rows;
@@ -83,6 +91,11 @@ absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& pla
       device += (value.starts_with(kImagePrefix) ? at_once : rows) * Bytes({{value, type}});
     }
   }
+  // Between batches, a checkpoint is gathered and then encoded, with the policy in it.
+  needs.learner = std::max(needs.learner, 2 * saved + 3 * Bytes(policy.weights));
+  needs.learner += 2 * Bytes(policy.weights);  // The newest, and its messages.
+  // A GPU has two more copies, with which to check its graphs.
+  device += on_gpu ? 3 * weights : weights;
   return needs;
 }
 

@@ -29,6 +29,8 @@ struct Collected {
   Columns weights;     // As PolicyWeights.
 };
 
+inline absl::Status BrokenOffError() { return absl::CancelledError("the batch was broken off"); }
+
 // Use it on the thread that made it.
 class Trainer {
  public:
@@ -38,6 +40,10 @@ class Trainer {
 
   // Learns from `parts`, joined along their second dimension, `env_steps` steps into the run.
   virtual absl::StatusOr<Learned> Learn(std::span<const Columns> parts, int64_t env_steps) = 0;
+
+  // Once `condition` holds, Learn may leave its batch unfinished and fail with BrokenOffError.
+  // The state is then fit to save, but not to learn on from.
+  virtual void BreakOffWhen(const std::function<bool()>& /*condition*/) {}
 
   // Learn in two halves. If the trainer `overlaps`, Begin returns while its device works, and may
   // come a second time before the first batch's Collect. `parts` need not outlive it. The other

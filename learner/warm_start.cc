@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "learner/units.h"
+
 namespace greenroom {
 namespace {
 
@@ -79,7 +81,8 @@ absl::StatusOr<std::vector<std::string>> WarmStart(const Checkpoint& source, con
     const Column* offered = Find(source.trainer, name);
     if (offered == nullptr) offered = Find(source.policy.weights, weight);
     if (offered == nullptr) {
-      mismatches.insert(weight + " is not in the source");
+      // There it may be an attribute.
+      if (!weight.ends_with(".scale")) mismatches.insert(weight + " is not in the source");
     } else if (offered->type() != column.type()) {
       mismatches.insert(absl::StrCat(weight, " is ", column.type().ToString(), " here and ",
                                      offered->type().ToString(), " there"));
@@ -106,6 +109,7 @@ absl::StatusOr<std::vector<std::string>> WarmStart(const Checkpoint& source, con
     }
   }
   CopyStatistics(source.trainer, state);
+  CopyUnits(source, plan, state);
   GR_RETURN_IF_ERROR(trainer.Restore(state));
   return std::vector(mismatches.begin(), mismatches.end());
 }

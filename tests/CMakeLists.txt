@@ -43,7 +43,7 @@ greenroom_executable(torch_tests PCH torch_test
   SOURCES learner/algorithms/algorithms_test.cc learner/algorithms/off_policy_test.cc
           learner/algorithms/on_policy_test.cc learner/algorithms/pixels_test.cc
           learner/algorithms/masks_test.cc learner/algorithms/memory_test.cc
-          learner/algorithms/search_test.cc
+          learner/algorithms/search_test.cc learner/algorithms/units_test.cc
           learner/losses/episodes_test.cc learner/losses/search_loss_test.cc
           learner/nn/network_test.cc learner/nn/shortcuts_test.cc
   PRIVATE greenroom_acting greenroom_test_support greenroom_torch)

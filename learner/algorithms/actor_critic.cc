@@ -8,7 +8,8 @@
 namespace greenroom {
 namespace {
 
-constexpr double kVarianceEpsilon = 1e-8;
+// It only keeps the scale finite, and so is below the variance of any task's returns.
+constexpr double kVarianceEpsilon = 1e-40;
 
 // Each episode's rewards so far, summed as r + gamma · sum. A row that is not valid restarts the
 // sum.
@@ -152,6 +153,7 @@ TensorMap ActorCritic::State() const {
   TensorMap state;
   Nest("adam", adam_.State(), state);
   Nest("observations", features_.State(), state);
+  Nest(kUnits, features_.Units(), state);
   if (return_moments_) Nest("returns", return_moments_->State(), state);
   return state;
 }

@@ -33,6 +33,9 @@ FeatureMaker::FeatureMaker(Workshop& workshop)
   const Network& network = workshop.networks.at(workshop.plan.policy_network);
   for (const Space& space : workshop.plan.policy.spec.observations) leaves_.push_back(space.name);
   inputs_ = network.Compile(leaves_, plan_.encoder_inputs);
+  for (const Node& node : plan_.graph) {
+    if (HasUnit(node)) units_.emplace_back(workshop, node);
+  }
 
   const auto normalizer = std::ranges::find(plan_.graph, "normalize", &Node::op);
   if (normalizer == plan_.graph.end()) return;
@@ -72,12 +75,19 @@ Tensors FeatureMaker::Observations(const TensorMap& batch,
 }
 
 void FeatureMaker::UpdateStatistics(const TensorMap& batch, const Tensor& valid) {
+  for (BoxUnit& unit : units_) unit.Follow(batch);
   if (!moments_) return;
   moments_->Update(
       raw_features_(Narrow(Observations(batch, normalized_leaves_), 0, valid.numel()))[0],
       valid.flatten(), workshop_.collective);
   mean_.copy_(moments_->mean());
   variance_.copy_(moments_->variance());
+}
+
+TensorMap FeatureMaker::Units() const {
+  TensorMap state;
+  for (const BoxUnit& unit : units_) state[unit.name()] = unit.state();
+  return state;
 }
 
 }  // namespace greenroom

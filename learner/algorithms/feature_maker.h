@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "learner/algorithms/update.h"
+#include "learner/algorithms/unit.h"
 #include "learner/nn/running_moments.h"
 
 namespace greenroom {
@@ -16,7 +16,7 @@ std::vector<std::string> WithMask(const std::string& trunk, const PolicyDescript
 Tensors WithMask(const Tensor& trunk, Tensors masks);
 
 // Turns a batch's observations into what the first learned layers take, as the policy's network
-// does, and keeps that network's normaliser.
+// does, and keeps that network's normaliser and its boxes' units.
 class FeatureMaker {
  public:
   explicit FeatureMaker(Workshop& workshop);
@@ -30,12 +30,13 @@ class FeatureMaker {
   // The function from Make's results to NetworkBuilder::kFeatures, with the weights of `network`.
   Function Encoder(const std::string& network, Network::Weights weights) const;
 
-  bool normalizes() const { return moments_.has_value(); }
+  bool normalizes() const { return moments_.has_value() || !units_.empty(); }
 
   // Counts the observations where `valid`, which covers the first rows, is 1.
   void UpdateStatistics(const TensorMap& batch, const Tensor& valid);
 
   TensorMap State() const { return moments_ ? moments_->State() : TensorMap(); }
+  TensorMap Units() const;
 
  private:
   Tensors Observations(const TensorMap& batch, const std::vector<std::string>& names) const;
@@ -44,6 +45,7 @@ class FeatureMaker {
   const NetworkPlan& plan_;
   std::vector<std::string> leaves_;
   Function inputs_;
+  std::vector<BoxUnit> units_;
   // With a normaliser:
   std::vector<std::string> normalized_leaves_;
   Function raw_features_;

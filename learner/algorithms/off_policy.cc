@@ -13,10 +13,13 @@ constexpr std::string_view kTargetPrefix = "target_";
 
 }  // namespace
 
-TableUpdate::TableUpdate(Workshop& workshop, const std::map<std::string, const Schedule*>& rates)
+TableUpdate::TableUpdate(Workshop& workshop, const std::map<std::string, const Schedule*>& rates,
+                         const std::vector<std::string>& value_layers)
     : workshop_(workshop),
       shared_options_(dynamic_cast<const OffPolicyAlgorithm&>(*workshop.config.algorithm)),
       features_(workshop),
+      reward_unit_(workshop, value_layers),
+      divides_rewards_(!value_layers.empty()),
       steps_(at::zeros({}, at::kLong)) {
   const AdamOptions adam = {.epsilon = shared_options_.adam_epsilon,
                             .max_gradient_norm = shared_options_.max_grad_norm};
@@ -36,8 +39,9 @@ TableUpdate::TableUpdate(Workshop& workshop, const std::map<std::string, const S
 }
 
 OffPolicyUpdate::OffPolicyUpdate(Workshop& workshop,
-                                 const std::map<std::string, const Schedule*>& rates)
-    : TableUpdate(workshop, rates) {
+                                 const std::map<std::string, const Schedule*>& rates,
+                                 const std::vector<std::string>& value_layers)
+    : TableUpdate(workshop, rates, value_layers) {
   LendEncoderToActor();
 }
 
@@ -47,9 +51,11 @@ void TableUpdate::FollowSchedules(int64_t env_steps) {
   workshop_.metrics.Add("learning_rate", optimizers_.at(workshop_.plan.policy_network).rate);
 }
 
-Steps TableUpdate::PrepareSteps(const TensorMap& batch) const {
+Steps TableUpdate::PrepareSteps(const TensorMap& batch) {
   Steps steps = StepsOf(batch);
   if (shared_options_.clip_rewards) steps.rewards = ClipRewards(steps.rewards, "clamp_one");
+  if (shared_options_.scale_rewards) reward_unit_.Follow(steps);
+  if (divides_rewards_) steps.rewards = steps.rewards / reward_unit();
   return steps;
 }
 
@@ -64,7 +70,7 @@ Update::Result OffPolicyUpdate::Learn(const TensorMap& batch, int64_t env_steps)
                                   Narrow(all, start, minibatch_items_), trains_actor));
   }
   LendEncoderToActor();
-  return {std::ssize(errors), at::cat(errors).abs_().add_(kLeastPriority)};
+  return {std::ssize(errors), Raw(at::cat(errors)).abs_().add_(kLeastPriority)};
 }
 
 Transitions OffPolicyUpdate::Unpack(const TensorMap& batch) {
@@ -96,6 +102,8 @@ Tensor OffPolicyUpdate::EncodeAndStep(Transitions minibatch, bool trains_actor) 
 TensorMap TableUpdate::State() const {
   TensorMap state = {{"steps", steps_}};
   Nest("observations", features_.State(), state);
+  Nest(kUnits, features_.Units(), state);
+  Nest(kUnits, {{kRewardUnit, reward_unit_.state()}}, state);
   for (const auto& [name, optimizer] : optimizers_)
     Nest("adam/" + name, optimizer.adam.State(), state);
   return state;
@@ -117,7 +125,7 @@ Tensor OffPolicyUpdate::FitTwinCritics(const Transitions& minibatch, const Tenso
   const TwinResult result =
       TwinLoss(values, minibatch.returns, next_values, minibatch.weights, workshop_.form);
   Minimize(kCritic, result.loss);
-  workshop_.metrics.Add("mean_q", result.mean_value);
+  workshop_.metrics.Add("mean_q", Raw(result.mean_value));
   return result.errors;
 }
 

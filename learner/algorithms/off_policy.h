@@ -35,13 +35,19 @@ class TableUpdate : public Update {
   TensorMap State() const override;
 
  protected:
-  // `rates` names the networks that learn. Each must outlive the update.
-  TableUpdate(Workshop& workshop, const std::map<std::string, const Schedule*>& rates);
+  // `rates` names the networks that learn. Each must outlive the update. `value_layers` make values
+  // in the unit of rewards. Distributions have none, and learn from raw rewards.
+  TableUpdate(Workshop& workshop, const std::map<std::string, const Schedule*>& rates,
+              const std::vector<std::string>& value_layers);
 
   void FollowSchedules(int64_t env_steps);
 
-  // A draw's flags, and its rewards as they are learned from.
-  Steps PrepareSteps(const TensorMap& batch) const;
+  // A draw's flags, and its rewards as they are learned from. Their unit follows them.
+  Steps PrepareSteps(const TensorMap& batch);
+
+  const Tensor& reward_unit() const { return reward_unit_.value(); }
+  // A value that was learned, or its error, in the task's own units.
+  Tensor Raw(const Tensor& value) const { return divides_rewards_ ? value * reward_unit() : value; }
 
   // Counts a minibatch, and runs `body` as a step. The targets move with it, if it is time: each
   // with its network's Minimize, so the body must have read them by then.
@@ -81,6 +87,8 @@ class TableUpdate : public Update {
 
   void MoveTargets(const TensorMap& targets, double rate);
 
+  RewardUnit reward_unit_;
+  const bool divides_rewards_;
   std::map<std::string, Optimizer> optimizers_;
   TensorMap targets_;  // Their weights, by the name of the network that they follow.
   TensorMap targets_to_move_;
@@ -93,7 +101,8 @@ class OffPolicyUpdate : public TableUpdate {
   Result Learn(const TensorMap& batch, int64_t env_steps) final;
 
  protected:
-  OffPolicyUpdate(Workshop& workshop, const std::map<std::string, const Schedule*>& rates);
+  OffPolicyUpdate(Workshop& workshop, const std::map<std::string, const Schedule*>& rates,
+                  const std::vector<std::string>& value_layers);
 
   // Sees each draw whole, before its minibatches, and so without features.
   virtual void Prepare(const Transitions& /*all*/) {}

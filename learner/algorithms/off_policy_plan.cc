@@ -71,7 +71,7 @@ void AddExpectation(NetworkBuilder& builder, const std::string& logits, int64_t 
               {{"support", {WeightRule::Kind::kStatistic, 0}}});
 }
 
-Head AddActionValues(NetworkBuilder& builder, const std::string& trunk, const Space& actions,
+void AddActionValues(NetworkBuilder& builder, const std::string& trunk, const Space& actions,
                      int64_t atoms, bool dueling) {
   const std::string output = atoms > 1 ? kLogits : kQ;
   const int64_t width = actions.count * atoms;
@@ -89,7 +89,11 @@ Head AddActionValues(NetworkBuilder& builder, const std::string& trunk, const Sp
     builder.Dense(output, trunk, width, "none", kValueGain);
   }
   if (atoms > 1) AddExpectation(builder, output, atoms);
-  return {"greedy", {builder.Masked(kQ)}};
+}
+
+std::vector<std::string> ActionValueLayers(bool dueling) {
+  if (dueling) return {"value", "advantages"};
+  return {kQ};
 }
 
 void OffPolicyAlgorithm::SetDefaults(Config& config) const {
@@ -123,6 +127,11 @@ void OffPolicyAlgorithm::Declare(Options options) {
            "Give a box of floats zero mean and unit variance, within ±10.")
       .Fixed();
   options.Add("clip_rewards", clip_rewards, "Clip rewards to ±1.");
+  options
+      .Add("scale_rewards", scale_rewards,
+           "Learn from very small or large rewards in a [unit](algorithms.md#the-size-of-rewards) "
+           "that suits them.")
+      .Fixed();
   options.Add("rollout_steps", rollout_steps, "New rows in a chunk, for each environment.")
       .Between(1, 1e6);
   options
@@ -229,7 +238,8 @@ absl::StatusOr<Plan> ContinuousAlgorithm::PlanActorAndCritic(
   NetworkPlan encoder = EncoderOf(actor.plan(), types);
   GR_ASSIGN_OR_RETURN(const GraphTypes shared, InferTypes(encoder.graph, encoder.inputs));
   for (const auto& [name, type] : shared.weights) {
-    plan.networks[kActor].weights[name] = {WeightRule::Kind::kStatistic, 0};
+    WeightRule& rule = plan.networks[kActor].weights[name];
+    if (rule.kind != WeightRule::Kind::kStatistic) rule = {WeightRule::Kind::kStatistic, 0};
   }
   encoder.inputs[kAction] = FloatVector(width);
   NetworkBuilder critic = NetworkBuilder::After(std::move(encoder));

@@ -28,11 +28,13 @@ inline constexpr const char* kQ = "q";
 inline constexpr const char* kSupport = "q.support";
 void AddExpectation(NetworkBuilder& builder, const std::string& logits, int64_t atoms);
 
-// Adds kQ for each of `actions`, and returns the head that takes the best that is allowed. With
-// more than one atom, kQ is the expectation of kLogits.
+// Adds kQ for each of `actions`. With more than one atom, it is the expectation of kLogits.
 inline constexpr const char* kLogits = "logits";
-Head AddActionValues(NetworkBuilder& builder, const std::string& trunk, const Space& actions,
+void AddActionValues(NetworkBuilder& builder, const std::string& trunk, const Space& actions,
                      int64_t atoms, bool dueling);
+
+// The layers that end in what AddActionValues makes.
+std::vector<std::string> ActionValueLayers(bool dueling);
 
 // An algorithm sets its own defaults in its constructor.
 class OffPolicyAlgorithm : public Algorithm {
@@ -52,6 +54,7 @@ class OffPolicyAlgorithm : public Algorithm {
   double target_rate = 0.005;
   bool normalize_observations = true;
   bool clip_rewards = false;
+  bool scale_rewards = true;
   int64_t rollout_steps = 8;
   int64_t updates_per_policy = 8;
 

@@ -21,7 +21,8 @@ void Support::Cover(const NStepReturns& returns) {
                                : at::maximum(bounds_[1], fixed_points.max());
   bounds_.copy_(at::stack({low, high}));
   // Atoms must differ, even before any reward has.
-  const Tensor least_width = 1e-3 * (1 + (options_.v_max ? high : low).abs());
+  const Tensor size = (options_.v_max ? high : low).abs();
+  const Tensor least_width = 1e-3 * (size + (high <= low) * (size == 0));
   if (!options_.v_max) {
     high = at::maximum(high, low + least_width);
   } else if (!options_.v_min) {

@@ -8,6 +8,7 @@
 #include "common/core/kernels.h"
 #include "learner/algorithms/pipeline.h"
 #include "learner/cuda/gpu.h"
+#include "learner/nn/break_point.h"
 #include "learner/nn/freed_memory.h"
 #include "learner/nn/warn.h"
 
@@ -26,6 +27,8 @@ template <typename Result, typename Body>
 Result Guarded(const Config& config, Body body) {
   try {
     return body();
+  } catch (const BrokenOff&) {
+    return BrokenOffError();
   } catch (const c10::OutOfMemoryError& error) {
     return OutOfMemory(config, error.what_without_backtrace());
   } catch (const c10::Error& error) {
@@ -99,11 +102,14 @@ class TorchTrainer final : public Trainer {
         pipeline_->Begin(parts, env_steps);
         return pipeline_->Collect().learned;
       }
+      const BreakScope scope(breaks_off_);
       const auto [updates, priorities] = update_->Learn(JoinOnHost(parts), env_steps);
       const Column column = priorities.defined() ? ToColumn(priorities) : Column();
       return Learned{updates, {column.As<float>().begin(), column.As<float>().end()}};
     });
   }
+
+  void BreakOffWhen(const std::function<bool()>& condition) override { breaks_off_ = condition; }
 
   bool overlaps() const override { return pipeline_ != nullptr; }
 
@@ -210,6 +216,7 @@ class TorchTrainer final : public Trainer {
   Tensors buffers_;
   TensorMap policy_weights_;
   std::unique_ptr<Pipeline> pipeline_;
+  std::function<bool()> breaks_off_;
 };
 
 }  // namespace

@@ -45,9 +45,18 @@ class Leader final : public Trainer {
 
   absl::StatusOr<Learned> Learn(std::span<const Columns> parts, int64_t env_steps) override {
     GR_ASSIGN_OR_RETURN(const Columns share, Deal(Note::LEARN, parts, env_steps));
-    GR_ASSIGN_OR_RETURN(Learned learned, Checked(own_->Learn({&share, 1}, env_steps)));
-    GR_RETURN_IF_ERROR(JoinPriorities(learned.priorities));
+    absl::StatusOr<Learned> learned = own_->Learn({&share, 1}, env_steps);
+    if (learned.status() == BrokenOffError()) {
+      lobby_.Disband(absl::CancelledError("has stopped"));
+      return learned;
+    }
+    GR_RETURN_IF_ERROR(Checked(learned.status()));
+    GR_RETURN_IF_ERROR(JoinPriorities(learned->priorities));
     return learned;
+  }
+
+  void BreakOffWhen(const std::function<bool()>& condition) override {
+    own_->BreakOffWhen(condition);
   }
 
   bool overlaps() const override { return own_->overlaps(); }

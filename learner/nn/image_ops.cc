@@ -10,9 +10,9 @@ namespace {
 Tensor ChannelsFirst(const Tensor& images) { return images.permute({0, 3, 1, 2}); }
 Tensor ChannelsLast(const Tensor& images) { return images.permute({0, 2, 3, 1}); }
 
-Function Image(const Json& attributes, const WeightLookup& /*weight*/) {
+Function Image(const Json& attributes, const WeightLookup& weight) {
   return [last = attributes.at("channels_last").get<bool>(),
-          scale = attributes.at("scale").get<double>()](const Tensors& x) -> Tensors {
+          scale = ScaleOf(attributes, weight)](const Tensors& x) -> Tensors {
     const Tensor input = last ? x[0] : x[0].unsqueeze(-1);
     const Tensor frames =
         input.reshape({input.size(0), -1, input.size(-3), input.size(-2), input.size(-1)});

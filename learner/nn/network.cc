@@ -5,6 +5,7 @@
 #include "ATen/autocast_mode.h"
 #include "absl/cleanup/cleanup.h"
 
+#include "learner/nn/break_point.h"
 #include "learner/nn/mlp_finder.h"
 #include "learner/nn/nested.h"
 
@@ -64,8 +65,10 @@ struct Program {
       for (const size_t position : positions) picked.push_back(values[position]);
       return picked;
     };
-    for (const Call& call : calls)
+    for (const Call& call : calls) {
+      BreakScope::BreakPoint();
       std::ranges::move(call.function(pick(call.arguments)), std::back_inserter(values));
+    }
     return Widened(pick(results));
   }
 

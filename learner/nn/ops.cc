@@ -80,10 +80,11 @@ Function Expectation(const Json& /*attributes*/, const WeightLookup& weight) {
   };
 }
 
-Function Flatten(const Json& attributes, const WeightLookup& /*weight*/) {
-  return [scale = attributes.at("scale").get<double>()](const Tensors& x) -> Tensors {
+Function Flatten(const Json& attributes, const WeightLookup& weight) {
+  return [scale = attributes.value("scale", Json()) == 1 ? Tensor() : ScaleOf(attributes, weight)](
+             const Tensors& x) -> Tensors {
     const Tensor flat = x[0].reshape({x[0].size(0), -1}).to(at::kFloat);
-    return {scale == 1 ? flat : flat * scale};
+    return {scale.defined() ? flat * scale : flat};
   };
 }
 
@@ -154,4 +155,10 @@ const bool kRegistered = Ops::Add("add_relu", {AddRelu}) && Ops::Add("dense", {D
                          Ops::Add("concat", {Concat}) && Ops::Add("multi_hot", {MultiHot});
 
 }  // namespace
+
+Tensor ScaleOf(const Json& attributes, const WeightLookup& weight) {
+  if (!attributes.contains("scale")) return weight("scale");
+  return at::scalar_tensor(attributes.at("scale").get<double>(), at::kFloat);
+}
+
 }  // namespace greenroom

@@ -23,4 +23,7 @@ struct TorchOp {
   Bind bind_fused = bind;
 };
 
+// An op's attribute `scale` or, if it has none, its weight of that name.
+Tensor ScaleOf(const Json& attributes, const WeightLookup& weight);
+
 }  // namespace greenroom

@@ -9,6 +9,8 @@
 #include "torch/csrc/autograd/function.h"
 #include "torch/csrc/autograd/functions/utils.h"
 
+#include "learner/nn/break_point.h"
+
 namespace greenroom::torch_private {
 namespace {
 
@@ -59,6 +61,7 @@ class Agenda {
 
   void Run() {
     while (!waiting_.empty()) {
+      BreakScope::BreakPoint();
       auto [node, incoming] = std::move(waiting_.back());
       waiting_.pop_back();
       Tensors outgoing = (*node)(std::move(incoming));

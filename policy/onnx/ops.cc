@@ -32,11 +32,13 @@ Name Activate(const OpSite& op, const Name& x) {
   return op.model.Apply(activation == "relu" ? "Relu" : "Tanh", {x});
 }
 
-// The first input as float32, times the attribute `scale`.
+// The first input as float32, times its `scale`.
 Name Scaled(const OpSite& op) {
   Name x = op.Input(0);
   if (op.InputType(0).dtype != DType::kFloat32) x = op.model.Cast(x, DType::kFloat32);
-  const auto scale = op.Get<float>("scale");
+  const float scale = op.node.attributes.contains("scale")
+                          ? op.Get<float>("scale")
+                          : op.WeightData("scale").As<float>().front();
   return scale == 1 ? x : op.model.Apply("Mul", {x, op.model.Scalar(scale)});
 }
 

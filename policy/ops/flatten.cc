@@ -1,16 +1,14 @@
 // flatten {scale}: any float32 or uint8 array, times `scale`, as a float32 vector
-#include "common/core/json_numbers.h"
-#include "policy/op.h"
+#include "policy/ops/scale.h"
 
 namespace greenroom {
 namespace {
 
 absl::StatusOr<OpSignature> Signature(const Json& attributes, std::span<const ColumnType> inputs) {
-  GR_RETURN_IF_ERROR(FloatAt(attributes, "scale").status());
   if (inputs[0].dtype != DType::kFloat32 && inputs[0].dtype != DType::kUint8) {
     return Damaged("it cannot take ", inputs[0].ToString());
   }
-  return OpSignature{{FloatVector(ElementCount(inputs[0].shape))}};
+  return ScaledSignature(attributes, FloatVector(ElementCount(inputs[0].shape)));
 }
 
 template <typename T>
@@ -21,8 +19,8 @@ void Scale(const Column& input, float scale, Column& output) {
 
 std::function<void()> Bind(const Json& attributes, const OpColumns& columns) {
   const auto run = columns.inputs[0]->dtype() == DType::kUint8 ? Scale<uint8_t> : Scale<float>;
-  return [run, columns, scale = attributes.at("scale").get<float>()] {
-    run(*columns.inputs[0], scale, *columns.outputs[0]);
+  return [run, columns, scale = BindScale(attributes, columns)] {
+    run(*columns.inputs[0], scale(), *columns.outputs[0]);
   };
 }
 

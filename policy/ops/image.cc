@@ -1,8 +1,7 @@
 // image {channels_last, scale}: float32 or uint8 frames, times `scale`, as one float32 image of
 // [height, width, channels]. They are [..., height, width], with the channels at the end if
 // `channels_last`. All that comes before the height counts as more channels.
-#include "common/core/json_numbers.h"
-#include "policy/op.h"
+#include "policy/ops/scale.h"
 
 namespace greenroom {
 namespace {
@@ -27,10 +26,9 @@ absl::StatusOr<Frames> FramesOf(const ColumnType& input, const Json& attributes)
 }
 
 absl::StatusOr<OpSignature> Signature(const Json& attributes, std::span<const ColumnType> inputs) {
-  GR_RETURN_IF_ERROR(FloatAt(attributes, "scale").status());
   GR_ASSIGN_OR_RETURN(const Frames frames, FramesOf(inputs[0], attributes));
-  return OpSignature{
-      {{DType::kFloat32, {frames.height, frames.width, frames.count * frames.channels}}}};
+  return ScaledSignature(
+      attributes, {DType::kFloat32, {frames.height, frames.width, frames.count * frames.channels}});
 }
 
 // `Count` and `Channels` are int64_t, or constants that let the compiler vectorise the loop.
@@ -73,7 +71,7 @@ void Convert(const Frames& frames, float scale, const OpColumns& columns) {
 std::function<void()> Bind(const Json& attributes, const OpColumns& columns) {
   const auto run = columns.inputs[0]->dtype() == DType::kUint8 ? Convert<uint8_t> : Convert<float>;
   return [run, columns, frames = *FramesOf(columns.InputType(0), attributes),
-          scale = attributes.at("scale").get<float>()] { run(frames, scale, columns); };
+          scale = BindScale(attributes, columns)] { run(frames, scale(), columns); };
 }
 
 const bool kRegistered = Registry<OpDefinition>::Add("image", {1, Signature, Bind});

@@ -81,6 +81,15 @@ TEST(SizingTest, RefusesARunThatCannotFitWithItsSize) {
                "a chunk would take 2.0 TB");
 }
 
+TEST(SizingTest, CountsTheCopiesThatASaveAndAnArrivingPolicyMake) {
+  const Config config = Must(ParseConfig(kPpo, {"network.hidden=[4096, 4096]"}));
+  const Plan plan = Must(config.algorithm->MakePlan(config, CountingEnvironment(1, 1).spec()));
+  const MemoryNeeds needs = Must(EstimateMemory(config, plan));
+  const double layer = 4096.0 * 4096 * 4;  // The policy has one, and so has the value.
+  EXPECT_NEAR(needs.learner / layer, 2 * (4 + 2 * 3) + 5, 0.1);
+  EXPECT_NEAR(needs.actor / layer, 4, 0.1);
+}
+
 TEST(SizingTest, ActivationsAreChargedToTheDeviceThatComputes) {
   const Config config =
       Must(ParseConfig(kPpo, {"network.hidden=[4096]", "ppo.rollout_steps=4096"}));

@@ -31,6 +31,7 @@ class CountingTrainer final : public Trainer {
   absl::StatusOr<Learned> Learn(std::span<const Columns> /*parts*/,
                                 int64_t /*env_steps*/) override {
     sound_ = on_batch_(++batches_);
+    GR_RETURN_IF_ERROR(fault);
     return Learned{10};
   }
   absl::StatusOr<Columns> PolicyWeights() override { return weights_; }
@@ -43,6 +44,8 @@ class CountingTrainer final : public Trainer {
     batches_ = state.at("batches").As<int64_t>()[0];
     return absl::OkStatus();
   }
+
+  absl::Status fault;  // Of every batch.
 
  private:
   Columns weights_;
@@ -188,6 +191,23 @@ TEST_F(LearnerTest, AnEvaluatorDecidesTheReturnAndCountsNoSteps) {
   EXPECT_EQ(Summary()["eval_env_steps"], 60);
   EXPECT_EQ(Summary()["episodes"], 18);
   EXPECT_EQ(Must(store.LoadPolicy("best")).version.number, 2);
+}
+
+TEST_F(LearnerTest, ABatchThatIsBrokenOffIsSavedAndOneThatFailsIsNot) {
+  const auto end_with = [&](const absl::Status& fault) {
+    return Train({}, [&](const Config&, const Plan& plan) {
+      auto trainer = std::make_unique<CountingTrainer>(plan, on_batch);
+      trainer->fault = fault;
+      return trainer;
+    });
+  };
+  EXPECT_ERROR(end_with(Failed("out of memory")), "out of memory");
+  EXPECT_EQ(Latest().trainer.at("batches").As<int64_t>()[0], 0);
+
+  on_batch = [&](int64_t) { return interrupt.request_stop(); };
+  ASSERT_OK(end_with(BrokenOffError()));
+  EXPECT_EQ(Latest().trainer.at("batches").As<int64_t>()[0], 1);
+  EXPECT_EQ(Summary()["stop_reason"], "signal");
 }
 
 TEST_F(LearnerTest, ASignalSavesWithoutFinishingAndARequestFinishes) {

@@ -71,7 +71,7 @@ def everything(tmp_path):
     add("flatten", "both", "sight", scale=0.5)
     add("image", "obs/map", "map", channels_last=False, scale=1)
     conv("map", 4, "places", kernel=4, stride=1, padding=0, activation="relu")
-    add("flatten", "places", "where", scale=1)
+    add("flatten", "places", "where", {"scale": (1,)})
     add("flatten", "obs/dials", "raw", scale=1)
     add("normalize", "raw", "dials", {"mean": (6,), "variance": (6,)}, clip=3, epsilon=1e-3)
     add("multi_hot", "obs/lamps", "lamps", counts=[2, 3], starts=[4, -2])

@@ -147,6 +147,29 @@ class Icon(gym.Env):
         return self.reset()[0], action, True, False, {}
 
 
+class Codes(gym.Env):
+    """Ten questions, in a grid of small codes whose box runs to 255, as MiniGrid's does."""
+
+    observation_space = spaces.Box(0, 255, (7, 7, 3), np.uint8)
+    action_space = spaces.Discrete(2)
+
+    def ask(self):
+        self.answer = int(self.np_random.integers(2))
+        grid = np.zeros((7, 7, 3), np.uint8)
+        grid[..., 0], grid[0, 0, 1] = 1, self.asked
+        grid[3, 5, 0] += self.answer
+        return grid
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.asked = 0
+        return self.ask(), {}
+
+    def step(self, action):
+        reward, self.asked = float(action == self.answer), self.asked + 1
+        return self.ask(), reward, self.asked == 10, False, {}
+
+
 class Workshop(gym.Env):
     """Every kind of leaf, nested. It pays for each part of the action that repeats its cue."""
 

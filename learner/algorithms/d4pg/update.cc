@@ -16,8 +16,10 @@ const D4pg& OptionsOf(const Workshop& workshop) {
 class D4pgUpdate final : public OffPolicyUpdate {
  public:
   explicit D4pgUpdate(Workshop& workshop)
-      : OffPolicyUpdate(workshop, {{kActor, &OptionsOf(workshop).learning_rate},
-                                   {kCritic, &OptionsOf(workshop).critic_learning_rate}}),
+      : OffPolicyUpdate(workshop,
+                        {{kActor, &OptionsOf(workshop).learning_rate},
+                         {kCritic, &OptionsOf(workshop).critic_learning_rate}},
+                        {}),
         d4pg_(OptionsOf(workshop)),
         support_(workshop, d4pg_.support, {kCritic, "target_critic"}) {}
 
@@ -41,7 +43,7 @@ class D4pgUpdate final : public OffPolicyUpdate {
     workshop_.metrics.Add("clamped_mass", result.clamped_mass);
 
     const Tensor features = batch.features.detach();
-    Minimize(kActor, -expected_value_({features, actor_({features})[0]})[0].mean());
+    Minimize(kActor, -expected_value_({features, actor_({features})[0]})[0].mean() / reward_unit());
     return result.cross_entropy;
   }
 

@@ -1,6 +1,7 @@
 #include "learner/algorithms/dqn/plan.h"
 
 #include "common/core/registry.h"
+#include "learner/units.h"
 
 namespace greenroom {
 
@@ -41,7 +42,12 @@ absl::StatusOr<Plan> Dqn::MakePlan(const Config& config, const EnvSpec& spec) co
   GR_ASSIGN_OR_RETURN(NetworkBuilder builder, BeginPolicy(config, spec, Space::Kind::kDiscrete));
   const std::string trunk = builder.Hidden(kCritic, NetworkBuilder::kFeatures,
                                            config.network.hidden, config.network.activation);
-  const Head head = AddActionValues(builder, trunk, spec.actions.front(), support.atoms, dueling);
+  AddActionValues(builder, trunk, spec.actions.front(), support.atoms, dueling);
+  std::string values = kQ;
+  if (support.atoms == 1 && scale_rewards)
+    values =
+        builder.Add({"flatten", {kQ}, {kRawQ}}, {{"scale", {WeightRule::Kind::kStatistic, 1}}});
+  const Head head = {"greedy", {builder.Masked(values)}};
   Plan plan = PlanAround(config, spec, kCritic, builder, head);
   plan.networks["target_critic"] = builder.plan();
   plan.chunk.recorded = head.parameters;

@@ -13,6 +13,10 @@ const Dqn& OptionsOf(const Workshop& workshop) {
   return dynamic_cast<const Dqn&>(*workshop.config.algorithm);
 }
 
+std::vector<std::string> ValueLayers(const Dqn& dqn) {
+  return dqn.support.atoms > 1 ? std::vector<std::string>() : ActionValueLayers(dqn.dueling);
+}
+
 // Each row's own action, out of [N, actions · width].
 Tensor Pick(const Tensor& values, const Tensor& actions, int64_t width) {
   return values.view({values.size(0), -1, width})
@@ -23,7 +27,8 @@ Tensor Pick(const Tensor& values, const Tensor& actions, int64_t width) {
 class DqnUpdate final : public OffPolicyUpdate {
  public:
   explicit DqnUpdate(Workshop& workshop)
-      : OffPolicyUpdate(workshop, {{kCritic, &OptionsOf(workshop).learning_rate}}),
+      : OffPolicyUpdate(workshop, {{kCritic, &OptionsOf(workshop).learning_rate}},
+                        ValueLayers(OptionsOf(workshop))),
         dqn_(OptionsOf(workshop)),
         online_(Compile(kCritic, {dqn_.support.atoms > 1 ? kLogits : kQ})),
         target_(Compile("target_critic", {dqn_.support.atoms > 1 ? kLogits : kQ})),
@@ -62,7 +67,7 @@ class DqnUpdate final : public OffPolicyUpdate {
     Minimize(kCritic, (batch.weights *
                        at::huber_loss(values, targets, at::Reduction::None, dqn_.huber_delta))
                           .mean());
-    workshop_.metrics.Add("mean_q", values.detach().mean());
+    workshop_.metrics.Add("mean_q", Raw(values.detach().mean()));
     return targets - values.detach();
   }
 

@@ -74,7 +74,8 @@ absl::StatusOr<Plan> R2d2::MakePlan(const Config& config, const EnvSpec& spec) c
   const std::string memory = builder.Lstm(
       builder.Hidden(kCritic, NetworkBuilder::kFeatures, shape.hidden, shape.activation),
       shape.lstm);
-  const Head head = AddActionValues(builder, memory, spec.actions.front(), 1, dueling);
+  AddActionValues(builder, memory, spec.actions.front(), 1, dueling);
+  const Head head = {"greedy", {builder.Masked(kQ)}};
   Plan plan = PlanAround(config, spec, kCritic, builder, head);
   plan.networks["target_critic"] = builder.plan();
   plan.encoded_rows = batch_size * (config.replay.table.length + 1);

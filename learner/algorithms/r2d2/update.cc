@@ -66,7 +66,8 @@ class RecurrentCritic {
 class R2d2Update final : public TableUpdate {
  public:
   explicit R2d2Update(Workshop& workshop)
-      : TableUpdate(workshop, {{kCritic, &OptionsOf(workshop).learning_rate}}),
+      : TableUpdate(workshop, {{kCritic, &OptionsOf(workshop).learning_rate}},
+                    ActionValueLayers(OptionsOf(workshop).dueling)),
         options_(OptionsOf(workshop)),
         online_(workshop, kCritic, encoder_, Network::Weights::kLearned),
         target_(workshop, "target_critic", target_encoder_, Network::Weights::kFrozen) {}
@@ -123,7 +124,8 @@ class R2d2Update final : public TableUpdate {
         {options_.gamma, options_.n_step, options_.rescale_values, options_.max_priority_weight});
     Minimize(kCritic, result.loss);
     const Tensor values = options_.rescale_values ? Unscale(taken.detach()) : taken.detach();
-    workshop_.metrics.Add("mean_q", MaskedMean(values, steps.valid.narrow(0, 0, values.size(0))));
+    workshop_.metrics.Add("mean_q",
+                          Raw(MaskedMean(values, steps.valid.narrow(0, 0, values.size(0)))));
     return result.priorities;
   }
 

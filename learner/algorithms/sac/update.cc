@@ -19,7 +19,8 @@ class SacUpdate final : public OffPolicyUpdate {
       : OffPolicyUpdate(workshop,
                         {{kActor, &OptionsOf(workshop).learning_rate},
                          {kCritic, &OptionsOf(workshop).critic_learning_rate},
-                         {"temperature", &OptionsOf(workshop).temperature_learning_rate}}),
+                         {"temperature", &OptionsOf(workshop).temperature_learning_rate}},
+                        {"q1", "q2"}),
         target_entropy_(workshop.Scalar(OptionsOf(workshop).target_entropy.value_or(
             -HeadWidth(workshop.plan.policy.spec.actions.front())))),
         log_temperature_(workshop.networks.at("temperature").parameters().named().at("log.value")) {
@@ -28,7 +29,9 @@ class SacUpdate final : public OffPolicyUpdate {
  private:
   Tensor Step(const Transitions& batch, bool /*trains_actor*/) override {
     const Form form = workshop_.form;
-    const Tensor temperature = log_temperature_.detach().exp();
+    Tensor temperature = log_temperature_.detach().exp();
+    // One that is fixed weighs entropy against raw rewards. One that is tuned needs only a start.
+    if (fixed_temperature_) temperature = temperature / reward_unit();
     const SquashedSample next = Draw(frozen_actor_({LearnedNextFeatures(batch)}));
     const Tensor next_values = SoftValues(target_critics_({batch.next_features, next.actions}),
                                           next.log_probs, temperature, form);
@@ -43,7 +46,7 @@ class SacUpdate final : public OffPolicyUpdate {
     const Tensor entropy = NegativeMean(now.log_probs.detach(), form);
     Minimize("temperature", log_temperature_ * (entropy - target_entropy_));
     workshop_.metrics.Add("entropy", entropy);
-    workshop_.metrics.Add("temperature", temperature);
+    workshop_.metrics.Add("temperature", Raw(temperature));
     return errors;
   }
 
@@ -54,6 +57,7 @@ class SacUpdate final : public OffPolicyUpdate {
 
   const Tensor target_entropy_;
   Tensor log_temperature_;
+  const bool fixed_temperature_ = OptionsOf(workshop_).temperature_learning_rate.At(0) == 0;
   Function actor_ = Compile(kActor, {"mean", "log_std"});
   Function frozen_actor_ = Compile(kActor, {"mean", "log_std"}, Network::Weights::kFrozen);
   Function critics_ = Compile(kCritic, {"q1", "q2"});

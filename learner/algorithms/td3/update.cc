@@ -15,8 +15,10 @@ const Td3& OptionsOf(const Workshop& workshop) {
 class Td3Update final : public OffPolicyUpdate {
  public:
   explicit Td3Update(Workshop& workshop)
-      : OffPolicyUpdate(workshop, {{kActor, &OptionsOf(workshop).learning_rate},
-                                   {kCritic, &OptionsOf(workshop).critic_learning_rate}}),
+      : OffPolicyUpdate(workshop,
+                        {{kActor, &OptionsOf(workshop).learning_rate},
+                         {kCritic, &OptionsOf(workshop).critic_learning_rate}},
+                        {"q1", "q2"}),
         td3_(OptionsOf(workshop)) {}
 
  private:

@@ -76,9 +76,9 @@ void ExpectTwinsAgree(const PolicyDescription& description, const NetworkPlan& p
   const at::NoGradGuard no_gradients;
   auto file = std::make_shared<PolicyFile>(PolicyFile{.description = description});
   for (const auto& [name, weight] : network.parameters().named()) {
-    file->weights[name] =
-        ToColumn(weight.add_((weight.size(0) > 50 || weight.dim() > 2 ? 0.01 : 0.1) *
-                             RandomTensor(weight.sizes(), random)));
+    const Tensor shake = (weight.size(0) > 50 || weight.dim() > 2 ? 0.01 : 0.1) *
+                         RandomTensor(weight.sizes(), random);
+    file->weights[name] = ToColumn(weight.add_(name.ends_with(".scale") ? weight * shake : shake));
   }
   LocalPolicy policy(kBatch, LocalPolicy::Mode::kSample);
 
@@ -164,7 +164,9 @@ TEST(ImageNetworkTest, ThePresetsHaveTheirPapersSizes) {
   const auto weights = [](const Shape& shape, const std::string& encoder) {
     const Plan plan = PlanFor(Space::Bytes(kObservation, shape), {"network.encoder=" + encoder});
     const Graph graph = Slice(plan.policy.graph, {}, {NetworkBuilder::kFeatures});
-    return ByteCount(Must(InferTypes(graph, plan.policy.Inputs())).weights) / sizeof(float);
+    Schema learned = Must(InferTypes(graph, plan.policy.Inputs())).weights;
+    std::erase_if(learned, [](const auto& weight) { return weight.first.ends_with(".scale"); });
+    return ByteCount(learned) / sizeof(float);
   };
   EXPECT_EQ(weights({4, 84, 84}, "auto"), 8224 + 32832 + 36928 + 3137 * 512);
   EXPECT_EQ(weights({84, 84, 4}, "auto"), weights({4, 84, 84}, "nature"));
@@ -252,6 +254,19 @@ TEST_P(NetworkTest, WeightsStartOrthogonal) {
   const Network network(Forked("tanh"), random, at::kCPU, GetParam());
   const Tensor wide = network.parameters().named().at("trunk.0.weight");
   EXPECT_TRUE(Close(wide.mm(wide.t()), 2 * at::eye(5)));
+}
+
+TEST(LargeNetworkTest, WeightsStartOrthogonalAndDenseThoughTooLargeForQr) {
+  for (const auto& [inputs, units] : {std::pair(1100, 1100), std::pair(500, 5000)}) {
+    NetworkBuilder builder(Schema{{"x", {DType::kFloat32, {inputs}}}});
+    builder.Dense("y", "x", units, "none", 2);
+    Random random(1);
+    const Network network(builder.plan(), random, at::kCPU, Form::kPlain);
+    const Tensor wide = network.parameters().named().at("y.weight").detach();
+    EXPECT_LT((wide.mm(wide.t()) - 4 * at::eye(inputs)).abs().max().item<float>(), 1e-4);
+    // A normal distribution's fourth moment is 3 times its variance squared.
+    EXPECT_NEAR((wide.pow(4).mean() / wide.square().mean().square()).item<float>(), 3, 0.5);
+  }
 }
 
 // Stands for a second learner whose tensors are all `factor` times ours.

@@ -7,7 +7,7 @@ greenroom_library(greenroom_core PCH base
   SOURCES core/column.cc core/file_system.cc core/json.cc core/machine.cc core/options.cc
           core/process.cc core/random.cc core/run_folder.cc core/safetensors.cc
           core/setting.cc core/spec.cc core/text.cc
-          core/bounded_read.cc core/config_text.cc core/yaml_reader.cc
+          core/bounded_read.cc core/config_text.cc core/tagged_scalar.cc core/yaml_reader.cc
   PUBLIC greenroom_kernels
   PRIVATE yaml-cpp::yaml-cpp ${XXHASH_LIBRARY})
 target_include_directories(greenroom_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

@@ -2,6 +2,7 @@
 
 #include "absl/strings/strip.h"
 
+#include "common/core/tagged_scalar.h"
 #include "common/core/text.h"
 
 namespace greenroom {
@@ -12,7 +13,7 @@ constexpr const char* kWithheld = "(withheld by greenroom export)";
 constexpr const char* kLastLine = "text_withheld: true\n";
 
 void Withhold(Json& value) {
-  if (value.is_string()) value = kWithheld;
+  if (value.is_string() && !Untag(value.get_ref<const std::string&>())) value = kWithheld;
   if (!value.is_structured()) return;
   for (Json& part : value) Withhold(part);
 }
@@ -21,8 +22,10 @@ void Withhold(Json& value) {
 void FindWithheld(const Json& value, const std::string& key, std::vector<std::string>& keys) {
   if (value == kWithheld && (keys.empty() || keys.back() != key)) keys.push_back(key);
   if (!value.is_structured()) return;
-  for (const auto& [name, part] : value.items())
-    FindWithheld(part, value.is_object() ? absl::StrCat(key, ".", Excerpt(name)) : key, keys);
+  for (const auto& [name, part] : value.items()) {
+    const std::string inner = absl::StrCat(key, ".", Excerpt(Untag(name).value_or(name)));
+    FindWithheld(part, value.is_object() ? inner : key, keys);
+  }
 }
 
 }  // namespace

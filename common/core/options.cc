@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 
+#include "common/core/tagged_scalar.h"
 #include "common/core/text.h"
 
 namespace greenroom {
@@ -30,12 +31,18 @@ Json ValueOf(const Schedule& schedule) {
   return json;
 }
 
-void Amend(const Setting& setting, Json& value) {
-  if (!setting.partial || !value.is_object()) {
+void Amend(const Setting& setting, const std::string& key, Json& value) {
+  if (!setting.partial) {
     value = setting.AsJson();
     return;
   }
-  for (const Setting& child : setting.children) Amend(child, value[child.key]);
+  if (!value.is_object()) value = Json::object();
+  for (const Setting& child : setting.children) {
+    // A part of a dotted key has no quotes with which to say that it is text.
+    const bool is_text = !IsWithinAnArgument(key) || value.contains(child.key);
+    Amend(child, absl::StrCat(key, ".", child.key),
+          value[is_text ? child.key : Tag(child.key).value_or(child.key)]);
+  }
 }
 
 std::string SectionOf(const std::string& key) {
@@ -154,7 +161,7 @@ absl::Status Option::Read(const Setting& setting, Schedule& value) const {
 
 absl::Status Option::Read(const Setting& setting, Json& value) const {
   if (setting.kind != Setting::Kind::kMap) return Refuse(setting);
-  Amend(setting, value);
+  Amend(setting, key_, value);
   return absl::OkStatus();
 }
 

@@ -7,9 +7,11 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 
 #include "common/core/config_text.h"
 #include "common/core/limits.h"
+#include "common/core/tagged_scalar.h"
 #include "common/core/text.h"
 #include "common/core/yaml_reader.h"
 
@@ -98,8 +100,16 @@ std::optional<bool> Setting::AsBool() const {
 Json Setting::AsJson() const {
   if (kind == Kind::kPlain) {
     if (int64_t value = 0; absl::SimpleAtoi(Digits(text), &value)) return value;
-    if (const auto number = AsNumber()) return *number;
     if (const auto flag = AsBool()) return *flag;
+    if (const auto tagged = Tag(text)) {
+      std::string_view digits = *tagged;
+      if (!absl::ConsumePrefix(&digits, "!!int ")) {
+        const std::optional<double> number = AsNumber();
+        return number ? Json(*number) : Json(*tagged);
+      }
+      int64_t value = 0;
+      return absl::SimpleAtoi(digits, &value) ? Json(value) : Json(*tagged);
+    }
   }
   if (scalar()) return text;
   if (kind == Kind::kList) {
@@ -145,12 +155,16 @@ absl::StatusOr<Setting> ParseOverride(std::string_view text) {
     }
     return Setting::At(key, {.kind = Setting::Kind::kPlain, .text = std::string(value)});
   }
-  GR_ASSIGN_OR_RETURN(Setting setting, Within(key, ReadYaml(value, "", depth)));
+  GR_ASSIGN_OR_RETURN(Setting setting, Within(key, ReadYaml(value, "", key)));
   return Setting::At(key, std::move(setting));
 }
 
 std::string ToInlineYaml(const Json& json) {
-  if (json.is_string() && !NeedsQuotes(json.get<std::string>())) return json.get<std::string>();
+  if (json.is_string()) {
+    const auto& text = json.get_ref<const std::string&>();
+    if (const auto plain = Untag(text)) return std::string(*plain);
+    if (!NeedsQuotes(text)) return text;
+  }
   if (!json.is_structured()) {
     std::string text = DumpJson(json);
     // YAML 1.1 readers, such as PyYAML, take 1e-05 for text and 1.0e-05 for a number.

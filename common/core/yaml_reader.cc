@@ -12,6 +12,7 @@
 
 #include "common/core/config_text.h"
 #include "common/core/limits.h"
+#include "common/core/tagged_scalar.h"
 #include "common/core/text.h"
 
 namespace greenroom {
@@ -103,7 +104,7 @@ bool IsPlain(const YAML::Node& node) {
 // Copies a tree, and counts again as it goes: aliases let a few lines stand for billions.
 class Converter {
  public:
-  explicit Converter(std::string_view source) : source_(source) {}
+  Converter(std::string_view source, std::string_view key) : source_(source), path_(key) {}
 
   absl::StatusOr<Setting> Convert(const YAML::Node& node, int depth) {
     if (depth > kMaxYamlDepth) return Refuse(TooDeep());
@@ -151,7 +152,8 @@ class Converter {
       const YAML::Mark mark = pair.first.Mark();
       GR_ASSIGN_OR_RETURN(Setting entry, ConvertEntry(pair.first, pair.second, depth));
       if (!keys.insert(entry.key).second) {
-        return At(mark, Invalid("'", Excerpt(entry.key), "' is set twice"));
+        return At(mark,
+                  Invalid("'", Excerpt(Untag(entry.key).value_or(entry.key)), "' is set twice"));
       }
       if (entry.key != "<<" || !IsPlain(pair.first)) {
         entries.push_back(std::move(entry));
@@ -186,21 +188,32 @@ class Converter {
       return At(key.Mark(), Invalid("'", Excerpt(name.text), "' needs a space after the colon"));
     }
     const auto dots = static_cast<int>(std::ranges::count(name.text, '.'));
+    if (IsWithinAnArgument(path_)) {
+      const std::optional<std::string_view> plain =
+          IsPlain(key) ? std::optional<std::string_view>(name.text) : Untag(name.text);
+      if (plain) name.text = Tag(*plain).value_or(name.text);
+    }
+    const size_t outer = path_.size();
+    if (name.text != "<<") absl::StrAppend(&path_, outer > 0 ? "." : "", name.text);
     GR_ASSIGN_OR_RETURN(Setting entry, Convert(value, depth + 1 + dots));
+    path_.resize(outer);
     entry.key = std::move(name.text);
     entry.origin = std::move(name.origin);
     return entry;
   }
 
   const std::string_view source_;
+  std::string path_;  // The dotted key of what is being converted.
   int values_ = 0;
   size_t bytes_ = 0;
 };
 
 }  // namespace
 
-absl::StatusOr<Setting> ReadYaml(std::string_view bytes, std::string_view source, int depth) {
-  Converter converter(source);
+absl::StatusOr<Setting> ReadYaml(std::string_view bytes, std::string_view source,
+                                 std::string_view key) {
+  const int depth = key.empty() ? 0 : static_cast<int>(std::ranges::count(key, '.')) + 1;
+  Converter converter(source, key);
   if (bytes.size() > kMaxConfigBytes) {
     return converter.Refuse(absl::StrCat("is larger than ", kMaxConfigBytes >> 20, " MiB"));
   }

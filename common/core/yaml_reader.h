@@ -7,9 +7,10 @@
 
 namespace greenroom {
 
-// Reads one YAML document of any kind, which is to stand `depth` levels down in a config. `source`
+// Reads one YAML document of any kind, which is to stand at the dotted `key` of a config. `source`
 // names it in errors and origins, and may be empty. Fails with kInvalidArgument.
-absl::StatusOr<Setting> ReadYaml(std::string_view bytes, std::string_view source, int depth = 0);
+absl::StatusOr<Setting> ReadYaml(std::string_view bytes, std::string_view source,
+                                 std::string_view key = "");
 
 // Refuses a key that could not be stored and read again.
 absl::Status CheckKey(std::string_view key);

@@ -3,7 +3,10 @@
 #include <cmath>
 #include <cstring>
 
+#include "absl/strings/str_replace.h"
+
 #include "common/core/random.h"
+#include "common/core/tagged_scalar.h"
 #include "envs/plugin/library.h"
 
 namespace greenroom {
@@ -21,6 +24,19 @@ absl::Status CheckChoices(const Space& space, const void* values) {
   return absl::OkStatus();
 }
 
+// Keys become text, and a number that JSON lacks becomes text that strtod reads.
+Json WithoutTags(const Json& value) {
+  if (value.is_string()) {
+    const auto plain = Untag(value.get_ref<const std::string&>());
+    return plain ? Json(absl::StrReplaceAll(*plain, {{".inf", "inf"}, {".nan", "nan"}})) : value;
+  }
+  if (!value.is_structured()) return value;
+  Json copy(value.type());
+  for (const auto& [key, part] : value.items())
+    (value.is_array() ? copy[copy.size()] : copy[Untag(key).value_or(key)]) = WithoutTags(part);
+  return copy;
+}
+
 class PluginEnvironment final : public Environment {
  public:
   PluginEnvironment(EnvConfig config, const GreenroomPlugin& plugin)
@@ -36,7 +52,8 @@ class PluginEnvironment final : public Environment {
       return Invalid("log_info needs the plugin to have info");
     }
     std::map<std::string, std::string> texts;
-    for (const auto& [key, value] : config_.arguments.items()) {
+    const Json given = WithoutTags(config_.arguments);
+    for (const auto& [key, value] : given.items()) {
       texts[key] = value.is_string() ? value.get<std::string>() : DumpJson(value);
     }
     std::vector<GreenroomArgument> arguments;

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import shutil
 import subprocess
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import Any, Union
 
 from .errors import ConfigError, GreenroomError
+from .worker.tags import tag
 
 PathLike = Union[str, "os.PathLike[str]"]
 
@@ -102,8 +104,6 @@ def _factory_name(factory: Any) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    if isinstance(value, Mapping):
-        return dict(value)
     if callable(value):
         return _factory_name(value)
     if hasattr(value, "tolist"):  # From numpy.
@@ -111,14 +111,35 @@ def _plain(value: Any) -> Any:
     raise ConfigError(f"a config cannot hold {value!r}")
 
 
-def to_yaml(value: Any) -> str:
+def _tagged(value: Any, key: str) -> Any:
+    """`value`, which stands at a config's dotted `key`, as JSON can hold it."""
+    within_argument = key.removeprefix("eval.").startswith("env_args.")
+    if isinstance(value, Mapping):
+        parts = {}
+        for name, part in value.items():
+            plain = name.item() if hasattr(name, "item") else name  # From numpy.
+            if within_argument and plain is None:
+                raise ConfigError(f"{key} cannot have None as a key")
+            text = tag(plain) if within_argument and isinstance(plain, (int, float)) else plain
+            parts[text] = _tagged(part, f"{key}.{name}" if key else str(name))
+        return parts
+    if isinstance(value, (list, tuple)):
+        return [_tagged(part, key) for part in value]
+    if isinstance(value, float) and within_argument and not math.isfinite(value):
+        return tag(value)
+    if value is None or isinstance(value, (str, int, float)):
+        return value
+    return _tagged(_plain(value), key)
+
+
+def to_yaml(value: Any, key: str = "") -> str:
     try:
-        return json.dumps(value, default=_plain, ensure_ascii=False, allow_nan=False)
+        return json.dumps(_tagged(value, key), ensure_ascii=False, allow_nan=False)
     except ConfigError:
         raise
-    except (TypeError, ValueError) as error:
+    except (RecursionError, TypeError, ValueError) as error:
         raise ConfigError(f"a config cannot hold {value!r}: {error}") from None
 
 
 def overrides(settings: Mapping[str, Any]) -> list[str]:
-    return [f"{key}={to_yaml(value)}" for key, value in settings.items()]
+    return [f"{key}={to_yaml(value, key)}" for key, value in settings.items()]

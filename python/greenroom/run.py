@@ -10,6 +10,7 @@ from . import program
 from .errors import ConfigError, GreenroomError
 from .policy import Policy, load_policy
 from .program import PathLike
+from .worker.tags import untagged
 
 
 class Run:
@@ -56,7 +57,7 @@ class Run:
     @property
     def config(self) -> dict[str, Any]:
         """With every default filled in."""
-        return program.ask("check", self.path / "config.yaml", "--config-only")
+        return dict(untagged(program.ask("check", self.path / "config.yaml", "--config-only")))
 
     def status(self) -> dict[str, Any]:
         return program.ask("status", self.path)

@@ -13,6 +13,7 @@ import gymnasium
 
 from .channel import SetupError, fail, send
 from .singles import Singles
+from .tags import untagged
 from .vector_kinds import PoolKind, VectorKind, is_pool, is_vector
 from .vectors import Vectors
 
@@ -73,7 +74,7 @@ class Maker:
     def make_batch(self) -> Singles | Vectors:
         request, size = self.request, self.request["size"]
         self.find_factory()
-        self.arguments = dict(request["env_args"])
+        self.arguments = untagged(request["env_args"])
         if request["render"] and "render_mode" in self.named:
             self.arguments["render_mode"] = "rgb_array"
         if "num_envs" in self.named:

@@ -119,6 +119,17 @@ TEST_F(OptionsTest, ADottedKeyAmendsAMapAndAWholeMapReplacesIt) {
   EXPECT_EQ(DumpJson(arguments), R"({"e":true})");
 }
 
+TEST_F(OptionsTest, OnlyWithinAnEnvironmentsArgumentIsAKeyAnythingButText) {
+  Json env_args = Json::object();
+  options.Add("env_args", env_args, "");
+  ASSERT_OK(Read("{arguments: &a {a: {1: 2}}, env_args: {<<: *a, 3: {'4': 5}}}"));
+  for (const char* text : {"env_args.a.1=.inf", "env_args.a.6={0o17: -.inf}", "env_args.3.4=7"})
+    ASSERT_OK(Override(text));
+  EXPECT_EQ(ToInlineYaml(arguments), R"({a: {"1": 2}})");
+  EXPECT_EQ(ToInlineYaml(env_args), R"({"3": {"4": 7}, a: {1: .inf, 6: {15: -.inf}}})");
+  EXPECT_ERROR(Read("env_args: {a: {1: 2, 01: 3}}"), "'1' is set twice");
+}
+
 TEST_F(OptionsTest, SchedulesMoveInAStraightLineAndThenHold) {
   ASSERT_OK(Read("inner: {rate: {start: 2, end: 1}}"));
   EXPECT_ERROR(options.CompleteSchedules(std::nullopt), "inner.rate needs a length");

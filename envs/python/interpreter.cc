@@ -25,6 +25,7 @@ constexpr const char* kBootstrap =
 
 constexpr int kWatchMilliseconds = 50;
 constexpr double kSecondsToHear = 1;
+constexpr double kSecondsToKill = 3;
 constexpr uint32_t kMaxMessageBytes = 1 << 30;
 
 // A file with no name, which is gone when its last user is.
@@ -128,6 +129,11 @@ Interpreter::~Interpreter() {
     pollfd hang_up = {.fd = replies_.get()};
     if (poll(&hang_up, 1, static_cast<int>(1000 * kSecondsToHear)) > 0)
       process_->Wait(kSecondsToClose);
+  }
+  if (process_) {
+    // It is the worker's keeper, which then kills the worker and all that the simulator started.
+    process_->Signal(SIGTERM);
+    process_->Wait(kSecondsToKill);
   }
   if (!memory_.empty()) munmap(memory_.data(), memory_.size());
 }

@@ -13,7 +13,8 @@ COUNTER = "env=python:simulators:Counter"
 
 def whole_family(greenroom):
     roles = greenroom.pids()
-    return roles + [worker for pid in roles for worker in children_of(pid)]
+    keepers = [keeper for pid in roles for keeper in children_of(pid)]
+    return roles + keepers + [worker for pid in keepers for worker in children_of(pid)]
 
 
 def test_stop_saves_and_finishes(greenroom):
@@ -51,7 +52,7 @@ def test_a_signal_saves_and_leaves_the_run_open(greenroom, number):
 
 def test_nothing_outlives_a_killed_supervisor_even_in_a_hung_step(greenroom):
     process = greenroom.start("train", "config.yaml", COUNTER, "env_args={fault: hang, once: hung}")
-    wait_for(lambda: (greenroom.folder / "hung").exists() and len(whole_family(greenroom)) == 6)
+    wait_for(lambda: (greenroom.folder / "hung").exists() and len(whole_family(greenroom)) == 8)
     family = whole_family(greenroom)
     sockets = Path((greenroom.run_dir / "address").read_text().removeprefix("unix:")).parent
     assert sockets.stat().st_mode & 0o077 == 0

@@ -44,5 +44,6 @@ def test_a_python_worker_has_one_thread_with_no_variable_set(greenroom):
         greenroom.environment.pop(f"{name}_NUM_THREADS", None)
     greenroom.start_training("env=python:simulators:Multiplier")
     for actor in greenroom.pids("actor"):
-        (worker,) = children_of(actor)
+        (keeper,) = children_of(actor)
+        (worker,) = children_of(keeper)
         assert len(list(Path(f"/proc/{worker}/task").iterdir())) == 1

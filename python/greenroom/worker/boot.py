@@ -39,6 +39,7 @@ def boot(sources: dict[str, str], job: str) -> None:
     sys.meta_path.insert(0, SourceImporter(sources))
     channel = importlib.import_module(f"{PACKAGE}.channel")
     channel.keep_from_children()
+    importlib.import_module(f"{PACKAGE}.keeper").fork_worker()
     try:
         module = importlib.import_module(f"{PACKAGE}.{job}")
     except ImportError as missing:

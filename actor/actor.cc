@@ -17,25 +17,34 @@ std::unique_ptr<Policy> MakePolicy(const ActorSetup& setup, int64_t batch) {
   return MakeExploringPolicy(setup.exploration, batch, setup.seed, *setup.inference);
 }
 
+std::unique_ptr<LockstepAdapter> MakeAdapter(const ActorSetup& setup, Environment& environment,
+                                             Policy& policy) {
+  const int64_t columns = setup.columns > 0 ? setup.columns : environment.size();
+  if (!LockstepAdapter::IsNeeded(environment, columns)) return nullptr;
+  return std::make_unique<LockstepAdapter>(environment, policy, columns, setup.plan,
+                                           setup.info_count, DeriveSeed({setup.seed}));
+}
+
 }  // namespace
 
 Actor::Actor(ActorSetup setup, Environment& environment, PolicySource& policies,
              ReplayWriter& replay)
     : setup_(std::move(setup)),
-      environment_(environment),
+      policy_(MakePolicy(setup_, environment.size())),
+      adapter_(MakeAdapter(setup_, environment, *policy_)),
+      environment_(adapter_ ? *adapter_ : environment),
       policies_(policies),
       replay_(replay),
-      policy_(MakePolicy(setup_, environment.size())),
-      appraiser_(environment.size(), LocalPolicy::Mode::kLikeliest),
-      actions_(Allocate(Batched(SchemaOf(environment.spec().actions), {environment.size()}))),
-      result_(environment.spec(), environment.size(), setup_.info_count),
-      moves_(environment.size(), Move::kReset),
-      episode_starts_(environment.size()),
-      episode_steps_(environment.size()),
-      episode_rewards_(environment.size()),
-      running_returns_(environment.size()) {
-  for (uint64_t i = 0; i < moves_.size(); ++i) {
-    environment.Seed(static_cast<int64_t>(i), DeriveSeed({setup_.seed, i, kSeedEnvironment}));
+      appraiser_(environment_.size(), LocalPolicy::Mode::kLikeliest),
+      actions_(Allocate(Batched(SchemaOf(environment.spec().actions), {environment_.size()}))),
+      result_(environment.spec(), environment_.size(), setup_.info_count),
+      moves_(environment_.size(), Move::kReset),
+      episode_starts_(moves_.size()),
+      episode_steps_(moves_.size()),
+      episode_rewards_(moves_.size()),
+      running_returns_(moves_.size()) {
+  for (int64_t i = 0; i < environment.size(); ++i) {
+    environment.Seed(i, DeriveSeed({setup_.seed, static_cast<uint64_t>(i), kSeedEnvironment}));
   }
 }
 
@@ -184,7 +193,11 @@ absl::Status Actor::AddRow(int64_t row, Chunk& chunk, RowWriter& writer) {
   if (setup_.searcher) {
     GR_RETURN_IF_ERROR(setup_.searcher->Visit(row, environment_, moves_, result_.observations));
   }
-  GR_ASSIGN_OR_RETURN(outputs_, policy_->Act(result_.observations, episode_starts_));
+  if (adapter_) {
+    GR_ASSIGN_OR_RETURN(outputs_, adapter_->Act());
+  } else {
+    GR_ASSIGN_OR_RETURN(outputs_, policy_->Act(result_.observations, episode_starts_));
+  }
   if (row == 0) RecordHistory(chunk);
   if (policy_file_->description.state_size > 0) RecordState(row, chunk);
   if (!writer.follows_outputs()) {
@@ -222,7 +235,9 @@ void Actor::RecordOutcomes(int64_t row, const RowWriter& writer, Work& work) {
     running_returns_[i] = result_.rewards[i] + gamma * running_returns_[i];
     if (result_.terminated[i] != 0 || result_.truncated[i] != 0) {
       const auto info = std::span(result_.info).subspan(i * setup_.info_count, setup_.info_count);
-      work.episodes.push_back({episode_rewards_[i], episode_steps_[i], {info.begin(), info.end()}});
+      work.episodes.push_back({result_.ReturnOf(i, episode_rewards_[i]),
+                               episode_steps_[i],
+                               {info.begin(), info.end()}});
       moves_[i] = Move::kReset;
     }
   }

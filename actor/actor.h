@@ -6,6 +6,7 @@
 #include <stop_token>
 #include <vector>
 
+#include "actor/lockstep_adapter.h"
 #include "actor/row_writer.h"
 #include "common/core/chunk.h"
 #include "envs/environment.h"
@@ -34,6 +35,7 @@ struct ActorSetup {
   // If set, the policy's graph runs there, and it is the actor's PolicySource too.
   InferenceLink* inference = nullptr;
   std::shared_ptr<Searcher> searcher;  // If the plan has a search.
+  int64_t columns = 0;                 // Of a chunk, if not one for each environment.
 };
 
 // Steps environments with the published policy, a chunk for each grant. It knows no algorithm and
@@ -64,11 +66,12 @@ class Actor {
   void StartEpisode(size_t index);
 
   const ActorSetup setup_;
+  std::unique_ptr<Policy> policy_;
+  std::unique_ptr<LockstepAdapter> adapter_;  // If there is one, it is the environment too.
   Environment& environment_;
   PolicySource& policies_;
   ReplayWriter& replay_;
 
-  std::unique_ptr<Policy> policy_;
   std::shared_ptr<const PolicyFile> policy_file_;
   LocalPolicy appraiser_;  // Values a chunk's last observation, and leaves exploration undisturbed.
   const Columns* outputs_ = nullptr;  // Of the policy's last Act.

@@ -21,7 +21,8 @@ struct Evaluation {
 int64_t LongestEvaluation(const EnvConfig& env);
 
 // Plays whole episodes, and learns nothing. Each episode has its own seed, so the result does not
-// depend on the size of the batch, and short episodes are not favoured.
+// depend on the size of the batch, and short episodes are not favoured. The environment's wrappers
+// get the policy's statistics, and keep them unchanged from then on.
 absl::StatusOr<std::vector<Episode>> Evaluate(std::shared_ptr<const PolicyFile> file,
                                               Environment& environment,
                                               const Evaluation& evaluation,

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/log/log.h"
 
 #include "actor/actor.h"
 #include "actor/courier.h"
@@ -43,9 +44,17 @@ class Tenure {
     // A host that cannot make the environment fails alone. The run goes on without it.
     GR_ASSIGN_OR_RETURN(const auto environment,
                         MakeEnvironment(config, welcome.environments(), connection_.ended()));
+    // The learner serves batches of one size.
+    central_inference_ =
+        welcome.central_inference() && environment->size() == welcome.environments();
+    LOG_IF(INFO, !evaluates && environment->size() > welcome.environments())
+        << "the vectors have " << environment->size() << " members, and envs_per_actor is "
+        << welcome.environments()
+        << ": this actor's own policy plays them all, and the episodes of "
+        << welcome.environments() << " at a time are learned from";
     v1::MemberMessage ready;
     ready.mutable_ready()->set_spaces_json(DumpJson(ToJson(environment->spec())));
-    ready.mutable_ready()->set_central_inference(welcome.central_inference());
+    ready.mutable_ready()->set_central_inference(central_inference_);
     connection_.Send(ready);
 
     absl::Status status =
@@ -64,19 +73,19 @@ class Tenure {
                         ExplorationOptions::FromYaml(plan.exploration));
     Courier courier(plan.table, shards_, connection_, counters_);
     std::unique_ptr<InferenceLink> inference;
-    if (welcome.central_inference()) {
+    if (central_inference_) {
       GR_ASSIGN_OR_RETURN(inference, OpenInference(connection_, plan, environment.size()));
     }
     GR_ASSIGN_OR_RETURN(
         std::unique_ptr<Searcher> searcher,
         Searcher::For(plan, config, environment.size(), welcome.seed(), connection_.ended()));
     Actor actor({plan, exploration, welcome.seed(), UniqueId(), std::ssize(config.log_info),
-                 &counters_, inference.get(), std::move(searcher)},
+                 &counters_, inference.get(), std::move(searcher), welcome.environments()},
                 environment, inference ? static_cast<PolicySource&>(*inference) : inbox_, courier);
     departure_.SetHolding(true);
     const absl::Cleanup let_go = [&] { departure_.SetHolding(false); };
     absl::Status status;
-    while (status.ok()) status = ServeGrant(actor);
+    while (status.ok()) status = ServeGrant(actor, environment);
     if (absl::IsCancelled(status) && departure_.begun().stop_requested()) {
       courier.Flush();
       connection_.Leave();
@@ -85,15 +94,26 @@ class Tenure {
     return status;
   }
 
-  absl::Status ServeGrant(Actor& actor) {
+  absl::Status ServeGrant(Actor& actor, Environment& environment) {
     if (no_more_work_.token().stop_requested()) return absl::CancelledError("stopped");
     GR_ASSIGN_OR_RETURN(const Grant grant, inbox_.AwaitGrant());
+    if (!std::exchange(served_, true))
+      environment.SetWrapperStatistics(statistics_, /*frozen=*/false);
 
     counters_.SetBusy(true);
     absl::Status status = actor.Serve(grant, connection_.ended(), departure_.hurry());
     counters_.SetBusy(false);
 
+    if (status.ok()) Report(environment.WrapperStatistics());
     return status;
+  }
+
+  void Report(std::string statistics) {
+    if (statistics == statistics_) return;
+    statistics_ = std::move(statistics);
+    v1::MemberMessage message;
+    message.set_wrapper_statistics(statistics_);
+    connection_.Send(message);
   }
 
   absl::Status Evaluate(const v1::Welcome& welcome, const EnvConfig& config,
@@ -115,8 +135,10 @@ class Tenure {
   }
 
   void Listen() {
+    bool granted = false;
     for (v1::LearnerMessage message; connection_.Read(message);) {
       if (message.has_grant()) {
+        if (!std::exchange(granted, true)) statistics_ = message.grant().wrapper_statistics();
         inbox_.Put(Decode(message.grant()));
       } else if (message.has_policy_piece()) {
         inbox_.PutPolicyPiece(message.policy_piece().data(), message.policy_piece().last());
@@ -141,6 +163,10 @@ class Tenure {
   const EitherStop no_more_work_;
   Inbox inbox_;
   ShardDirectory shards_;
+  bool central_inference_ = false;
+  bool served_ = false;
+  // The wrappers', as the learner last knew them. The listener's until it puts the first grant.
+  std::string statistics_;
   std::jthread listener_;
 };
 

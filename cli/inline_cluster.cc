@@ -81,13 +81,22 @@ void InlineCluster::Begin(const Plan& plan, bool /*overlaps*/) {
                         .exploration = config_.exploration,
                         .seed = ActorSeed(config_, incarnation_, actor),
                         .boot = UniqueId(),
-                        .info_count = std::ssize(config_.env.log_info)};
+                        .info_count = std::ssize(config_.env.log_info),
+                        .columns = config_.envs_per_actor};
     auto searcher = Searcher::For(untimed, config_.env, config_.envs_per_actor, setup.seed, stop_);
     failure_.Update(searcher.status());
     if (searcher.ok()) setup.searcher = *std::move(searcher);
     actors_.emplace_back(setup, *environments_[actor], static_cast<PolicySource&>(*this),
                          static_cast<ReplayWriter&>(*this));
   }
+}
+
+void InlineCluster::Publish(std::shared_ptr<const PolicyFile> policy) {
+  if (policy_ == nullptr) {
+    for (const auto& environment : environments_)
+      environment->SetWrapperStatistics(policy->wrapper_statistics, /*frozen=*/false);
+  }
+  policy_ = std::move(policy);
 }
 
 absl::Status InlineCluster::Poll() {

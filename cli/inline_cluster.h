@@ -32,7 +32,8 @@ class InlineCluster final : public Cluster,
   void Begin(const Plan& plan, bool overlaps) override;
   ReplayReader& reader() override { return *this; }
   ReplaySampler& sampler() override { return *this; }
-  void Publish(std::shared_ptr<const PolicyFile> policy) override { policy_ = std::move(policy); }
+  void Publish(std::shared_ptr<const PolicyFile> policy) override;
+  std::string WrapperStatistics() override { return environments_.front()->WrapperStatistics(); }
   absl::Status Poll() override;
   std::vector<Receipt> TakeReceipts() override { return std::exchange(receipts_, {}); }
   bool Evaluate(uint64_t id) override;

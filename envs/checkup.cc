@@ -104,9 +104,11 @@ class Examiner {
  private:
   absl::Status Advance() {
     const double start = Now();
-    GR_RETURN_IF_ERROR(environment_.Step(moves_, actions_, result_));
+    const std::vector<Move> made = environment_.NextMoves(moves_);
+    GR_RETURN_IF_ERROR(environment_.Step(made, actions_, result_));
     found_.seconds += Now() - start;
     for (size_t i = 0; i < moves_.size(); ++i) {
+      if (made[i] == Move::kIdle) continue;
       steps_[i] = moves_[i] == Move::kStep ? steps_[i] + 1 : 0;
       moves_[i] = Move::kStep;
       if (steps_[i] > 0) NoteStep(i);

@@ -61,7 +61,8 @@ struct BuiltinEnvironment {
   bool probe = false;  // A test of one ability, with no twin in Gymnasium.
 };
 
-// Makes `size` environments. `stop` cancels this call and any later wait for the simulator.
+// Makes `size` environments, or more if they come in vectors that do not add up to it. `stop`
+// cancels this call and any later wait for the simulator.
 absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvConfig& config, int64_t size,
                                                              const std::stop_token& stop = {});
 

@@ -1,6 +1,8 @@
 // A batch of environments, stepped together.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -15,6 +17,13 @@ namespace greenroom {
 // What one environment of a batch does in a call to Step. The Python worker knows these values.
 enum class Move : uint8_t { kStep = 0, kReset = 1, kIdle = 2 };
 
+// What ties the environments of a batch to each other.
+enum class Coupling : uint8_t {
+  kNone,
+  kLockstep,     // None can be idle while another steps.
+  kResetsApart,  // Nor can one reset then: a call has only steps, or none.
+};
+
 // The caller's memory, which Step fills. Every member has one entry for each environment.
 struct StepResult {
   StepResult(const EnvSpec& spec, int64_t size, int64_t info_count)
@@ -24,7 +33,13 @@ struct StepResult {
         truncated(size),
         interrupted(size),
         life_lost(size),
+        recorded_returns(size, NAN),
         info(size * info_count) {}
+
+  // The return to report for an episode whose rewards have added up to `sum`.
+  double ReturnOf(size_t index, double sum) const {
+    return std::isfinite(recorded_returns[index]) ? recorded_returns[index] : sum;
+  }
 
   Columns observations;        // An idle environment's stays as it was.
   std::vector<float> rewards;  // This and both flags are 0 unless a step was taken.
@@ -35,6 +50,9 @@ struct StepResult {
   std::vector<uint8_t> interrupted;
   // The episode goes on, and is reported whole, but is learned from as if it had terminated here.
   std::vector<uint8_t> life_lost;
+  // The episode's return by the environment's own count, from before its wrappers scaled or clipped
+  // the rewards. NaN where it keeps none.
+  std::vector<double> recorded_returns;
   // [environment, log_info name], set where an episode has just ended. NaN where a name is absent.
   std::vector<double> info;
 };
@@ -52,6 +70,14 @@ class Environment {
 
   virtual const EnvSpec& spec() const = 0;
   virtual int64_t size() const = 0;
+  virtual Coupling coupling() const { return Coupling::kNone; }
+
+  // Of the `wanted` moves, those that the next Step can make. Resets come first.
+  std::vector<Move> NextMoves(std::vector<Move> wanted) const {
+    if (coupling() == Coupling::kResetsApart && std::ranges::count(wanted, Move::kReset) > 0)
+      std::ranges::replace(wanted, Move::kStep, Move::kIdle);
+    return wanted;
+  }
 
   // Restarts one environment's random numbers, from its next reset on.
   virtual void Seed(int64_t index, uint64_t seed) = 0;
@@ -81,6 +107,13 @@ class Environment {
                                   std::span<const std::string_view> /*states*/) {
     return absl::UnimplementedError("this environment cannot restore its state");
   }
+
+  // The running statistics of its wrappers, as JSON, or empty if they keep none. They may lag by a
+  // hundredth of the steps taken.
+  virtual std::string WrapperStatistics() { return ""; }
+  // Gives them to every environment, whose steps then change them unless they are `frozen`. A
+  // failure shows in the next Step.
+  virtual void SetWrapperStatistics(const std::string& /*statistics*/, bool /*frozen*/) {}
 
   // A picture of one environment, which has been reset. Its config must have `render` set.
   virtual absl::StatusOr<Frame> Render(int64_t /*index*/) {

@@ -37,6 +37,11 @@ class PreviousStep final : public Environment {
   const EnvSpec& spec() const override { return spec_; }
   int64_t size() const override { return inner_->size(); }
   void Seed(int64_t index, uint64_t seed) override { inner_->Seed(index, seed); }
+  Coupling coupling() const override { return inner_->coupling(); }
+  std::string WrapperStatistics() override { return inner_->WrapperStatistics(); }
+  void SetWrapperStatistics(const std::string& statistics, bool frozen) override {
+    inner_->SetWrapperStatistics(statistics, frozen);
+  }
   absl::StatusOr<Columns> Save() const override { return inner_->Save(); }
   absl::Status Restore(const Columns& state) override { return inner_->Restore(state); }
   absl::Status SaveStates(std::span<const int64_t> indices,
@@ -60,7 +65,7 @@ class PreviousStep final : public Environment {
     absl::Status status = inner_->Step(moves, actions, result);
     result.observations.merge(added);
     for (int64_t i = 0; i < size(); ++i) {
-      if (moves[i] == Move::kIdle) continue;
+      if (moves[i] == Move::kIdle && result.interrupted[i] == 0) continue;
       const bool stepped = moves[i] == Move::kStep && result.interrupted[i] == 0;
       for (const Echo& echo : echoes_) {
         const size_t bytes = echo.none.bytes().size();

@@ -37,6 +37,10 @@ class Cluster {
 
   virtual void Publish(std::shared_ptr<const PolicyFile> policy) = 0;
 
+  // The newest that an actor has of its environment's, or empty. Actors begin with those of the
+  // published policy.
+  virtual std::string WrapperStatistics() = 0;
+
   // Lets inline actors work. Fails if a member has met a fault that ends the run.
   virtual absl::Status Poll() = 0;
 

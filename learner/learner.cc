@@ -102,10 +102,12 @@ absl::Status Learner::Start(const EnvSpec& spec) {
     AddMissingUnits(fresh, resumed_->trainer);
     GR_RETURN_IF_ERROR(Within("the checkpoint", trainer_->Restore(resumed_->trainer)));
     GR_RETURN_IF_ERROR(Within("the checkpoint", cluster_.Restore(resumed_->cluster)));
+    wrapper_statistics_ = resumed_->policy.wrapper_statistics;
   } else if (!config_.init_from.empty()) {
     GR_ASSIGN_OR_RETURN(const Checkpoint source,
                         LoadWarmStart(config_.init_from, parts_.folder.files()));
     GR_ASSIGN_OR_RETURN(const auto mismatches, WarmStart(source, plan_, *trainer_));
+    wrapper_statistics_ = source.policy.wrapper_statistics;
     LOG_IF(WARNING, !mismatches.empty())
         << "init_from: all is loaded, except that " << absl::StrJoin(mismatches, "; ");
   }
@@ -215,8 +217,13 @@ absl::Status Learner::Publish(bool sound, Columns weights) {
                   "; the last checkpoint is sound. Try a lower learning_rate, or ",
                   "normalise rewards and observations");
   }
-  policy_ = std::make_shared<const PolicyFile>(PolicyFile{
-      {parts_.incarnation, progress_.batches}, plan_.policy, std::move(weights), environment_});
+  if (std::string newest = cluster_.WrapperStatistics(); !newest.empty())
+    wrapper_statistics_ = std::move(newest);
+  policy_ = std::make_shared<const PolicyFile>(PolicyFile{{parts_.incarnation, progress_.batches},
+                                                          plan_.policy,
+                                                          std::move(weights),
+                                                          environment_,
+                                                          wrapper_statistics_});
   cluster_.Publish(policy_);
   return absl::OkStatus();
 }

@@ -113,6 +113,11 @@ const std::shared_ptr<const PolicyPieces>& RemoteCluster::Pieces() {
   return pieces_;
 }
 
+std::string RemoteCluster::WrapperStatistics() {
+  const std::lock_guard lock(mutex_);
+  return wrapper_statistics_;
+}
+
 absl::Status RemoteCluster::Poll() {
   const std::lock_guard lock(mutex_);
   return failure_;
@@ -158,6 +163,8 @@ void RemoteCluster::OnMessage(MemberId id, const v1::MemberMessage& message) {
     *member->second.process.mutable_vitals() = message.heartbeat().vitals();
   } else if (message.has_farewell()) {
     member->second.leaving = true;
+  } else if (message.has_wrapper_statistics()) {
+    wrapper_statistics_ = message.wrapper_statistics();
   } else if (message.has_failure()) {
     failure_.Update(Failed(member->second.Name(), ": ", message.failure()));
   } else if (message.has_ready() && !member->second.ready) {
@@ -282,6 +289,9 @@ void RemoteCluster::SendGrant(ActorId actor, const Grant& grant) {
   v1::LearnerMessage message;
   Encode(grant, *message.mutable_grant());
   const std::lock_guard lock(mutex_);
+  const auto member = members_.find(actor);
+  if (member != members_.end() && !std::exchange(member->second.granted, true) && policy_)
+    message.mutable_grant()->set_wrapper_statistics(policy_->wrapper_statistics);
   switchboard_.Send(actor, message, NeedsWeights(actor) ? Pieces() : nullptr);
 }
 

@@ -43,6 +43,7 @@ class RemoteCluster final : public Cluster, private Switchboard::Listener {
   ReplayReader& reader() override { return *reader_; }
   ReplaySampler& sampler() override { return *sampler_; }
   void Publish(std::shared_ptr<const PolicyFile> policy) override;
+  std::string WrapperStatistics() override;
   absl::Status Poll() override;
   std::vector<Receipt> TakeReceipts() override;
   bool Evaluate(uint64_t id) override;
@@ -56,6 +57,7 @@ class RemoteCluster final : public Cluster, private Switchboard::Listener {
     v1::ProcessInfo process;
     bool ready = false;
     bool needs_weights = true;
+    bool granted = false;
     bool evaluating = false;
     bool leaving = false;
 
@@ -104,6 +106,7 @@ class RemoteCluster final : public Cluster, private Switchboard::Listener {
   std::optional<v1::LearnerMessage> chunk_plan_;
   std::shared_ptr<const PolicyFile> policy_;
   std::shared_ptr<const PolicyPieces> pieces_;  // Of that policy, once some member has needed them.
+  std::string wrapper_statistics_;
   std::vector<Receipt> receipts_;
   std::optional<Work> evaluation_;
   absl::Status failure_;

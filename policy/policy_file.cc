@@ -73,17 +73,19 @@ absl::Status CheckMemory(const GraphTypes& types) {
 std::string EncodePolicy(const PolicyFile& policy) {
   Json json = {{"incarnation", policy.version.incarnation}, {"number", policy.version.number}};
   WriteDescription(policy.description, json);
-  return EncodeArchive(kFormat,
-                       {{"policy", DumpJson(json)},
-                        {"spaces", DumpJson(ToJson(policy.description.spec))},
-                        {"environment", policy.environment}},
-                       policy.weights);
+  Metadata metadata = {{"policy", DumpJson(json)},
+                       {"spaces", DumpJson(ToJson(policy.description.spec))},
+                       {"environment", policy.environment}};
+  if (!policy.wrapper_statistics.empty())
+    metadata["wrapper_statistics"] = policy.wrapper_statistics;
+  return EncodeArchive(kFormat, std::move(metadata), policy.weights);
 }
 
 absl::StatusOr<PolicyFile> DecodePolicy(std::string_view bytes) {
   GR_ASSIGN_OR_RETURN(Archive archive, DecodeArchive(kFormat, bytes));
   PolicyFile policy = {.weights = std::move(archive.columns),
-                       .environment = archive.metadata["environment"]};
+                       .environment = archive.metadata["environment"],
+                       .wrapper_statistics = archive.metadata["wrapper_statistics"]};
   GR_ASSIGN_OR_RETURN(policy.description.spec, ParseEnvSpec(archive.metadata["spaces"]));
   GR_RETURN_IF_ERROR(ReadJson(archive.metadata["policy"],
                               [&](const Json& json) { return ReadHeader(json, policy); }));

@@ -51,6 +51,7 @@ struct PolicyFile {
   PolicyDescription description;
   Columns weights;
   std::string environment;  // The options of the environment that it was trained on, as YAML.
+  std::string wrapper_statistics;  // Of that environment, as JSON. Empty if it has none.
 };
 
 inline constexpr size_t kMaxPolicyBytes = size_t{4} << 30;

@@ -9,7 +9,8 @@ greenroom_library(greenroom_test_support PCH test
   PUBLIC greenroom_learning GTest::gmock_main)
 
 greenroom_executable(core_tests PCH test
-  SOURCES actor/actor_test.cc actor/search/searcher_test.cc actor/search/tree_test.cc
+  SOURCES actor/actor_test.cc actor/lockstep_adapter_test.cc
+          actor/search/searcher_test.cc actor/search/tree_test.cc
           cli/child_test.cc cli/dashboard/series_test.cc cli/spare_cores_test.cc
           common/core/kernels_test.cc common/core/options_test.cc common/core/storage_test.cc
           common/core/limits_test.cc common/core/system_test.cc

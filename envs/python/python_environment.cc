@@ -16,15 +16,10 @@ constexpr int64_t kNoSeed = -1;
 class PythonEnvironment final : public Environment {
  public:
   PythonEnvironment(EnvConfig config, int64_t size, std::stop_token stop)
-      : config_(std::move(config)),
-        stop_(std::move(stop)),
-        seeds_(size, kNoSeed),
-        last_seeds_(size) {
+      : config_(std::move(config)), stop_(std::move(stop)) {
     const int64_t workers = std::min(config_.workers, size);
-    for (int64_t i = 0; i < workers; ++i) {
-      const int64_t first = size * i / workers;
-      slots_.push_back({.first = first, .size = size * (i + 1) / workers - first});
-    }
+    for (int64_t i = 0; i < workers; ++i)
+      slots_.push_back({.share = size * (i + 1) / workers - size * i / workers});
   }
 
   // Lets the workers close side by side.
@@ -36,12 +31,20 @@ class PythonEnvironment final : public Environment {
 
   absl::Status Start() {
     for (Slot& slot : slots_) GR_RETURN_IF_ERROR(Launch(slot));
-    for (const Slot& slot : slots_) GR_RETURN_IF_ERROR(AwaitSpec(slot));
+    for (Slot& slot : slots_) {
+      slot.first = size();
+      GR_RETURN_IF_ERROR(AwaitSpec(slot));
+      slot.size = slot.worker->size();
+      coupling_ = std::max(coupling_, slot.worker->coupling());
+      seeds_.resize(slot.first + slot.size, kNoSeed);
+    }
+    last_seeds_.resize(size());
     return absl::OkStatus();
   }
 
   const EnvSpec& spec() const override { return spec_; }
   int64_t size() const override { return std::ssize(seeds_); }
+  Coupling coupling() const override { return coupling_; }
 
   // Many simulators hand their seed to code that takes a 32-bit signed integer.
   void Seed(int64_t index, uint64_t seed) override {
@@ -51,6 +54,7 @@ class PythonEnvironment final : public Environment {
 
   absl::Status Step(std::span<const Move> moves, const Columns& actions,
                     StepResult& result) override {
+    ++rounds_;
     std::ranges::fill(result.interrupted, 0);
     for (const Slot& slot : slots_) slot.worker->BeginStep(moves, seeds_, actions);
     for (Slot& slot : slots_) {
@@ -94,8 +98,26 @@ class PythonEnvironment final : public Environment {
     return Within(config_.name, slots_[SlotOf(index)].worker->Render(index));
   }
 
+  // The first worker's stand for all. They are means over all steps so far, so they are read again
+  // only when there have been enough more to move them.
+  std::string WrapperStatistics() override {
+    if (rounds_ < next_reading_) return statistics_;
+    if (auto read = slots_.front().worker->WrapperStatistics(); read.ok()) {
+      statistics_ = *std::move(read);
+      next_reading_ = statistics_.empty() ? INT64_MAX : rounds_ + rounds_ / 100 + 1;
+    }
+    return statistics_;
+  }
+
+  void SetWrapperStatistics(const std::string& statistics, bool frozen) override {
+    statistics_ = statistics;
+    frozen_ = frozen;
+    for (const Slot& slot : slots_) GiveStatistics(slot).IgnoreError();
+  }
+
  private:
   struct Slot {
+    int64_t share = 0;  // How many environments it is asked for.
     int64_t first = 0;
     int64_t size = 0;
     std::unique_ptr<PythonWorker> worker;
@@ -130,21 +152,31 @@ class PythonEnvironment final : public Environment {
   absl::Status Launch(Slot& slot) {
     slot.worker.reset();  // First, for simulators that hold a port or a licence.
     slot.launched = slot.last_worked = Now();
-    GR_ASSIGN_OR_RETURN(slot.worker, PythonWorker::Start(config_, slot.first, slot.size, stop_));
+    GR_ASSIGN_OR_RETURN(slot.worker, PythonWorker::Start(config_, slot.share, stop_));
     return absl::OkStatus();
   }
 
   absl::Status AwaitSpec(const Slot& slot) {
-    GR_ASSIGN_OR_RETURN(const EnvSpec spec, slot.worker->AwaitSpec());
+    GR_ASSIGN_OR_RETURN(const EnvSpec spec, slot.worker->AwaitSpec(slot.first));
     if (spec_.actions.empty()) spec_ = spec;
     if (why_no_states_.empty()) why_no_states_ = slot.worker->why_no_states();
     return CheckCompatible(spec_, spec);
+  }
+
+  absl::Status GiveStatistics(const Slot& slot) {
+    if (statistics_.empty()) return absl::OkStatus();
+    return slot.worker->SetWrapperStatistics(statistics_, frozen_);
   }
 
   // Starts new episodes in a new process.
   absl::Status Replace(Slot& slot, const Columns& actions, StepResult& result) {
     GR_RETURN_IF_ERROR(Launch(slot));
     GR_RETURN_IF_ERROR(AwaitSpec(slot));
+    if (slot.worker->size() != slot.size) {
+      return Failed("the factory made ", slot.worker->size(), " environments in place of ",
+                    slot.size);
+    }
+    GR_RETURN_IF_ERROR(GiveStatistics(slot));
     for (int64_t i = slot.first; i < slot.first + slot.size; ++i) {
       Seed(i, DeriveSeed({last_seeds_[i]}));
       result.interrupted[i] = 1;
@@ -156,10 +188,16 @@ class PythonEnvironment final : public Environment {
   const EnvConfig config_;
   const std::stop_token stop_;
   EnvSpec spec_;
+  Coupling coupling_ = Coupling::kNone;
   std::string why_no_states_;
   std::vector<Slot> slots_;
   std::vector<int64_t> seeds_;  // For each environment's next reset.
   std::vector<uint64_t> last_seeds_;
+
+  std::string statistics_;  // Of the wrappers, as last read or set. A new worker starts from them.
+  bool frozen_ = false;
+  int64_t rounds_ = 0;
+  int64_t next_reading_ = 1;
 };
 
 }  // namespace

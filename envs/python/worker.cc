@@ -25,31 +25,30 @@ absl::Status WrongReply() { return Failed("the Python worker gave a reply of the
 
 }  // namespace
 
-PythonWorker::PythonWorker(EnvConfig config, int64_t first, int64_t size, std::stop_token stop)
+PythonWorker::PythonWorker(EnvConfig config, int64_t size, std::stop_token stop)
     : config_(std::move(config)),
-      first_(first),
       size_(size),
       stop_(std::move(stop)),
       may_spin_(config_.workers == 1 && Spinner::SuitsMachine()) {}
 
 absl::StatusOr<std::unique_ptr<PythonWorker>> PythonWorker::Start(const EnvConfig& config,
-                                                                  int64_t first, int64_t size,
+                                                                  int64_t size,
                                                                   std::stop_token stop) {
-  std::unique_ptr<PythonWorker> worker(new PythonWorker(config, first, size, std::move(stop)));
+  std::unique_ptr<PythonWorker> worker(new PythonWorker(config, size, std::move(stop)));
   GR_ASSIGN_OR_RETURN(worker->interpreter_, Interpreter::Start(config.python, "environments"));
   worker->Send({DumpJson({{"env", config.name},
                           {"env_args", config.arguments},
                           {"atari", AtariRequest(config)},
                           {"action_masks", config.action_masks},
                           {"render", config.render},
-                          {"first", first},
                           {"size", size},
                           {"max_episode_steps", config.max_episode_steps.value_or(0)},
                           {"log_info", config.log_info}})});
   return worker;
 }
 
-absl::StatusOr<EnvSpec> PythonWorker::AwaitSpec() {
+absl::StatusOr<EnvSpec> PythonWorker::AwaitSpec(int64_t first) {
+  first_ = first;
   GR_ASSIGN_OR_RETURN(Interpreter::Parts reply, Receive());
   while (reply.empty()) {
     making_ = true;
@@ -61,7 +60,11 @@ absl::StatusOr<EnvSpec> PythonWorker::AwaitSpec() {
   if (!spec.ok()) return Invalid("its spaces cannot be used: ", spec.status().message());
   GR_RETURN_IF_ERROR(ReadJson(reply.front(), [&](const Json& json) {
     json.at("why_no_states").get_to(why_no_states_);
-    return absl::OkStatus();
+    const auto coupling = json.at("coupling").get<std::string>();
+    if (coupling != "none")
+      coupling_ = coupling == "lockstep" ? Coupling::kLockstep : Coupling::kResetsApart;
+    const int64_t wanted = std::exchange(size_, json.at("size").get<int64_t>());
+    return size_ >= wanted ? absl::OkStatus() : WrongReply();
   }));
   GR_RETURN_IF_ERROR(Share(*spec));
   return spec;
@@ -73,6 +76,7 @@ absl::Status PythonWorker::Share(const EnvSpec& spec) {
       {"reward", {DType::kFloat32}},  {"terminated", {DType::kUint8}},
       {"truncated", {DType::kUint8}}, {"info", {DType::kFloat64, {std::ssize(config_.log_info)}}}};
   schema["life_lost"] = {DType::kUint8};
+  schema["recorded_return"] = {DType::kFloat64};
   schema.merge(SchemaOf(spec.observations));
   schema.merge(SchemaOf(spec.actions));
   schema = Batched(std::move(schema), {size_});
@@ -96,6 +100,7 @@ absl::Status PythonWorker::Share(const EnvSpec& spec) {
              .terminated = find("terminated"),
              .truncated = find("truncated"),
              .life_lost = find("life_lost"),
+             .recorded_return = find("recorded_return"),
              .info = find("info"),
              .busy_with = reinterpret_cast<int64_t*>(find("busy_with").data()),
              .spin = reinterpret_cast<uint8_t*>(find("spin").data())};
@@ -103,7 +108,7 @@ absl::Status PythonWorker::Share(const EnvSpec& spec) {
     arrays_.observations.push_back(find(name));
   }
   for (const auto& [name, type] : SchemaOf(spec.actions)) arrays_.actions.push_back(find(name));
-  Send({DumpJson(layout)});
+  Send({DumpJson({{"first", first_}, {"layout", layout}})});
   return absl::OkStatus();
 }
 
@@ -135,6 +140,7 @@ absl::Status PythonWorker::AwaitStep(StepResult& result) {
   take(arrays_.terminated, result.terminated.data());
   take(arrays_.truncated, result.truncated.data());
   take(arrays_.life_lost, result.life_lost.data());
+  take(arrays_.recorded_return, result.recorded_returns.data());
   if (!result.info.empty()) take(arrays_.info, result.info.data());
   return absl::OkStatus();
 }
@@ -175,6 +181,19 @@ absl::StatusOr<Frame> PythonWorker::Render(int64_t index) {
         Column pixels, Column::FromBytes({DType::kUint8, json.at("shape").get<Shape>()}, reply[1]));
     return Frame{std::move(pixels), json.at("per_second").get<double>()};
   });
+}
+
+absl::StatusOr<std::string> PythonWorker::WrapperStatistics() {
+  Send({DumpJson({{"get_statistics", true}})});
+  GR_ASSIGN_OR_RETURN(const Interpreter::Parts reply, Receive());
+  if (reply.size() != 2) return WrongReply();
+  return std::string(reply[1]);
+}
+
+absl::Status PythonWorker::SetWrapperStatistics(std::string_view statistics, bool frozen) {
+  const std::string request = DumpJson({{"set_statistics", frozen}});
+  Send(Interpreter::Parts{request, statistics});
+  return Receive().status();
 }
 
 void PythonWorker::Send(const Interpreter::Parts& parts) {

@@ -17,12 +17,15 @@ namespace greenroom {
 // any error the worker is of no more use. Indices are those of the whole batch.
 class PythonWorker {
  public:
-  // Starts making `size` environments, the first of which has the index `first`.
-  static absl::StatusOr<std::unique_ptr<PythonWorker>> Start(const EnvConfig& config, int64_t first,
-                                                             int64_t size, std::stop_token stop);
+  // Starts making at least `size` environments.
+  static absl::StatusOr<std::unique_ptr<PythonWorker>> Start(const EnvConfig& config, int64_t size,
+                                                             std::stop_token stop);
 
-  // Fails with kFailedPrecondition if the interpreter lacks numpy or gymnasium.
-  absl::StatusOr<EnvSpec> AwaitSpec();
+  // The first of them gets the index `first`. Fails with kFailedPrecondition if the interpreter
+  // lacks numpy or gymnasium. The next three are known after it.
+  absl::StatusOr<EnvSpec> AwaitSpec(int64_t first);
+  int64_t size() const { return size_; }
+  Coupling coupling() const { return coupling_; }
   const std::string& why_no_states() const { return why_no_states_; }  // Empty if it has them.
 
   // Both take the whole batch, and touch only this worker's part. A seed below 0 is no seed.
@@ -39,19 +42,23 @@ class PythonWorker {
 
   absl::StatusOr<Frame> Render(int64_t index);
 
+  absl::StatusOr<std::string> WrapperStatistics();
+  absl::Status SetWrapperStatistics(std::string_view statistics, bool frozen);
+
   // Tells the process to end, without waiting for it.
   void Dismiss() { interpreter_->Dismiss(); }
 
  private:
   // Where each array is in shared memory. Observations and actions are in order of name.
   struct Arrays {
-    std::span<std::byte> move, seed, reward, terminated, truncated, life_lost, info;
+    std::span<std::byte> move, seed, reward, terminated, truncated, life_lost, recorded_return,
+        info;
     std::vector<std::span<std::byte>> observations, actions;
     int64_t* busy_with = nullptr;
     uint8_t* spin = nullptr;  // Whether both sides wait awake in this step.
   };
 
-  PythonWorker(EnvConfig config, int64_t first, int64_t size, std::stop_token stop);
+  PythonWorker(EnvConfig config, int64_t size, std::stop_token stop);
 
   absl::Status Share(const EnvSpec& spec);
   std::string Request(const char* verb, std::span<const int64_t> indices,
@@ -61,8 +68,9 @@ class PythonWorker {
   absl::Status WatchProgress();
 
   const EnvConfig config_;
-  const int64_t first_;
-  const int64_t size_;
+  int64_t first_ = 0;
+  int64_t size_;
+  Coupling coupling_ = Coupling::kNone;
   const std::stop_token stop_;
   std::unique_ptr<Interpreter> interpreter_;
   Arrays arrays_;

@@ -120,7 +120,8 @@ class Exporter {
                         model_.Encode({{"format", "greenroom.onnx"},
                                        {"format_version", "1"},
                                        {"spaces", DumpJson(ToJson(description_.spec))},
-                                       {"environment", policy_.environment}}));
+                                       {"environment", policy_.environment},
+                                       {"wrapper_statistics", policy_.wrapper_statistics}}));
     return Exported{std::move(bytes), model_.signature()};
   }
 

@@ -12,8 +12,8 @@ namespace greenroom {
 struct Player {
   Player(const EnvConfig& config, int64_t size)
       : environment(Must(MakeEnvironment(config, size))),
-        actions(Allocate(Batched(SchemaOf(environment->spec().actions), {size}))),
-        result(environment->spec(), size, std::ssize(config.log_info)) {}
+        actions(Allocate(Batched(SchemaOf(environment->spec().actions), {environment->size()}))),
+        result(environment->spec(), environment->size(), std::ssize(config.log_info)) {}
 
   const Columns& See(const std::vector<Move>& moves) {
     CHECK_OK(environment->Step(moves, actions, result));

@@ -1,12 +1,14 @@
 """`check`, `eval --video` and vector environments, as commands."""
 
 import json
+import os
 import re
+import signal
 import sys
 
 import numpy as np
 import pytest
-from driver import ROOT
+from driver import ROOT, is_alive, wait_for
 from needs import need_module
 from PIL import Image, ImageSequence
 
@@ -61,6 +63,80 @@ def test_gymnasiums_own_vector_plays_whole_episodes(greenroom):
     assert greenroom.train("--inline", "actors=1", "stop.steps=100", *vector)["mean_return"] == 6
     result = play(greenroom, "envs_per_actor=3", "--episodes=7")
     assert result["returns"] == result["lengths"] == [6] * 7
+
+
+def first_actions(greenroom):
+    """Of each member that was closed since the last call, the first action of each episode."""
+    files = list(greenroom.folder.glob("actions-*"))
+    actions = [file.read_text() for file in files]
+    for file in files:
+        file.unlink()
+    return [text for text in actions if text]
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep", "Disabled"])
+def test_the_policy_plays_every_step_of_every_member(greenroom, mode):
+    cues = ["env=python:vectors:three_cues", f"env_args.mode={mode}", "envs_per_actor=16"]
+    ppo = "ppo={rollout_steps: 32, learning_rate: 0.003}"
+    greenroom.train("--inline", "actors=1", *cues, ppo, "stop.steps=10_000")
+    trained = first_actions(greenroom)
+    assert len(trained) == 18
+    assert all(actions[-100:].count("0") < 10 for actions in trained)
+    result = greenroom.run("eval", "run", "--json", "--episodes=40")
+    assert (json.loads(result.stdout)["returns"], result.stderr) == ([1] * 40, "")
+    assert set("".join(first_actions(greenroom))) == {"1", "2"}
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["envs_per_actor=3", "inference=learner"],
+        ["envs_per_actor=2", "inference=learner"],
+        ["--inline", "env_args.fault=crash", "env_args.once=crashed"],
+        ["--inline", "algorithm=dqn", "frame_stack=2", "replay.sampler=prioritized"],
+        ["--inline", "algorithm=r2d2"],
+    ],
+)
+def test_a_vector_that_resets_in_the_same_step_loses_no_reward(greenroom, arguments):
+    vector = ["env=python:vectors:three_counters", "env_args.mode=SameStep"]
+    summary = greenroom.train("actors=1", "stop.steps=300", *vector, *arguments)
+    assert summary["mean_return"] == 6
+    assert greenroom.evaluate("run")["returns"] == [6] * 10
+    logs = "".join(log.read_text() for log in (greenroom.run_dir / "logs").iterdir())
+    assert logs.count("replacing") == (greenroom.folder / "crashed").exists()
+
+
+def test_an_evaluation_cuts_the_episodes_of_a_vector_that_resets_only_as_a_whole(greenroom):
+    vector = ["env=python:vectors:endless", "envs_per_actor=2"]
+    greenroom.train("--inline", "actors=1", "stop.steps=1", *vector)
+    assert play(greenroom, "--episodes=3")["cut_episodes"] == 3
+
+
+def started(greenroom):
+    return [int(file.name[len("started-") :]) for file in greenroom.folder.glob("started-*")]
+
+
+@pytest.mark.parametrize("victim", ["train", "actor", "worker"])
+def test_what_a_simulator_starts_does_not_outlive_a_kill(greenroom, victim):
+    one = ["actors=1", "envs_per_actor=1"]
+    process = greenroom.start("train", "config.yaml", "env=python:awkward:Launcher", *one)
+    hung = wait_for(lambda: next(greenroom.folder.glob("hung-*"), None))
+    pids = wait_for(lambda: len(live := list(filter(is_alive, started(greenroom)))) >= 2 and live)
+    victims = {
+        "train": process.pid,
+        "actor": wait_for(lambda: greenroom.pids("actor"))[0],
+        "worker": int(hung.name[len("hung-") :]),
+    }
+    os.kill(victims[victim], signal.SIGKILL)
+    wait_for(lambda: not any(map(is_alive, pids)))
+
+
+@pytest.mark.parametrize(("argument", "status"), [("env_args.hangs=no", 0), ("env_workers=2", 2)])
+def test_what_a_simulator_starts_ends_with_a_command(greenroom, argument, status):
+    launcher = ["env=python:awkward:Launcher", "env_timeout_seconds=2", argument]
+    greenroom.run("check", "config.yaml", *launcher, status=status)
+    assert started(greenroom)
+    assert not any(map(is_alive, started(greenroom)))
 
 
 def test_an_envpool_is_seeded_and_plays_whole_episodes(greenroom):

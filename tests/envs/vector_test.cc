@@ -27,29 +27,29 @@ EnvConfig ConfigOf(const Variant& variant) {
 class VectorTest : public testing::TestWithParam<Variant> {};
 
 TEST_P(VectorTest, EveryTransitionIsTrueAndEveryEpisodeWhole) {
-  constexpr int64_t kSize = 4;
   const Variant& variant = GetParam();
-  const bool may_start_late =
-      std::string_view(variant.kind) == "opaque" && std::string_view(variant.mode) == "SameStep";
-  Player player(ConfigOf(variant), kSize);
+  Player player(ConfigOf(variant), 4);
+  const int64_t size = player.environment->size();
   const StepResult& result = player.result;
-  for (int64_t i = 0; i < kSize; ++i) player.environment->Seed(i, i);
-  std::vector moves(kSize, kReset);
+  for (int64_t i = 0; i < size; ++i) player.environment->Seed(i, i);
+  std::vector moves(size, kReset);
   std::vector<float> before;
   std::set<float> names;
-  for (int64_t round = 0; round < 60; ++round) {
-    for (int64_t i = 0; i < kSize; ++i) {
+  for (int64_t round = 0; round < 80; ++round) {
+    for (int64_t i = 0; i < size; ++i) {
       player.actions.at(kAction).As<int64_t>()[i] = 1 + (round + i) % 3;
     }
-    const std::vector<float> seen = Values<float>(player.See(moves).at(kObservation));
-    for (int64_t i = 0; i < kSize; ++i) {
+    const std::vector<Move> made = player.environment->NextMoves(moves);
+    const std::vector<float> seen = Values<float>(player.See(made).at(kObservation));
+    for (int64_t i = 0; i < size; ++i) {
       SCOPED_TRACE(absl::StrCat("round ", round, ", environment ", i));
       const float name = seen[3 * i];
       const auto rung = static_cast<int64_t>(seen[3 * i + 1]);
       const int64_t length = 1 + static_cast<int64_t>(name) % 4;
-      if (moves[i] == kReset) {
+      if (made[i] == kIdle) continue;
+      if (made[i] == kReset) {
         ASSERT_TRUE(names.insert(name).second);
-        ASSERT_LE(rung, may_start_late ? 1 : 0);
+        ASSERT_EQ(rung, 0);
         ASSERT_EQ(
             result.rewards[i] + static_cast<float>(result.terminated[i] + result.truncated[i]), 0);
         moves[i] = kStep;
@@ -91,7 +91,6 @@ TEST(VectorLimitsTest, WhatWouldMakeAFalseTransitionIsRefused) {
   Player player(ConfigOf({"ladders", "wrapped", "NextStep"}), 2);
   std::ranges::fill(player.actions.at(kAction).As<int64_t>(), 1);
   player.See(kReset);
-  player.See({kStep, kIdle});
   EXPECT_ERROR(player.environment->Step(std::array{kIdle, kStep}, player.actions, player.result),
                "cannot wait while others step");
 }

@@ -1,10 +1,15 @@
 """Vector environments whose observations show any false transition."""
 
+import os
+from pathlib import Path
+
 import gymnasium as gym
 import numpy as np
+from awkward import Endless
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
 from masked import Doors
+from simulators import Counter
 
 
 class Ladder(gym.Env):
@@ -53,6 +58,53 @@ def three_ladders(kind="wrapped", mode="NextStep"):
     return vector_of(Ladder, kind, mode, 3)
 
 
+class Cue(gym.Env):
+    """Its first step pays 1 for the action that it shows, which is 1 or 2. Up to 3 more follow.
+
+    Closing it writes down its actions.
+    """
+
+    observation_space = spaces.Box(0, 2, (1,))
+    action_space = spaces.Discrete(3)
+
+    def __init__(self):
+        self.actions = []
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cue, self.left = self.np_random.integers(1, 3), self.np_random.integers(1, 5)
+        return np.float32([self.cue]), {}
+
+    def step(self, action):
+        if self.cue:
+            self.actions.append(action)
+        reward, self.cue, self.left = float(0 != self.cue == action), 0, self.left - 1
+        return np.float32([0]), reward, False, self.left == 0, {}
+
+    def close(self):
+        Path(f"actions-{os.getpid()}-{id(self)}").write_text("".join(map(str, self.actions)))
+
+
+def three_cues(mode):
+    return vector_of(Cue, "opaque", mode, 3)
+
+
+def three_counters(mode, **arguments):
+    """Their episodes end at different times, and all return 6."""
+    lengths = iter([2, 3, 6])
+
+    def make():
+        length = next(lengths)
+        env = Counter(length, 6 / length, **arguments)
+        return gym.wrappers.TransformReward(env, np.ndarray.item)
+
+    return vector_of(make, "opaque", mode, 3)
+
+
+def endless(num_envs):
+    return vector_of(Endless, "opaque", "NextStep", num_envs)
+
+
 def doors(num_envs, mode, **arguments):
     return vector_of(lambda: Doors(**arguments), "wrapped", mode, num_envs)
 
@@ -65,7 +117,7 @@ class Opaque(gym.vector.VectorEnv):
         self.metadata = {"autoreset_mode": inner.autoreset_mode}
         self.single_observation_space = inner.single_observation_space
         self.single_action_space = inner.single_action_space
-        self.step = inner.step
+        self.step, self.close = inner.step, inner.close
 
     def reset(self, *, seed=None, options=None):
         assert seed is None or isinstance(seed, int)

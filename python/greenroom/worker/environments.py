@@ -2,12 +2,14 @@
 
 Greenroom                        The worker
 what to make                     (empty) as it begins to make each
-                                 the spaces, and why states are out of reach, if they are
-the shared memory's layout
+                                 the spaces, the batch's size and coupling, and why_no_states
+{"first", "layout"} of memory
 (empty) make the moves           (empty) the results are in shared memory
 {"save": indices}                {}, and each state
 {"load": indices}, each state    (empty)
 {"render": index}                {"shape", "per_second"}, and the pixels
+{"get_statistics"}               {}, and the wrappers' statistics
+{"set_statistics": frozen}, those (empty)
 """
 
 from __future__ import annotations
@@ -24,6 +26,7 @@ import numpy as np
 from .channel import SetupError, fail, hang_up, receive, receive_json, send, wait_awake
 from .columns import map_arrays
 from .factory import Maker
+from .moments import read_moments, write_moments
 from .singles import Singles
 from .spaces import describe
 from .vectors import Vectors
@@ -43,7 +46,7 @@ def start(request: dict[str, Any], closing: contextlib.ExitStack) -> Singles | V
     except Exception:
         hint = "If a process can hold only one, set env_workers to envs_per_actor."
         fail("setup", f"it could not be made:\n{traceback.format_exc()}{hint * bool(maker.made)}")
-    send({**spaces, "why_no_states": batch.why_no_states})
+    send(spaces | {key: getattr(batch, key) for key in ("size", "coupling", "why_no_states")})
     return batch
 
 
@@ -68,25 +71,31 @@ def render(batch: Singles | Vectors, i: int) -> None:
     send({"shape": pixels.shape, "per_second": float(rate)}, pixels.tobytes())
 
 
-def answer(batch: Singles | Vectors, request: dict[str, Any], *states: bytes) -> None:
+def answer(batch: Singles | Vectors, request: dict[str, Any], *blobs: bytes) -> None:
     if "render" in request:
         render(batch, request["render"])
-        return
-    assert isinstance(batch, Singles)
-    if "save" in request:
+    elif "get_statistics" in request:
+        send({}, read_moments(list(batch.envs)))
+    elif "set_statistics" in request:
+        write_moments(list(batch.envs), blobs[0], frozen=request["set_statistics"])
+        send()
+    elif "save" in request:
+        assert isinstance(batch, Singles)
         send({}, *map(batch.save, request["save"]))
-        return
-    for i, state in zip(request["load"], states):
-        batch.load(i, state)
-    send()
+    else:
+        assert isinstance(batch, Singles)
+        for i, state in zip(request["load"], blobs):
+            batch.load(i, state)
+        send()
 
 
 def main() -> None:
     with contextlib.ExitStack() as closing:
         batch = start(receive_json(), closing)
         closing.callback(hang_up)
-        arrays = map_arrays(receive_json())
-        batch.attach(arrays)
+        memory = receive_json()
+        arrays = map_arrays(memory["layout"])
+        batch.attach(arrays, memory["first"])
         spin = arrays["spin"].data
         try:
             while True:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import pickle
 from typing import Any
 
@@ -18,6 +19,7 @@ from .columns import (
     scalar,
     seed_globals,
 )
+from .layers import innermost
 from .masks import find_mask, refuse_late_mask, write_mask
 from .spaces import MASK, describe
 from .state import UnreachableError, keepers_of
@@ -45,6 +47,8 @@ def unwrap(env: Any, limit: int) -> tuple[Any, int]:
 
 
 class Singles:
+    coupling = "none"
+
     def __init__(self, envs: list[Any], request: dict[str, Any]) -> None:
         for env in envs:
             for attribute in ("observation_space", "action_space", "reset", "step"):
@@ -61,7 +65,11 @@ class Singles:
         if request["action_masks"] and not self.has_lives:
             self.read_mask = find_mask(self.envs[0], self.observation_space, self.action_space)
         self.looks_for_mask: bool = request["action_masks"]
-        self.first: int = request["first"]
+        self.size = len(envs)
+        self.begun: dict[int, Any] = {}  # What resets gave that were made ahead of time.
+        self.recorders = [
+            innermost(env, gymnasium.wrappers.RecordEpisodeStatistics) for env in envs
+        ]
         self.log_info: list[str] = request["log_info"]
         self.steps = [0] * len(envs)
         self.why_no_states = ""
@@ -70,15 +78,15 @@ class Singles:
         except UnreachableError as reason:
             self.why_no_states = str(reason)
 
-    def attach(self, arrays: Arrays) -> None:
-        self.arrays = arrays
+    def attach(self, arrays: Arrays, first: int) -> None:
+        self.arrays, self.first = arrays, first
         self.read_action = action_reader("action", self.action_space, arrays)
         self.leaves = observation_leaves(self.observation_space, arrays)
         # One number goes through a memoryview in half the time that numpy takes.
         self.moves, self.busy_with, self.rewards, self.terminated, self.truncated = (
             arrays[name].data for name in ("move", "busy_with", "reward", "terminated", "truncated")
         )
-        self.life_lost = arrays["life_lost"].data
+        self.life_lost, self.returns = arrays["life_lost"].data, arrays["recorded_return"].data
 
     def where(self) -> str:
         i = self.busy_with[0]
@@ -95,11 +103,13 @@ class Singles:
                 self.reset(i)
 
     def reset(self, i: int) -> None:
-        self.steps[i] = 0
+        self.steps[i], self.returns[i] = 0, math.nan
         seed = self.arrays["seed"].item(i)
         if seed >= 0:
             seed_globals(seed)
-        result = self.envs[i].reset(seed=seed if seed >= 0 else None)
+        result = self.begun.pop(i, None)
+        if result is None or seed >= 0:
+            result = self.envs[i].reset(seed=seed if seed >= 0 else None)
         if not isinstance(result, tuple) or len(result) != 2:
             raise TypeError("reset() must return (observation, info)")
         self.observe(i, result[0], result[1], False)
@@ -118,6 +128,28 @@ class Singles:
             self.life_lost[i] = info["life_lost"]
         if terminated or truncated:
             self.arrays["info"][i] = [info_number(info, name) for name in self.log_info]
+        if self.recorders[i] is not None:
+            self.follow_recorder(i, info, terminated and not truncated)
+
+    def follow_recorder(self, i: int, info: Any, terminated: bool) -> None:
+        """Reports the episodes of a RecordEpisodeStatistics.
+
+        A wrapper around it may end one at each lost life, and go on with the game when it is reset.
+        Only that reset can tell such a wrapper from one whose episodes do end.
+        """
+        recorder = self.recorders[i]
+        given: Any = (info or {}).get(getattr(recorder, "_stats_key", "episode"))
+        has_ended = isinstance(given, dict) and "r" in given
+        self.returns[i] = scalar(given["r"] if has_ended else recorder.episode_returns)
+        self.life_lost[i] = 0
+        began = getattr(recorder, "episode_start_time", None)
+        if terminated and not has_ended and began is not None:
+            observation, info = self.envs[i].reset()
+            if recorder.episode_start_time == began:
+                self.terminated[i], self.life_lost[i] = 0, 1
+                self.observe(i, observation, info, False)
+            else:
+                self.begun[i] = observation, info
 
     def observe(self, i: int, observation: Any, info: Any, final: bool) -> None:
         for leaf in self.leaves:
@@ -135,6 +167,7 @@ class Singles:
 
     def load(self, i: int, state: bytes) -> None:
         self.busy_with[0] = i
+        self.begun.pop(i, None)
         self.steps[i], parts = pickle.loads(state)
         for keeper, part in zip(self.keepers[i], parts):
             keeper.load(part)

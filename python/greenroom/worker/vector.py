@@ -1,8 +1,8 @@
 """One vector environment, whose members can only step together, made to obey a move for each.
 
-Greenroom resets an environment in the exchange after its episode's last step, while the others
-step. That is just what next-step auto-reset does. In the other modes the member steps along in an
-episode that is thrown away, and is then reset alone.
+With next-step auto-reset, a member's reset is its part in the vector's next step. In the other
+modes Greenroom asks for resets in an exchange of their own, as `Coupling` in envs/environment.h
+says. Either way, every action comes from Greenroom.
 """
 
 from __future__ import annotations
@@ -21,9 +21,10 @@ from .columns import (
     observation_leaves,
     seed_globals,
 )
-from .masks import MaskReader, flatten_mask, from_method, refuse_late_mask, write_mask
-from .spaces import MASK, choice_counts, describe_space
-from .vector_kinds import DISABLED, NEXT_STEP, SAME_STEP, VectorKind
+from .masks import MaskReader, from_method, refuse_late_mask, write_mask
+from .spaces import MASK
+from .vector_kinds import NEXT_STEP, SAME_STEP, VectorKind
+from .vector_returns import VectorReturns
 
 
 def member(batched: Any, i: int) -> Any:
@@ -36,7 +37,7 @@ def member(batched: Any, i: int) -> Any:
 
 
 class Vector:
-    """`arrays` has rows for its first members. Any others are spare, and always idle."""
+    """`arrays` has a row for each member."""
 
     def __init__(
         self,
@@ -51,51 +52,40 @@ class Vector:
         if self.limit:
             kind.lift_time_limits(self.limit)
         self.log_info: list[str] = request["log_info"]
-        self.size, self.used = kind.size, len(arrays["move"])
+        self.size = kind.size
         self.leaves = observation_leaves(kind.observation_space, arrays)
-        self.action_leaves = describe_space("action", kind.action_space)
-        self.actions = {
-            name: np.zeros((self.size, *arrays[name].shape[1:]), arrays[name].dtype)
-            for name in (leaf["name"] for leaf in self.action_leaves)
-        }
-        self.read_actions = action_reader("action", kind.action_space, self.actions)
-        self.counts = choice_counts(kind.action_space)
+        self.read_actions = action_reader("action", kind.action_space, arrays)
+        self.returns = VectorReturns(kind.env, arrays["recorded_return"])
         self.masks: Any = None  # The members' latest, as the vector gave them.
+        self.observations: Any = None  # Of its last step.
         self.steps = np.zeros(self.size, np.int64)
         self.ended = np.zeros(self.size, bool)  # By the vector's own account, in its last step.
-        self.astray = np.ones(self.size, bool)  # It has moved on from what Greenroom last saw.
 
     def advance(self) -> None:
-        stepping, resetting = np.zeros((2, self.size), bool)
-        stepping[: self.used] = self.arrays["move"] == STEP
-        resetting[: self.used] = self.arrays["move"] == RESET
+        stepping, resetting = self.arrays["move"] == STEP, self.arrays["move"] == RESET
         for name in ("reward", "terminated", "truncated"):
             self.arrays[name][:] = 0
-        if (stepping & self.astray).any():
-            raise RuntimeError("a member of a vector environment cannot wait while others step")
         if stepping.any():
-            resetting = self.step(stepping, resetting)
+            if not (stepping | (resetting & (self.kind.mode == NEXT_STEP))).all():
+                raise RuntimeError("a member of a vector environment cannot wait while others step")
+            anew = resetting & self.ended
+            self.step(stepping, anew)
+            resetting &= ~anew
         if resetting.any():
-            in_episode = stepping | ~(self.astray | self.ended | resetting)
-            self.reset(resetting, alone=bool(in_episode.any()))
+            self.reset(resetting)
 
-    def step(self, stepping: Any, resetting: Any) -> Any:
-        """Returns those of `resetting` that are still to be reset."""
+    def step(self, stepping: Any, anew: Any) -> None:
+        """Those that are `anew` reset themselves in this step."""
         kind = self.kind
-        if kind.mode == DISABLED and self.ended.any():
-            self.note_masks(*kind.reset_some(self.ended, [None] * self.size))
-        self.choose_actions(stepping)
         observations, rewards, terminated, truncated, info = kind.step(
             self.read_actions(slice(None))
         )
+        self.observations = observations
         self.note_masks(observations, info)
-        # Where no member can be reset alone, a same-step episode starts after its idle step.
-        anew = resetting & self.ended
-        if kind.mode != NEXT_STEP and kind.resets_some:
-            anew[:] = False
+        self.returns.note_reset(anew)
+        self.returns.note_step(stepping)
         terminated, truncated = (np.reshape(x, self.size) != 0 for x in (terminated, truncated))
         self.ended = terminated | truncated
-        self.astray = ~(stepping | anew)
         self.steps = np.where(stepping, self.steps + 1, 0)
         if self.limit:
             truncated |= self.steps == self.limit
@@ -104,33 +94,36 @@ class Vector:
             ("terminated", terminated),
             ("truncated", truncated),
         ):
-            np.copyto(self.arrays[name], values[: self.used], "unsafe", stepping[: self.used])
+            np.copyto(self.arrays[name], values, "unsafe", stepping)
 
         final = stepping & (terminated | truncated)
-        replaced = stepping & self.ended & (kind.mode == SAME_STEP)
-        self.observe(np.flatnonzero(~self.astray & ~replaced), observations, final)
+        replaced = self.ended & (kind.mode == SAME_STEP)
+        self.observe(np.flatnonzero((stepping | anew) & ~replaced), observations, final)
         for i in np.flatnonzero(final).tolist():
             if replaced[i]:
                 self.observe_final(i, info)
             else:
-                self.arrays["info"][i] = [info_number(info, name, i) for name in self.log_info]
-        return resetting & ~anew
+                self.note_end(i, info, i, replaced=False)
 
-    def reset(self, chosen: Any, alone: bool) -> None:
+    def reset(self, chosen: Any) -> None:
+        kind = self.kind
         seeds = [None] * self.size
-        for i in np.flatnonzero(chosen[: self.used] & (self.arrays["seed"] >= 0)).tolist():
+        seeded = np.flatnonzero(chosen & (self.arrays["seed"] >= 0)).tolist()
+        for i in seeded:
             seeds[i] = seed = self.arrays["seed"].item(i)
             seed_globals(seed)
-        if not alone:
-            observations, info = self.kind.reset_all(seeds)
-            self.ended[:], self.astray[:] = False, True
-        elif self.kind.resets_some:
-            observations, info = self.kind.reset_some(chosen, seeds)
-        else:
+        can_reset = chosen.all() or kind.resets_some
+        if kind.mode == SAME_STEP and self.ended[chosen].all() and not (seeded and can_reset):
+            observations = self.observations  # They have reset themselves.
+        elif not can_reset:
             raise SetupError("this vector environment cannot reset one member while others go on")
-        self.note_masks(observations, info, chosen if alone else None)
+        else:
+            whole = chosen.all()
+            observations, info = kind.reset_all(seeds) if whole else kind.reset_some(chosen, seeds)
+            self.note_masks(observations, info, None if whole else chosen)
         self.observe(np.flatnonzero(chosen), observations, np.zeros(self.size, bool))
-        self.ended[chosen] = self.astray[chosen] = False
+        self.returns.note_reset(chosen)
+        self.ended[chosen] = False
         self.steps[chosen] = 0
 
     def note_masks(self, observations: Any, info: Any, chosen: Any = None) -> None:
@@ -148,27 +141,13 @@ class Vector:
             elif chosen is None and "_action_mask" not in info:
                 self.masks[i] = None
 
-    def choose_actions(self, stepping: Any) -> None:
-        """A member that only steps along gets its first legal choices, and numbers nearest 0."""
-        for name, array in self.actions.items():
-            array[: self.used] = self.arrays[name]
-        for i in np.flatnonzero(~stepping).tolist():
-            choices = [0] * len(self.counts)
-            if self.masks is not None and self.masks[i] is not None:
-                flags = flatten_mask(self.masks[i], self.kind.action_space)
-                parts = np.split(flags != 0, np.cumsum(self.counts)[:-1])
-                choices = [int(part.argmax()) for part in parts]
-            for leaf in self.action_leaves:
-                row = self.actions[leaf["name"]][i, ...]
-                if leaf["kind"] == "box":
-                    low, high = (np.array(leaf[key], float) for key in ("low", "high"))
-                    row.flat = np.fmin(np.fmax(0, low), high)
-                else:
-                    row.flat = np.add(leaf.get("starts") or leaf["start"], choices[: row.size])
-                    del choices[: row.size]
+    def note_end(self, i: int, info: Any, place: int | None, replaced: bool) -> None:
+        """`info` is the member's own, or one in which it has a `place`."""
+        self.arrays["info"][i] = [info_number(info, name, place) for name in self.log_info]
+        self.returns.note_end(i, info if self.ended[i] else None, place, replaced)
 
     def observe(self, rows: Any, observations: Any, final: Any) -> None:
-        picks = slice(self.used) if len(rows) == self.used else rows
+        picks = slice(None) if len(rows) == self.size else rows
         for leaf in self.leaves:
             leaf.write_batch(picks, observations, self.size, picks)
         if self.read_mask is not None:
@@ -182,12 +161,11 @@ class Vector:
             raise ValueError("with same-step auto-reset, info must hold final_obs")
         observation, ending = member(finals, i), info.get("final_info", {})
         if isinstance(ending, dict):
-            numbers = [info_number(ending, name, i) for name in self.log_info]
+            self.note_end(i, ending, i, replaced=True)
             ending = member(ending, i)
         else:
             ending = ending[i]
-            numbers = [info_number(ending, name) for name in self.log_info]
-        self.arrays["info"][i] = numbers
+            self.note_end(i, ending, None, replaced=True)
         for leaf in self.leaves:
             leaf.write(i, observation)
         if self.read_mask is not None:

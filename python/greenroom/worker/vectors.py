@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any
 
 from .channel import SetupError
@@ -10,7 +9,7 @@ from .columns import Arrays
 from .masks import find_mask
 from .spaces import describe
 from .vector import Vector
-from .vector_kinds import SAME_STEP, VectorKind
+from .vector_kinds import NEXT_STEP, VectorKind
 
 
 class Vectors:
@@ -28,17 +27,19 @@ class Vectors:
                 "max_episode_steps needs a vector that can reset one member alone; "
                 "give this one a time limit of its own"
             )
-        if first.mode == SAME_STEP and not first.resets_some:
-            print(
-                "warning: this vector resets in the same step and cannot reset one member alone, "
-                "so an episode may begin with an idle step that is not counted",
-                file=sys.stderr,
-            )
+        self.size = sum(kind.size for kind in kinds)
+        apart = any(kind.mode != NEXT_STEP for kind in kinds)
+        self.coupling = "resets_apart" if apart else "lockstep"
         self.read_mask = None
         if request["action_masks"]:
             self.read_mask = find_mask(first.env, self.observation_space, self.action_space)
 
-    def attach(self, arrays: Arrays) -> None:
+    @property
+    def envs(self) -> list[Any]:
+        return [kind.env for kind in self.kinds]
+
+    def attach(self, arrays: Arrays, first: int) -> None:
+        self.first = first
         self.busy_with = arrays["busy_with"]
         self.vectors: dict[int, Vector] = {}  # By the index of its first member.
         start = 0
@@ -48,9 +49,7 @@ class Vectors:
             start += kind.size
 
     def where(self) -> str:
-        return (
-            f"the vector that begins with environment {self.request['first'] + self.busy_with[0]}"
-        )
+        return f"the vector that begins with environment {self.first + self.busy_with[0]}"
 
     def advance(self) -> None:
         for start, vector in self.vectors.items():

@@ -1,0 +1,70 @@
+"""Wrappers that keep running statistics, and those that count an episode's return."""
+
+import json
+
+import pytest
+
+QUICK = ["actors=1", "envs_per_actor=4", "ppo={rollout_steps: 64, learning_rate: 0.003}"]
+NORMALISED = ["env=python:wrapped:normalised", "log_info=[count, mean]"]
+
+
+def statistics(greenroom, file="run/policy.safetensors"):
+    data = (greenroom.folder / file).read_bytes()
+    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    return json.loads(header["__metadata__"]["wrapper_statistics"])
+
+
+@pytest.mark.parametrize("factory", ["normalised", "normalised_members", "normalised_vector"])
+def test_an_evaluation_has_the_statistics_of_training(greenroom, factory):
+    """A new normaliser shows its first observation as about 0, whichever it is."""
+    evaluated = "eval={every_steps: 2500, episodes: 4}"
+    arguments = [f"env=python:wrapped:{factory}", "stop.steps=3000", evaluated]
+    assert greenroom.train("--inline", *QUICK, *arguments)["eval_return"] == 1
+    assert greenroom.evaluate("run", "--episodes=8", "envs_per_actor=8")["mean_return"] == 1
+
+
+def test_an_evaluation_leaves_them_as_they_are_even_in_a_new_worker(greenroom):
+    greenroom.train("--inline", *QUICK, *NORMALISED, "stop.steps=500", "previous_action=true")
+    greenroom.run("export", "run", "--output=a.safetensors")
+    kept = statistics(greenroom, "a.safetensors")
+    assert sorted(kept) == ["obs_rms", "return_rms"]
+    (mean,) = kept["obs_rms"]["mean"]
+    assert 100.4 < mean < 100.6
+    (greenroom.folder / "crash").touch()
+    played = greenroom.evaluate("a.safetensors", NORMALISED[0], "--episodes=50")
+    assert not (greenroom.folder / "crash").exists()
+    assert played["info/mean"] == pytest.approx(mean, abs=1e-5)
+
+
+@pytest.mark.parametrize("where", ["--inline", "inference=actor", "inference=learner"])
+def test_a_resume_and_a_warm_start_go_on_from_them(greenroom, where):
+    greenroom.train(where, *QUICK, *NORMALISED, "stop.steps=2000")
+    count = statistics(greenroom)["obs_rms"]["count"]
+    assert count > 500  # One batch brings under 100.
+    steps = greenroom.summary()["env_steps"]
+    greenroom.run("train", "--resume", "run", where, f"stop.steps={steps + 1}")
+    assert count < greenroom.summary()["info/count"] < count + 100
+    warm = [*QUICK, *NORMALISED, "init_from=run/policy.safetensors", "run_dir=b", "stop.steps=1"]
+    greenroom.run("train", "config.yaml", where, *warm)
+    assert greenroom.summary("b")["info/count"] > count
+
+
+@pytest.mark.parametrize(
+    ("form", "limit", "length"),
+    [
+        ("plain", 100, 6),
+        ("plain", 4, 4),
+        ("lives", 100, 6),
+        ("ended", 100, 2),
+        ("members NextStep", 4, 4),
+        ("members SameStep", 100, 6),
+        ("around NextStep", 100, 6),
+        ("around SameStep", 100, 6),
+        ("around Disabled", 4, 4),
+    ],
+)
+def test_the_return_that_a_recorder_counts_is_reported(greenroom, form, limit, length):
+    arguments = ["env=python:wrapped:salary", f"env_args.form={form}", f"max_episode_steps={limit}"]
+    summary = greenroom.train("--inline", *QUICK, *arguments, "stop.steps=1")
+    assert (summary["mean_return"], summary["mean_length"]) == (5 * length, length)
+    assert greenroom.evaluate("run")["returns"] == [5 * length] * 10

@@ -58,6 +58,7 @@ requirements:
     - cli11
     - python
     - numpy
+    - python-xxhash
     - grpcio
     - gymnasium >=1.0
 

@@ -88,7 +88,8 @@ def test_it_installs_whole_and_has_the_programs_version(greenroom):
 
     assert files(greenroom.folder / "site/greenroom") == files(ROOT / "python/greenroom")
     version = greenroom.run("--version").stdout.split()[-1]
-    assert (greenroom.folder / f"site/greenroom-{version}.dist-info").exists()
+    metadata = (greenroom.folder / f"site/greenroom-{version}.dist-info/METADATA").read_text()
+    assert re.findall(r"(?m)^Requires-Dist: (\w+)[^;\n]*$", metadata) == ["numpy", "xxhash"]
 
 
 def example(greenroom, name, *arguments):

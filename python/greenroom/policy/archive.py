@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import PolicyError
+from .checksum import find_xxh3
 
 Array = NDArray[Any]
 
@@ -17,7 +18,7 @@ _NEWEST_VERSION = 1
 
 
 def read_archive(data: bytes, kind: str) -> tuple[dict[str, str], dict[str, Array]]:
-    """Returns the metadata and the tensors. The checksum is verified if xxhash is installed."""
+    """Returns the metadata and the tensors, once their checksum is verified."""
     start = 8 + int.from_bytes(data[:8], "little")
     if start > len(data):
         raise PolicyError("not a safetensors file, or cut short")
@@ -39,10 +40,7 @@ def read_archive(data: bytes, kind: str) -> tuple[dict[str, str], dict[str, Arra
 
 
 def _verify(metadata: dict[str, str], tensors: dict[str, Array]) -> None:
-    try:
-        from xxhash import xxh3_64_intdigest
-    except ImportError:
-        return
+    xxh3 = find_xxh3()
     parts = [
         text.encode()
         for key in sorted(metadata.keys() - {"checksum"})
@@ -52,6 +50,6 @@ def _verify(metadata: dict[str, str], tensors: dict[str, Array]) -> None:
         parts += [name.encode(), f"{tensor.dtype}{list(tensor.shape)}".encode(), tensor.tobytes()]
     checksum = 0
     for part in parts:
-        checksum = xxh3_64_intdigest(part, checksum)
+        checksum = xxh3(part, checksum)
     if f"{checksum:016x}" != metadata.get("checksum"):
         raise PolicyError("the checksum does not match the contents")

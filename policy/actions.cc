@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace greenroom {
 
@@ -40,6 +41,20 @@ void ToEnvironmentActions(const std::vector<Space>& spaces, const Columns& polic
       }
     }
   }
+}
+
+double ToNative(const Space& box, size_t element, float action) {
+  if (!box.native) return action;
+  const double value = box.native->whole() ? std::nearbyint(action) : action;
+  return std::min(std::max(value, box.native->Low(element)), box.native->High(element));
+}
+
+float ToNativeFloat(const Space& box, size_t element, float action) {
+  if (!box.native) return action;
+  constexpr double kMost = std::numeric_limits<float>::max();
+  const auto near = static_cast<float>(std::clamp(ToNative(box, element, action), -kMost, kMost));
+  if (near > box.native->High(element)) return std::nextafter(near, -INFINITY);
+  return near < box.native->Low(element) ? std::nextafter(near, INFINITY) : near;
 }
 
 }  // namespace greenroom

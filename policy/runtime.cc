@@ -2,6 +2,7 @@
 #include "greenroom/runtime.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/core/bounded_read.h"
 #include "common/core/kernels.h"
@@ -79,6 +80,27 @@ int64_t EnvironmentsOf(const Options& options) {
   return options.environments;
 }
 
+// A batch of a box's actions, in each type that a caller may ask for.
+struct BoxActions {
+  void Set(const Space& box, std::span<const float> actions) {
+    constexpr double kMostWhole = 0x1p63 - 1024;  // The last double that an int64 holds.
+    const size_t width = ElementCount(box.type.shape);
+    floats.resize(actions.size());
+    doubles.resize(actions.size());
+    integers.resize(box.native && box.native->whole() ? actions.size() : 0);
+    for (size_t i = 0; i < actions.size(); ++i) {
+      floats[i] = ToNativeFloat(box, i % width, actions[i]);
+      doubles[i] = ToNative(box, i % width, actions[i]);
+    }
+    for (size_t i = 0; i < integers.size(); ++i)
+      integers[i] = static_cast<int64_t>(std::fmin(std::fmax(doubles[i], -0x1p63), kMostWhole));
+  }
+
+  std::vector<float> floats;
+  std::vector<double> doubles;
+  std::vector<int64_t> integers;  // Empty unless the box is one of integers.
+};
+
 }  // namespace
 
 class Policy::State {
@@ -93,6 +115,7 @@ class Policy::State {
         policy_(size_, options.sample ? LocalPolicy::Mode::kSample : LocalPolicy::Mode::kLikeliest),
         observations_(Allocate(Batched(SchemaOf(spec().observations), {size_}))),
         actions_(Allocate(Batched(SchemaOf(spec().actions), {size_}))),
+        boxes_(spec().actions.size()),
         observed_(raw_spaces_.size()),
         starts_(size_, 1) {
     Must(policy_.Load(file_));
@@ -131,15 +154,26 @@ class Policy::State {
     }
     values_ = Must(policy_.Act(observations_, starts_));
     ToEnvironmentActions(spec().actions, *values_, actions_);
+    for (size_t i = 0; i < boxes_.size(); ++i) {
+      if (const Space& space = spec().actions[i]; space.kind == Space::Kind::kBox)
+        boxes_[i].Set(space, actions_.at(space.name).As<float>());
+    }
     std::ranges::fill(observed_, 0);
     std::ranges::fill(starts_, 0);
   }
 
-  template <typename T>
-  std::span<const T> Action(std::string_view leaf) const {
-    const Space& space = spec().actions[Chosen(leaf)];
-    CheckType(space, DTypeOf<T>());
-    return actions_.at(space.name).As<T>();
+  std::span<const int64_t> Integers(std::string_view leaf) const {
+    const size_t index = Chosen(leaf);
+    if (!boxes_[index].integers.empty()) return boxes_[index].integers;
+    const Space& space = spec().actions[index];
+    CheckType(space, DType::kInt64);
+    return actions_.at(space.name).As<int64_t>();
+  }
+
+  const BoxActions& Box(std::string_view leaf) const {
+    const size_t index = Chosen(leaf);
+    CheckType(spec().actions[index], DType::kFloat32);
+    return boxes_[index];
   }
 
   std::span<const float> Parameter(std::string_view leaf, size_t index) const {
@@ -176,7 +210,8 @@ class Policy::State {
   const std::vector<Leaf> action_leaves_;
   LocalPolicy policy_;
   Columns observations_;
-  Columns actions_;
+  Columns actions_;  // As in training, where the next observation echoes them unrounded.
+  std::vector<BoxActions> boxes_;    // For each leaf of the action.
   const Columns* values_ = nullptr;  // Of the last Act.
   std::vector<uint8_t> observed_;    // For each of raw_spaces_.
   std::vector<uint8_t> starts_;      // For each environment.
@@ -213,11 +248,15 @@ void Policy::Observe(std::string_view leaf, std::span<const uint8_t> values) {
 void Policy::Act() { state_->Act(); }
 
 std::span<const int64_t> Policy::DiscreteAction(std::string_view leaf) const {
-  return state_->Action<int64_t>(leaf);
+  return state_->Integers(leaf);
 }
 
 std::span<const float> Policy::ContinuousAction(std::string_view leaf) const {
-  return state_->Action<float>(leaf);
+  return state_->Box(leaf).floats;
+}
+
+std::span<const double> Policy::DoubleAction(std::string_view leaf) const {
+  return state_->Box(leaf).doubles;
 }
 
 std::span<const float> Policy::Parameter(std::string_view leaf, size_t index) const {

@@ -1,7 +1,9 @@
 #include "common/core/spec.h"
 
+#include <array>
 #include <cmath>
 #include <limits>
+#include <tuple>
 
 #include "absl/strings/str_join.h"
 
@@ -16,9 +18,10 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr int64_t kMaxElements = int64_t{1} << 26;
 
 // JSON has no infinity, so an open bound is null.
-Json BoundsToJson(const std::vector<float>& bounds) {
+template <typename T>
+Json BoundsToJson(const std::vector<T>& bounds) {
   Json json = Json::array();
-  for (const float bound : bounds) json.push_back(std::isfinite(bound) ? Json(bound) : Json());
+  for (const T bound : bounds) json.push_back(std::isfinite(bound) ? Json(bound) : Json());
   return json;
 }
 
@@ -51,6 +54,12 @@ Json ToJson(const std::vector<Space>& spaces) {
                       {"low", BoundsToJson(space.low)},
                       {"high", BoundsToJson(space.high)}});
     }
+    if (!space.native) continue;
+    Json& native = json.back()["native"];
+    native = {{"dtype", space.native->dtype}, {"shape", space.native->shape}};
+    if (space.kind != Space::Kind::kBox) continue;
+    native["low"] = BoundsToJson(space.native->low);
+    native["high"] = BoundsToJson(space.native->high);
   }
   return json;
 }
@@ -113,12 +122,37 @@ absl::StatusOr<Space> SpaceFromJson(const Json& json) {
   return space;
 }
 
+absl::StatusOr<Space::Native> NativeFromJson(const Space& space, const Json& json) {
+  constexpr std::array<std::string_view, 12> kDtypes = {"bool",   "int8",    "int16",   "int32",
+                                                        "int64",  "uint8",   "uint16",  "uint32",
+                                                        "uint64", "float16", "float32", "float64"};
+  Space::Native native = {.dtype = json.at("dtype").get<std::string>()};
+  GR_ASSIGN_OR_RETURN(native.shape, IntegersAt(json, "shape"));
+  GR_RETURN_IF_ERROR(CheckShape(native.shape));
+  const int64_t elements = ElementCount(space.type.shape);
+  if (std::ranges::count(kDtypes, native.dtype) == 0 || ElementCount(native.shape) != elements) {
+    return Damaged("'", space.name, "' cannot be ", Excerpt(native.dtype), " of that shape");
+  }
+  if (space.kind != Space::Kind::kBox) return native;
+  for (const auto& [key, bounds, open] :
+       {std::tuple("low", &native.low, -kInfinity), std::tuple("high", &native.high, kInfinity)}) {
+    for (const Json& bound : json.at(key))
+      bounds->push_back(bound.is_null() ? open : bound.get<double>());
+    if (bounds->size() != 1 && std::ssize(*bounds) != elements)
+      return Damaged("the native bounds of '", space.name, "' miss its shape");
+  }
+  return native;
+}
+
 absl::StatusOr<std::vector<Space>> SpacesFromJson(const Json& json) {
   if (json.size() > kMaxSpaceLeaves)
     return Damaged("a space has over ", kMaxSpaceLeaves, " leaves");
   std::vector<Space> spaces;
   for (const Json& entry : json) {
     GR_ASSIGN_OR_RETURN(Space space, SpaceFromJson(entry));
+    if (entry.contains("native")) {
+      GR_ASSIGN_OR_RETURN(space.native, NativeFromJson(space, entry.at("native")));
+    }
     if (std::ranges::find(spaces, space.name, &Space::name) != spaces.end()) {
       return Damaged("two leaves of a space are called '", space.name, "'");
     }

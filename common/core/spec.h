@@ -1,6 +1,7 @@
 // What an environment shows and accepts.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,21 @@ namespace greenroom {
 // One leaf of an observation or an action.
 struct Space {
   enum class Kind : uint8_t { kBox, kDiscrete, kMultiDiscrete };
+
+  // A leaf of the action as the environment itself has it, in a dtype or a shape that no column
+  // has.
+  struct Native {
+    bool whole() const { return !dtype.starts_with("float"); }
+    double Low(size_t element) const { return low[low.size() == 1 ? 0 : element]; }
+    double High(size_t element) const { return high[high.size() == 1 ? 0 : element]; }
+    bool operator==(const Native&) const = default;
+
+    std::string dtype;  // As numpy spells it: bool, or an int, a uint or a float with its bits.
+    Shape shape;
+    // A box's own bounds, which float32's may lie just outside.
+    std::vector<double> low;
+    std::vector<double> high;
+  };
 
   static Space Box(std::string name, std::vector<float> low, std::vector<float> high);
   static Space Discrete(std::string name, int64_t count, int64_t start = 0);
@@ -38,6 +54,7 @@ struct Space {
   // The same for each element of a multi-discrete space, which is a vector.
   std::vector<int64_t> counts;
   std::vector<int64_t> starts;
+  std::optional<Native> native;
 };
 
 // The names of the one leaf of a plain observation and a plain action. A leaf of a Dict or a
@@ -62,7 +79,7 @@ std::string ToString(const std::vector<Space>& spaces);
 Schema SchemaOf(const std::vector<Space>& spaces);
 
 // Succeeds if a policy made for `expected` can drive `actual`. Observation bounds do not
-// matter, nor does a mask that the policy has no use for.
+// matter, nor do native forms, nor a mask that the policy has no use for.
 absl::Status CheckCompatible(const EnvSpec& expected, const EnvSpec& actual);
 
 Json ToJson(const EnvSpec& spec);

@@ -68,9 +68,11 @@ class Policy {
   // Chooses actions. Every leaf must have been observed since the last call.
   void Act();
 
-  // What Act chose, valid until it is next called.
+  // What Act chose, valid until it is next called. It lies in the environment's own space. A Box
+  // comes as floats or as doubles, and a Box of integers also from DiscreteAction.
   std::span<const int64_t> DiscreteAction(std::string_view leaf = "action") const;
   std::span<const float> ContinuousAction(std::string_view leaf = "action") const;
+  std::span<const double> DoubleAction(std::string_view leaf = "action") const;
 
   // What it chose from. For a discrete leaf, `index` 0 has a logit or an action value for each
   // choice. For a Gaussian, 0 has the mean and 1 the log of the standard deviation.

@@ -84,6 +84,18 @@ Name ToEnvironment(Model& model, Name action, const Space& space) {
   return model.Reshape(action, space.type.shape);
 }
 
+// As ToNative does it.
+void AddNativeAction(Model& model, Name action, const Space& space, const Space::Native& native) {
+  if (space.kind == Space::Kind::kBox) {
+    action = model.Reshape(action, {ElementCount(space.type.shape)});
+    if (native.whole()) action = model.Apply("Round", {action});
+    action = model.Cast(action, DType::kFloat64);
+    action = model.Apply("Max", {action, model.Constant(Column::Of(native.low))});
+    action = model.Apply("Min", {action, model.Constant(Column::Of(native.high))});
+  }
+  model.AddOutputAs(space.name, action, native.dtype, native.shape);
+}
+
 class Exporter {
  public:
   Exporter(const PolicyFile& policy, Schema types, std::vector<ActionEcho> echoes)
@@ -175,7 +187,11 @@ class Exporter {
       }
       const Name action = ToEnvironment(
           model_, translation->likeliest(model_, values_.at(head.parameters[0]).name, leaf), leaf);
-      model_.AddOutput(leaf.name, action, leaf.type);
+      if (leaf.native) {
+        AddNativeAction(model_, action, leaf, *leaf.native);
+      } else {
+        model_.AddOutput(leaf.name, action, leaf.type);
+      }
       values_[leaf.name] = {action};
     }
     return absl::OkStatus();

@@ -1,6 +1,9 @@
 // The few messages of onnx.proto that a model needs, written straight in protobuf's wire format.
 #include "policy/onnx/model.h"
 
+#include <algorithm>
+#include <array>
+
 #include "common/core/text.h"
 
 namespace greenroom::onnx {
@@ -31,15 +34,15 @@ enum DimensionField : uint8_t { kSize = 1, kSymbol = 2 };
 
 enum AttributeType : uint8_t { kOneInteger = 2, kSomeIntegers = 7 };
 
-int64_t DataTypeOf(DType dtype) {
-  constexpr int64_t kFloat = 1;
-  constexpr int64_t kUint8 = 2;
-  constexpr int64_t kInt64 = 7;
-  constexpr int64_t kDouble = 11;
-  if (dtype == DType::kFloat32) return kFloat;
-  if (dtype == DType::kUint8) return kUint8;
-  return dtype == DType::kInt64 ? kInt64 : kDouble;
+int64_t DataTypeOf(std::string_view dtype) {
+  // In the order of TensorProto.DataType.
+  constexpr std::array<std::string_view, 14> kNames = {
+      "",      "float32", "uint8", "int8",    "uint16",  "int16",  "int32",
+      "int64", "string",  "bool",  "float16", "float64", "uint32", "uint64"};
+  return std::ranges::find(kNames, dtype) - kNames.begin();
 }
+
+int64_t DataTypeOf(DType dtype) { return DataTypeOf(NameOf(dtype)); }
 
 std::string Varint(uint64_t value) {
   std::string bytes;
@@ -55,10 +58,10 @@ std::string Field(uint64_t number, std::string_view bytes) {
   return absl::StrCat(Varint(number << 3 | 2), Varint(bytes.size()), bytes);
 }
 
-std::string ValueInfo(const Name& name, const ColumnType& type) {
+std::string ValueInfo(const Name& name, std::string_view dtype, const Shape& sizes) {
   std::string shape = Field(kDimension, Field(kSymbol, "batch"));
-  for (const int64_t size : type.shape) shape += Field(kDimension, Field(kSize, size));
-  const std::string tensor = Field(kElementType, DataTypeOf(type.dtype)) + Field(kShape, shape);
+  for (const int64_t size : sizes) shape += Field(kDimension, Field(kSize, size));
+  const std::string tensor = Field(kElementType, DataTypeOf(dtype)) + Field(kShape, shape);
   return Field(kValueName, name) + Field(kValueType, Field(kTensorType, tensor));
 }
 
@@ -71,24 +74,32 @@ std::string AttributeMessage(const Attribute& attribute) {
   return message + Field(kAttributeType, kSomeIntegers);
 }
 
-std::string Describe(std::string_view role, const Name& name, const ColumnType& type) {
-  std::string line = absl::StrCat("  ", role, name, ": ", NameOf(type.dtype), "[batch");
-  for (const int64_t size : type.shape) absl::StrAppend(&line, ", ", size);
+std::string Describe(std::string_view role, const Name& name, std::string_view dtype,
+                     const Shape& shape) {
+  std::string line = absl::StrCat("  ", role, name, ": ", dtype, "[batch");
+  for (const int64_t size : shape) absl::StrAppend(&line, ", ", size);
   return line + "]\n";
 }
 
 }  // namespace
 
 Name Model::AddInput(const Name& name, const ColumnType& type) {
-  graph_ += Field(kInput, ValueInfo(name, type));
-  signature_ += Describe("input  ", name, type);
+  graph_ += Field(kInput, ValueInfo(name, NameOf(type.dtype), type.shape));
+  signature_ += Describe("input  ", name, NameOf(type.dtype), type.shape);
   return name;
 }
 
 void Model::AddOutput(const Name& name, const Name& value, const ColumnType& type) {
   AddNode("Identity", {value}, name, {});
-  graph_ += Field(kOutput, ValueInfo(name, type));
-  signature_ += Describe("output ", name, type);
+  graph_ += Field(kOutput, ValueInfo(name, NameOf(type.dtype), type.shape));
+  signature_ += Describe("output ", name, NameOf(type.dtype), type.shape);
+}
+
+void Model::AddOutputAs(const Name& name, const Name& value, std::string_view dtype,
+                        const Shape& shape) {
+  AddNode("Cast", {Reshape(value, shape)}, name, {{"to", DataTypeOf(dtype)}});
+  graph_ += Field(kOutput, ValueInfo(name, dtype, shape));
+  signature_ += Describe("output ", name, dtype, shape);
 }
 
 Name Model::Apply(std::string_view op, const std::vector<Name>& inputs,

@@ -25,6 +25,8 @@ class Model {
  public:
   Name AddInput(const Name& name, const ColumnType& type);
   void AddOutput(const Name& name, const Name& value, const ColumnType& type);
+  // Of any dtype that a Space::Native may have, to which it casts `value`.
+  void AddOutputAs(const Name& name, const Name& value, std::string_view dtype, const Shape& shape);
 
   // Adds one of ONNX's operators, and returns its output.
   Name Apply(std::string_view op, const std::vector<Name>& inputs,

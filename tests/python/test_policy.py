@@ -1,13 +1,16 @@
 """`load_policy`, against the C++ runtime."""
 
+import ctypes
 import json
 import pickle
 import re
+import sys
 
 import numpy as np
 import pytest
 from driver import ROOT
-from greenroom import PolicyError, load_policy
+from greenroom import GreenroomError, PolicyError, load_policy
+from greenroom.policy.checksum import find_xxh3
 from greenroom.policy.heads import HEADS
 from greenroom.policy.ops import OPS
 from greenroom.worker.spaces import describe
@@ -164,7 +167,7 @@ def test_a_trained_policy_with_its_previous_step_agrees_with_eval(greenroom, arg
         *("previous_action=true", "previous_reward=true"),
     )
     space = Witness(**arguments).action_space
-    policy, state = load_policy("run", action_space=space), None
+    policy, state = load_policy("run"), None
     for observation, info, reward, first, expected in witness(greenroom, "run"):
         action, state = policy.predict(
             observation, state, first, True, info.get("action_mask"), previous_reward=reward
@@ -231,6 +234,24 @@ def test_bad_input_is_named(everything):
         policy.predict(np.zeros(3))
     with pytest.raises(ValueError, match="a batch of 2"):
         policy.predict({key: np.stack([part] * 2) for key, part in seen.items()}, state)
+
+
+def test_the_checksum_is_never_skipped(tmp_path, monkeypatch):
+    whole = (DATA / "run-v1/policy.safetensors").read_bytes()
+    (tmp_path / "damaged").write_bytes(whole[:-2] + bytes([whole[-2] ^ 1]) + whole[-1:])
+    monkeypatch.setitem(sys.modules, "xxhash", None)
+    find_xxh3.cache_clear()
+    load_policy(DATA / "run-v1")
+    with pytest.raises(PolicyError, match="checksum does not match"):
+        load_policy(tmp_path / "damaged")
+
+    def absent(name):
+        raise OSError(name)
+
+    monkeypatch.setattr(ctypes, "CDLL", absent)
+    find_xxh3.cache_clear()
+    with pytest.raises(GreenroomError, match="pip install xxhash"):
+        load_policy(DATA / "run-v1")
 
 
 def test_a_damaged_or_newer_file_is_refused(everything):

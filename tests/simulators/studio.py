@@ -34,6 +34,14 @@ def action_spaces():
             gears=spaces.MultiDiscrete([2, 4, 3], start=[-1, 5, 0]),
             thrust=spaces.Box(np.float32([0, 0, -np.inf]), np.float32([4, np.inf, np.inf])),
         ),
+        # No column has these dtypes and shapes, and no float32 these bounds.
+        "native": spaces.Dict(
+            flags=spaces.MultiBinary([2, 2]),
+            gears=spaces.MultiDiscrete([[2, 3]], np.int32, start=[[-1, 5]]),
+            half=spaces.Box(-0.3, 0.3, (1,), np.float16),
+            narrow=spaces.Box(np.array([-0.1, 0.7]), np.array([0.1, 0.7]), dtype=np.float64),
+            steps=spaces.Box(-3, 4, (2, 1), np.int16),
+        ),
     }
 
 

@@ -13,6 +13,27 @@ Array = Any
 _AS_GOOD_AS_INFINITE = 1e30
 
 
+def _bounds(entry: dict[str, Any], dtype: Any) -> list[Array]:
+    return [
+        np.array([unbounded if x is None else x for x in entry.get(key, [])], dtype)
+        for key, unbounded in (("low", -np.inf), ("high", np.inf))
+    ]
+
+
+class Native:
+    """A leaf of the action as the environment has it, where no column has its dtype or shape."""
+
+    def __init__(self, entry: dict[str, Any]) -> None:
+        self.dtype, self.shape = np.dtype(entry["dtype"]), tuple(entry["shape"])
+        self.low, self.high = _bounds(entry, np.float64)
+
+    def convert(self, actions: Array) -> Array:
+        if self.low.size:
+            flat = actions.reshape(len(actions), -1).astype(np.float64)
+            actions = (flat if self.dtype.kind == "f" else np.rint(flat)).clip(self.low, self.high)
+        return actions.astype(self.dtype).reshape(-1, *self.shape)
+
+
 class Leaf:
     """One entry of a policy file's `spaces`. A discrete one has `counts` and `starts`."""
 
@@ -23,10 +44,8 @@ class Leaf:
         self.counts: list[int] = [entry["count"]] if "count" in entry else entry.get("counts", [])
         self.starts = np.array(entry.get("starts", entry.get("start", 0)))
         self.shape: tuple[int, ...] = tuple(entry.get("shape", self.starts.shape))
-        self.low, self.high = (
-            np.array([unbounded if x is None else x for x in entry.get(key, [])], np.float32)
-            for key, unbounded in (("low", -np.inf), ("high", np.inf))
-        )
+        self.low, self.high = _bounds(entry, np.float32)
+        self.native = Native(entry["native"]) if "native" in entry else None
 
     def batch_size(self, value: Array) -> int | None:
         """None for a single value. A MultiDiscrete may have any shape: its own is not kept."""

@@ -32,8 +32,8 @@ def load_policy(
 ) -> Policy:
     """Reads a policy file, or a run folder's "latest", "best" or numbered checkpoint.
 
-    With the environment's `action_space`, actions get its very shapes and dtypes. That matters only
-    for a Box of integers, or a MultiDiscrete or MultiBinary that is not a vector.
+    Actions have the shapes, dtypes and bounds of the space that it was trained on, or else those of
+    `action_space`.
     """
     file, numbered = Path(path), checkpoint not in ("latest", "best")
     if not file.is_dir():
@@ -163,6 +163,9 @@ class Policy:
         kept |= {name: action.copy() for name, action in zip(self._echoes, actions.values())}
         if self._action_space is not None:
             return fitted("action", actions, self._action_space, batch), kept or None
+        for leaf in self._actions:
+            if leaf.native:
+                actions[leaf.name] = leaf.native.convert(actions[leaf.name])
         if not batch:
             actions = {name: action[0] for name, action in actions.items()}
         return nested("action", actions), kept or None

@@ -14,10 +14,10 @@ from .channel import SetupError
 MASK = "obs/action_mask"
 
 
-def describe_bounds(bounds: Any) -> list[float | None]:
+def describe_bounds(bounds: Any, dtype: Any = np.float32) -> list[float | None]:
     """JSON has no infinity, so an open bound is None."""
     with np.errstate(over="ignore"):
-        flat = np.asarray(bounds).astype(np.float32).ravel()
+        flat = np.asarray(bounds).astype(dtype).ravel()
     if (flat == flat[:1]).all():
         flat = flat[:1]
     return [bound if math.isfinite(bound) else None for bound in flat.tolist()]
@@ -74,8 +74,28 @@ def describe_leaf(name: str, space: Any) -> dict[str, Any]:
     )
 
 
+def describe_native(space: Any) -> dict[str, Any]:
+    """The key "native", for a leaf of the action whose dtype or shape is not its column's."""
+    is_box = isinstance(space, gymnasium.spaces.Box)
+    if space.dtype == (np.float32 if is_box else np.int64) and (is_box or len(space.shape) < 2):
+        return {}
+    dtype = space.dtype.name if space.dtype.itemsize <= 8 else "float64"
+    native = {"dtype": dtype, "shape": [int(size) for size in space.shape]}
+    for key, inwards in (("low", 1), ("high", -1)) if is_box else ():
+        exact = getattr(space, key).astype(np.longdouble)
+        near = exact.astype(np.float64)  # Which the largest int64, for one, is not.
+        inside = np.where(
+            near * inwards < exact * inwards, np.nextafter(near, inwards * np.inf), near
+        )
+        native[key] = describe_bounds(inside, np.float64)
+    return {"native": native}
+
+
 def describe_space(root: str, space: Any) -> list[dict[str, Any]]:
-    return [describe_leaf(name, leaf) for name, _, leaf in leaves(root, space)]
+    return [
+        describe_leaf(name, leaf) | (describe_native(leaf) if root == "action" else {})
+        for name, _, leaf in leaves(root, space)
+    ]
 
 
 def choice_counts(action_space: Any) -> list[int]:

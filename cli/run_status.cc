@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_format.h"
 
+#include "common/core/save_failure.h"
 #include "common/core/text.h"
 
 namespace greenroom {
@@ -41,11 +42,29 @@ Json ProcessToJson(const v1::ProcessInfo& process) {
 
 }  // namespace
 
+std::vector<std::string> ReadSaveErrors(const RunFolder& folder) {
+  FileSystem& files = folder.files();
+  std::vector<Path> savers = {folder.path()};
+  for (const auto& [parent, prefix] :
+       {std::pair(folder.path() / "replay", ""), std::pair(folder.path(), "replay-")}) {
+    for (const std::string& name : files.List(parent).value_or(std::vector<std::string>())) {
+      if (name.starts_with(prefix)) savers.push_back(parent / name);
+    }
+  }
+  std::vector<std::string> errors;
+  for (const Path& saver : savers) {
+    if (const auto error = LastSaveFailure(files, saver)) errors.push_back(*error);
+  }
+  return errors;
+}
+
 absl::StatusOr<v1::RunStatus> ReadStoredStatus(const RunFolder& folder) {
   GR_RETURN_IF_ERROR(folder.Check());
   v1::RunStatus status;
   status.set_state(folder.IsFinished() ? "finished" : "stopped");
   status.set_bottleneck("none");
+  for (const std::string& error : ReadSaveErrors(folder)) status.add_save_errors(error);
+  status.set_failed_saves(status.save_errors_size());
   try {
     const Json json = LastWord(folder);
     status.set_env_steps(json.value("env_steps", int64_t{0}));
@@ -84,6 +103,10 @@ std::string Describe(const v1::RunStatus& status) {
   if (status.has_seconds_left())
     absl::StrAppend(&text, "  ", FormatDuration(status.seconds_left()), " left");
   if (!status.waiting_for().empty()) absl::StrAppend(&text, "  waiting for ", status.waiting_for());
+  if (!status.save_errors().empty()) {
+    absl::StrAppend(&text, "  ", FormatCount(status.failed_saves()),
+                    status.failed_saves() == 1 ? " save" : " saves", " failed");
+  }
   return text;
 }
 
@@ -96,7 +119,10 @@ Json ToJson(const v1::RunStatus& status) {
                {"steps_per_second", status.steps_per_second()},
                {"train_seconds", status.train_seconds()},
                {"actors", status.actors()},
-               {"bottleneck", status.bottleneck()}};
+               {"bottleneck", status.bottleneck()},
+               {"failed_saves", status.failed_saves()},
+               {"save_errors", Json::array()}};
+  for (const std::string& error : status.save_errors()) json["save_errors"].push_back(error);
   if (status.has_useful_actors()) json["useful_actors"] = status.useful_actors();
   if (status.has_mean_return()) json["mean_return"] = status.mean_return();
   if (status.has_eval_return()) json["eval_return"] = status.eval_return();

@@ -9,6 +9,7 @@
 #include "cli/learner_client.h"
 #include "cli/role_flags.h"
 #include "common/core/clock.h"
+#include "common/core/save_failure.h"
 
 namespace greenroom {
 namespace {
@@ -28,6 +29,9 @@ absl::Status ShowStatus(const Arguments& arguments) {
     return absl::OkStatus();
   }
   std::cout << status->state() << ": " << Describe(*status) << "\n";
+  for (const std::string& error : status->save_errors()) std::cout << error << "\n";
+  if (status->save_errors().empty() && status->failed_saves() > 0)
+    std::cout << "Saves that failed: " << status->failed_saves() << ". The latest succeeded.\n";
   if (status->state() == "running") {
     std::cout << "bottleneck: " << status->bottleneck() << "\n";
     if (!status->advice().empty()) std::cout << status->advice() << "\n";
@@ -58,6 +62,10 @@ absl::Status Stop(const Arguments& arguments, const std::stop_token& stop) {
   for (auto status = learner.GetStatus(kTimeoutSeconds);
        status.ok() && status->state() == "running"; status = learner.GetStatus(kTimeoutSeconds)) {
     if (!Sleep(0.05, stop)) return absl::OkStatus();
+  }
+  if (NamesFolder(arguments.target)) {
+    if (const auto error = LastSaveFailure(Disk(), arguments.target))
+      return Failed("the run has stopped, but ", *error);
   }
   std::cout << "The run has stopped.\n";
   return absl::OkStatus();

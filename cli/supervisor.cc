@@ -10,6 +10,7 @@
 #include "cli/console.h"
 #include "cli/crew.h"
 #include "cli/learner_client.h"
+#include "cli/run_status.h"
 #include "common/core/clock.h"
 #include "common/core/json.h"
 
@@ -47,8 +48,9 @@ class Supervisor {
       return fault;
     }
     // SIGTERM can reach a learner that has not yet begun, and so has nothing to save.
-    if (exit.clean() || exit.signal == SIGTERM) return absl::OkStatus();
+    if (exit.clean() || exit.signal == SIGTERM) return CheckShardsSaved();
     std::string message = learner().LastError();
+    if (message.empty()) message = SaveErrors();
     if (message.empty())
       message = absl::StrCat("the learner ", exit.ToString(), ". ", learner().LastLines());
     return exit.code == 2 ? Invalid(message)
@@ -57,6 +59,18 @@ class Supervisor {
 
  private:
   Child& learner() { return crew_.learner(); }
+
+  // A full disk takes no log either.
+  std::string SaveErrors() const { return absl::StrJoin(ReadSaveErrors(folder_), "; "); }
+
+  absl::Status CheckShardsSaved() {
+    for (Child& child : crew_.children()) {
+      if (child.role() != Child::Role::kShard || child.Wait(0).value_or(Exit()).code != 1) continue;
+      const std::string errors = SaveErrors();
+      return Failed(child.name(), ": ", errors.empty() ? child.LastLines() : errors);
+    }
+    return absl::OkStatus();
+  }
 
   // Returns when the learner exits by its own choice, or there is a reason to stop it.
   absl::Status Watch(const std::stop_token& stop) {

@@ -240,8 +240,7 @@ absl::Status Learner::Housekeep() {
     GR_RETURN_IF_ERROR(CollectUntil(0));
     // The disk may have room by the next time.
     const absl::Status saved = Save();
-    reporter_.NoteSave(saved.ok());
-    LOG_IF(WARNING, !saved.ok()) << "no checkpoint was saved: " << saved.message();
+    LOG_IF(WARNING, !saved.ok()) << saved.message();
   }
   return absl::OkStatus();
 }
@@ -253,15 +252,19 @@ absl::Status Learner::WriteMetrics() {
 }
 
 absl::Status Learner::Save() {
+  absl::Status saved = Within("no checkpoint was saved", WriteCheckpoint());
+  reporter_.NoteSave(saved);
   last_save_time_ = Now();
+  return saved;
+}
+
+absl::Status Learner::WriteCheckpoint() {
   if (unsaved_best_ != nullptr)
     GR_RETURN_IF_ERROR(checkpoints_.SaveBest(*unsaved_best_, progress_.best_score));
   unsaved_best_ = nullptr;
   GR_ASSIGN_OR_RETURN(Columns trainer, trainer_->Save());
-  GR_RETURN_IF_ERROR(checkpoints_.Save({progress_, *policy_, std::move(trainer), cluster_.Save()},
-                                       config_.checkpoint.keep));
-  last_save_time_ = Now();
-  return absl::OkStatus();
+  return checkpoints_.Save({progress_, *policy_, std::move(trainer), cluster_.Save()},
+                           config_.checkpoint.keep);
 }
 
 absl::Status Learner::End(absl::Status outcome) {

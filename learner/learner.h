@@ -51,6 +51,7 @@ class Learner {
   absl::Status Housekeep();
   absl::Status WriteMetrics();
   absl::Status Save();
+  absl::Status WriteCheckpoint();
   absl::Status End(absl::Status outcome);
   std::optional<double> Score() const { return progress_.Score(config_.eval.every_steps > 0); }
   void UpdateClocks();

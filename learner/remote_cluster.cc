@@ -253,6 +253,7 @@ absl::Status RemoteCluster::WelcomeShard(MemberId id, v1::Welcome& welcome) cons
   if (config_.algorithm->off_policy()) {
     welcome.set_tables_yaml(
         ToYaml(TableSet{{kTransitionTable, config_.ShardTable(config_.replay.shards)}}));
+    welcome.set_shards(config_.replay.shards);
     welcome.set_seed(
         DeriveSeed({SeedFor(config_, kSeedReplay, incarnation_), static_cast<uint64_t>(id)}));
     return absl::OkStatus();

@@ -30,6 +30,7 @@ struct Report {
   double busy_seconds = 0;          // This learner's.
   std::optional<double> save_time;  // Of its last checkpoint, or of its start.
   int64_t failed_saves = 0;
+  std::string save_error;   // Why the last one failed, if it did.
   std::string stop_reason;  // Empty while it trains.
   std::string device;
   std::string waiting_for;  // Empty unless the learner has been waiting for a while.

@@ -4,6 +4,7 @@
 #include "absl/strings/str_split.h"
 
 #include "common/core/clock.h"
+#include "common/core/save_failure.h"
 #include "learner/advice.h"
 
 namespace greenroom {
@@ -50,9 +51,11 @@ void Reporter::Begin(const Plan& plan, std::string device) {
   line_is_torn_ = !DropTornLines(folder_).ok();
 }
 
-void Reporter::NoteSave(bool saved) {
-  if (saved) report_.save_time = Now();
-  report_.failed_saves += saved ? 0 : 1;
+void Reporter::NoteSave(const absl::Status& outcome) {
+  if (outcome.ok()) report_.save_time = Now();
+  report_.failed_saves += outcome.ok() ? 0 : 1;
+  report_.save_error = outcome.message();
+  greenroom::NoteSave(folder_.files(), folder_.path(), outcome);
 }
 
 void Reporter::NoteLag(int64_t lag) {

@@ -19,7 +19,7 @@ class Reporter {
   void Begin(const Plan& plan, std::string device);
   void NoteLag(int64_t lag);
   void NoteDrawing(double seconds) { drawing_seconds_ += seconds; }
-  void NoteSave(bool saved);
+  void NoteSave(const absl::Status& outcome);
   void NoteBusy(double seconds);  // A batch has been learned from, in so long.
 
   void MakeLineDue() { line_time_ = -config_.report_seconds; }

@@ -48,6 +48,13 @@ v1::RunStatus LearnerService::Status() {
   if (cluster_ != nullptr) {
     for (const v1::ProcessInfo& process : cluster_->Processes()) *status.add_processes() = process;
   }
+  status.set_failed_saves(report.failed_saves);
+  if (!report.save_error.empty()) status.add_save_errors(report.save_error);
+  for (const v1::ProcessInfo& process : status.processes()) {
+    const v1::Vitals& vitals = process.vitals();
+    status.set_failed_saves(status.failed_saves() + vitals.failed_saves());
+    if (!vitals.save_error().empty()) status.add_save_errors(vitals.save_error());
+  }
   return status;
 }
 

@@ -1,6 +1,7 @@
 greenroom_library(greenroom_tables PCH base
-  SOURCES chunk_pack.cc mixing.cc queue_table.cc selector.cc snapshot_store.cc snapshotter.cc
-          stored_chunk.cc table.cc table_image.cc table_options.cc table_state.cc
+  SOURCES chunk_pack.cc mixing.cc queue_table.cc reshard.cc selector.cc shard_folders.cc
+          snapshot_store.cc snapshotter.cc stored_chunk.cc table.cc table_image.cc table_options.cc
+          table_state.cc
   PUBLIC greenroom_core
   PRIVATE zstd::libzstd)
 

@@ -57,8 +57,9 @@ absl::Status RunReplay(const MemberFlags& member, const ListenFlags& listen,
     if (!welcome.tables_yaml().empty()) {
       GR_ASSIGN_OR_RETURN(tables, ParseTables(welcome.tables_yaml(), "the learner's tables"));
     }
-    GR_ASSIGN_OR_RETURN(Tables restored,
-                        snapshots->Restore(tables, welcome.run_id(), welcome.seed(), stop));
+    GR_ASSIGN_OR_RETURN(
+        Tables restored,
+        snapshots->Restore(tables, welcome.run_id(), welcome.seed(), stop, welcome.shards()));
     snapshots->Watch(service.Configure(queues, tables, welcome.seed(), std::move(restored)));
     v1::MemberMessage ready;
     ready.mutable_ready();
@@ -69,8 +70,11 @@ absl::Status RunReplay(const MemberFlags& member, const ListenFlags& listen,
     return absl::OkStatus();
   };
   return Serve(service, *snapshots, listen, [&](const v1::ProcessInfo& process) {
-    return RunMember(member, process, stop, work,
-                     [&](v1::Vitals& vitals) { service.Probe(vitals); });
+    return RunMember(member, process, stop, work, [&](v1::Vitals& vitals) {
+      service.Probe(vitals);
+      vitals.set_failed_saves(snapshots->failures());
+      vitals.set_save_error(snapshots->failure().message());
+    });
   });
 }
 

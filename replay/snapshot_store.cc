@@ -27,8 +27,10 @@ struct FileKind {
     return ours ? number : 0;
   }
 
-  absl::StatusOr<Archive> Read(FileSystem& files, const Path& folder, int64_t number) const {
-    const absl::StatusOr<std::string> bytes = files.Read(folder / Name(number), max_bytes);
+  absl::StatusOr<Archive> Read(FileSystem& files, const Path& folder, int64_t number,
+                               std::string_view suffix = "") const {
+    const absl::StatusOr<std::string> bytes =
+        files.Read(folder / absl::StrCat(Name(number), suffix), max_bytes);
     if (absl::IsNotFound(bytes.status())) return Damaged("it is missing");
     if (absl::IsOutOfRange(bytes.status())) return Damaged(bytes.status().message());
     GR_RETURN_IF_ERROR(bytes.status());
@@ -42,6 +44,8 @@ struct FileKind {
 
 constexpr FileKind kIndex = {"index-", {"greenroom.snapshot", 1}, size_t{64} << 30};
 constexpr FileKind kPack = {"pack-", {"greenroom.snapshot_pack", 1}, size_t{4} << 30};
+
+constexpr const char* kStaged = ".staged";
 
 // Packs are rewritten once they hold this many chunks for each that is still in use.
 constexpr int64_t kMostWaste = 4;
@@ -74,7 +78,7 @@ absl::StatusOr<std::optional<TableImage>> SnapshotStore::Load(const std::stop_to
   GR_ASSIGN_OR_RETURN(const std::vector<std::string> names, files_.List(folder_));
   Damage damage;
   for (const std::string& name : names) {
-    for (const char* suffix : {"", ".damaged"}) {
+    for (const char* suffix : {"", ".damaged", kStaged}) {
       last_number_ =
           std::max({last_number_, kIndex.Number(name, suffix), kPack.Number(name, suffix)});
     }
@@ -130,8 +134,22 @@ absl::StatusOr<std::optional<TableImage>> SnapshotStore::Load(const std::stop_to
   return std::move(chosen->image);
 }
 
-absl::StatusOr<SnapshotStore::Index> SnapshotStore::ReadIndex(int64_t number) const {
-  GR_ASSIGN_OR_RETURN(Archive archive, kIndex.Read(files_, folder_, number));
+absl::StatusOr<TableImage> SnapshotStore::Peek() const {
+  if (!files_.Exists(folder_)) return TableImage();
+  GR_ASSIGN_OR_RETURN(const std::vector<std::string> names, files_.List(folder_));
+  for (const std::string& name : std::views::reverse(names)) {
+    if (kIndex.Number(name) == 0) continue;
+    absl::StatusOr<Index> index = ReadIndex(kIndex.Number(name));
+    if (absl::IsDataLoss(index.status())) continue;
+    GR_RETURN_IF_ERROR(Within((folder_ / name).string(), index.status()));
+    return std::move(index->image);
+  }
+  return TableImage();
+}
+
+absl::StatusOr<SnapshotStore::Index> SnapshotStore::ReadIndex(int64_t number,
+                                                              std::string_view suffix) const {
+  GR_ASSIGN_OR_RETURN(Archive archive, kIndex.Read(files_, folder_, number, suffix));
   if (const std::string& owner = archive.metadata["run_id"]; owner != run_id_) {
     return Invalid("it is a snapshot of ", Owner(owner), ", and this is ", Owner(run_id_),
                    "; choose another --dir");
@@ -228,6 +246,17 @@ std::vector<SnapshotStore::Place> SnapshotStore::PlacesToKeep(const StoredChunks
 absl::Status SnapshotStore::Write(const TableImage& image) {
   std::vector<Place> places = PlacesToKeep(image.chunks);
   Packs packs;
+  GR_RETURN_IF_ERROR(WritePacks(image.chunks, image.row_schema, places, packs));
+  GR_RETURN_IF_ERROR(WriteIndex(image, places, packs, ""));
+  kept_[last_number_] = packs;
+  while (kept_.size() > kKept) kept_.erase(kept_.begin());
+  Remember(image.chunks, places, std::move(packs));
+  return absl::OkStatus();
+}
+
+// Writes the chunks that have no place yet, and adds every chunk's pack to `packs`.
+absl::Status SnapshotStore::WritePacks(const StoredChunks& all, const Schema& row_schema,
+                                       std::vector<Place>& places, Packs& packs) {
   for (size_t next = 0; next < places.size();) {
     StoredChunks chunks;
     const int64_t number = last_number_ + 1;
@@ -237,16 +266,20 @@ absl::Status SnapshotStore::Write(const TableImage& image) {
         continue;
       }
       places[next] = {number, std::ssize(chunks)};
-      bytes += chunks.emplace_back(image.chunks[next])->bytes();
+      bytes += chunks.emplace_back(all[next])->bytes();
     }
     if (chunks.empty()) break;
     const Pack pack = {static_cast<int64_t>(UniqueId() >> 1), std::ssize(chunks)};
     packs[++last_number_] = pack;
     GR_RETURN_IF_ERROR(files_.WriteDurably(
         folder_ / kPack.Name(number), EncodeArchive(kPack.format, {{"id", absl::StrCat(pack.id)}},
-                                                    ChunkPack::Encode(chunks, image.row_schema))));
+                                                    ChunkPack::Encode(chunks, row_schema))));
   }
+  return absl::OkStatus();
+}
 
+absl::Status SnapshotStore::WriteIndex(const TableImage& image, const std::vector<Place>& places,
+                                       const Packs& packs, std::string_view suffix) {
   Columns columns = EncodeItems(image);
   std::vector<int64_t> numbers;
   for (const auto& [number, pack] : packs)
@@ -255,13 +288,40 @@ absl::Status SnapshotStore::Write(const TableImage& image) {
   numbers.clear();
   for (const Place& place : places) numbers.insert(numbers.end(), {place.pack, place.index});
   columns["places"] = MatrixOf(numbers, 2);
-  GR_RETURN_IF_ERROR(
-      files_.WriteDurably(folder_ / kIndex.Name(++last_number_),
-                          EncodeArchive(kIndex.format, {{"run_id", run_id_}}, columns)));
-  kept_[last_number_] = packs;
-  while (kept_.size() > kKept) kept_.erase(kept_.begin());
-  Remember(image.chunks, places, std::move(packs));
-  return absl::OkStatus();
+  return files_.WriteDurably(folder_ / absl::StrCat(kIndex.Name(++last_number_), suffix),
+                             EncodeArchive(kIndex.format, {{"run_id", run_id_}}, columns));
+}
+
+absl::StatusOr<std::vector<SnapshotStore::Place>> SnapshotStore::StageChunks(
+    const StoredChunks& chunks, const Schema& row_schema) {
+  CHECK(loaded_);
+  std::vector<Place> places(chunks.size());
+  GR_RETURN_IF_ERROR(WritePacks(chunks, row_schema, places, staged_));
+  return places;
+}
+
+absl::Status SnapshotStore::StageIndex(const TableImage& image, const std::vector<Place>& places) {
+  CHECK(loaded_);
+  return WriteIndex(image, places, staged_, kStaged);
+}
+
+absl::Status SnapshotStore::CommitStaged() {
+  GR_ASSIGN_OR_RETURN(const std::vector<std::string> names, files_.List(folder_));
+  for (const std::string& name : names) {
+    const int64_t number = kIndex.Number(name, kStaged);
+    if (number == 0) continue;
+    const Path file = folder_ / name;
+    GR_ASSIGN_OR_RETURN(const Index index, Within(file.string(), ReadIndex(number, kStaged)));
+    kept_ = {{number, index.packs}};
+    GR_RETURN_IF_ERROR(Sweep());
+    // A copy, since a power cut during a rename might leave neither name.
+    if (!index.image.items.empty()) {
+      GR_ASSIGN_OR_RETURN(const std::string bytes, files_.Read(file, kIndex.max_bytes));
+      GR_RETURN_IF_ERROR(files_.WriteDurably(folder_ / kIndex.Name(number), bytes));
+    }
+    GR_RETURN_IF_ERROR(files_.Remove(file));
+  }
+  return files_.Sync(folder_);
 }
 
 void SnapshotStore::Remember(const StoredChunks& chunks, const std::vector<Place>& places,
@@ -275,9 +335,9 @@ void SnapshotStore::Remember(const StoredChunks& chunks, const std::vector<Place
 absl::Status SnapshotStore::Sweep() const {
   GR_ASSIGN_OR_RETURN(const std::vector<std::string> names, files_.List(folder_));
   for (const std::string& name : names) {
-    const int64_t number = kIndex.Number(name);
+    const int64_t number = std::max(kIndex.Number(name), kIndex.Number(name, kStaged));
     if ((number != 0 && !kept_.contains(number)) || kIndex.Number(name, ".partial") != 0 ||
-        kPack.Number(name, ".partial") != 0) {
+        kIndex.Number(name, ".staged.partial") != 0 || kPack.Number(name, ".partial") != 0) {
       GR_RETURN_IF_ERROR(files_.Remove(folder_ / name));
     }
   }

@@ -21,6 +21,12 @@ class SnapshotStore {
   static constexpr size_t kKept = 3;
   static constexpr int64_t kPackBytes = int64_t{64} << 20;
 
+  // Where a chunk is.
+  struct Place {
+    int64_t pack = 0;
+    int64_t index = 0;
+  };
+
   // `run_id` is empty for a server that is in no run. A pack ends once it reaches `pack_bytes`.
   SnapshotStore(FileSystem& files, Path folder, std::string run_id, int64_t pack_bytes = kPackBytes)
       : files_(files),
@@ -37,16 +43,26 @@ class SnapshotStore {
   // it, the earlier snapshots stay whole.
   absl::Status Save(const TableImage& image);
 
+  // The newest index that is whole, with null chunks, or an empty image. It changes nothing.
+  absl::StatusOr<TableImage> Peek() const;
+
+  // A staged snapshot is written in parts, after Load, and counts for nothing until it is
+  // committed. So several folders can change together. `image` has a null chunk for each place.
+  absl::StatusOr<std::vector<Place>> StageChunks(const StoredChunks& chunks,
+                                                 const Schema& row_schema);
+  absl::Status StageIndex(const TableImage& image, const std::vector<Place>& places);
+  absl::Status DropStaged() const { return Sweep(); }
+
+  // In place of Load: makes the staged snapshot, if there is one, the folder's only one. An empty
+  // one leaves none. If it is cut off, it must be done again before the folder is read.
+  absl::Status CommitStaged();
+
  private:
   struct Pack {
     int64_t id = 0;  // Random, so that no other file can stand in for it.
     int64_t chunks = 0;
   };
   using Packs = std::map<int64_t, Pack>;  // By number.
-  struct Place {
-    int64_t pack = 0;
-    int64_t index = 0;
-  };
   struct Index {
     TableImage image;
     Packs packs;
@@ -58,7 +74,7 @@ class SnapshotStore {
   };
   using Damage = std::map<Path, std::string>;  // What is wrong with each file.
 
-  absl::StatusOr<Index> ReadIndex(int64_t number) const;
+  absl::StatusOr<Index> ReadIndex(int64_t number, std::string_view suffix = "") const;
   absl::StatusOr<StoredChunks> ReadPack(int64_t number, const Index& index) const;
   // Fills in the chunks of the packs that are whole, and returns whether all are.
   absl::StatusOr<bool> ReadPacks(Index& index, Damage& damage, const std::stop_token& stop) const;
@@ -66,6 +82,10 @@ class SnapshotStore {
 
   std::vector<Place> PlacesToKeep(const StoredChunks& chunks) const;
   absl::Status Write(const TableImage& image);
+  absl::Status WritePacks(const StoredChunks& all, const Schema& row_schema,
+                          std::vector<Place>& places, Packs& packs);
+  absl::Status WriteIndex(const TableImage& image, const std::vector<Place>& places,
+                          const Packs& packs, std::string_view suffix);
   void Remember(const StoredChunks& chunks, const std::vector<Place>& places, Packs packs);
   absl::Status Sweep() const;
 
@@ -77,6 +97,7 @@ class SnapshotStore {
   bool loaded_ = false;
   int64_t last_number_ = 0;        // Of any file that the folder has held.
   std::map<int64_t, Packs> kept_;  // What each index needs, by its number.
+  Packs staged_;
   // As of the last snapshot:
   Packs packs_;
   absl::flat_hash_map<const StoredChunk*, Written> written_;

@@ -1,26 +1,12 @@
 #include "replay/snapshotter.h"
 
 #include "absl/log/log.h"
-#include "absl/strings/ascii.h"
-#include "absl/strings/str_format.h"
 
 #include "common/core/clock.h"
 #include "common/core/folders.h"
+#include "common/core/save_failure.h"
 
 namespace greenroom {
-namespace {
-
-// It has no dot, so it is neither the lock nor a way out of the folder.
-std::string FolderName(std::string_view table) {
-  std::string name;
-  for (const unsigned char c : table) {
-    const bool plain = absl::ascii_isalnum(c) || c == '_' || c == '-';
-    name += plain ? std::string(1, static_cast<char>(c)) : absl::StrFormat("%%%02X", c);
-  }
-  return name;
-}
-
-}  // namespace
 
 absl::StatusOr<std::unique_ptr<Snapshotter>> Snapshotter::Open(const Path& folder,
                                                                FileSystem& files) {
@@ -38,13 +24,18 @@ absl::StatusOr<std::unique_ptr<Snapshotter>> Snapshotter::Open(const Path& folde
 }
 
 absl::StatusOr<Tables> Snapshotter::Restore(const TableSet& tables, const std::string& run_id,
-                                            uint64_t seed, const std::stop_token& stop) {
+                                            uint64_t seed, const std::stop_token& stop,
+                                            int64_t shards) {
   Tables restored;
   if (folder_.empty()) return restored;
+  if (claim_ == nullptr && !tables.empty()) {
+    GR_ASSIGN_OR_RETURN(claim_,
+                        ClaimShardFolder(files_, folder_, tables, {run_id, shards, seed}, stop));
+  }
   GR_RETURN_IF_ERROR(WarnOfUnused(tables));
   for (const auto& [name, options] : tables) {
     if (options.snapshot_seconds == 0 || keepers_.contains(name)) continue;
-    const Path folder = folder_ / FolderName(name);
+    const Path folder = folder_ / TableFolderName(name);
     auto keeper = std::make_shared<Keeper>(Keeper{{files_, folder, run_id}});
     GR_ASSIGN_OR_RETURN(const std::optional<TableImage> image, keeper->store.Load(stop));
     if (image && !watched_.contains(name)) {
@@ -66,7 +57,7 @@ absl::StatusOr<Tables> Snapshotter::Restore(const TableSet& tables, const std::s
 absl::Status Snapshotter::WarnOfUnused(const TableSet& tables) const {
   GR_ASSIGN_OR_RETURN(std::vector<std::string> names, files_.List(folder_));
   for (const auto& [name, options] : tables) {
-    if (options.snapshot_seconds > 0) std::erase(names, FolderName(name));
+    if (options.snapshot_seconds > 0) std::erase(names, TableFolderName(name));
   }
   for (const std::string& name : names) {
     const auto inside = files_.List(folder_ / name).value_or(std::vector<std::string>());
@@ -110,6 +101,13 @@ absl::Status Snapshotter::Finish() {
   return status;
 }
 
+absl::Status Snapshotter::failure() const {
+  const std::lock_guard lock(mutex_);
+  absl::Status first;
+  for (const auto& [name, saved] : last_saves_) first.Update(saved);
+  return first;
+}
+
 void Snapshotter::SaveWhenDue(const std::stop_token& stop) {
   constexpr double kLongestWait = 3600;
   std::unique_lock lock(mutex_);
@@ -137,9 +135,16 @@ absl::Status Snapshotter::Save(const std::string& name, const Entry& entry) {
   const uint64_t changes = entry.table->changes();
   if (keeper.saved.lock() == entry.table && keeper.changes_saved == changes)
     return absl::OkStatus();
-  if (const absl::Status saved = keeper.store.Save(entry.table->Capture()); !saved.ok()) {
+  absl::Status saved = keeper.store.Save(entry.table->Capture());
+  if (!saved.ok()) saved = Failed("no snapshot of table '", name, "' was saved: ", saved.message());
+  {
+    const std::lock_guard lock(mutex_);
+    last_saves_[name] = saved;
+  }
+  NoteSave(files_, folder_, failure());
+  if (!saved.ok()) {
     ++failures_;
-    return Failed("no snapshot of table '", name, "' was saved: ", saved.message());
+    return saved;
   }
   keeper.saved = entry.table;
   keeper.changes_saved = changes;

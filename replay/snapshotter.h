@@ -8,13 +8,14 @@
 #include <string>
 #include <thread>
 
+#include "replay/shard_folders.h"
 #include "replay/snapshot_store.h"
 #include "replay/table.h"
 
 namespace greenroom {
 
 // Keeps a shard's tables in a folder: it restores them, and saves each every snapshot_seconds on a
-// thread of its own. The counts are thread-safe, and the rest is for one thread.
+// thread of its own. The counts and `failure` are thread-safe, and the rest is for one thread.
 class Snapshotter {
  public:
   // Locks `folder`, and fails if another shard has. With an empty path, it does nothing at all.
@@ -22,9 +23,10 @@ class Snapshotter {
                                                            FileSystem& files = Disk());
 
   // Those of `tables` that have a snapshot and have never been watched, as the config wants them.
-  // Fails with kInvalidArgument on a snapshot that the config or the run rules out.
+  // Fails with kInvalidArgument on a snapshot that the config or the run rules out. The first
+  // call takes this shard's part of the run's items, if `shards`, the run's number, has changed.
   absl::StatusOr<Tables> Restore(const TableSet& tables, const std::string& run_id, uint64_t seed,
-                                 const std::stop_token& stop = {});
+                                 const std::stop_token& stop = {}, int64_t shards = 0);
 
   // Saves these from now on. Restore has seen their options.
   void Watch(const Tables& tables);
@@ -37,6 +39,7 @@ class Snapshotter {
 
   int64_t saves() const { return saves_; }
   int64_t failures() const { return failures_; }
+  absl::Status failure() const;  // OK unless some table's last save failed.
 
  private:
   // Only whoever saves uses it.
@@ -60,12 +63,14 @@ class Snapshotter {
   const Path folder_;
   FileSystem& files_;
   std::unique_ptr<FileSystem::Lock> lock_;
+  std::unique_ptr<FileSystem::Lock> claim_;
   std::map<std::string, std::shared_ptr<Keeper>> keepers_;
   Tables watched_;
   std::atomic<int64_t> saves_ = 0;
   std::atomic<int64_t> failures_ = 0;
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
+  std::map<std::string, absl::Status> last_saves_;  // By table.
   std::condition_variable_any rescheduled_;
   bool schedule_is_new_ = false;
   std::map<std::string, Entry> schedule_;

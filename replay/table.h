@@ -21,6 +21,9 @@ namespace greenroom {
 // nothing; a wait that runs out fails with kDeadlineExceeded.
 class Table {
  public:
+  // An item's entry here and in two selectors. It counts towards max_bytes, with the chunks.
+  static constexpr int64_t kBytesToKeepAnItem = 40;
+
   // `options` are as ParseTables accepts them.
   Table(TableOptions options, uint64_t seed);
 
@@ -54,9 +57,6 @@ class Table {
   absl::StatusOr<std::string> Restore(const TableImage& image);
 
  private:
-  // An item's entry here and in two selectors.
-  static constexpr int64_t kBytesToKeepAnItem = 40;
-
   struct Item {
     uint32_t chunk = 0;
     uint32_t position = 0;

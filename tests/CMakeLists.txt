@@ -20,8 +20,9 @@ greenroom_executable(core_tests PCH test
           learner/config_text_test.cc learner/cuda/device_test.cc learner/grant_book_test.cc learner/inference/batcher_test.cc
           learner/learner_test.cc
           policy/exploration_test.cc policy/policy_test.cc
-          replay/queue_table_test.cc replay/selector_test.cc replay/snapshot_store_test.cc
-          replay/snapshotter_test.cc replay/table_image_test.cc replay/table_test.cc
+          replay/queue_table_test.cc replay/selector_test.cc replay/shard_folders_test.cc
+          replay/snapshot_store_test.cc replay/snapshotter_test.cc replay/table_image_test.cc
+          replay/table_test.cc
   PRIVATE greenroom_local greenroom_tables greenroom_test_support hwy::hwy)
 set_property(SOURCE replay/snapshot_store_test.cc
   PROPERTY COMPILE_DEFINITIONS GREENROOM_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")

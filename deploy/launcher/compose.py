@@ -74,6 +74,12 @@ class Compose(NearTarget):
     def shards(self) -> list[str]:
         return [f"replay-{shard}" for shard in range(self.cluster.shards)]
 
+    @property
+    def replay_folders(self) -> list[str]:
+        """Each shard sees them all, to share their items out when the number of shards changes."""
+        stored = (path.name for path in self.run_dir.glob("replay-*/"))
+        return sorted({"replay", *self.shards, *stored})
+
     def compose(self, *words: str) -> list[str]:
         return ["docker", "compose", f"--file={self.file}", *words]
 
@@ -150,8 +156,12 @@ class Compose(NearTarget):
             services["follower"] = self.role("follower", commands.follower(PORT, METRICS_PORT))
             services["follower"]["deploy"]["replicas"] = cluster.learners - 1
         for shard in self.shards:
-            services[shard] = self.role("replay", commands.replay("/data", PORT, METRICS_PORT))
-            services[shard]["volumes"] = [mount(self.run_dir / shard, "/data", writable=True)]
+            command = commands.replay(f"/data/{shard}", PORT, METRICS_PORT)
+            services[shard] = self.role("replay", command)
+            services[shard]["volumes"] = [
+                mount(self.run_dir / name, f"/data/{name}", writable=True)
+                for name in self.replay_folders
+            ]
         for role in ("actor", "evaluator") if cluster.evaluates else ("actor",):
             services[role] = self.role(role, commands.actor(role != "actor", PORT, METRICS_PORT))
         services["actor"]["deploy"]["replicas"] = cluster.actors
@@ -240,7 +250,7 @@ class Compose(NearTarget):
         if not self.image:
             show(self.compose("build", "learner"))
         self.open_run()
-        for name in ("prometheus", *self.shards):
+        for name in ("prometheus", *self.replay_folders):
             (self.run_dir / name).mkdir(exist_ok=True)
         self.cluster.facts["started"] = True
         self.cluster.save()

@@ -117,7 +117,7 @@ def write_tar(contents: Contents, stream: IO[bytes]) -> None:
 
 def pack_run(run_dir: str) -> list[str]:
     """The command that prints a run folder for `fetch_run`."""
-    left = [f"--exclude=./{name}" for name in ("replay-*", "address", "lock")]
+    left = [f"--exclude=./{name}" for name in ("replay", "replay-*", "address", "lock")]
     return ["tar", "-C", run_dir, *left, "-cf", "-", "."]
 
 

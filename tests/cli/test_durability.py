@@ -179,6 +179,28 @@ def test_train_keeps_each_shards_items_for_a_resume(greenroom):
     assert wait_for(restored) >= first["env_steps"] - first["discarded_steps"]
 
 
+def test_replay_comes_back_whole_with_any_number_of_shards(greenroom):
+    full = ("dqn.n_step=1", "replay={capacity: 1200, min_size: 500, samples_per_insert: 1}")
+    greenroom.train(*DQN, *full, "replay.shards=2", "stop.steps=6000")
+
+    def held(count):
+        processes = greenroom.status().get("processes", [])
+        pages = [scrape(p["metrics_url"]) for p in processes if p["role"] == "replay"]
+        items = [page[ITEMS] for page in pages if ITEMS in page]
+        return len(items) == count and items
+
+    # With no actor, all that the shards hold was restored. The launchers' folders are `replay-N`.
+    for count, prefix in [(1, "replay/"), (3, "replay/"), (2, "replay-"), (2, "replay/")]:
+        (greenroom.run_dir / "finished").unlink(missing_ok=True)
+        arguments = [*DQN, *full, f"replay.shards={count}", "stop.steps=1e6"]
+        folders = [f"run/{prefix}{n}" for n in range(count)]
+        roles = [greenroom.start("replay", "--learner", "run", "--dir", own) for own in folders]
+        roles.append(greenroom.start("learner", "config.yaml", *arguments))
+        assert wait_for(lambda count=count: held(count)) == [1200 / count] * count
+        for role in roles:
+            stop(role)
+
+
 def test_a_killed_shard_comes_back_with_its_last_snapshot(greenroom):
     roles = Roles(greenroom)
     roles.learner("replay.snapshot_seconds=0.05")

@@ -194,6 +194,17 @@ def test_the_services_train_and_prometheus_follows_them(user):
     assert user.engine.containers == {}
 
 
+def test_fewer_shards_take_over_the_items_of_the_others(user):
+    user.configure({"target": "compose"}, algorithm="dqn", ppo=None, actors=1, replay={"shards": 2})
+    user.up()
+    user.wait_until(lambda status: status.get("updates"))
+    user.cluster("down")
+    assert list(user.folder.glob("**/replay-1/transitions/index-*"))
+    user.up("--resume", "replay.shards=1")
+    wait_for(lambda: "items out anew" in user.cluster("logs", "replay", "-n", 1000).stdout)
+    wait_for(lambda: not list(user.folder.glob("**/replay-1/transitions/*")))
+
+
 def test_several_learners(user):
     user.up("learners=2")
     assert hosts_of(user.wait_for_group(2), "follower") == ["follower-1"]

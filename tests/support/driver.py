@@ -5,6 +5,7 @@ import os
 import subprocess
 import time
 import urllib.request
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -21,6 +22,17 @@ def wait_for(condition):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.02)
     return value
+
+
+def obstruct(path):
+    """Puts a folder where a run now and then writes a file, so that even root cannot."""
+
+    def place():
+        with suppress(FileExistsError):
+            path.mkdir()
+        return path.is_dir()
+
+    wait_for(place)
 
 
 def is_alive(pid):

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 from browser import Browser
-from driver import wait_for
+from driver import obstruct, wait_for
 from served import dashboard_url, get_json
 
 # A slow simulator leaves the cores to the browser, and makes the actors the bottleneck.
@@ -74,6 +74,18 @@ def test_it_outlasts_a_restart_and_the_end(greenroom, page):
     assert "greenroom dashboard" in notice
     assert page.texts(".state") != ["running"]
     assert points(page) > 0
+
+
+def test_it_shows_saves_that_fail(greenroom, page):
+    greenroom.write_config(CONFIG)
+    page.open(dashboard_url(greenroom.start_training("checkpoint.every_seconds=0.2")))
+    obstacle = greenroom.run_dir / "policy.safetensors.partial"
+    obstruct(obstacle)
+    [notice] = wait_for(lambda: page.texts(".notice.bad"))
+    assert "failed: no checkpoint was saved" in notice
+    wait_for(lambda: page.texts(".notice.bad") != [notice])  # The count rises.
+    obstacle.rmdir()
+    wait_for(lambda: "the latest succeeded" in "".join(page.texts(".notice")))
 
 
 def test_it_copes_with_thousands_of_actors(page, url):

@@ -34,6 +34,8 @@
  * @property {number} [useful_actors]
  * @property {"actors" | "replay" | "learner" | "none"} bottleneck
  * @property {string} [advice]
+ * @property {number} failed_saves
+ * @property {string[]} save_errors One for each process whose last save failed.
  * @property {Process[]} processes
  */
 

@@ -4,7 +4,7 @@ import { watchRuns } from "./api.js";
 import { Curves } from "./curves.js";
 import { byId, html, onPress, show } from "./dom.js";
 import { legend, penOf } from "./legend.js";
-import { bottleneck, heading, totals } from "./overview.js";
+import { bottleneck, failedSaves, heading, totals } from "./overview.js";
 import { processTables } from "./processes.js";
 
 /** @type {import("./api.js").Run[]} */
@@ -35,6 +35,7 @@ function notices() {
     ...runs.map(
       ({ name, error }) => error && html("p", { class: "notice bad" }, `${name}: ${error}`),
     ),
+    ...runs.map(failedSaves),
   ];
 }
 

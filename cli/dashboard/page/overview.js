@@ -36,6 +36,16 @@ export function heading(run, inContact) {
   ];
 }
 
+/** @type {(run: Run) => Child} */
+export function failedSaves({ name, status }) {
+  if (!status?.failed_saves) return false;
+  const errors = status.save_errors;
+  const count = `${name}: ${counted(status.failed_saves, "save")} failed`;
+  return errors.length > 0
+    ? html("p", { class: "notice bad" }, `${count}: ${errors.join("; ")}`)
+    : html("p", { class: "notice" }, `${count}, and the latest succeeded.`);
+}
+
 /** @type {(title: string, value: string, ...notes: Child[]) => HTMLElement} */
 const total = (title, value, ...notes) =>
   html(

@@ -6,6 +6,7 @@ set_property(SOURCE arguments.cc PROPERTY COMPILE_DEFINITIONS GREENROOM_VERSION=
 
 greenroom_library(greenroom_local PCH base
   SOURCES child.cc config_name.cc console.cc dashboard/series.cc inline_cluster.cc preflight.cc
+          log_file.cc log_writer.cc
           spare_cores.cc trust.cc
   PUBLIC greenroom_acting greenroom_learning greenroom_metrics greenroom_program
   PRIVATE OpenSSL::Crypto)

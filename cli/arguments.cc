@@ -213,6 +213,11 @@ void AddRoles(CLI::App& app, Arguments& arguments) {
       .add_option("--workdir", arguments.workdir,
                   "The folder in which to find and run the environment")
       ->check(CLI::ExistingDirectory);
+
+  AddCommand(app, "write-log", "Copy standard input to a log that keeps its newest lines",
+             {"actor.log"})
+      .add_option("file", arguments.target, "The log; its older lines go to FILE.1")
+      ->required();
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <array>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -11,21 +13,32 @@
 namespace greenroom {
 namespace {
 
-constexpr off_t kMaxReadBytes = 1 << 20;
 constexpr size_t kLastLines = 15;
+constexpr size_t kMaxTracebackLines = 200;
+constexpr size_t kMaxLineBytes = 2000;
+constexpr int64_t kWarningsPerMinute = 60;
 constexpr int kMaxFruitlessDeaths = 20;
 // A process that is killed after this long, in a run that goes on, was not at fault.
 constexpr double kSecondsToShowInnocence = 2;
 
+void AppendShortened(std::string* text, std::string_view line) {
+  if (line.size() <= kMaxLineBytes) return absl::StrAppend(text, line);
+  const auto character_at = [&](size_t at) {
+    while (at < line.size() && (line[at] & 0xC0) == 0x80) ++at;  // Within one, in UTF-8.
+    return at;
+  };
+  absl::StrAppend(text, line.substr(0, character_at(kMaxLineBytes / 2)), " ... ",
+                  line.substr(character_at(line.size() - kMaxLineBytes / 2)));
+}
+
 }  // namespace
 
 absl::Status Child::Start() {
-  if (log_.get() < 0) {
-    log_ = Descriptor(open(log_path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
-    if (log_.get() < 0) return SystemError("cannot open " + log_path_.string());
-    command_.descriptors = {{log_.get(), STDOUT_FILENO}, {log_.get(), STDERR_FILENO}};
-  }
-  start_offset_ = read_offset_ = lseek(log_.get(), 0, SEEK_END);
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return SystemError("cannot start " + name_);
+  const Descriptor output(ends[1]);
+  GR_ASSIGN_OR_RETURN(log_, LogWriter::Start(log_path_, Descriptor(ends[0])));
+  command_.descriptors = {{output.get(), STDOUT_FILENO}, {output.get(), STDERR_FILENO}};
   start_time_ = Now();
   has_answered_ = false;
   frozen_seconds_ = 0;
@@ -38,7 +51,11 @@ void Child::Signal(int signal) {
 }
 
 std::optional<Exit> Child::Wait(double seconds) {
-  return process_ ? process_->Wait(seconds) : Exit();
+  if (!process_) return Exit();
+  log_->KeepRunning();
+  const std::optional<Exit> exit = process_->Wait(seconds);
+  if (exit) log_->Finish();
+  return exit;
 }
 
 double Child::NoteAnswer(std::optional<bool> answered, double seconds) {
@@ -61,26 +78,27 @@ std::string Child::NoteDeath(const Exit& exit, const std::string& progress) {
                       role_ == Role::kLearner ? "checkpoint" : "step");
 }
 
-// Abseil begins a warning "W1225 08:20:59.123456 4321 file.cc:12] ".
+// A simulator's libraries may log in the same form, and without end.
 std::vector<std::string> Child::NewWarnings() {
-  read_offset_ = std::max(read_offset_, lseek(log_.get(), 0, SEEK_END) - kMaxReadBytes);
-  std::string text = ReadLog(read_offset_);
-  text.resize(text.rfind('\n') + 1);
-  read_offset_ += std::ssize(text);
-  std::vector<std::string> warnings;
-  for (const std::string_view line : absl::StrSplit(text, '\n')) {
-    const size_t prefix_end = line.find("] ");
-    if (line.starts_with('W') && prefix_end != std::string_view::npos &&
-        absl::ascii_isdigit(line[1])) {
-      warnings.emplace_back(line.substr(prefix_end + 2));
+  if (!log_) return {};
+  std::vector<std::string> shown;
+  for (std::string& warning : log_->NewWarnings()) {
+    if (Now() >= minute_end_) {
+      minute_end_ = Now() + 60;
+      warnings_this_minute_ = 0;
+    }
+    if (++warnings_this_minute_ <= kWarningsPerMinute) {
+      shown.push_back(std::move(warning));
+    } else if (warnings_this_minute_ == kWarningsPerMinute + 1) {
+      shown.push_back("this minute's further warnings are only in " + log_path_.string());
     }
   }
-  return warnings;
+  return shown;
 }
 
 std::string Child::LastError() const {
   constexpr std::string_view kMark = "\nerror: ";
-  const std::string text = "\n" + ReadLog(start_offset_);
+  const std::string text = "\n" + (log_ ? log_->tail() : "");
   const size_t start = text.rfind(kMark);
   if (start == std::string::npos) return "";
   return std::string(
@@ -88,22 +106,17 @@ std::string Child::LastError() const {
 }
 
 std::string Child::LastLines() const {
-  const std::string text = ReadLog(start_offset_);
+  const std::string text = log_ ? log_->tail() : "";
   const std::vector<std::string_view> lines =
       absl::StrSplit(absl::StripTrailingAsciiWhitespace(text), '\n');
   size_t first = lines.size() - std::min(lines.size(), kLastLines);
   // A traceback's frames are indented.
-  while (first > 0 && (lines[first].starts_with(' ') || lines[first - 1].starts_with(' '))) --first;
+  while (first > 0 && lines.size() - first < kMaxTracebackLines &&
+         (lines[first].starts_with(' ') || lines[first - 1].starts_with(' '))) {
+    --first;
+  }
   return absl::StrCat("The end of ", log_path_.string(), ":\n",
-                      absl::StrJoin(std::span(lines).subspan(first), "\n"));
-}
-
-std::string Child::ReadLog(off_t from) const {
-  const off_t end = lseek(log_.get(), 0, SEEK_END);
-  from = std::clamp(from, end - kMaxReadBytes, end);
-  std::string text(end - from, '\0');
-  text.resize(std::max<ssize_t>(0, pread(log_.get(), text.data(), text.size(), from)));
-  return text;
+                      absl::StrJoin(std::span(lines).subspan(first), "\n", AppendShortened));
 }
 
 }  // namespace greenroom

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/core/descriptor.h"
+#include "cli/log_writer.h"
 #include "common/core/file_system.h"
 #include "common/core/process.h"
 
@@ -40,25 +40,21 @@ class Child {
   // process. Returns how it keeps dying, or "" if it may start again.
   std::string NoteDeath(const Exit& exit, const std::string& progress);
 
-  // The warnings that it has logged since the last call.
+  // The warnings that it has logged since the last call. Only so many come in a minute.
   std::vector<std::string> NewWarnings();
 
   // The message with which the process ended, if it gave one.
   std::string LastError() const;
 
-  // The end of what the process wrote: a few lines, and any traceback whole.
+  // Once it has ended, the last that it wrote: a few lines, and any traceback whole.
   std::string LastLines() const;
 
  private:
-  std::string ReadLog(off_t from) const;  // At most the last megabyte.
-
   Role role_;
   std::string name_;
   Command command_;
   Path log_path_;
-  Descriptor log_;
-  off_t start_offset_ = 0;  // Where the present process's output begins.
-  off_t read_offset_ = 0;
+  std::unique_ptr<LogWriter> log_;  // The present process's, which it outlives.
   std::unique_ptr<Process> process_;
   double start_time_ = 0;
   RestartBudget budget_;
@@ -66,6 +62,8 @@ class Child {
   double frozen_seconds_ = 0;
   std::string progress_;  // At the last death.
   int fruitless_deaths_ = 0;
+  double minute_end_ = 0;
+  int64_t warnings_this_minute_ = 0;
 };
 
 }  // namespace greenroom

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "cli/commands.h"
+#include "cli/log_writer.h"
 #include "cli/program.h"
 #include "common/core/descriptor.h"
 #include "common/rpc/credentials.h"
@@ -31,6 +32,7 @@ absl::Status Dispatch(char** argv, const Arguments& arguments, const std::stop_t
   if (command == "scale") return Scale(arguments, stop);
   if (command == "dashboard") return Dashboard(arguments, stop);
   if (command == "credentials") return Credentials::Make(arguments.target);
+  if (command == "write-log") return WriteLog(arguments.target);
   if (command != "options") return BecomeRole(argv + 1);
   std::cout << Config::Reference();
   return absl::OkStatus();

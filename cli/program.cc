@@ -79,6 +79,8 @@ int RunProgram(std::string_view command, int argc, char** argv, const ProgramBod
   return absl::IsInvalidArgument(status) ? 2 : 1;
 }
 
+Path MainProgram() { return OwnFolder() / "greenroom"; }
+
 Path RoleProgram(std::string_view role) { return OwnFolder() / absl::StrCat("greenroom-", role); }
 
 Path ShippedConfigs() { return OwnFolder().parent_path() / "share/greenroom/configs"; }

@@ -18,6 +18,9 @@ using ProgramBody =
 // A role's program gives its `command`. `greenroom` gives "", and reads it from the command line.
 int RunProgram(std::string_view command, int argc, char** argv, const ProgramBody& body);
 
+// The program `greenroom`, which is this one or lies beside it.
+Path MainProgram();
+
 // The program greenroom-`role`, which lies beside this one.
 Path RoleProgram(std::string_view role);
 

@@ -96,6 +96,8 @@ class Compose(NearTarget):
             "restart": "unless-stopped",
             "cap_drop": ["ALL"],
             "security_opt": ["no-new-privileges:true"],
+            # By default Docker keeps all that a container prints.
+            "logging": {"driver": "json-file", "options": {"max-size": "8m", "max-file": "2"}},
         }
 
     def role(self, role: str, command: list[str]) -> Service:

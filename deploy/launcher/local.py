@@ -13,6 +13,8 @@ from .errors import ClusterError, UsageError
 from .programs import greenroom, last_lines, show
 from .target import LogRequest, NearTarget, Unit
 
+SECONDS_TO_FINISH_LOG = 10
+
 
 class Local(NearTarget):
     def __init__(self, cluster: Cluster) -> None:
@@ -31,7 +33,17 @@ class Local(NearTarget):
         else:
             write_json(self.cluster.folder / "config.json", config | {"run_dir": str(self.run_dir)})
             words = [str(self.cluster.folder / "config.json")]
-        with self.log.open("w") as log, self.lock.open("w") as lock:
+        self.log.write_text("")
+        source, sink = os.pipe()
+        with open(source) as printed:
+            writer = subprocess.Popen(
+                [greenroom(), "write-log", self.log],
+                stdin=printed,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        with open(sink, "w") as log, self.lock.open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             self.started = subprocess.Popen(
                 [greenroom(), "train", *words],
@@ -51,6 +63,8 @@ class Local(NearTarget):
         except ClusterError:
             if not (status := self.started.wait()):
                 raise
+            with suppress(subprocess.TimeoutExpired):  # A simulator's daemon may hold the pipe.
+                writer.wait(SECONDS_TO_FINISH_LOG)
             reason = self.output().rpartition("error: ")[2].strip() or f"exit status {status}"
             raise (UsageError if status == 2 else ClusterError)(reason) from None
 

@@ -15,6 +15,7 @@ from .errors import ClusterError, UsageError
 ROOT = Path(__file__).resolve().parents[2]
 SCRIPTS = Path(__file__).resolve().parent / "scripts"
 LAST_LINES = 25
+LAST_CHARACTERS = 20_000
 
 Words = Sequence[str | Path]
 
@@ -32,7 +33,7 @@ def say(text: str) -> None:
 
 
 def last_lines(text: str) -> str:
-    return "\n".join(text.strip().splitlines()[-LAST_LINES:])
+    return "\n".join(text.strip()[-LAST_CHARACTERS:].splitlines()[-LAST_LINES:])
 
 
 def greenroom() -> Path:

@@ -14,7 +14,7 @@ from .errors import ClusterError
 from .fields import Fields
 from .files import Contents, fetch_run, list_files, pack_run, write_tar
 from .hosts import UNLIMITED, Host, having, place, read_hosts
-from .programs import SCRIPTS, ProgramError, need, run, say, show
+from .programs import SCRIPTS, ProgramError, last_lines, need, run, say, show
 from .roles import (
     Commands,
     credential_files,
@@ -260,7 +260,7 @@ class Ssh(Target):
     def explain(self, unit: Unit) -> str:
         host = next(host for host in self.hosts if str(host) == unit.place)
         log = f"{self.run_dir(host)}/logs/{unit.name}.log"
-        return "its log ends\n" + run(self.remote(host, "tail", "-n", "15", log)).rstrip()
+        return "its log ends\n" + last_lines(run(self.remote(host, "tail", "-n", "15", log)))
 
     def status(self) -> Status:
         if not self.cluster.up:

@@ -8,9 +8,10 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Union
+from typing import IO, Any, Union
 
 from .errors import ConfigError, GreenroomError
 from .worker.tags import tag
@@ -69,13 +70,25 @@ def failure(status: int, output: str) -> GreenroomError:
     return ConfigError(message) if status == BAD_USAGE else GreenroomError(message)
 
 
+def _end_of(stream: IO[str] | None) -> str:
+    """Reads it all and keeps the last two pieces, as a simulator may print without end."""
+    before = last = ""
+    while stream and (piece := stream.read(1 << 16)):
+        before, last = last, piece
+    return before + last
+
+
 def ask(*arguments: PathLike) -> dict[str, Any]:
     """Runs a command with --json, and returns what it prints."""
-    with start([*arguments, "--json"]) as process:
-        try:
-            output, errors = process.communicate()
-        finally:
-            process.terminate()
+    with tempfile.TemporaryFile() as answers:
+        with start([*arguments, "--json"], stdout=answers) as process:
+            try:
+                errors = _end_of(process.stderr)
+                process.wait()
+            finally:
+                process.terminate()
+        answers.seek(0)
+        output = answers.read().decode("utf-8", "surrogateescape")
     if process.returncode != 0 or not output:
         raise failure(process.returncode, errors)
     answer: dict[str, Any] = json.loads(output)

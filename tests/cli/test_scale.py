@@ -25,7 +25,8 @@ def test_scale_adds_and_removes_actors_and_none_counts_as_lost(greenroom, algori
         assert f"The run has {count} actor" in greenroom.run("scale", "run", count).stdout
         assert len(actors := greenroom.pids("actor")) == count
         assert (set(first) < set(actors)) == (count == 5)
-        wait_for(lambda n=count: len(children_of(process.pid)) == n + 2)
+        # Each role has a process that writes its log.
+        wait_for(lambda n=count: len(children_of(process.pid)) == 2 * (n + 2))
     greenroom.wait_for_progress(actors=1)
     url = greenroom.status()["dashboard_url"]
     assert f"Dashboard: {url}\n" in process.output()

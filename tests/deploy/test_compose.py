@@ -137,6 +137,8 @@ def test_the_project_is_valid_with_every_option(tmp_path):
     assert {(port["host_ip"], port["published"]) for port in ports} == {
         ("127.0.0.1", number) for number in ("3001", "9090", "9400")
     }
+    for service in services.values():
+        assert service["logging"]["options"] == {"max-size": "8m", "max-file": "2"}
     resources = services["learner"]["deploy"]["resources"]
     assert resources["limits"] == {"cpus": 1.5, "memory": str(2 << 30)}
     assert resources["reservations"]["devices"] == [{"capabilities": ["gpu"], "count": 4}]

@@ -8,6 +8,7 @@ import sys
 import pytest
 from clusters import SCRIPT, User, members
 from driver import BINARY, ROOT, is_alive, wait_for
+from log_files import LIMIT
 
 
 @pytest.fixture
@@ -85,6 +86,19 @@ def test_logs_follows(user):
         assert any(b"has joined" in line for line in logs.stdout)
         logs.terminate()
     assert logs.returncode == 130
+
+
+def test_a_flood_fills_no_log_and_hides_no_failure(user):
+    user.environment["PYTHONPATH"] = str(ROOT / "tests/simulators")
+    flood = ["env=python:noisy:Noisy", "actors=1", "envs_per_actor=1", "env_args.first_lines=30000"]
+    assert "the licence has run out" in user.up(*flood, "env_args.licensed=false", status=2).stderr
+    user.up(*flood)
+    user.wait_for_actors(1)
+    assert "step " in user.cluster("logs", "actor").stdout
+    user.cluster("down")
+    sizes = {file.name: file.stat().st_size for file in user.folder.rglob("*.log*")}
+    assert {"train.log.1", "actor-0.log.1"} <= set(sizes)
+    assert max(sizes.values()) <= LIMIT
 
 
 def test_several_clusters_are_told_apart_by_name(user):

@@ -7,13 +7,16 @@ import time
 import pytest
 from clusters import User, assert_kept, hosts_of, members
 from driver import BINARY, wait_for
+from log_files import both_files
 from machines import Network
 from slurm_engine import start_slurm
 
 # It also makes a shard take two seconds more to end, as a large table's would. Slurm signals each
-# process in turn, so the shard may have ended before its shell hears anything.
+# process in turn, so the shard may have ended before its shell hears anything. Each actor starts
+# with a flood.
 PROLOGUE = """\
 export FROM_PROLOGUE=yes
+[[ $0 != */actor.sh ]] || seq 3000000
 [[ $0 != */replay-0.sh ]] || exec() {
   "$@" &
   trap 'kill -TERM $! 2>/dev/null || true; told=1' TERM
@@ -122,6 +125,10 @@ def test_one_job_gives_each_role_its_partition_and_resources(user):
     assert (user.folder / "ran-setup").read_text() == "desk yes\n"
     for actor in members(status, "actor"):
         assert variables_of(user, actor)["FROM_PROLOGUE"] == "yes"
+
+
+def test_a_log_keeps_its_newest_lines(user):
+    assert "3000000" in both_files(user.run_dir / "logs/actor-0.log")
 
 
 def test_the_learner_gets_its_gpu(user):

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from clusters import AWKWARD, LEARNT, User, assert_kept, hosts_of, members
 from driver import BINARY, ROOT, wait_for
+from log_files import both_files
 from machines import Network
 from ssh_engine import HOME, start_hosts
 
@@ -21,6 +22,8 @@ import gymnasium
 def make():
     return gymnasium.make(Path("made-by-setup").read_text().strip())
 """
+# A host's first actor starts with it.
+FLOOD = "[[ $0 != */actor.sh || -e flooded ]] || { touch flooded; seq 3000000; }"
 WORKDIRS = {"one": f"{HOME}/.greenroom/work/pole", "two": f"{HOME}/{AWKWARD}"}
 RUN_DIR = f"{HOME}/.greenroom/work/pole/runs/first"
 
@@ -42,7 +45,7 @@ def user(tmp_path_factory):
             "target": "ssh",
             "files": ["task"],
             "setup": 'cp task/name made-by-setup\necho "$GREENROOM_PYTHON" >python-of-setup',
-            "ssh": {"options": ["-F", str(client)]},
+            "ssh": {"options": ["-F", str(client)], "prologue": FLOOD},
             "hosts": [
                 {"host": "big", "roles": ["learner"]},
                 {
@@ -137,6 +140,12 @@ def test_up_ships_what_each_host_needs_and_no_more(user):
         (token,) = host.path(HOME).rglob("token")
         assert token.stat().st_mode & 0o077 == 0
     assert "already up" in user.up(status=2).stderr
+
+
+def test_a_log_keeps_its_newest_lines(user):
+    (log,) = user.hosts["one"].path(HOME).rglob("actor-*.log")
+    assert "3000000" in both_files(log)
+    assert "joined run" in user.cluster("logs", "actor").stdout
 
 
 def test_every_service_admits_the_token(user, services):

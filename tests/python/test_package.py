@@ -3,11 +3,13 @@
 import re
 import shutil
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
 from driver import ROOT
 from greenroom import ConfigError, GreenroomError, Run, resume, train
+from greenroom.program import ask
 from needs import need_module
 from simulators import Counter
 
@@ -75,6 +77,18 @@ def python(greenroom, *arguments):
     process = greenroom.start(*arguments, program=sys.executable)
     assert process.wait(600) == 0, process.output()
     return process.output()
+
+
+def test_what_a_simulator_prints_is_not_kept_in_memory(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "tests/simulators")
+    flood = ["env=python:noisy:Noisy", "algorithm=ppo", "env_args.first_lines=30000"]
+    tracemalloc.start()
+    try:
+        with pytest.raises(ConfigError, match="the licence has run out"):
+            ask("check", *flood, "env_args.licensed=false")
+        assert tracemalloc.get_traced_memory()[1] < 3 << 20
+    finally:
+        tracemalloc.stop()
 
 
 def test_it_installs_whole_and_has_the_programs_version(greenroom):

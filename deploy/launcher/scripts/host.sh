@@ -54,7 +54,8 @@ start() (
   [[ $1 != actor-* ]] || script=roles/actor.sh
   exec 9>>"units/$1"
   flock 9
-  setsid bash keep.sh bash "$folder/$script" </dev/null >>"$run_dir/logs/$1.log" 2>&1 &
+  setsid bash keep.sh "$folder/bin/greenroom" "$run_dir/logs/$1.log" bash "$folder/$script" \
+    </dev/null >/dev/null 2>&1 &
   echo $! >"units/$1"
 )
 
@@ -96,7 +97,7 @@ list() {
     name=${file#units/} state=ended
     if is_running "$name"; then
       state=running
-    elif [[ $(tail -n 1 "$run_dir/logs/$name.log") == "keeper: "*" giving up: "* ]]; then
+    elif [[ $(tail -n 1 "$run_dir/logs/$name.log") == *"keeper: "*" giving up: "* ]]; then
       state=failed
     fi
     echo "unit $name $state"

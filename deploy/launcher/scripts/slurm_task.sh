@@ -18,13 +18,13 @@ case $role in
   actor) name=actor-$SLURM_PROCID ;;
   further) name=actor-$SLURM_ARRAY_JOB_ID-$SLURM_ARRAY_TASK_ID script=actor ;;
 esac
-exec >>"$run_dir/logs/$name.log" 2>&1
+log=$run_dir/logs/$name.log
 
-command=(bash "$folder/keep.sh" bash "$folder/roles/$script.sh")
+command=(bash "$folder/keep.sh" "$folder/bin/greenroom" "$log" bash "$folder/roles/$script.sh")
 if [[ -n $interface ]]; then
   read -r _ _ _ address _ < <(PATH=$PATH:/usr/sbin:/sbin ip -o -4 address show dev "$interface")
   [[ -n ${address:-} ]] || {
-    echo "error: deploy.slurm.interface: $(uname -n) has no IPv4 address on $interface"
+    echo "error: deploy.slurm.interface: $(uname -n) has no IPv4 address on $interface" >>"$log"
     exit 2
   }
   command+=(--advertise "${address%/*}")

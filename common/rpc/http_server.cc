@@ -1,12 +1,59 @@
 #include "common/rpc/http_server.h"
 
+#include <sys/socket.h>
+
+#include <future>
+#include <list>
 #include <thread>
 
+#include "common/rpc/sever.h"
+
 #define CPPHTTPLIB_OPENSSL_SUPPORT
+// With the default of 5, a burst of connections makes the next client wait for seconds.
+#define CPPHTTPLIB_LISTEN_BACKLOG SOMAXCONN
+// The thread of a silent client need not wake to see whether the server has stopped.
+#define CPPHTTPLIB_KEEPALIVE_TIMEOUT_CHECK_INTERVAL_USECOND 500'000
 #include "httplib.h"
 
 namespace greenroom {
 namespace {
+
+constexpr size_t kMaxClients = 512;
+constexpr time_t kSecondsOfSilence = 30;
+
+// Gives each client a thread, so that a slow one delays no other. At the end, and whenever there is
+// no room for one more, it hangs up on them all.
+class ClientThreads final : public httplib::TaskQueue {
+ public:
+  explicit ClientThreads(int port) : port_(port) {}
+
+  bool enqueue(std::function<void()> serve) override {
+    clients_.remove_if([](const std::future<void>& client) {
+      return client.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    });
+    if (clients_.size() < kMaxClients && TryToStart(std::move(serve))) return true;
+    shutdown();
+    return false;
+  }
+
+  void shutdown() override {
+    if (!clients_.empty()) SeverConnections({.port = port_});
+    clients_.clear();  // Waits for the threads.
+  }
+
+ private:
+  bool TryToStart(std::function<void()> serve) {
+    try {
+      clients_.push_back(std::async(std::launch::async, std::move(serve)));
+      return true;
+    } catch (const std::system_error&) {  // The system allows no more threads.
+      return false;
+    }
+  }
+
+  const int port_;
+  std::list<std::future<void>> clients_;
+};
 
 std::unique_ptr<httplib::Server> GuardedServer(const SharedCredentials& credentials) {
   const std::string& pem = credentials->identity;
@@ -31,17 +78,16 @@ class Server final : public HttpServer {
   explicit Server(const SharedCredentials& credentials)
       : server_(credentials ? GuardedServer(credentials) : std::make_unique<httplib::Server>()),
         url_(credentials ? "https://" : "http://") {
-    server_->new_task_queue = [] { return new httplib::ThreadPool(2); };
     // The default also sets SO_REUSEPORT, which lets a second server share the port in silence.
     server_->set_socket_options([](socket_t socket) {
       const int on = 1;
       setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
       fcntl(socket, F_SETFD, FD_CLOEXEC);
     });
-    // An idle client must neither hold a thread nor delay the exit.
-    server_->set_keep_alive_max_count(1);
-    server_->set_keep_alive_timeout(1);
-    server_->set_read_timeout(1);
+    server_->set_keep_alive_max_count(1);  // A client holds no thread between its requests.
+    server_->set_keep_alive_timeout(kSecondsOfSilence);
+    server_->set_read_timeout(kSecondsOfSilence);
+    server_->set_write_timeout(kSecondsOfSilence);
     server_->set_payload_max_length(0);
     server_->set_default_headers({{"Content-Security-Policy", "default-src 'self'"},
                                   {"X-Content-Type-Options", "nosniff"},
@@ -69,6 +115,7 @@ class Server final : public HttpServer {
                      ": the port is taken, or the host is not this machine");
     }
     url_ += address.Advertised(port, options.advertise).ToString();
+    server_->new_task_queue = [port] { return new ClientThreads(port); };
     thread_ = std::jthread([this] { server_->listen_after_bind(); });
     server_->wait_until_ready();
     return absl::OkStatus();

@@ -1,11 +1,13 @@
 #include "common/rpc/sever.h"
 
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
 #include "absl/strings/numbers.h"
 
+#include "common/core/descriptor.h"
 #include "common/core/file_system.h"
 
 namespace greenroom {
@@ -31,8 +33,11 @@ bool WasAcceptedAt(int socket, const Address& bound) {
 void SeverConnections(const Address& bound) {
   for (const std::string& name :
        Disk().List("/proc/self/fd").value_or(std::vector<std::string>())) {
-    if (int socket = 0; absl::SimpleAtoi(name, &socket) && WasAcceptedAt(socket, bound))
-      shutdown(socket, SHUT_RDWR);
+    int number = 0;
+    if (!absl::SimpleAtoi(name, &number) || !WasAcceptedAt(number, bound)) continue;
+    // Its thread may close it at any moment, and the number then goes to another socket.
+    const Descriptor socket(fcntl(number, F_DUPFD_CLOEXEC, 0));
+    if (WasAcceptedAt(socket.get(), bound)) shutdown(socket.get(), SHUT_RDWR);
   }
 }
 

@@ -37,6 +37,7 @@ set_property(SOURCE envs/states_test.cc
 
 greenroom_executable(rpc_tests PCH grpc
   SOURCES common/rpc/message_limits_test.cc common/rpc/transport_test.cc
+          common/rpc/crowds_test.cc
           learner/group/group_test.cc learner/group/placement_test.cc learner/remote_cluster_test.cc
           replay/service_test.cc replay/sharding_test.cc
   PRIVATE greenroom_learner_role greenroom_test_support)

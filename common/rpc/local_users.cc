@@ -3,11 +3,13 @@
 #include <arpa/inet.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
 #include <array>
 #include <cstring>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -26,6 +28,9 @@ constexpr size_t kMaxTableBytes = size_t{256} << 20;
 
 // The table is read a page at a time while it changes, so one reading can miss a socket.
 constexpr int kReadings = 3;
+
+// A reading takes milliseconds even when there are few sockets, so one serves all who are waiting.
+constexpr size_t kMaxCallersAtOnce = 512;
 
 // An IPv4 address, as the tables write it inside an IPv6 one.
 const std::string& MappedPrefix() {
@@ -79,22 +84,19 @@ struct Socket {
 };
 
 // Those that a process holds. One that has been closed has no inode, and shows root as its owner.
-std::vector<Socket> OpenSockets() {
+std::vector<Socket> OpenSockets(std::string_view tables) {
   enum Field : uint8_t { kLocal = 1, kRemote = 2, kState = 3, kOwner = 7, kInode = 9 };
   const auto plain = [](std::string_view end) {
     return std::string(absl::StripPrefix(end, MappedPrefix()));
   };
   std::vector<Socket> sockets;
-  for (const char* file : {"/proc/net/tcp", "/proc/net/tcp6"}) {
-    const std::string table = Disk().Read(file, kMaxTableBytes).value_or("");
-    for (const std::string_view line : absl::StrSplit(table, '\n')) {
-      const std::vector<std::string_view> fields = absl::StrSplit(line, ' ', absl::SkipEmpty());
-      uid_t owner = 0;
-      if (fields.size() > kInode && fields[kInode] != "0" &&
-          absl::SimpleAtoi(fields[kOwner], &owner)) {
-        sockets.push_back(
-            {plain(fields[kLocal]), plain(fields[kRemote]), fields[kState] == "0A", owner});
-      }
+  for (const std::string_view line : absl::StrSplit(tables, '\n')) {
+    const std::vector<std::string_view> fields = absl::StrSplit(line, ' ', absl::SkipEmpty());
+    uid_t owner = 0;
+    if (fields.size() > kInode && fields[kInode] != "0" &&
+        absl::SimpleAtoi(fields[kOwner], &owner)) {
+      sockets.push_back(
+          {plain(fields[kLocal]), plain(fields[kRemote]), fields[kState] == "0A", owner});
     }
   }
   return sockets;
@@ -102,21 +104,53 @@ std::vector<Socket> OpenSockets() {
 
 bool Trusted(uid_t user) { return user == geteuid() || user == 0; }
 
-std::optional<uid_t> Caller(const Descriptor& connection) {
-  End ours;
-  End theirs;
-  if (getsockname(connection.get(), ours.raw(), &ours.size) != 0 ||
-      getpeername(connection.get(), theirs.raw(), &theirs.size) != 0) {
-    return std::nullopt;
-  }
-  const std::string local = theirs.ToString();
-  const std::string remote = ours.ToString();
-  for (int i = 0; i < kReadings; ++i) {
-    for (const Socket& socket : OpenSockets()) {
-      if (socket.local == local && socket.remote == remote) return socket.owner;
+// A socket's local and remote ends.
+using Ends = std::pair<std::string, std::string>;
+
+std::map<Ends, uid_t> Owners(std::string_view tables) {
+  std::map<Ends, uid_t> owners;
+  for (Socket& socket : OpenSockets(tables))
+    owners.emplace(Ends(std::move(socket.local), std::move(socket.remote)), socket.owner);
+  return owners;
+}
+
+bool Shows(const Descriptor& socket, int16_t event) {
+  pollfd watched = {.fd = socket.get(), .events = event};
+  return poll(&watched, 1, 0) > 0;
+}
+
+// A connection that has been accepted, and not yet let in.
+struct Caller {
+  bool HasHungUp() const { return Shows(connection, POLLRDHUP); }
+
+  // `owners` was read after the connection was accepted. If the connection still stands, nobody
+  // else can have taken its ends in between.
+  std::optional<uid_t> OwnerIn(const std::map<Ends, uid_t>& owners) const {
+    End ours;
+    End theirs;
+    if (getsockname(connection.get(), ours.raw(), &ours.size) != 0 ||
+        getpeername(connection.get(), theirs.raw(), &theirs.size) != 0) {
+      return std::nullopt;
     }
+    const auto found = owners.find({theirs.ToString(), ours.ToString()});
+    return found == owners.end() ? std::nullopt : std::optional(found->second);
   }
-  return std::nullopt;
+
+  Descriptor connection;
+  int readings = 0;  // Those that have missed it.
+};
+
+// Adds those who are waiting at `listener`. While there are no callers at all, it waits for one.
+void AcceptCallers(const Descriptor& listener, std::vector<Caller>& callers,
+                   const std::stop_token& stop) {
+  while (callers.size() < kMaxCallersAtOnce && (callers.empty() || Shows(listener, POLLIN))) {
+    Descriptor connection(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    if (connection.get() < 0) {
+      Sleep(0.01, stop);  // Out of descriptors, perhaps.
+      return;
+    }
+    callers.push_back({std::move(connection)});
+  }
 }
 
 std::optional<uid_t> Stranger(const Address& address) {
@@ -128,7 +162,7 @@ std::optional<uid_t> Stranger(const Address& address) {
   std::vector<std::string> reached = {"0.0.0.0", "::", address.host};
   if (address.host == "localhost") reached = {"0.0.0.0", "::", "127.0.0.1", "::1"};
   for (std::string& host : reached) host = End::At(host, address.port).ToString();
-  for (const Socket& socket : OpenSockets()) {
+  for (const Socket& socket : OpenSockets(ReadSocketTables())) {
     if (socket.listening && !Trusted(socket.owner) && std::ranges::count(reached, socket.local) > 0)
       return socket.owner;
   }
@@ -141,6 +175,11 @@ void TurnOn(const Descriptor& socket, int level, int option) {
 }
 
 }  // namespace
+
+std::string ReadSocketTables() {
+  return Disk().Read("/proc/net/tcp", kMaxTableBytes).value_or("") +
+         Disk().Read("/proc/net/tcp6", kMaxTableBytes).value_or("");
+}
 
 absl::Status CheckListenerIsOurs(const Address& address) {
   const std::optional<uid_t> stranger = address.IsLocal() ? Stranger(address) : std::nullopt;
@@ -165,20 +204,27 @@ PrivatePort::~PrivatePort() {
   shutdown(socket_.get(), SHUT_RDWR);  // Wakes accept.
 }
 
-void PrivatePort::Serve(std::function<void(Descriptor)> take) {
-  acceptor_ = std::jthread([this, take = std::move(take)](const std::stop_token& stop) {
+void PrivatePort::Serve(std::function<void(Descriptor)> take, std::function<std::string()> read) {
+  acceptor_ = std::jthread([this, take = std::move(take),
+                            read = std::move(read)](const std::stop_token& stop) {
+    std::vector<Caller> callers;
     while (!stop.stop_requested()) {
-      Descriptor connection(accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
-      if (connection.get() < 0) {
-        Sleep(0.01, stop);  // Out of descriptors, perhaps.
-      } else if (const std::optional<uid_t> caller = Caller(connection);
-                 caller && Trusted(*caller)) {
-        TurnOn(connection, IPPROTO_TCP, TCP_NODELAY);
-        take(std::move(connection));
-      } else if (caller) {
-        LOG_EVERY_N_SEC(WARNING, 10) << "turned away another user (uid " << *caller << ")";
-      } else {
-        LOG_EVERY_N_SEC(INFO, 10) << "turned away a caller whose user /proc/net/tcp does not show";
+      AcceptCallers(socket_, callers, stop);
+      std::erase_if(callers, std::mem_fn(&Caller::HasHungUp));
+      if (callers.empty()) continue;
+      const std::map<Ends, uid_t> owners = Owners(read());
+      for (Caller& caller : std::exchange(callers, {})) {
+        if (const std::optional<uid_t> owner = caller.OwnerIn(owners); owner && Trusted(*owner)) {
+          TurnOn(caller.connection, IPPROTO_TCP, TCP_NODELAY);
+          take(std::move(caller.connection));
+        } else if (owner) {
+          LOG_EVERY_N_SEC(WARNING, 10) << "turned away another user (uid " << *owner << ")";
+        } else if (++caller.readings < kReadings) {
+          callers.push_back(std::move(caller));
+        } else {
+          LOG_EVERY_N_SEC(INFO, 10)
+              << "turned away a caller whose user /proc/net/tcp does not show";
+        }
       }
     }
   });

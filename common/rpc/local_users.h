@@ -3,12 +3,16 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 #include <thread>
 
 #include "common/core/descriptor.h"
 #include "common/rpc/address.h"
 
 namespace greenroom {
+
+// /proc/net/tcp and /proc/net/tcp6, which tell who owns each socket.
+std::string ReadSocketTables();
 
 // Fails with kInvalidArgument if another user listens at `address`. It passes any address beyond
 // this machine, and one at which nobody listens.
@@ -25,7 +29,8 @@ class PrivatePort {
   int port() const { return port_; }
 
   // Hands each connection that is let in to `take`, on a thread of its own. Call it once.
-  void Serve(std::function<void(Descriptor)> take);
+  void Serve(std::function<void(Descriptor)> take,
+             std::function<std::string()> read = ReadSocketTables);
 
  private:
   PrivatePort(Descriptor socket, int port) : socket_(std::move(socket)), port_(port) {}

@@ -22,8 +22,8 @@ void LogFile::Append(std::string_view text) {
   struct stat held{};
   struct stat named{};
   fstat(file_.get(), &held);
-  // It may have been deleted, or rotated by an actor that has the same number and is leaving.
-  if (fstatat(folder_.get(), name_.c_str(), &named, 0) != 0 || named.st_ino != held.st_ino) {
+  // An actor that has the same number, and is leaving, may have rotated it.
+  if (fstatat(folder_.get(), name_.c_str(), &named, 0) == 0 && named.st_ino != held.st_ino) {
     if (Descriptor present = OpenInFolder(name_); present.get() >= 0) file_ = std::move(present);
     fstat(file_.get(), &held);
   }

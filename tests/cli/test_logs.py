@@ -60,6 +60,13 @@ def test_a_log_stays_out_of_a_folder_that_takes_its_path(greenroom):
     assert both_files(greenroom.folder / "moved/a.log")[-1] == "flood"
 
 
+def test_a_deleted_log_does_not_come_back_in_the_way_of_rm(greenroom):
+    writer = start_writer(greenroom, "logs/a.log")
+    (greenroom.folder / "logs/a.log").unlink()
+    writer.communicate(b"more\n", PATIENCE)
+    assert (writer.returncode, list((greenroom.folder / "logs").iterdir())) == (0, [])
+
+
 def test_a_log_that_cannot_be_opened_is_named(greenroom):
     error = greenroom.run("write-log", "absent/a.log", status=1).stderr
     assert "cannot open absent/a.log: No such file" in error

@@ -26,6 +26,7 @@ dependencies:
   - gymnasium=1.2.3
   - mujoco-python=3.12.0
   - imageio
+  - python-xxhash=3.7.0
   # Tests and linters
   - gtest=1.18.0
   - pytest=9.1.1

@@ -1,12 +1,9 @@
 """Reads and writes policy files as docs/formats.md describes them."""
 
-import ctypes
-import ctypes.util
 import json
-import sys
-from pathlib import Path
 
 import numpy as np
+import xxhash
 
 
 def read(path):
@@ -23,14 +20,9 @@ def read(path):
 
 
 def checksum(parts):
-    beside = Path(sys.prefix, "lib/libxxhash.so")
-    library = ctypes.CDLL(beside if beside.exists() else ctypes.util.find_library("xxhash"))
-    xxh3 = library.XXH3_64bits_withSeed
-    xxh3.argtypes = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64]
-    xxh3.restype = ctypes.c_uint64
     value = 0
     for part in parts:
-        value = xxh3(part, len(part), value)
+        value = xxhash.xxh3_64_intdigest(part, value)
     return f"{value:016x}"
 
 

@@ -1,6 +1,5 @@
 """`load_policy`, against the C++ runtime."""
 
-import ctypes
 import json
 import pickle
 import re
@@ -8,13 +7,12 @@ import sys
 
 import numpy as np
 import pytest
+import xxhash
 from driver import ROOT
-from greenroom import GreenroomError, PolicyError, load_policy
-from greenroom.policy.checksum import find_xxh3
+from greenroom import PolicyError, load_policy
 from greenroom.policy.heads import HEADS
 from greenroom.policy.ops import OPS
 from greenroom.worker.spaces import describe
-from needs import need_module
 from witness import Noise, Witness
 
 DATA = ROOT / "tests/data"
@@ -26,9 +24,6 @@ def registered(pattern):
 
 
 def write_policy(path, metadata, weights):
-    need_module("xxhash")
-    import xxhash
-
     metadata = {"format": "greenroom.policy", "format_version": "1", **metadata}
     parts = [text.encode() for pair in sorted(metadata.items()) for text in pair]
     header, data = {}, b""
@@ -239,18 +234,11 @@ def test_bad_input_is_named(everything):
 def test_the_checksum_is_never_skipped(tmp_path, monkeypatch):
     whole = (DATA / "run-v1/policy.safetensors").read_bytes()
     (tmp_path / "damaged").write_bytes(whole[:-2] + bytes([whole[-2] ^ 1]) + whole[-1:])
-    monkeypatch.setitem(sys.modules, "xxhash", None)
-    find_xxh3.cache_clear()
     load_policy(DATA / "run-v1")
     with pytest.raises(PolicyError, match="checksum does not match"):
         load_policy(tmp_path / "damaged")
-
-    def absent(name):
-        raise OSError(name)
-
-    monkeypatch.setattr(ctypes, "CDLL", absent)
-    find_xxh3.cache_clear()
-    with pytest.raises(GreenroomError, match="pip install xxhash"):
+    monkeypatch.setitem(sys.modules, "xxhash", None)
+    with pytest.raises(ModuleNotFoundError, match="xxhash"):
         load_policy(DATA / "run-v1")
 
 

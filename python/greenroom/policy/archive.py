@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import PolicyError
-from .checksum import find_xxh3
 
 Array = NDArray[Any]
 
@@ -40,7 +39,9 @@ def read_archive(data: bytes, kind: str) -> tuple[dict[str, str], dict[str, Arra
 
 
 def _verify(metadata: dict[str, str], tensors: dict[str, Array]) -> None:
-    xxh3 = find_xxh3()
+    # The programs run without it, on a host that has only torch and numpy.
+    from xxhash import xxh3_64_intdigest
+
     parts = [
         text.encode()
         for key in sorted(metadata.keys() - {"checksum"})
@@ -50,6 +51,6 @@ def _verify(metadata: dict[str, str], tensors: dict[str, Array]) -> None:
         parts += [name.encode(), f"{tensor.dtype}{list(tensor.shape)}".encode(), tensor.tobytes()]
     checksum = 0
     for part in parts:
-        checksum = xxh3(part, checksum)
+        checksum = xxh3_64_intdigest(part, checksum)
     if f"{checksum:016x}" != metadata.get("checksum"):
         raise PolicyError("the checksum does not match the contents")

@@ -99,7 +99,7 @@ absl::Status Learner::Start(const EnvSpec& spec) {
   GR_ASSIGN_OR_RETURN(feed_, MakeFeed(config_, plan_, cluster_, progress_, reporter_));
   if (resumed_) {
     GR_ASSIGN_OR_RETURN(const Columns fresh, trainer_->Save());
-    AddMissingUnits(fresh, resumed_->trainer);
+    AddMissingUnits(fresh, *resumed_);
     GR_RETURN_IF_ERROR(Within("the checkpoint", trainer_->Restore(resumed_->trainer)));
     GR_RETURN_IF_ERROR(Within("the checkpoint", cluster_.Restore(resumed_->cluster)));
     wrapper_statistics_ = resumed_->policy.wrapper_statistics;

@@ -19,6 +19,16 @@ std::optional<float> ScaleIn(const PolicyFile& policy, const std::string& value)
   return std::nullopt;
 }
 
+// Inline actors keep their last few rows, with the action values that they acted on.
+void RenameActionValues(Columns& cluster) {
+  Columns renamed;
+  for (auto& [name, column] : cluster) {
+    const bool values = name.ends_with("/repeated/q") || name.ends_with("/repeated/allowed/q");
+    renamed[values ? name.substr(0, name.size() - 1) + kRawQ : name] = std::move(column);
+  }
+  cluster = std::move(renamed);
+}
+
 }  // namespace
 
 bool HasUnit(const Node& node) {
@@ -26,12 +36,14 @@ bool HasUnit(const Node& node) {
          node.outputs.front() != kRawQ;
 }
 
-void AddMissingUnits(const Columns& fresh, Columns& state) {
+void AddMissingUnits(const Columns& fresh, Checkpoint& checkpoint) {
   for (const auto& [name, column] : fresh) {
     if (name.starts_with(StateName(""))) {
-      state.emplace(name, One(1));
+      checkpoint.trainer.emplace(name, One(1));
     } else if (name.starts_with("networks/") && name.ends_with(".scale")) {
-      state.emplace(name, column);
+      checkpoint.trainer.emplace(name, column);
+      if (name.ends_with(absl::StrCat("/", kRawQ, ".scale")))
+        RenameActionValues(checkpoint.cluster);
     }
   }
 }

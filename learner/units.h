@@ -22,9 +22,9 @@ inline constexpr const char* kRawQ = "raw_q";
 // Whether `node` reads a box that has a unit.
 bool HasUnit(const Node& node);
 
-// A checkpoint from before there were units has learned as if each were 1. This adds them to its
-// `state`, along with their weights, which it takes from the state of a `fresh` trainer.
-void AddMissingUnits(const Columns& fresh, Columns& state);
+// A checkpoint from before there were units has learned as if each were 1. This adds them, along
+// with their weights, which it takes from the state of a `fresh` trainer.
+void AddMissingUnits(const Columns& fresh, Checkpoint& checkpoint);
 
 // Sets the units in a new trainer's `state` to those that the weights of `source` learned with.
 void CopyUnits(const Checkpoint& source, const Plan& plan, Columns& state);

@@ -199,9 +199,10 @@ class Kubernetes(Target):
         if self.is_installed():
             if self.cluster.facts.get("started"):
                 self.fetch()
-            # Until a pod has saved and gone, it holds its volume.
-            wait = ["--cascade=foreground", "--wait", f"--timeout={SECONDS_TO_END}s"]
-            run(self.helm("uninstall", self.cluster.name, *wait))
+            run(self.helm("uninstall", self.cluster.name))
+            # Until a pod has saved and gone, it holds its volume. Helm's own wait can end early.
+            limit = f"--timeout={SECONDS_TO_END}s"
+            run(self.kubectl("wait", "--for=delete", "pods", self.selector(), limit))
             removal = shlex.join(self.kubectl("delete", "pvc", self.selector()))
             say(f"The volumes are kept. To delete them: {removal}")
         run(self.kubectl("delete", "secret", self.secret, "--ignore-not-found"))

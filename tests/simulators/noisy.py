@@ -3,11 +3,17 @@
 import os
 import signal
 import sys
+from pathlib import Path
 
 from simulators import Counter
 
 # As TensorFlow and other users of Abseil or glog write one.
 WARNING = "W0102 03:04:05.678901    1234 solver.cc:56] "
+
+
+def find_actor():
+    """The worker's parent is its keeper."""
+    return int(Path(f"/proc/{os.getppid()}/stat").read_text().rpartition(")")[2].split()[1])
 
 
 class Noisy(Counter):
@@ -19,7 +25,7 @@ class Noisy(Counter):
     def __init__(self, lines=200, first_lines=0, warns=False, crash_at=0, victim="", licensed=True):
         super().__init__()
         self.lines, self.crash_at, self.steps = lines, crash_at, 0
-        self.victim = os.getppid() if victim == "actor" else os.getpid()
+        self.victim = find_actor() if victim == "actor" else os.getpid()
         self.prefix = WARNING if warns else ""
         self.say(first_lines)
         if not licensed:

@@ -53,7 +53,7 @@ void CopyUnits(const Checkpoint& source, const Plan& plan, Columns& state) {
   for (const Node& node : network.graph) {
     if (!HasUnit(node)) continue;
     const std::string weight = node.WeightName("scale");
-    if (const auto theirs = ScaleIn(source.policy, node.outputs.front()); theirs > 0)
+    if (const auto theirs = ScaleIn(source.policy, node.outputs.front()); theirs && *theirs > 0)
       state.at(StateName(weight)) =
           One(static_cast<float>(network.weights.at(weight).value) / *theirs);
   }
@@ -62,7 +62,7 @@ void CopyUnits(const Checkpoint& source, const Plan& plan, Columns& state) {
   if (const auto theirs = source.trainer.find(rewards->first);
       theirs != source.trainer.end() && theirs->second.type() == rewards->second.type()) {
     rewards->second = theirs->second;
-  } else if (const auto scale = ScaleIn(source.policy, kRawQ); scale > 0) {
+  } else if (const auto scale = ScaleIn(source.policy, kRawQ); scale && *scale > 0) {
     rewards->second = One(*scale);
   }
 }

@@ -4,5 +4,5 @@ greenroom_library(greenroom_acting PCH base
   PUBLIC greenroom_envs greenroom_policy)
 
 greenroom_library(greenroom_actor_role PCH grpc
-  SOURCES courier.cc inference_client.cc role.cc
+  SOURCES chunk_sender.cc inference_client.cc role.cc
   PUBLIC greenroom_acting greenroom_replay)

@@ -2,12 +2,12 @@
 
 #include "actor/priorities.h"
 #include "actor/search/searcher.h"
-#include "common/core/clock.h"
 #include "common/core/random.h"
+#include "common/os/clock.h"
 #include "envs/env_config.h"
-#include "policy/actions.h"
-#include "policy/chunk_schema.h"
-#include "policy/frame_stack.h"
+#include "policy/acting/actions.h"
+#include "policy/acting/frame_stack.h"
+#include "policy/recording/chunk_schema.h"
 
 namespace greenroom {
 namespace {

@@ -8,11 +8,11 @@
 
 #include "actor/lockstep_adapter.h"
 #include "actor/row_writer.h"
-#include "common/core/chunk.h"
+#include "common/data/chunk.h"
 #include "envs/environment.h"
-#include "policy/exploration.h"
-#include "policy/local_policy.h"
-#include "policy/remote_policy.h"
+#include "policy/acting/exploration.h"
+#include "policy/acting/local_policy.h"
+#include "policy/acting/remote_policy.h"
 #include "replay/replay.h"
 
 namespace greenroom {

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "actor/actor.h"
-#include "common/core/clock.h"
-#include "common/rpc/metrics.h"
+#include "common/monitoring/metrics.h"
+#include "common/os/clock.h"
 #include "greenroom/v1/learner.pb.h"
 
 namespace greenroom {

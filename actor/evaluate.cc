@@ -4,8 +4,8 @@
 
 #include "absl/log/log.h"
 
-#include "policy/actions.h"
-#include "policy/local_policy.h"
+#include "policy/acting/actions.h"
+#include "policy/acting/local_policy.h"
 
 namespace greenroom {
 namespace {

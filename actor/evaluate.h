@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "envs/env_config.h"
-#include "policy/policy_file.h"
+#include "policy/file/policy_file.h"
 
 namespace greenroom {
 

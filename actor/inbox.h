@@ -7,7 +7,7 @@
 #include <stop_token>
 #include <string>
 
-#include "policy/policy.h"
+#include "policy/acting/policy.h"
 
 namespace greenroom {
 

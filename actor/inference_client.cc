@@ -1,9 +1,9 @@
 #include "actor/inference_client.h"
 
-#include "common/core/clock.h"
+#include "common/os/clock.h"
 #include "common/rpc/codec.h"
 #include "greenroom/v1/inference.grpc.pb.h"
-#include "policy/description.h"
+#include "policy/file/description.h"
 
 namespace greenroom {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "common/rpc/membership.h"
-#include "policy/remote_policy.h"
+#include "policy/acting/remote_policy.h"
 
 namespace greenroom {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "envs/env_config.h"
-#include "policy/actions.h"
+#include "policy/acting/actions.h"
 
 namespace greenroom {
 namespace {

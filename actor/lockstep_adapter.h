@@ -7,7 +7,7 @@
 
 #include "common/core/random.h"
 #include "envs/environment.h"
-#include "policy/policy.h"
+#include "policy/acting/policy.h"
 
 namespace greenroom {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/core/spec.h"
+#include "common/data/spec.h"
 
 namespace greenroom {
 

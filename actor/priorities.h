@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/core/chunk.h"
+#include "common/data/chunk.h"
 
 namespace greenroom {
 

@@ -6,14 +6,14 @@
 #include "absl/log/log.h"
 
 #include "actor/actor.h"
-#include "actor/courier.h"
-#include "actor/departure.h"
+#include "actor/chunk_sender.h"
 #include "actor/evaluate.h"
 #include "actor/inbox.h"
 #include "actor/inference_client.h"
 #include "actor/search/searcher.h"
-#include "common/core/clock.h"
-#include "common/core/kernels.h"
+#include "actor/stop_stages.h"
+#include "common/data/kernels.h"
+#include "common/os/clock.h"
 #include "common/rpc/codec.h"
 #include "envs/env_config.h"
 
@@ -23,20 +23,20 @@ namespace {
 constexpr double kSecondsForLearnerToHear = 2;
 
 // An actor's work for one learner. Nothing of it carries over to the next.
-class Tenure {
+class Session {
  public:
-  Tenure(Connection& connection, const SharedCredentials& credentials, ActorCounters& counters,
-         Departure& departure)
+  Session(Connection& connection, const SharedCredentials& credentials, ActorCounters& counters,
+          StopStages& stages)
       : connection_(connection),
         counters_(counters),
-        departure_(departure),
-        no_more_work_(connection.ended(), departure.begun()),
+        stages_(stages),
+        no_more_work_(connection.ended(), stages.begun()),
         inbox_(no_more_work_.token()),
         shards_(credentials),
         listener_([this] { Listen(); }) {}
-  Tenure(const Tenure&) = delete;
-  Tenure& operator=(const Tenure&) = delete;
-  ~Tenure() { connection_.End(); }
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session() { connection_.End(); }
 
   absl::Status Run(const v1::Welcome& welcome, const std::string& python, bool evaluates) {
     GR_ASSIGN_OR_RETURN(EnvConfig config, EnvConfig::FromYaml(welcome.environment_yaml()));
@@ -71,7 +71,7 @@ class Tenure {
     GR_ASSIGN_OR_RETURN(const ChunkPlan plan, inbox_.AwaitPlan());
     GR_ASSIGN_OR_RETURN(const ExplorationOptions exploration,
                         ExplorationOptions::FromYaml(plan.exploration));
-    Courier courier(plan.table, shards_, connection_, counters_);
+    ChunkSender sender(plan.table, shards_, connection_, counters_);
     std::unique_ptr<InferenceLink> inference;
     if (central_inference_) {
       GR_ASSIGN_OR_RETURN(inference, OpenInference(connection_, plan, environment.size()));
@@ -81,15 +81,15 @@ class Tenure {
         Searcher::For(plan, config, environment.size(), welcome.seed(), connection_.ended()));
     Actor actor({plan, exploration, welcome.seed(), UniqueId(), std::ssize(config.log_info),
                  &counters_, inference.get(), std::move(searcher), welcome.environments()},
-                environment, inference ? static_cast<PolicySource&>(*inference) : inbox_, courier);
-    departure_.SetHolding(true);
-    const absl::Cleanup let_go = [&] { departure_.SetHolding(false); };
+                environment, inference ? static_cast<PolicySource&>(*inference) : inbox_, sender);
+    stages_.SetHolding(true);
+    const absl::Cleanup let_go = [&] { stages_.SetHolding(false); };
     absl::Status status;
     while (status.ok()) status = ServeGrant(actor, environment);
-    if (absl::IsCancelled(status) && departure_.begun().stop_requested()) {
-      courier.Flush();
+    if (absl::IsCancelled(status) && stages_.begun().stop_requested()) {
+      sender.Flush();
       connection_.Leave();
-      Sleep(Departure::kSecondsToSend, connection_.ended());
+      Sleep(StopStages::kSecondsToSend, connection_.ended());
     }
     return status;
   }
@@ -101,7 +101,7 @@ class Tenure {
       environment.SetWrapperStatistics(statistics_, /*frozen=*/false);
 
     counters_.SetBusy(true);
-    absl::Status status = actor.Serve(grant, connection_.ended(), departure_.hurry());
+    absl::Status status = actor.Serve(grant, connection_.ended(), stages_.hurry());
     counters_.SetBusy(false);
 
     if (status.ok()) Report(environment.WrapperStatistics());
@@ -159,7 +159,7 @@ class Tenure {
 
   Connection& connection_;
   ActorCounters& counters_;
-  Departure& departure_;
+  StopStages& stages_;
   const EitherStop no_more_work_;
   Inbox inbox_;
   ShardDirectory shards_;
@@ -179,13 +179,13 @@ absl::Status RunActor(const MemberFlags& member, const ListenFlags& listen, cons
   GR_ASSIGN_OR_RETURN(const auto server,
                       RoleServer::Start(flags.evaluates ? "evaluator" : "actor", listen, nullptr,
                                         [&](MetricSink& sink) { counters.Collect(sink); }));
-  Departure departure(stop);
+  StopStages stages(stop);
   const auto work = [&](Connection& connection, const v1::Welcome& welcome) {
     ++counters.joins;
-    return Tenure(connection, member.credentials, counters, departure)
+    return Session(connection, member.credentials, counters, stages)
         .Run(welcome, flags.python, flags.evaluates);
   };
-  return RunMember(member, server->process(), departure.overdue(), work,
+  return RunMember(member, server->process(), stages.overdue(), work,
                    [&](v1::Vitals& vitals) { counters.Probe(vitals); });
 }
 

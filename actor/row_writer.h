@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/core/chunk.h"
+#include "common/data/chunk.h"
 
 namespace greenroom {
 

@@ -1,4 +1,4 @@
-"""Prints the optimiser steps a second of bench/update_bench.cc's work, in eager PyTorch.
+"""Prints the optimiser steps a second of bench/micro/update_bench.cc's work, in eager PyTorch.
 
 python bench/update_in_pytorch.py mlp|cnn cpu|cuda
 

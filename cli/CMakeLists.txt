@@ -1,13 +1,14 @@
 greenroom_library(greenroom_program PCH base
-  SOURCES arguments.cc program.cc
+  SOURCES program/arguments.cc program/program.cc
   PUBLIC greenroom_core
   PRIVATE CLI11::CLI11 OpenSSL::Crypto absl::log_initialize)
-set_property(SOURCE arguments.cc PROPERTY COMPILE_DEFINITIONS GREENROOM_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE program/arguments.cc PROPERTY COMPILE_DEFINITIONS GREENROOM_VERSION="${PROJECT_VERSION}")
 
 greenroom_library(greenroom_local PCH base
-  SOURCES child.cc config_name.cc console.cc dashboard/series.cc inline_cluster.cc preflight.cc
-          log_file.cc log_writer.cc
-          spare_cores.cc trust.cc
+  SOURCES dashboard/series.cc
+          learner/inline_cluster.cc learner/spare_cores.cc
+          preflight/config_name.cc preflight/preflight.cc preflight/trust.cc
+          supervisor/child.cc supervisor/console.cc supervisor/log_file.cc supervisor/log_writer.cc
   PUBLIC greenroom_acting greenroom_learning greenroom_metrics greenroom_program
   PRIVATE OpenSSL::Crypto)
 
@@ -26,25 +27,28 @@ endforeach()
 configure_file(dashboard/page_files.h.in ${PROJECT_BINARY_DIR}/generated/cli/dashboard/page_files.h @ONLY)
 
 greenroom_library(greenroom_dashboard PCH grpc
-  SOURCES dashboard/pages.cc run_status.cc
+  SOURCES dashboard/pages.cc status/run_status.cc
   PUBLIC greenroom_local greenroom_rpc)
 
 greenroom_library(greenroom_learner_command PCH grpc
-  SOURCES learner_command.cc
+  SOURCES learner/learner_command.cc
   PUBLIC greenroom_dashboard greenroom_learner_role greenroom_program greenroom_torch)
 
 greenroom_executable(greenroom PCH grpc
-  SOURCES check.cc crew.cc dashboard/command.cc eval.cc export.cc learner_client.cc main.cc scale.cc
-          status.cc supervisor.cc train.cc
+  SOURCES commands/check.cc commands/dashboard.cc commands/eval.cc commands/export.cc
+          commands/scale.cc commands/status.cc commands/train.cc
+          main/main.cc
+          status/learner_client.cc
+          supervisor/local_processes.cc supervisor/supervisor.cc
   PRIVATE greenroom_dashboard greenroom_onnx greenroom_program)
 greenroom_executable(greenroom-actor PCH grpc
-  SOURCES actor_main.cc
+  SOURCES main/actor_main.cc
   PRIVATE greenroom_actor_role greenroom_program)
 greenroom_executable(greenroom-replay PCH grpc
-  SOURCES replay_main.cc
+  SOURCES main/replay_main.cc
   PRIVATE greenroom_program greenroom_replay)
 greenroom_executable(greenroom-learner PCH base
-  SOURCES learner_main.cc
+  SOURCES main/learner_main.cc
   PRIVATE greenroom_learner_command)
 
 add_custom_target(programs)

@@ -26,7 +26,7 @@ endforeach()
 # packaging/greenroom_programs/learner.py chooses by these names. The one without CUDA starts sooner,
 # and also serves a torch that has none.
 greenroom_executable(greenroom-learner-cpu PCH base
-  SOURCES cli/learner_main.cc
+  SOURCES cli/main/learner_main.cc
   PRIVATE greenroom_learner_command)
 set_target_properties(greenroom-learner-cpu PROPERTIES WITHOUT_CUDA ON EXPORT_COMPILE_COMMANDS OFF)
 greenroom_add_to(wheel greenroom-learner-cpu greenroom-learner-${torch_version}-cpu)

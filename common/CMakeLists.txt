@@ -1,20 +1,22 @@
 # No precompiled header: Highway has to be included afresh for each instruction set.
 greenroom_library(greenroom_kernels
-  SOURCES core/kernels.cc
+  SOURCES data/kernels.cc
   PRIVATE hwy::hwy)
 
 greenroom_library(greenroom_core PCH base
-  SOURCES core/column.cc core/file_system.cc core/json.cc core/machine.cc core/options.cc
-          core/process.cc core/random.cc core/run_folder.cc core/safetensors.cc
-          core/setting.cc core/spec.cc core/text.cc
-          core/bounded_read.cc core/config_text.cc core/tagged_scalar.cc core/yaml_reader.cc
+  SOURCES core/options.cc core/random.cc core/text.cc
+          data/column.cc data/json.cc data/safetensors.cc data/spec.cc
+          os/bounded_read.cc os/file_system.cc os/machine.cc os/process.cc os/run_folder.cc
+          yaml/config_text.cc yaml/reader.cc yaml/setting.cc yaml/tagged_scalar.cc
   PUBLIC greenroom_kernels
   PRIVATE yaml-cpp::yaml-cpp ${XXHASH_LIBRARY})
 target_include_directories(greenroom_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 
+# Sockets and HTTP, with no gRPC.
 greenroom_library(greenroom_metrics PCH base
-  SOURCES rpc/address.cc rpc/certificates.cc rpc/credentials.cc rpc/http_server.cc
-          rpc/local_users.cc rpc/metrics.cc rpc/sever.cc
+  SOURCES monitoring/http_server.cc monitoring/metrics.cc
+          rpc/address.cc rpc/certificates.cc rpc/credentials.cc rpc/local_users.cc
+          rpc/shut_connections.cc
   PUBLIC greenroom_core
   PRIVATE OpenSSL::SSL prometheus-cpp::core)
 target_include_directories(greenroom_metrics SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "common/core/clock.h"
 #include "common/core/random.h"
+#include "common/os/clock.h"
 
 namespace greenroom {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "common/core/kernels.h"
 #include "common/core/registry.h"
 #include "common/core/text.h"
+#include "common/data/kernels.h"
 #include "envs/plugin/plugin_environment.h"
 #include "envs/previous_step.h"
 #include "envs/python/python_environment.h"

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "common/core/column.h"
-#include "common/core/spec.h"
+#include "common/data/column.h"
+#include "common/data/spec.h"
 
 namespace greenroom {
 

@@ -2,8 +2,8 @@
 
 #include "absl/strings/strip.h"
 
-#include "common/core/tagged_scalar.h"
 #include "common/core/text.h"
+#include "common/yaml/tagged_scalar.h"
 
 namespace greenroom {
 namespace {

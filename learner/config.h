@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "common/core/file_system.h"
+#include "common/os/file_system.h"
 #include "envs/env_config.h"
 #include "learner/network_builder.h"
 #include "learner/plan.h"
-#include "policy/exploration.h"
-#include "replay/table_options.h"
+#include "policy/acting/exploration.h"
+#include "replay/table/table_options.h"
 
 namespace greenroom {
 

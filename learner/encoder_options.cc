@@ -1,6 +1,6 @@
 #include "learner/encoder_options.h"
 
-#include "policy/window.h"
+#include "policy/ops/window.h"
 
 namespace greenroom {
 namespace {

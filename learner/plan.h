@@ -7,9 +7,9 @@
 #include <optional>
 #include <string>
 
-#include "common/core/chunk.h"
 #include "common/core/options.h"
-#include "policy/policy_file.h"
+#include "common/data/chunk.h"
+#include "policy/file/policy_file.h"
 
 namespace greenroom {
 

@@ -4,8 +4,8 @@
 
 #include "common/core/text.h"
 #include "learner/encoder.h"
-#include "learner/grant_book.h"
-#include "policy/chunk_schema.h"
+#include "learner/loop/grant_book.h"
+#include "policy/recording/chunk_schema.h"
 
 namespace greenroom {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "common/core/chunk.h"
+#include "common/data/chunk.h"
 
 namespace greenroom {
 

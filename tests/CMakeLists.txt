@@ -9,16 +9,16 @@ greenroom_library(greenroom_test_support PCH test
   PUBLIC greenroom_learning GTest::gmock_main)
 
 greenroom_executable(core_tests PCH test
-  SOURCES actor/actor_test.cc actor/lockstep_adapter_test.cc
-          actor/search/searcher_test.cc actor/search/tree_test.cc
-          cli/child_test.cc cli/dashboard/series_test.cc cli/spare_cores_test.cc
-          common/core/kernels_test.cc common/core/options_test.cc common/core/storage_test.cc
-          common/core/limits_test.cc common/core/system_test.cc
-          envs/builtin_test.cc envs/previous_step_test.cc envs/python_test.cc envs/states_test.cc
-          envs/spinner_test.cc envs/vector_test.cc
+  SOURCES actor/actor_test.cc actor/lockstep_adapter_test.cc actor/search/searcher_test.cc
+          actor/search/tree_test.cc
+          cli/child_test.cc cli/spare_cores_test.cc cli/dashboard/series_test.cc
+          common/core/limits_test.cc common/core/options_test.cc common/core/storage_test.cc
+          common/data/kernels_test.cc common/os/system_test.cc
+          envs/builtin_test.cc envs/previous_step_test.cc envs/python_test.cc envs/spinner_test.cc
+          envs/states_test.cc envs/vector_test.cc
           learner/advice_test.cc learner/checkpoints_test.cc learner/config_test.cc
-          learner/config_text_test.cc learner/cuda/device_test.cc learner/grant_book_test.cc learner/inference/batcher_test.cc
-          learner/learner_test.cc
+          learner/config_text_test.cc learner/grant_book_test.cc learner/learner_test.cc
+          learner/cuda/device_test.cc learner/inference/batcher_test.cc
           policy/exploration_test.cc policy/policy_test.cc
           replay/queue_table_test.cc replay/selector_test.cc replay/shard_folders_test.cc
           replay/snapshot_store_test.cc replay/snapshotter_test.cc replay/table_image_test.cc
@@ -36,16 +36,15 @@ set_property(SOURCE envs/states_test.cc
   PROPERTY COMPILE_DEFINITIONS GREENROOM_TEST_PLUGIN="$<TARGET_FILE:puck>")
 
 greenroom_executable(rpc_tests PCH grpc
-  SOURCES common/rpc/message_limits_test.cc common/rpc/transport_test.cc
-          common/rpc/crowds_test.cc
-          learner/group/group_test.cc learner/group/placement_test.cc learner/remote_cluster_test.cc
+  SOURCES common/rpc/crowds_test.cc common/rpc/message_limits_test.cc common/rpc/transport_test.cc
+          learner/remote_cluster_test.cc learner/group/group_test.cc learner/group/placement_test.cc
           replay/service_test.cc replay/sharding_test.cc
   PRIVATE greenroom_learner_role greenroom_test_support)
 
 greenroom_executable(torch_tests PCH torch_test
-  SOURCES learner/algorithms/algorithms_test.cc learner/algorithms/off_policy_test.cc
+  SOURCES learner/algorithms/algorithms_test.cc learner/algorithms/masks_test.cc
+          learner/algorithms/memory_test.cc learner/algorithms/off_policy_test.cc
           learner/algorithms/on_policy_test.cc learner/algorithms/pixels_test.cc
-          learner/algorithms/masks_test.cc learner/algorithms/memory_test.cc
           learner/algorithms/search_test.cc learner/algorithms/units_test.cc
           learner/losses/episodes_test.cc learner/losses/search_loss_test.cc
           learner/nn/network_test.cc learner/nn/shortcuts_test.cc

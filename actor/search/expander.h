@@ -6,7 +6,7 @@
 
 #include "actor/search/tree.h"
 #include "envs/environment.h"
-#include "policy/local_policy.h"
+#include "policy/acting/local_policy.h"
 
 namespace greenroom {
 

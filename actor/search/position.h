@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/core/spec.h"
+#include "common/data/spec.h"
 
 namespace greenroom {
 

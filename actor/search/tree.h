@@ -8,7 +8,7 @@
 
 #include "actor/search/position.h"
 #include "common/core/random.h"
-#include "policy/search_plan.h"
+#include "policy/recording/search_plan.h"
 
 namespace greenroom {
 

@@ -5,7 +5,7 @@
 
 #include "cli/dashboard/page_files.h"
 #include "cli/dashboard/series.h"
-#include "cli/run_status.h"
+#include "cli/status/run_status.h"
 #include "learner/config.h"
 
 namespace greenroom {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "common/core/run_folder.h"
-#include "common/rpc/http_server.h"
+#include "common/monitoring/http_server.h"
+#include "common/os/run_folder.h"
 #include "greenroom/v1/learner.pb.h"
 
 namespace greenroom {

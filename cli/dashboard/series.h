@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "common/core/file_system.h"
-#include "common/core/json.h"
+#include "common/data/json.h"
+#include "common/os/file_system.h"
 
 namespace greenroom {
 

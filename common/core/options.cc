@@ -8,8 +8,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 
-#include "common/core/tagged_scalar.h"
 #include "common/core/text.h"
+#include "common/yaml/tagged_scalar.h"
 
 namespace greenroom {
 namespace {

@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "common/core/schedule.h"
-#include "common/core/setting.h"
+#include "common/yaml/setting.h"
 
 namespace greenroom {
 

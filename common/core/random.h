@@ -7,7 +7,7 @@
 #include <initializer_list>
 #include <span>
 
-#include "common/core/column.h"
+#include "common/data/column.h"
 
 namespace greenroom {
 

@@ -8,7 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 
-#include "common/core/machine.h"
+#include "common/os/machine.h"
 
 namespace greenroom {
 

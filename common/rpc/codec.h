@@ -1,7 +1,7 @@
 // Between the loops' plain structs and the wire's messages.
 #pragma once
 
-#include "common/core/chunk.h"
+#include "common/data/chunk.h"
 #include "common/rpc/address.h"
 #include "greenroom/v1/learner.pb.h"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/core/file_system.h"
+#include "common/os/file_system.h"
 
 namespace greenroom {
 

@@ -18,8 +18,8 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 
-#include "common/core/clock.h"
-#include "common/core/file_system.h"
+#include "common/os/clock.h"
+#include "common/os/file_system.h"
 
 namespace greenroom {
 namespace {
@@ -155,7 +155,7 @@ void AcceptCallers(const Descriptor& listener, std::vector<Caller>& callers,
 
 std::optional<uid_t> Stranger(const Address& address) {
   if (address.is_unix()) {
-    struct stat facts{};
+    struct stat facts {};
     const bool foreign = stat(address.path.c_str(), &facts) == 0 && !Trusted(facts.st_uid);
     return foreign ? std::optional(facts.st_uid) : std::nullopt;
   }

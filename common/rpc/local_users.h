@@ -6,7 +6,7 @@
 #include <string>
 #include <thread>
 
-#include "common/core/descriptor.h"
+#include "common/os/descriptor.h"
 #include "common/rpc/address.h"
 
 namespace greenroom {

@@ -2,8 +2,8 @@
 
 #include "absl/log/log.h"
 
-#include "common/core/clock.h"
-#include "common/core/run_folder.h"
+#include "common/os/clock.h"
+#include "common/os/run_folder.h"
 
 namespace greenroom {
 namespace {

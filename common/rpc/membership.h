@@ -7,8 +7,8 @@
 #include <string>
 #include <thread>
 
+#include "common/monitoring/vitals.h"
 #include "common/rpc/transport.h"
-#include "common/rpc/vitals.h"
 #include "greenroom/v1/learner.grpc.pb.h"
 
 namespace greenroom {

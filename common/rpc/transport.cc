@@ -10,11 +10,11 @@
 #include "grpcpp/health_check_service_interface.h"
 #include "grpcpp/security/auth_metadata_processor.h"
 
-#include "common/core/chunk.h"
-#include "common/core/clock.h"
-#include "common/core/descriptor.h"
-#include "common/core/machine.h"
-#include "common/rpc/sever.h"
+#include "common/data/chunk.h"
+#include "common/os/clock.h"
+#include "common/os/descriptor.h"
+#include "common/os/machine.h"
+#include "common/rpc/shut_connections.h"
 
 namespace greenroom {
 namespace {
@@ -43,7 +43,7 @@ const std::vector<std::pair<const char*, int>>& SharedSettings() {
 
 // gRPC would take over a live socket, and says little about why it cannot bind.
 absl::Status CheckSocketIsFree(const Address& address) {
-  struct stat facts{};
+  struct stat facts {};
   if (stat(address.path.c_str(), &facts) != 0) return absl::OkStatus();
   if (!S_ISSOCK(facts.st_mode))
     return Invalid("cannot listen on ", address.path, ": it is not a socket");
@@ -245,7 +245,7 @@ RoleServer::~RoleServer() {
   if (!grpc_) return;
   const std::jthread watchdog([this](const std::stop_token& done) {
     const absl::StatusOr<Address> bound = Address::Parse(process_.address());
-    if (Sleep(kSecondsToShutDown, done) && bound.ok()) SeverConnections(*bound);
+    if (Sleep(kSecondsToShutDown, done) && bound.ok()) ShutConnections(*bound);
   });
   grpc_->Shutdown(Deadline(0.05));
 }

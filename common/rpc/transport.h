@@ -9,9 +9,9 @@
 #include "grpcpp/grpcpp.h"
 
 #include "common/core/random.h"
+#include "common/monitoring/metrics.h"
 #include "common/rpc/address.h"
 #include "common/rpc/local_users.h"
-#include "common/rpc/metrics.h"
 #include "greenroom/v1/learner.pb.h"
 
 namespace greenroom {

@@ -5,7 +5,7 @@
 
 #include "include/greenroom/plugin.h"
 
-#include "common/core/spec.h"
+#include "common/data/spec.h"
 
 namespace greenroom {
 

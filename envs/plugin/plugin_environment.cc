@@ -6,7 +6,7 @@
 #include "absl/strings/str_replace.h"
 
 #include "common/core/random.h"
-#include "common/core/tagged_scalar.h"
+#include "common/yaml/tagged_scalar.h"
 #include "envs/plugin/library.h"
 
 namespace greenroom {

@@ -10,9 +10,9 @@
 
 #include "absl/functional/function_ref.h"
 
-#include "common/core/descriptor.h"
-#include "common/core/json.h"
-#include "common/core/process.h"
+#include "common/data/json.h"
+#include "common/os/descriptor.h"
+#include "common/os/process.h"
 
 namespace greenroom {
 

@@ -4,8 +4,8 @@
 
 #include "absl/log/log.h"
 
-#include "common/core/clock.h"
 #include "common/core/random.h"
+#include "common/os/clock.h"
 #include "envs/python/worker.h"
 
 namespace greenroom {

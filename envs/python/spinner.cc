@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "common/core/clock.h"
-#include "common/core/machine.h"
+#include "common/os/clock.h"
+#include "common/os/machine.h"
 
 namespace greenroom {
 

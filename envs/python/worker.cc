@@ -5,7 +5,7 @@
 
 #include "absl/log/log.h"
 
-#include "common/core/clock.h"
+#include "common/os/clock.h"
 
 namespace greenroom {
 namespace {

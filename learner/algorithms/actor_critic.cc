@@ -3,7 +3,7 @@
 #include "ATen/ATen.h"
 
 #include "learner/encoder.h"
-#include "learner/nn/backward.h"
+#include "learner/nn/fused/backward.h"
 
 namespace greenroom {
 namespace {

@@ -2,9 +2,9 @@
 
 #include "ATen/ATen.h"
 
+#include "learner/loop/trainer.h"
 #include "learner/losses/critics.h"
-#include "learner/nn/backward.h"
-#include "learner/trainer.h"
+#include "learner/nn/fused/backward.h"
 
 namespace greenroom {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "learner/encoder.h"
 #include "learner/group/shares.h"
-#include "policy/actions.h"
-#include "policy/op.h"
+#include "policy/acting/actions.h"
+#include "policy/ops/op.h"
 
 namespace greenroom {
 namespace {

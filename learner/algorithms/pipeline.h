@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "learner/algorithms/update.h"
-#include "learner/trainer.h"
+#include "learner/loop/trainer.h"
 
 namespace greenroom {
 

@@ -5,12 +5,12 @@
 #include "absl/cleanup/cleanup.h"
 #include "c10/core/AutogradState.h"
 
-#include "common/core/kernels.h"
+#include "common/data/kernels.h"
 #include "learner/algorithms/pipeline.h"
 #include "learner/cuda/gpu.h"
 #include "learner/nn/break_point.h"
-#include "learner/nn/freed_memory.h"
-#include "learner/nn/warn.h"
+#include "learner/nn/fused/freed_memory.h"
+#include "learner/report/warn.h"
 
 namespace greenroom {
 namespace {

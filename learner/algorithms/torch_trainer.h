@@ -1,7 +1,7 @@
 #pragma once
 
-#include "learner/peers.h"
-#include "learner/trainer.h"
+#include "learner/group/peers.h"
+#include "learner/loop/trainer.h"
 
 namespace greenroom {
 

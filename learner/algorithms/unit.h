@@ -1,11 +1,11 @@
-// The learner's side of learner/units.h.
+// The learner's side of learner/store/units.h.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "learner/algorithms/update.h"
-#include "learner/units.h"
+#include "learner/store/units.h"
 
 namespace greenroom {
 

@@ -8,7 +8,7 @@
 
 #include "nccl.h"
 
-#include "common/core/clock.h"
+#include "common/os/clock.h"
 
 namespace greenroom {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "absl/log/log.h"
 
-#include "learner/group/lobby.h"
-#include "learner/group/star.h"
+#include "learner/group/group_service.h"
+#include "learner/group/linked_peers.h"
 
 namespace greenroom {
 namespace {
@@ -12,11 +12,11 @@ using Note = v1::GroupNote;
 
 constexpr double kSecondsForLearnerToHear = 2;
 
-Parcel Done(const Learned& learned) {
-  return Parcel(Note::DONE, {{kPriority, Column::Of(learned.priorities)}});
+GroupMessage Done(const Learned& learned) {
+  return GroupMessage(Note::DONE, {{kPriority, Column::Of(learned.priorities)}});
 }
 
-absl::Status Obey(const Parcel& order, Trainer& trainer, Link& link) {
+absl::Status Obey(const GroupMessage& order, Trainer& trainer, Link& link) {
   const std::span<const Columns> share(&order.columns, 1);
   switch (order.note.kind()) {
     case Note::LEARN: {
@@ -33,11 +33,11 @@ absl::Status Obey(const Parcel& order, Trainer& trainer, Link& link) {
     }
     case Note::RESTORE:
       GR_RETURN_IF_ERROR(trainer.Restore(order.columns));
-      link.Send(Parcel(Note::DONE));
+      link.Send(GroupMessage(Note::DONE));
       return absl::OkStatus();
     case Note::TAKE_METRICS: {
       GR_ASSIGN_OR_RETURN(const MetricValues metrics, trainer.TakeMetrics());
-      Parcel answer(Note::DONE);
+      GroupMessage answer(Note::DONE);
       for (const auto& [name, mean] : metrics) answer.columns[name] = Column::Of(std::array{mean});
       link.Send(std::move(answer));
       return absl::OkStatus();
@@ -49,33 +49,33 @@ absl::Status Obey(const Parcel& order, Trainer& trainer, Link& link) {
 }
 
 absl::Status Train(const Config& config, const v1::GroupSeat& seat, const Workplace& workplace,
-                   Star& star) {
+                   LinkedPeers& peers) {
   GR_ASSIGN_OR_RETURN(const EnvSpec spec, ParseEnvSpec(seat.spaces_json()));
   Config shaping = config;
   shaping.network.images.stored = {{seat.images().begin(), seat.images().end()},
                                    seat.normalizer_epsilon()};
   GR_ASSIGN_OR_RETURN(const Plan plan, config.algorithm->MakePlan(shaping, spec));
   GR_ASSIGN_OR_RETURN(const auto trainer,
-                      workplace.make_trainer(config, plan, seat.threads(), &star));
-  LOG(INFO) << "is learner " << star.rank() << " of " << star.size() << ", on "
+                      workplace.make_trainer(config, plan, seat.threads(), &peers));
+  LOG(INFO) << "is learner " << peers.rank() << " of " << peers.size() << ", on "
             << trainer->device();
-  Link& link = *star.links().front();
-  link.Send(Parcel(Note::DONE));
+  Link& link = *peers.links().front();
+  link.Send(GroupMessage(Note::DONE));
   while (true) {
-    GR_ASSIGN_OR_RETURN(const Parcel order, link.Receive());
+    GR_ASSIGN_OR_RETURN(const GroupMessage order, link.Receive());
     GR_RETURN_IF_ERROR(Obey(order, *trainer, link));
   }
 }
 
 // Never succeeds: the link's end is kCancelled.
 absl::Status TakeSeat(const std::shared_ptr<Link>& link, const Workplace& workplace) {
-  GR_ASSIGN_OR_RETURN(const Parcel order, link->Receive(Note::SEAT));
+  GR_ASSIGN_OR_RETURN(const GroupMessage order, link->Receive(Note::SEAT));
   const v1::GroupSeat& seat = order.note.seat();
   GR_ASSIGN_OR_RETURN(const Setting settings, ParseYaml(seat.config_yaml(), "the run's config"));
   GR_ASSIGN_OR_RETURN(Config config, Config::FromSettings({settings}));
   config.device = seat.device();
-  Star star(seat.rank(), config.learners, {link});
-  return star.Blame(Train(config, seat, workplace, star));
+  LinkedPeers peers(seat.rank(), config.learners, {link});
+  return peers.Blame(Train(config, seat, workplace, peers));
 }
 
 }  // namespace
@@ -85,13 +85,13 @@ absl::Status FollowGroup(const std::shared_ptr<grpc::Channel>& channel, const Wo
   const auto link = std::make_shared<Link>();
   const auto hang_up = [&] { link->Close(absl::CancelledError("has gone")); };
   link->Send(Arrival(workplace.hardware));
-  const std::stop_callback on_stop(stop, [&] { link->Send(Parcel(Note::LEAVE)); });
+  const std::stop_callback on_stop(stop, [&] { link->Send(GroupMessage(Note::LEAVE)); });
   const std::stop_callback on_abandon(abandon, hang_up);
   const std::jthread carrier([&] { CarryToLobby(*link, channel, stop); });
 
   absl::Status end = TakeSeat(link, workplace);
   if (!absl::IsCancelled(end)) {
-    Parcel report(Note::FAIL);
+    GroupMessage report(Note::FAIL);
     report.note.set_failure(
         absl::StrCat("a follower (", workplace.hardware.Name(), "): ", end.message()));
     link->Send(std::move(report));

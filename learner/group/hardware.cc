@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "common/core/machine.h"
+#include "common/os/machine.h"
 #include "learner/cuda/device.h"
 
 namespace greenroom {

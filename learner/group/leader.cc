@@ -3,8 +3,8 @@
 #include "absl/log/log.h"
 
 #include "learner/encoder.h"
+#include "learner/group/linked_peers.h"
 #include "learner/group/shares.h"
-#include "learner/group/star.h"
 
 namespace greenroom {
 namespace {
@@ -15,12 +15,14 @@ constexpr double kSecondsBeforeWarning = 10;
 
 class Leader final : public Trainer {
  public:
-  Leader(Config config, Lobby& lobby, std::vector<std::shared_ptr<Link>> links)
-      : config_(std::move(config)), lobby_(lobby), star_(0, config_.learners, std::move(links)) {}
+  Leader(Config config, GroupService& service, std::vector<std::shared_ptr<Link>> links)
+      : config_(std::move(config)),
+        service_(service),
+        peers_(0, config_.learners, std::move(links)) {}
 
   absl::Status Start(const Plan& plan, const Workplace& workplace, std::span<const Place> places) {
-    for (int64_t rank = 1; rank < star_.size(); ++rank) {
-      Parcel order(Note::SEAT);
+    for (int64_t rank = 1; rank < peers_.size(); ++rank) {
+      GroupMessage order(Note::SEAT);
       v1::GroupSeat& seat = *order.note.mutable_seat();
       seat.set_rank(rank);
       seat.set_config_yaml(config_.ToYaml());
@@ -30,11 +32,11 @@ class Leader final : public Trainer {
       seat.set_normalizer_epsilon(choices.epsilon);
       seat.set_device(places[rank].device);
       seat.set_threads(places[rank].threads);
-      star_.links()[rank - 1]->Send(std::move(order));
+      peers_.links()[rank - 1]->Send(std::move(order));
     }
     config_.device = places[0].device;
     GR_ASSIGN_OR_RETURN(own_,
-                        Checked(workplace.make_trainer(config_, plan, places[0].threads, &star_)));
+                        Checked(workplace.make_trainer(config_, plan, places[0].threads, &peers_)));
     GR_RETURN_IF_ERROR(Answers().status());
     // One seed need not give the same first weights on two kinds of processor.
     GR_ASSIGN_OR_RETURN(const Columns state, own_->Save());
@@ -47,7 +49,7 @@ class Leader final : public Trainer {
     GR_ASSIGN_OR_RETURN(const Columns share, Deal(Note::LEARN, parts, env_steps));
     absl::StatusOr<Learned> learned = own_->Learn({&share, 1}, env_steps);
     if (learned.status() == BrokenOffError()) {
-      lobby_.Disband(absl::CancelledError("has stopped"));
+      service_.Disband(absl::CancelledError("has stopped"));
       return learned;
     }
     GR_RETURN_IF_ERROR(Checked(learned.status()));
@@ -69,7 +71,7 @@ class Leader final : public Trainer {
 
   absl::StatusOr<Collected> Collect() override {
     if (!overlaps()) return Trainer::Collect();
-    star_.SendToAll(Parcel(Note::COLLECT));
+    peers_.SendToAll(GroupMessage(Note::COLLECT));
     GR_ASSIGN_OR_RETURN(Collected collected, Checked(own_->Collect()));
     GR_RETURN_IF_ERROR(JoinPriorities(collected.learned.priorities));
     return collected;
@@ -77,7 +79,7 @@ class Leader final : public Trainer {
 
   // Without the followers, they are those of rank 0's shares.
   absl::StatusOr<MetricValues> TakeMetrics() override {
-    star_.SendToAll(Parcel(Note::TAKE_METRICS));
+    peers_.SendToAll(GroupMessage(Note::TAKE_METRICS));
     GR_ASSIGN_OR_RETURN(MetricValues metrics, own_->TakeMetrics());
     const absl::StatusOr<std::vector<Columns>> answers = Answers();
     if (absl::IsCancelled(answers.status())) return metrics;
@@ -98,7 +100,7 @@ class Leader final : public Trainer {
     // A state that does not fit is refused here, before any follower has to.
     GR_ASSIGN_OR_RETURN(const Columns present, own_->Save());
     GR_RETURN_IF_ERROR(CheckColumns(state, SchemaOf(present)));
-    star_.SendToAll(Parcel(Note::RESTORE, state));
+    peers_.SendToAll(GroupMessage(Note::RESTORE, state));
     GR_RETURN_IF_ERROR(Checked(own_->Restore(state)));
     return Answers().status();
   }
@@ -111,8 +113,8 @@ class Leader final : public Trainer {
  private:
   // Any error ends the group, since the ranks may no longer be in step.
   absl::Status Checked(const absl::Status& status) {
-    absl::Status cause = star_.Blame(status);
-    if (!cause.ok()) lobby_.Disband(cause);
+    absl::Status cause = peers_.Blame(status);
+    if (!cause.ok()) service_.Disband(cause);
     return cause;
   }
 
@@ -124,22 +126,22 @@ class Leader final : public Trainer {
 
   // Sends the followers their shares, and returns rank 0's.
   absl::StatusOr<Columns> Deal(Note::Kind kind, std::span<const Columns> parts, int64_t env_steps) {
-    GR_RETURN_IF_ERROR(Checked(star_.Health()));
-    for (int64_t rank = 1; rank < star_.size(); ++rank) {
-      Parcel order(kind);
+    GR_RETURN_IF_ERROR(Checked(peers_.Health()));
+    for (int64_t rank = 1; rank < peers_.size(); ++rank) {
+      GroupMessage order(kind);
       order.note.set_env_steps(env_steps);
-      GR_ASSIGN_OR_RETURN(order.columns, ShareOf(parts, rank, star_.size()));
-      star_.links()[rank - 1]->Send(std::move(order));
+      GR_ASSIGN_OR_RETURN(order.columns, ShareOf(parts, rank, peers_.size()));
+      peers_.links()[rank - 1]->Send(std::move(order));
     }
-    return ShareOf(parts, 0, star_.size());
+    return ShareOf(parts, 0, peers_.size());
   }
 
   // To the last order, by rank.
   absl::StatusOr<std::vector<Columns>> Answers() {
     std::vector<Columns> answers;
-    answers.reserve(star_.links().size());
-    for (const auto& link : star_.links()) {
-      GR_ASSIGN_OR_RETURN(Parcel answer, Checked(link->Receive(Note::DONE)));
+    answers.reserve(peers_.links().size());
+    for (const auto& link : peers_.links()) {
+      GR_ASSIGN_OR_RETURN(GroupMessage answer, Checked(link->Receive(Note::DONE)));
       answers.push_back(std::move(answer.columns));
     }
     return answers;
@@ -157,17 +159,18 @@ class Leader final : public Trainer {
   }
 
   Config config_;  // With rank 0's device.
-  Lobby& lobby_;
-  Star star_;
+  GroupService& service_;
+  LinkedPeers peers_;
   std::unique_ptr<Trainer> own_;
 };
 
-absl::StatusOr<std::vector<Lobby::Follower>> AwaitFollowers(int64_t learners, Lobby& lobby,
-                                                            ReportBoard& board) {
+absl::StatusOr<std::vector<GroupService::Follower>> AwaitFollowers(int64_t learners,
+                                                                   GroupService& service,
+                                                                   ReportBoard& board) {
   const double start = Now();
   double next_warning = kSecondsBeforeWarning;
   const Report before = board.Latest();
-  auto followers = lobby.Seat(learners - 1, [&](int64_t here) {
+  auto followers = service.Seat(learners - 1, [&](int64_t here) {
     Report report = before;
     report.waiting_for = absl::StrCat("its learners: ", here + 1, " of ", learners, " are here");
     report.bottleneck = "learner";
@@ -185,13 +188,13 @@ absl::StatusOr<std::vector<Lobby::Follower>> AwaitFollowers(int64_t learners, Lo
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Trainer>> LeadGroup(const Config& config, const Plan& plan,
-                                                   const Workplace& workplace, Lobby& lobby,
-                                                   ReportBoard& board) {
-  GR_ASSIGN_OR_RETURN(const auto followers, AwaitFollowers(config.learners, lobby, board));
+                                                   const Workplace& workplace,
+                                                   GroupService& service, ReportBoard& board) {
+  GR_ASSIGN_OR_RETURN(const auto followers, AwaitFollowers(config.learners, service, board));
   std::vector<Hardware> ranks = {workplace.hardware};
   std::vector<std::shared_ptr<Link>> links;
   links.reserve(followers.size());
-  for (const Lobby::Follower& follower : followers) {
+  for (const GroupService::Follower& follower : followers) {
     ranks.push_back(follower.hardware);
     links.push_back(follower.link);
   }
@@ -200,7 +203,7 @@ absl::StatusOr<std::unique_ptr<Trainer>> LeadGroup(const Config& config, const P
     LOG(INFO) << "learner " << rank << " is " << ranks[rank].Name() << "; device "
               << places[rank].device << ", threads " << places[rank].threads;
   }
-  auto leader = std::make_unique<Leader>(config, lobby, std::move(links));
+  auto leader = std::make_unique<Leader>(config, service, std::move(links));
   GR_RETURN_IF_ERROR(leader->Start(plan, workplace, places));
   return leader;
 }

@@ -2,8 +2,8 @@
 
 #include <thread>
 
-#include "common/core/chunk.h"
 #include "common/core/text.h"
+#include "common/data/chunk.h"
 #include "common/rpc/codec.h"
 #include "common/rpc/wire.h"
 
@@ -24,9 +24,9 @@ absl::Status Silent(int seconds) {
   return absl::CancelledError(absl::StrCat("has said nothing for ", seconds, " s"));
 }
 
-bool WriteParcel(const Parcel& parcel, const Link::Wire& wire) {
-  v1::GroupNote note = parcel.note;
-  for (const auto& [name, column] : parcel.columns) {
+bool WriteParcel(const GroupMessage& message, const Link::Wire& wire) {
+  v1::GroupNote note = message.note;
+  for (const auto& [name, column] : message.columns) {
     v1::Column& entry = *note.add_columns();
     entry.set_name(name);
     entry.set_dtype(NameOf(column.dtype()));
@@ -34,7 +34,7 @@ bool WriteParcel(const Parcel& parcel, const Link::Wire& wire) {
   }
   v1::GroupPiece piece;
   piece.set_note(note.SerializeAsString());
-  for (const auto& [name, column] : parcel.columns) {
+  for (const auto& [name, column] : message.columns) {
     for (std::string_view rest = column.bytes(); !rest.empty();) {
       if (piece.data().size() == kPieceBytes) {
         if (!wire.write(piece)) return false;
@@ -49,15 +49,16 @@ bool WriteParcel(const Parcel& parcel, const Link::Wire& wire) {
 }
 
 // `piece` is its first. Memory is taken only as the bytes come.
-absl::StatusOr<Parcel> ReadParcel(v1::GroupPiece& piece, const std::function<bool()>& read_next) {
-  Parcel parcel(v1::GroupNote::UNSET);
+absl::StatusOr<GroupMessage> ReadParcel(v1::GroupPiece& piece,
+                                        const std::function<bool()>& read_next) {
+  GroupMessage message(v1::GroupNote::UNSET);
   const grpc::Slice slice(piece.note());
   grpc::ByteBuffer bytes(&slice, 1);
-  GR_RETURN_IF_ERROR(ParseWithinLimits(bytes, parcel.note));
+  GR_RETURN_IF_ERROR(ParseWithinLimits(bytes, message.note));
 
   size_t total = 0;
   std::string_view rest = piece.data();
-  for (v1::Column& entry : *parcel.note.mutable_columns()) {
+  for (v1::Column& entry : *message.note.mutable_columns()) {
     GR_ASSIGN_OR_RETURN(const DType dtype, ParseDType(entry.dtype()));
     const ColumnType type = {dtype, {entry.shape().begin(), entry.shape().end()}};
     GR_RETURN_IF_ERROR(CheckShape(type.shape));
@@ -76,9 +77,9 @@ absl::StatusOr<Parcel> ReadParcel(v1::GroupPiece& piece, const std::function<boo
     }
   }
   if (!rest.empty()) return Damaged("it has more bytes than its columns take");
-  GR_ASSIGN_OR_RETURN(parcel.columns, Decode(std::move(*parcel.note.mutable_columns())));
-  parcel.note.clear_columns();
-  return parcel;
+  GR_ASSIGN_OR_RETURN(message.columns, Decode(std::move(*message.note.mutable_columns())));
+  message.note.clear_columns();
+  return message;
 }
 
 }  // namespace
@@ -93,23 +94,23 @@ void Link::Carry(const Wire& wire, const std::stop_token& hurry) {
   wire.cancel();
 }
 
-void Link::Send(std::shared_ptr<const Parcel> parcel) {
-  if (!outbox_.Push(parcel, 0, 0)) Close(Failed("too many messages wait for another learner"));
+void Link::Send(std::shared_ptr<const GroupMessage> message) {
+  if (!outbox_.Push(message, 0, 0)) Close(Failed("too many messages wait for another learner"));
 }
 
-absl::StatusOr<Parcel> Link::Receive() {
+absl::StatusOr<GroupMessage> Link::Receive() {
   while (true) {
-    std::optional<Parcel> parcel = inbox_.Pop(60);
+    std::optional<GroupMessage> message = inbox_.Pop(60);
     GR_RETURN_IF_ERROR(status());
-    if (parcel) return *std::move(parcel);
+    if (message) return *std::move(message);
   }
 }
 
-absl::StatusOr<Parcel> Link::Receive(v1::GroupNote::Kind kind) {
-  GR_ASSIGN_OR_RETURN(Parcel parcel, Receive());
-  if (parcel.note.kind() == kind) return parcel;
+absl::StatusOr<GroupMessage> Link::Receive(v1::GroupNote::Kind kind) {
+  GR_ASSIGN_OR_RETURN(GroupMessage message, Receive());
+  if (message.note.kind() == kind) return message;
   Close(Failed("the learners are out of step: one said ",
-               v1::GroupNote::Kind_Name(parcel.note.kind()), " where ",
+               v1::GroupNote::Kind_Name(message.note.kind()), " where ",
                v1::GroupNote::Kind_Name(kind), " was due"));
   return status();
 }
@@ -138,13 +139,14 @@ absl::Status Link::ReadAll(const Wire& wire) {
   };
   while (read_next()) {
     if (piece.note().empty()) continue;
-    absl::StatusOr<Parcel> parcel = ReadParcel(piece, read_next);
-    if (absl::IsCancelled(parcel.status())) break;
-    if (!parcel.ok()) return Damaged("a message from another learner: ", parcel.status().message());
-    if (parcel->note.kind() == v1::GroupNote::FAIL) return Failed(parcel->note.failure());
-    if (parcel->note.kind() == v1::GroupNote::LEAVE) {
+    absl::StatusOr<GroupMessage> message = ReadParcel(piece, read_next);
+    if (absl::IsCancelled(message.status())) break;
+    if (!message.ok())
+      return Damaged("a message from another learner: ", message.status().message());
+    if (message->note.kind() == v1::GroupNote::FAIL) return Failed(message->note.failure());
+    if (message->note.kind() == v1::GroupNote::LEAVE) {
       leaving_.request_stop();
-    } else if (!inbox_.Push(*parcel, 0, 0)) {
+    } else if (!inbox_.Push(*message, 0, 0)) {
       return Failed("another learner has sent too many messages");
     }
   }
@@ -156,8 +158,8 @@ absl::Status Link::ReadAll(const Wire& wire) {
 // If a write fails, so does the next read.
 void Link::WriteAll(const Wire& wire) {
   for (bool written = true; written;) {
-    const auto parcel = outbox_.Pop(kSecondsBetweenHeartbeats);
-    written = status().ok() && (parcel ? WriteParcel(**parcel, wire) : wire.write({}));
+    const auto message = outbox_.Pop(kSecondsBetweenHeartbeats);
+    written = status().ok() && (message ? WriteParcel(**message, wire) : wire.write({}));
   }
 }
 

@@ -6,14 +6,15 @@
 #include <mutex>
 #include <stop_token>
 
-#include "common/core/bounded_queue.h"
-#include "common/core/column.h"
+#include "common/data/column.h"
+#include "common/os/bounded_queue.h"
 #include "greenroom/v1/group.pb.h"
 
 namespace greenroom {
 
-struct Parcel {
-  explicit Parcel(v1::GroupNote::Kind kind, Columns contents = {}) : columns(std::move(contents)) {
+struct GroupMessage {
+  explicit GroupMessage(v1::GroupNote::Kind kind, Columns contents = {})
+      : columns(std::move(contents)) {
     note.set_kind(kind);
   }
 
@@ -35,12 +36,14 @@ class Link {
   // Serves the link until it ends. Once `hurry` is requested, it bears less silence.
   void Carry(const Wire& wire, const std::stop_token& hurry);
 
-  void Send(std::shared_ptr<const Parcel> parcel);
-  void Send(Parcel parcel) { Send(std::make_shared<const Parcel>(std::move(parcel))); }
+  void Send(std::shared_ptr<const GroupMessage> message);
+  void Send(GroupMessage message) {
+    Send(std::make_shared<const GroupMessage>(std::move(message)));
+  }
 
-  // The next parcel. With `kind`, any other ends the link.
-  absl::StatusOr<Parcel> Receive();
-  absl::StatusOr<Parcel> Receive(v1::GroupNote::Kind kind);
+  // The next message. With `kind`, any other ends the link.
+  absl::StatusOr<GroupMessage> Receive();
+  absl::StatusOr<GroupMessage> Receive(v1::GroupNote::Kind kind);
 
   // Ends the link, and drops what has not been sent. The first `cause` is the one that stays.
   void Close(const absl::Status& cause);
@@ -52,13 +55,13 @@ class Link {
 
  private:
   // Far more than the orders can put under way.
-  static constexpr size_t kMaxParcels = 64;
+  static constexpr size_t kMaxMessages = 64;
 
   absl::Status ReadAll(const Wire& wire);
   void WriteAll(const Wire& wire);
 
-  BoundedQueue<Parcel> inbox_{kMaxParcels, 0};
-  BoundedQueue<std::shared_ptr<const Parcel>> outbox_{kMaxParcels, 0};
+  BoundedQueue<GroupMessage> inbox_{kMaxMessages, 0};
+  BoundedQueue<std::shared_ptr<const GroupMessage>> outbox_{kMaxMessages, 0};
   // Counted in ticks and not by the clock, so that a learner that was paused blames nobody.
   std::atomic<int> silent_ticks_ = 0;
   std::stop_source ended_;

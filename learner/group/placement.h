@@ -5,8 +5,8 @@
 #include <span>
 
 #include "learner/group/hardware.h"
-#include "learner/peers.h"
-#include "learner/trainer.h"
+#include "learner/group/peers.h"
+#include "learner/loop/trainer.h"
 
 namespace greenroom {
 

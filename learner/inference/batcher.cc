@@ -1,7 +1,7 @@
 #include "learner/inference/batcher.h"
 
-#include "common/core/clock.h"
-#include "common/core/kernels.h"
+#include "common/data/kernels.h"
+#include "common/os/clock.h"
 
 namespace greenroom {
 

@@ -9,8 +9,8 @@
 #include <thread>
 
 #include "learner/inference/engine.h"
-#include "policy/inputs.h"
-#include "policy/remote_policy.h"
+#include "policy/acting/inputs.h"
+#include "policy/acting/remote_policy.h"
 
 namespace greenroom {
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "policy/policy_file.h"
+#include "policy/file/policy_file.h"
 
 namespace greenroom {
 

@@ -3,7 +3,7 @@
 #include "common/rpc/codec.h"
 #include "common/rpc/transport.h"
 #include "common/rpc/wire.h"
-#include "policy/description.h"
+#include "policy/file/description.h"
 
 namespace greenroom {
 namespace {

@@ -4,10 +4,10 @@
 #include <mutex>
 #include <string>
 
-#include "common/rpc/metrics.h"
+#include "common/monitoring/metrics.h"
 #include "greenroom/v1/inference.grpc.pb.h"
 #include "learner/inference/batcher.h"
-#include "learner/trainer.h"
+#include "learner/loop/trainer.h"
 
 namespace greenroom {
 

@@ -6,7 +6,7 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "learner/kernels/host.cc"
 // clang-format off
-#include "common/core/simd_targets.h"
+#include "common/data/simd_targets.h"
 #include "hwy/foreach_target.h"
 #include "hwy/highway.h"
 // clang-format on

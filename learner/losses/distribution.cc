@@ -5,8 +5,8 @@
 
 #include "ATen/ATen.h"
 
-#include "learner/nn/fused_node.h"
-#include "policy/head.h"
+#include "learner/nn/fused/node.h"
+#include "policy/acting/heads.h"
 
 namespace greenroom {
 namespace {

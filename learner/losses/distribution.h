@@ -1,4 +1,4 @@
-// The learner's side of the heads in policy/heads.cc.
+// The learner's side of the heads in policy/acting/heads.cc.
 #pragma once
 
 #include <string_view>

@@ -2,7 +2,7 @@
 
 #include "ATen/ATen.h"
 
-#include "learner/nn/fused_node.h"
+#include "learner/nn/fused/node.h"
 
 namespace greenroom {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "learner/group/peers.h"
 #include "learner/nn/tensors.h"
-#include "learner/peers.h"
 
 namespace greenroom {
 

@@ -6,7 +6,7 @@
 #include "absl/cleanup/cleanup.h"
 
 #include "learner/nn/break_point.h"
-#include "learner/nn/mlp_finder.h"
+#include "learner/nn/fused/mlp_finder.h"
 #include "learner/nn/nested.h"
 
 namespace greenroom {

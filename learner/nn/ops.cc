@@ -2,9 +2,9 @@
 
 #include "ATen/ATen.h"
 
-#include "common/core/kernels.h"
-#include "learner/nn/fused_node.h"
-#include "policy/mask.h"
+#include "common/data/kernels.h"
+#include "learner/nn/fused/node.h"
+#include "policy/acting/mask.h"
 
 namespace greenroom {
 namespace {

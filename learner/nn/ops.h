@@ -6,7 +6,7 @@
 
 #include "common/core/registry.h"
 #include "learner/nn/tensors.h"
-#include "policy/graph.h"
+#include "policy/file/graph.h"
 
 namespace greenroom {
 

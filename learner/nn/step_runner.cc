@@ -5,7 +5,7 @@
 #include "ATen/ATen.h"
 #include "absl/cleanup/cleanup.h"
 
-#include "learner/nn/warn.h"
+#include "learner/report/warn.h"
 
 namespace greenroom {
 namespace {

@@ -7,7 +7,7 @@
 #include "ATen/core/Tensor.h"
 #include "ATen/core/grad_mode.h"
 
-#include "common/core/column.h"
+#include "common/data/column.h"
 
 namespace greenroom {
 

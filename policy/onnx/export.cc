@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "policy/actions.h"
+#include "policy/acting/actions.h"
+#include "policy/acting/previous_action.h"
 #include "policy/onnx/translation.h"
-#include "policy/previous_action.h"
 
 namespace greenroom::onnx {
 namespace {

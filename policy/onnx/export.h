@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "policy/policy_file.h"
+#include "policy/file/policy_file.h"
 
 namespace greenroom::onnx {
 

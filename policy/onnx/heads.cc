@@ -1,4 +1,4 @@
-// The likeliest actions of policy/heads.cc, in ONNX's operators.
+// The likeliest actions of policy/acting/heads.cc, in ONNX's operators.
 #include <algorithm>
 
 #include "policy/onnx/translation.h"

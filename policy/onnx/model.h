@@ -6,8 +6,8 @@
 #include <variant>
 #include <vector>
 
-#include "common/core/column.h"
-#include "common/core/safetensors.h"
+#include "common/data/column.h"
+#include "common/data/safetensors.h"
 
 namespace greenroom::onnx {
 

@@ -1,7 +1,7 @@
 // The ops of policy/ops/, in ONNX's operators.
 #include <cmath>
 
-#include "policy/mask.h"
+#include "policy/acting/mask.h"
 #include "policy/onnx/translation.h"
 
 namespace greenroom::onnx {

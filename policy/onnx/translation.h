@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "common/core/registry.h"
+#include "policy/file/policy_file.h"
 #include "policy/onnx/model.h"
-#include "policy/policy_file.h"
 
 namespace greenroom::onnx {
 

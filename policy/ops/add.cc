@@ -1,5 +1,5 @@
 // add: x + y
-#include "policy/op.h"
+#include "policy/ops/op.h"
 
 namespace greenroom {
 namespace {

@@ -1,5 +1,5 @@
 // add_relu: max(x + y, 0)
-#include "policy/op.h"
+#include "policy/ops/op.h"
 
 namespace greenroom {
 namespace {

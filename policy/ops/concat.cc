@@ -1,5 +1,5 @@
 // concat: float32 vectors, end to end
-#include "policy/op.h"
+#include "policy/ops/op.h"
 
 namespace greenroom {
 namespace {

@@ -1,7 +1,7 @@
 // conv {channels, kernel, stride, padding, activation}: a convolution, padded with zeros
-#include "common/core/json_numbers.h"
-#include "policy/onednn.h"
-#include "policy/op.h"
+#include "common/data/json_numbers.h"
+#include "policy/ops/onednn.h"
+#include "policy/ops/op.h"
 
 namespace greenroom {
 namespace {

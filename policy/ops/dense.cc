@@ -1,7 +1,7 @@
 // dense {units, activation}: activation(x · weight + bias)
-#include "common/core/json_numbers.h"
-#include "common/core/kernels.h"
-#include "policy/op.h"
+#include "common/data/json_numbers.h"
+#include "common/data/kernels.h"
+#include "policy/ops/op.h"
 
 namespace greenroom {
 namespace {

@@ -2,8 +2,8 @@
 // masked_dueling: the same, with the mean over the actions that a mask allows
 #include <optional>
 
-#include "policy/mask.h"
-#include "policy/op.h"
+#include "policy/acting/mask.h"
+#include "policy/ops/op.h"
 
 namespace greenroom {
 namespace {

@@ -1,8 +1,8 @@
 // expectation {atoms}: for each run of `atoms` logits, the mean of `support` under their softmax
 #include <cmath>
 
-#include "common/core/json_numbers.h"
-#include "policy/op.h"
+#include "common/data/json_numbers.h"
+#include "policy/ops/op.h"
 
 namespace greenroom {
 namespace {

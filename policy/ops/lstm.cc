@@ -6,8 +6,8 @@
 // Its outputs are h' and the next state. The 1 makes a new memory slow to forget.
 #include <cmath>
 
-#include "common/core/kernels.h"
-#include "policy/op.h"
+#include "common/data/kernels.h"
+#include "policy/ops/op.h"
 
 namespace greenroom {
 namespace {

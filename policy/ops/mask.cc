@@ -1,8 +1,8 @@
 // mask {offset}: each score whose choice is allowed, and kMaskedScore for the others
-#include "policy/mask.h"
+#include "policy/acting/mask.h"
 
-#include "common/core/json_numbers.h"
-#include "policy/op.h"
+#include "common/data/json_numbers.h"
+#include "policy/ops/op.h"
 
 namespace greenroom {
 namespace {

@@ -1,6 +1,6 @@
 // max_pool {kernel, stride, padding}: each channel's highest value in a window
-#include "policy/op.h"
-#include "policy/window.h"
+#include "policy/ops/op.h"
+#include "policy/ops/window.h"
 
 namespace greenroom {
 namespace {

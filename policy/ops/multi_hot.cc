@@ -1,7 +1,7 @@
 // multi_hot {counts, starts}: the one-hot vector of each element, end to end. The lists repeat over
 // an input that is longer, such as a stack of frames.
-#include "common/core/json_numbers.h"
-#include "policy/op.h"
+#include "common/data/json_numbers.h"
+#include "policy/ops/op.h"
 
 namespace greenroom {
 namespace {

@@ -1,8 +1,8 @@
 // normalize {clip, epsilon}: (x - mean) / sqrt(variance + epsilon), kept within ±clip
 #include <cmath>
 
-#include "common/core/json_numbers.h"
-#include "policy/op.h"
+#include "common/data/json_numbers.h"
+#include "policy/ops/op.h"
 
 namespace greenroom {
 namespace {

@@ -1,6 +1,6 @@
 // one_hot {count, start}: a vector with 1 at index x - start; all 0 if there is no such index
-#include "common/core/json_numbers.h"
-#include "policy/op.h"
+#include "common/data/json_numbers.h"
+#include "policy/ops/op.h"
 
 namespace greenroom {
 namespace {

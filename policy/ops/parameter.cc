@@ -1,6 +1,6 @@
 // parameter {size}: a learned vector, the same for every row of its input, whose values it ignores
-#include "common/core/json_numbers.h"
-#include "policy/op.h"
+#include "common/data/json_numbers.h"
+#include "policy/ops/op.h"
 
 namespace greenroom {
 namespace {

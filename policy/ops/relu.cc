@@ -1,5 +1,5 @@
 // relu: max(x, 0)
-#include "policy/op.h"
+#include "policy/ops/op.h"
 
 namespace greenroom {
 namespace {

@@ -7,7 +7,7 @@
 #include "actor/inbox.h"
 #include "actor/priorities.h"
 #include "envs/env_config.h"
-#include "learner/cluster.h"
+#include "learner/loop/cluster.h"
 #include "tests/support/fakes.h"
 #include "tests/support/matchers.h"
 

@@ -1,4 +1,4 @@
-#include "cli/child.h"
+#include "cli/supervisor/child.h"
 
 #include "tests/support/matchers.h"
 

@@ -1,6 +1,6 @@
-#include "cli/spare_cores.h"
+#include "cli/learner/spare_cores.h"
 
-#include "common/core/machine.h"
+#include "common/os/machine.h"
 #include "tests/support/fakes.h"
 #include "tests/support/matchers.h"
 #include "tests/support/memory_file_system.h"

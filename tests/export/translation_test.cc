@@ -3,7 +3,7 @@
 
 #include "gtest/gtest.h"
 
-#include "policy/op.h"
+#include "policy/ops/op.h"
 
 namespace greenroom::onnx {
 namespace {

@@ -4,12 +4,12 @@
 
 #include "absl/log/check.h"
 
-#include "common/core/spec.h"
+#include "common/data/spec.h"
 #include "common/rpc/codec.h"
 #include "common/rpc/wire.h"
 #include "greenroom/v1/replay.pb.h"
-#include "replay/queue_table.h"
-#include "replay/table.h"
+#include "replay/table/queue_table.h"
+#include "replay/table/table.h"
 #include "tests/fuzz/target.h"
 
 namespace greenroom {

@@ -5,7 +5,7 @@
 
 #include "learner/config.h"
 #include "learner/sizing.h"
-#include "replay/table.h"
+#include "replay/table/table.h"
 #include "tests/fuzz/target.h"
 
 namespace greenroom {

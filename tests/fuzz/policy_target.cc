@@ -4,11 +4,11 @@
 #include "absl/log/check.h"
 #include "absl/strings/str_split.h"
 
-#include "common/core/json_numbers.h"
-#include "common/core/safetensors.h"
+#include "common/data/json_numbers.h"
+#include "common/data/safetensors.h"
 #include "learner/config.h"
-#include "policy/actions.h"
-#include "policy/local_policy.h"
+#include "policy/acting/actions.h"
+#include "policy/acting/local_policy.h"
 #include "tests/fuzz/target.h"
 
 namespace greenroom {

@@ -9,10 +9,10 @@
 #include "absl/log/check.h"
 #include "absl/strings/str_split.h"
 
-#include "common/core/safetensors.h"
-#include "common/core/spec.h"
-#include "replay/snapshot_store.h"
-#include "replay/table.h"
+#include "common/data/safetensors.h"
+#include "common/data/spec.h"
+#include "replay/snapshot/snapshot_store.h"
+#include "replay/table/table.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/memory_file_system.h"
 

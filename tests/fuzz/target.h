@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "common/core/file_system.h"
 #include "common/core/registry.h"
+#include "common/os/file_system.h"
 
 namespace greenroom {
 

@@ -8,7 +8,7 @@
 #include "c10/core/CPUAllocator.h"
 #include "torch/library.h"
 
-#include "learner/nn/fused_node.h"
+#include "learner/nn/fused/node.h"
 
 namespace greenroom {
 namespace {

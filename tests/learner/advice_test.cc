@@ -1,4 +1,4 @@
-#include "learner/advice.h"
+#include "learner/report/advice.h"
 
 #include "tests/support/fakes.h"
 #include "tests/support/matchers.h"

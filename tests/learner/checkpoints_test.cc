@@ -1,5 +1,5 @@
 // Checkpoints on a disk that fails.
-#include "learner/checkpoints.h"
+#include "learner/store/checkpoints.h"
 
 #include "tests/support/crashing_file_system.h"
 #include "tests/support/fakes.h"

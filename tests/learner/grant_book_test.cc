@@ -1,4 +1,4 @@
-#include "learner/grant_book.h"
+#include "learner/loop/grant_book.h"
 
 #include "common/core/random.h"
 #include "tests/support/matchers.h"

@@ -1,9 +1,9 @@
 // The learner's loop, with inline actors, files in memory and a trainer that only counts.
-#include "learner/learner.h"
+#include "learner/loop/learner.h"
 
-#include "cli/inline_cluster.h"
+#include "cli/learner/inline_cluster.h"
 #include "common/core/registry.h"
-#include "common/core/safetensors.h"
+#include "common/data/safetensors.h"
 #include "tests/support/fakes.h"
 #include "tests/support/matchers.h"
 #include "tests/support/memory_file_system.h"

@@ -1,10 +1,10 @@
 // Joining a learner, over loopback.
-#include "learner/remote_cluster.h"
+#include "learner/server/remote_cluster.h"
 
 #include <latch>
 
 #include "common/rpc/membership.h"
-#include "learner/service.h"
+#include "learner/server/service.h"
 #include "tests/support/fakes.h"
 #include "tests/support/matchers.h"
 

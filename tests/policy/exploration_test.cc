@@ -1,4 +1,4 @@
-#include "policy/exploration.h"
+#include "policy/acting/exploration.h"
 
 #include <cmath>
 

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "policy/actions.h"
-#include "policy/local_policy.h"
+#include "policy/acting/actions.h"
+#include "policy/acting/local_policy.h"
 #include "tests/support/fakes.h"
 #include "tests/support/matchers.h"
 

@@ -1,4 +1,4 @@
-#include "replay/queue_table.h"
+#include "replay/table/queue_table.h"
 
 #include <future>
 

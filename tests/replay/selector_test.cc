@@ -1,10 +1,10 @@
-#include "replay/selector.h"
+#include "replay/table/selector.h"
 
 #include <cmath>
 #include <numeric>
 
-#include "replay/limiter.h"
-#include "replay/sum_tree.h"
+#include "replay/table/limiter.h"
+#include "replay/table/sum_tree.h"
 #include "tests/support/matchers.h"
 
 namespace greenroom {

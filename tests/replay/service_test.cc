@@ -1,9 +1,9 @@
 // The server and its clients, over loopback.
-#include "replay/service.h"
+#include "replay/server/service.h"
 
 #include "common/rpc/codec.h"
 #include "common/rpc/transport.h"
-#include "replay/client.h"
+#include "replay/client/client.h"
 #include "tests/support/matchers.h"
 
 namespace greenroom {

@@ -1,7 +1,7 @@
-#include "replay/shard_folders.h"
+#include "replay/snapshot/shard_folders.h"
 
-#include "common/core/folders.h"
-#include "replay/snapshot_store.h"
+#include "common/os/folders.h"
+#include "replay/snapshot/snapshot_store.h"
 #include "tests/support/crashing_file_system.h"
 #include "tests/support/tables.h"
 #include "tests/support/warnings.h"

@@ -1,9 +1,9 @@
 // One sampler over several shards, on loopback.
 #include "common/rpc/codec.h"
 #include "common/rpc/transport.h"
-#include "replay/remote_sampler.h"
-#include "replay/service.h"
-#include "replay/shard_census.h"
+#include "replay/client/remote_sampler.h"
+#include "replay/client/shard_census.h"
+#include "replay/server/service.h"
 #include "tests/support/items.h"
 #include "tests/support/matchers.h"
 

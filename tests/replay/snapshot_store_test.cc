@@ -1,6 +1,6 @@
-#include "replay/snapshot_store.h"
+#include "replay/snapshot/snapshot_store.h"
 
-#include "common/core/safetensors.h"
+#include "common/data/safetensors.h"
 #include "tests/support/crashing_file_system.h"
 #include "tests/support/memory_file_system.h"
 #include "tests/support/tables.h"

@@ -1,8 +1,8 @@
-#include "replay/snapshotter.h"
+#include "replay/snapshot/snapshotter.h"
 
 #include <future>
 
-#include "common/core/clock.h"
+#include "common/os/clock.h"
 #include "tests/support/tables.h"
 #include "tests/support/warnings.h"
 

@@ -1,4 +1,4 @@
-#include "replay/table_image.h"
+#include "replay/table/table_image.h"
 
 #include "tests/support/tables.h"
 

@@ -1,10 +1,10 @@
-#include "replay/table.h"
+#include "replay/table/table.h"
 
 #include <future>
 #include <thread>
 
-#include "common/core/spec.h"
-#include "replay/mixing.h"
+#include "common/data/spec.h"
+#include "replay/client/mixing.h"
 #include "tests/support/items.h"
 #include "tests/support/matchers.h"
 

@@ -8,8 +8,8 @@
 
 #include "gtest/gtest.h"
 
-#include "common/core/file_system.h"
 #include "common/core/random.h"
+#include "common/os/file_system.h"
 
 namespace greenroom {
 

@@ -7,7 +7,7 @@
 
 #include "envs/environment.h"
 #include "learner/config.h"
-#include "policy/policy.h"
+#include "policy/acting/policy.h"
 #include "replay/replay.h"
 
 namespace greenroom {

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "common/core/file_system.h"
+#include "common/os/file_system.h"
 
 namespace greenroom {
 

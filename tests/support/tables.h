@@ -5,8 +5,8 @@
 
 #include "absl/log/check.h"
 
-#include "common/core/spec.h"
-#include "replay/table.h"
+#include "common/data/spec.h"
+#include "replay/table/table.h"
 #include "tests/support/items.h"
 #include "tests/support/matchers.h"
 

@@ -1,7 +1,7 @@
 #include "learner/algorithms/dqn/plan.h"
 
 #include "common/core/registry.h"
-#include "learner/units.h"
+#include "learner/store/units.h"
 
 namespace greenroom {
 

@@ -1,6 +1,6 @@
 #include "learner/algorithms/ppo/search_plan.h"
 
-#include "learner/grant_book.h"
+#include "learner/loop/grant_book.h"
 
 namespace greenroom {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "learner/algorithms/actor_critic_plan.h"
-#include "policy/search_plan.h"
+#include "policy/recording/search_plan.h"
 
 namespace greenroom {
 

@@ -4,8 +4,8 @@
 #include "learner/algorithms/memory.h"
 #include "learner/algorithms/off_policy.h"
 #include "learner/algorithms/r2d2/plan.h"
+#include "learner/loop/trainer.h"
 #include "learner/losses/sequence_loss.h"
-#include "learner/trainer.h"
 
 namespace greenroom {
 namespace {

@@ -1,4 +1,4 @@
-"""The twin of each head in policy/heads.cc.
+"""The twin of each head in policy/acting/heads.cc.
 
 A head takes its leaf of the action, a generator, and its parameters. With no generator it takes the
 likeliest action. A choice counts from 0, and a box's bounds are -1 and 1.

@@ -1,4 +1,4 @@
-"""What `env_args` may hold and JSON cannot. common/core/tagged_scalar.h has the notation."""
+"""What `env_args` may hold and JSON cannot. common/yaml/tagged_scalar.h has the notation."""
 
 from __future__ import annotations
 

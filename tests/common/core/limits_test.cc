@@ -6,12 +6,12 @@
 
 #include <cstring>
 
-#include "common/core/descriptor.h"
-#include "common/core/file_system.h"
-#include "common/core/safetensors.h"
-#include "common/core/setting.h"
-#include "common/core/spec.h"
 #include "common/core/text.h"
+#include "common/data/safetensors.h"
+#include "common/data/spec.h"
+#include "common/os/descriptor.h"
+#include "common/os/file_system.h"
+#include "common/yaml/setting.h"
 #include "tests/support/matchers.h"
 
 namespace greenroom {

@@ -1,6 +1,6 @@
 // Archives, durable files and run folders.
-#include "common/core/run_folder.h"
-#include "common/core/safetensors.h"
+#include "common/data/safetensors.h"
+#include "common/os/run_folder.h"
 #include "tests/support/matchers.h"
 #include "tests/support/memory_file_system.h"
 

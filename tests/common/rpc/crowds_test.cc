@@ -10,7 +10,7 @@
 
 #include "absl/log/check.h"
 
-#include "common/rpc/http_server.h"
+#include "common/monitoring/http_server.h"
 #include "common/rpc/local_users.h"
 #include "tests/support/matchers.h"
 

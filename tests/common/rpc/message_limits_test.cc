@@ -5,7 +5,7 @@
 #include "common/rpc/codec.h"
 #include "common/rpc/transport.h"
 #include "common/rpc/wire.h"
-#include "replay/service.h"
+#include "replay/server/service.h"
 #include "tests/support/matchers.h"
 
 namespace greenroom {

@@ -1,6 +1,6 @@
 #include "learner/losses/distribution.h"
 #include "learner/nn/network.h"
-#include "policy/exploration.h"
+#include "policy/acting/exploration.h"
 #include "tests/learner/algorithms/rig.h"
 #include "tests/support/tensors.h"
 

@@ -4,8 +4,8 @@
 #include "actor/evaluate.h"
 #include "actor/search/searcher.h"
 #include "learner/algorithms/torch_trainer.h"
-#include "replay/mixing.h"
-#include "replay/table.h"
+#include "replay/client/mixing.h"
+#include "replay/table/table.h"
 #include "tests/support/fakes.h"
 #include "tests/support/matchers.h"
 

@@ -1,8 +1,8 @@
-#include "learner/units.h"
+#include "learner/store/units.h"
 
 #include <cmath>
 
-#include "learner/warm_start.h"
+#include "learner/store/warm_start.h"
 #include "tests/learner/algorithms/rig.h"
 #include "tests/support/tensors.h"
 

@@ -73,7 +73,7 @@ class GroupTest : public testing::Test {
     std::future<absl::Status> end;
   };
 
-  ~GroupTest() override { lobby.Disband(absl::CancelledError("")); }
+  ~GroupTest() override { service.Disband(absl::CancelledError("")); }
 
   Follower& AddFollower() {
     Follower& follower = followers.emplace_back();
@@ -85,7 +85,7 @@ class GroupTest : public testing::Test {
 
   absl::StatusOr<std::unique_ptr<Trainer>> Lead(int64_t learners) {
     config.learners = learners;
-    return LeadGroup(config, plan, workplace, lobby, board);
+    return LeadGroup(config, plan, workplace, service, board);
   }
 
   absl::StatusOr<std::unique_ptr<Trainer>> Form(int64_t learners) {
@@ -110,9 +110,9 @@ class GroupTest : public testing::Test {
   ReportBoard board;
   std::stop_source interrupt;
   std::stop_source finish;
-  Lobby lobby{interrupt, finish.get_token()};
+  GroupService service{interrupt, finish.get_token()};
   std::unique_ptr<RoleServer> server =
-      Must(RoleServer::Start("learner", {}, &lobby, [](MetricSink&) {}));
+      Must(RoleServer::Start("learner", {}, &service, [](MetricSink&) {}));
   std::list<Follower> followers;
 };
 

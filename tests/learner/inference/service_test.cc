@@ -4,7 +4,7 @@
 #include "actor/actor.h"
 #include "actor/inference_client.h"
 #include "learner/inference/torch_engine.h"
-#include "learner/service.h"
+#include "learner/server/service.h"
 #include "tests/support/fakes.h"
 #include "tests/support/matchers.h"
 

@@ -1,8 +1,8 @@
 // The cases in tests/data/reference, through the code that training uses.
 #include <cstdlib>
 
-#include "common/core/file_system.h"
-#include "common/core/json.h"
+#include "common/data/json.h"
+#include "common/os/file_system.h"
 #include "learner/losses/a3c_loss.h"
 #include "learner/losses/distributional.h"
 #include "learner/losses/impala_loss.h"

@@ -9,8 +9,8 @@
 #include "learner/network_builder.h"
 #include "learner/nn/adam.h"
 #include "learner/nn/running_moments.h"
-#include "policy/local_policy.h"
-#include "policy/op.h"
+#include "policy/acting/local_policy.h"
+#include "policy/ops/op.h"
 #include "tests/support/fakes.h"
 #include "tests/support/tensors.h"
 

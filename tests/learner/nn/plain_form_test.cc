@@ -1,5 +1,5 @@
 // In this program, every way into LibTorch's private parts throws.
-#include "learner/nn/torch_private.h"
+#include "learner/nn/fused/torch_private.h"
 #include "tests/gpu/cases.h"
 
 namespace greenroom {

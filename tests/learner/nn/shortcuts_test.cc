@@ -1,5 +1,5 @@
 // The quicker forms of what LibTorch does, against LibTorch.
-#include "learner/nn/backward.h"
+#include "learner/nn/fused/backward.h"
 #include "learner/nn/running_moments.h"
 #include "tests/support/tensors.h"
 

@@ -1,0 +1,60 @@
+#include <cmath>
+#include <iostream>
+
+#include "cli/commands/commands.h"
+#include "cli/commands/diverted_output.h"
+#include "cli/preflight/config_name.h"
+#include "cli/preflight/preflight.h"
+#include "common/core/text.h"
+#include "envs/checkup.h"
+
+namespace greenroom {
+namespace {
+
+constexpr int64_t kMostEnvironmentsToStep = 64;
+
+std::string Describe(const Checkup& checkup) {
+  const double rate = static_cast<double>(checkup.steps) / std::max(checkup.seconds, 1e-9);
+  std::string text = absl::StrCat(
+      "Took ", FormatCount(checkup.steps), " random steps in a batch of ", checkup.environments,
+      ", at ",
+      rate < 10 ? absl::StrCat(std::round(rate * 100) / 100) : FormatCount(std::llround(rate)),
+      " steps/s\n", "Episodes that ended: ", FormatCount(checkup.episodes), "; rewards from ",
+      checkup.least_reward, " to ", checkup.most_reward, "\n", "States for tree search: ",
+      checkup.why_no_states.empty() ? "yes" : "no (" + checkup.why_no_states + ")", "\n");
+  for (const std::string& warning : checkup.warnings)
+    absl::StrAppend(&text, "warning: ", warning, "\n");
+  return text;
+}
+
+// Returns comments to follow the config. What varies from one try to the next goes to standard
+// error.
+absl::StatusOr<std::string> TryOut(const Config& config, const std::stop_token& stop) {
+  const DivertedOutput diverted;
+  const Placement placement =
+      config.deploy.target == "local" ? Placement::kHere : Placement::kElsewhere;
+  if (placement == Placement::kHere) GR_RETURN_IF_ERROR(CheckWarmStart(config));
+  GR_ASSIGN_OR_RETURN(const Preflight preflight, RunPreflight(config, stop, placement));
+  GR_ASSIGN_OR_RETURN(
+      const Checkup checkup,
+      RunCheckup(config.env, std::min(config.envs_per_actor, kMostEnvironmentsToStep), stop));
+  std::cerr << Describe(checkup);
+  return absl::StrCat("\n# Spaces: ", preflight.spec.ToString(), "\n# Network: ", preflight.network,
+                      "\n# Memory for data: ", FormatBytes(preflight.total_memory), " (",
+                      preflight.memory.ToString(), ")\n");
+}
+
+}  // namespace
+
+// The output is itself a config.
+absl::Status Check(const Arguments& arguments, const std::stop_token& stop) {
+  GR_ASSIGN_OR_RETURN(const Config config, LoadConfig(arguments));
+  std::string findings;
+  if (!arguments.config_only) {
+    GR_ASSIGN_OR_RETURN(findings, TryOut(config, stop));
+  }
+  std::cout << (arguments.json ? DumpJson(config.ToJson()) + "\n" : config.ToYaml() + findings);
+  return absl::OkStatus();
+}
+
+}  // namespace greenroom

@@ -1,0 +1,48 @@
+// `greenroom dashboard`.
+#include <iostream>
+
+#include "cli/commands/commands.h"
+#include "cli/dashboard/pages.h"
+#include "cli/program/role_flags.h"
+#include "cli/status/learner_client.h"
+#include "common/os/clock.h"
+
+namespace greenroom {
+namespace {
+
+constexpr double kTimeoutSeconds = 1;
+
+// A live run's credentials are those that its folder names, and not the dashboard's own.
+absl::StatusOr<v1::RunStatus> StatusOf(const RunFolder& folder) {
+  const std::string run = std::filesystem::absolute(folder.path());
+  const auto credentials = CredentialsOf({}, Credentials::Holder::kClient, run);
+  const auto status = FindStatus(run, credentials.value_or(nullptr), kTimeoutSeconds);
+  return status.ok() ? status : ReadStoredStatus(folder);
+}
+
+}  // namespace
+
+absl::Status Dashboard(const Arguments& arguments, const std::stop_token& stop) {
+  GR_ASSIGN_OR_RETURN(const auto credentials,
+                      CredentialsOf(arguments, Credentials::Holder::kMember));
+  GR_ASSIGN_OR_RETURN(const Address address, ParseListenAddress("--listen", arguments.metrics,
+                                                                arguments.insecure || credentials));
+  std::vector<WatchedRun> runs;
+  for (const std::string& path : arguments.runs) {
+    const RunFolder folder(path);
+    if (!folder.HoldsRun()) return folder.Check();
+    const auto namesakes =
+        std::ranges::count(arguments.runs, folder.Name(),
+                           [](const std::string& other) { return RunFolder(other).Name(); });
+    runs.push_back(
+        {folder, namesakes > 1 ? path : folder.Name(), [folder] { return StatusOf(folder); }});
+  }
+  GR_ASSIGN_OR_RETURN(const auto server,
+                      HttpServer::Start(address, DashboardPages(runs), {credentials}));
+  std::cout << "Dashboard: " << server->url() << "\n" << std::flush;
+  while (Sleep(3600, stop)) {
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace greenroom

@@ -1,0 +1,167 @@
+#include <cmath>
+#include <iostream>
+#include <numeric>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+
+#include "actor/evaluate.h"
+#include "cli/commands/commands.h"
+#include "cli/commands/diverted_output.h"
+#include "cli/preflight/trust.h"
+#include "cli/status/run_status.h"
+#include "envs/recording.h"
+#include "envs/withheld.h"
+#include "learner/config.h"
+#include "learner/store/checkpoints.h"
+
+namespace greenroom {
+namespace {
+
+struct Subject {
+  PolicyFile policy;
+  EnvConfig env;
+  int64_t batch = 1;
+  bool deterministic = true;
+  std::string advice;
+};
+
+// Names the best policy, if it scored more than the latest.
+std::string BetterThanLatest(const RunFolder& folder, const Config& config) {
+  const CheckpointStore store(folder);
+  const absl::StatusOr<Checkpoint> latest = store.Newest();
+  const std::optional<double> best = store.BestScore();
+  const std::optional<double> score =
+      latest.ok() ? latest->progress.Score(config.eval.every_steps > 0) : std::nullopt;
+  if (!score || !best || FormatReturn(*best) == FormatReturn(*score) || *best < *score) return "";
+  return absl::StrCat("In training, the best policy scored ", FormatReturn(*best),
+                      " and the latest ", FormatReturn(*score),
+                      "; to play the best, add --checkpoint best\n");
+}
+
+absl::StatusOr<Subject> LoadRun(const RunFolder& folder, const Arguments& arguments) {
+  GR_RETURN_IF_ERROR(folder.Check());
+  GR_ASSIGN_OR_RETURN(Config config, Config::Load(folder.config(), {}));
+  GR_RETURN_IF_ERROR(CheckTrust(folder, arguments, config.env.python));
+  const bool advises = !arguments.json && arguments.checkpoint == "latest";
+  GR_ASSIGN_OR_RETURN(PolicyFile policy, CheckpointStore(folder).LoadPolicy(arguments.checkpoint));
+  return Subject{std::move(policy), config.EvalEnvironment(), config.envs_per_actor,
+                 config.eval.deterministic, advises ? BetterThanLatest(folder, config) : ""};
+}
+
+absl::StatusOr<Subject> LoadFile(const Arguments& arguments) {
+  if (arguments.checkpoint != "latest")
+    return Invalid("--checkpoint needs a run folder, not a policy file");
+  absl::StatusOr<PolicyFile> policy = ReadPolicyFile(arguments.target);
+  if (!policy.ok()) return Invalid(policy.status().message());
+  GR_ASSIGN_OR_RETURN(EnvConfig env, ReadPolicyEnvironment(policy->environment));
+  env.python = EnvConfig().python;
+  const auto names_env = [](const std::string& assignment) {
+    return assignment.starts_with("env=");
+  };
+  // A policy file may come from anyone.
+  if (ImportsCode(env) && !arguments.trust_code &&
+      std::ranges::none_of(arguments.overrides, names_env)) {
+    return Invalid("this policy was trained on ", env.name, " with ", ArgumentNames(env),
+                   ", which runs ", env.IsPlugin() ? "a library's" : "Python",
+                   " code; to allow that, add env=", env.name);
+  }
+  return Subject{*std::move(policy), env};
+}
+
+absl::Status Override(const std::vector<std::string>& overrides, Subject& subject) {
+  Options options;
+  subject.env.Declare(options);
+  options.Add("envs_per_actor", subject.batch, "").Between(1, 65'536);
+  options.Section("eval").Add("deterministic", subject.deterministic, "");
+  for (const std::string& assignment : overrides) {
+    GR_ASSIGN_OR_RETURN(const Setting setting, ParseOverride(assignment));
+    GR_RETURN_IF_ERROR(options.Read(setting));
+  }
+  if (subject.env.IsBuiltin()) subject.env.log_info.clear();
+  if (const auto keys = WithheldKeys(subject.env); !keys.empty()) {
+    return Invalid("this policy was exported without the text of its env_args; add ",
+                   absl::StrJoin(keys, "=... "), "=...");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Episode>> Play(Subject& subject, const Arguments& arguments,
+                                          const std::stop_token& stop) {
+  const DivertedOutput diverted;
+  EnvConfig& env = subject.env;
+  env.render = !arguments.video.empty();
+  GR_ASSIGN_OR_RETURN(auto environment,
+                      MakeEnvironment(env, std::min(subject.batch, arguments.episodes), stop));
+  if (env.render) {
+    GR_ASSIGN_OR_RETURN(VideoFile video,
+                        Within("--video", VideoFile::Create(arguments.video, env.python, stop)));
+    environment = WithRecording(std::move(environment), std::move(video));
+  }
+  const Evaluation evaluation = {arguments.episodes, arguments.seed, subject.deterministic,
+                                 std::ssize(env.log_info), LongestEvaluation(env)};
+  return Evaluate(std::make_shared<PolicyFile>(std::move(subject.policy)), *environment, evaluation,
+                  stop);
+}
+
+double Mean(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+Json Summarize(const std::vector<Episode>& episodes, const EnvConfig& env) {
+  std::vector<double> returns;
+  std::vector<int64_t> lengths;
+  std::vector<std::vector<double>> info(env.log_info.size());
+  for (const Episode& episode : episodes) {
+    returns.push_back(episode.total_reward);
+    lengths.push_back(episode.length);
+    for (size_t i = 0; i < info.size(); ++i) {
+      if (!std::isnan(episode.info[i])) info[i].push_back(episode.info[i]);
+    }
+  }
+  const double mean = Mean(returns);
+  std::vector<double> squares = returns;
+  for (double& value : squares) value = (value - mean) * (value - mean);
+  Json json = {{"env", env.name},
+               {"episodes", episodes.size()},
+               {"mean_return", mean},
+               {"std_return", std::sqrt(Mean(squares))},
+               {"mean_length", Mean({lengths.begin(), lengths.end()})}};
+  for (size_t i = 0; i < info.size(); ++i) {
+    if (!info[i].empty()) json["info/" + env.log_info[i]] = Mean(info[i]);
+  }
+  json["cut_episodes"] = std::ranges::count(lengths, LongestEvaluation(env));
+  json["returns"] = returns;
+  json["lengths"] = lengths;
+  return json;
+}
+
+}  // namespace
+
+absl::Status Eval(const Arguments& arguments, const std::stop_token& stop) {
+  std::error_code ignored;
+  const bool is_run = std::filesystem::is_directory(arguments.target, ignored);
+  GR_ASSIGN_OR_RETURN(Subject subject, is_run ? LoadRun(RunFolder(arguments.target), arguments)
+                                              : LoadFile(arguments));
+  GR_RETURN_IF_ERROR(Override(arguments.overrides, subject));
+  GR_ASSIGN_OR_RETURN(const std::vector<Episode> episodes, Play(subject, arguments, stop));
+
+  const Json summary = Summarize(episodes, subject.env);
+  if (arguments.json) {
+    std::cout << DumpJson(summary) << "\n";
+    return absl::OkStatus();
+  }
+  std::cout << absl::StrFormat(
+      "Return %s ± %s over %d episodes of %s, with a mean length of %.1f%s\n",
+      FormatReturn(summary["mean_return"].get<double>()),
+      FormatReturn(summary["std_return"].get<double>()), episodes.size(), subject.env.name,
+      summary["mean_length"].get<double>(),
+      is_run ? ", from checkpoint " + arguments.checkpoint : "");
+  for (const auto& [name, value] : summary.items()) {
+    if (name.starts_with("info/")) std::cout << name << " " << value.get<double>() << "\n";
+  }
+  std::cout << subject.advice;
+  return absl::OkStatus();
+}
+
+}  // namespace greenroom

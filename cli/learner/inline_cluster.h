@@ -1,0 +1,76 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <vector>
+
+#include "actor/actor.h"
+#include "learner/loop/cluster.h"
+#include "replay/table/table.h"
+
+namespace greenroom {
+
+// The actors' own loops, run on the learner's thread, one grant after another. No on-policy chunk
+// is made ahead of need, so between batches the actors' state is all that there is to save.
+// Off-policy, one table stands for all the shards, and it is saved too, with the grant book.
+class InlineCluster final : public Cluster,
+                            PolicySource,
+                            ReplayWriter,
+                            ReplayReader,
+                            ReplaySampler {
+ public:
+  static absl::StatusOr<std::unique_ptr<InlineCluster>> Make(const Config& config,
+                                                             int64_t incarnation,
+                                                             const std::stop_token& stop);
+
+  GrantBook& grants() override { return grants_; }
+  std::optional<EnvSpec> AwaitSpec(double /*seconds*/) override {
+    return environments_.front()->spec();
+  }
+  void Begin(const Plan& plan, bool overlaps) override;
+  ReplayReader& reader() override { return *this; }
+  ReplaySampler& sampler() override { return *this; }
+  void Publish(std::shared_ptr<const PolicyFile> policy) override;
+  std::string WrapperStatistics() override { return environments_.front()->WrapperStatistics(); }
+  absl::Status Poll() override;
+  std::vector<Receipt> TakeReceipts() override { return std::exchange(receipts_, {}); }
+  bool Evaluate(uint64_t id) override;
+  std::optional<Work> TakeEvaluation() override { return std::exchange(evaluation_, std::nullopt); }
+  bool HasReplay() override { return true; }
+  Columns Save() override;
+  absl::Status Restore(const Columns& state) override;
+
+ private:
+  InlineCluster(const Config& config, int64_t incarnation, std::stop_token stop);
+
+  absl::StatusOr<std::shared_ptr<const PolicyFile>> Newest(PolicyVersion /*oldest*/) override {
+    return policy_;
+  }
+  absl::Status Write(Chunk chunk) override;
+  std::optional<Chunk> Read(double seconds) override;
+  absl::StatusOr<std::optional<Draw>> Sample(double seconds) override;
+  bool IsEmpty() const override { return table_->stats().items == 0; }
+  absl::Status UpdatePriorities(const Draw& draw, std::span<const float> priorities) override;
+
+  absl::Status RestoreReplay(const Columns& state);
+
+  const Config& config_;
+  const int64_t incarnation_;
+  const std::stop_token stop_;
+  GrantBook grants_;
+  std::vector<std::unique_ptr<Environment>> environments_;
+  std::deque<Actor> actors_;
+  std::deque<std::pair<ActorId, Grant>> unserved_;
+  std::deque<Chunk> chunks_;
+  std::shared_ptr<const PolicyFile> policy_;
+  std::unique_ptr<Table> table_;
+  int64_t batch_items_ = 0;
+  std::vector<Receipt> receipts_;
+  std::unique_ptr<Environment> eval_environment_;
+  std::optional<Work> evaluation_;
+  absl::Status failure_;
+};
+
+}  // namespace greenroom

@@ -1,0 +1,104 @@
+#include "cli/preflight/preflight.h"
+
+#include <sys/mman.h>
+
+#include "absl/strings/ascii.h"
+#include "absl/time/clock.h"
+
+#include "actor/search/searcher.h"
+#include "cli/program/program.h"
+#include "common/core/random.h"
+#include "common/core/text.h"
+#include "common/os/descriptor.h"
+#include "common/os/machine.h"
+#include "common/os/process.h"
+#include "learner/cuda/device.h"
+#include "learner/encoder.h"
+#include "learner/store/checkpoints.h"
+#include "learner/store/warm_start.h"
+
+namespace greenroom {
+namespace {
+
+// Only the learner links LibTorch.
+absl::StatusOr<CudaSupport> AskLearner() {
+  constexpr double kSecondsToAnswer = 300;  // LibTorch may have to come from a slow disk.
+  const Descriptor answer(memfd_create("greenroom", MFD_CLOEXEC));
+  GR_ASSIGN_OR_RETURN(const auto learner,
+                      Process::Start({.arguments = {RoleProgram("learner"), "--cuda-support"},
+                                      .descriptors = {{answer.get(), STDOUT_FILENO}}}));
+  const std::optional<Exit> exit = learner->Wait(kSecondsToAnswer);
+  if (!exit || !exit->clean())
+    return Failed("asked about the GPU, the learner ", exit ? exit->ToString() : "did not answer");
+  GR_ASSIGN_OR_RETURN(const std::string text,
+                      Disk().Read(absl::StrCat("/proc/self/fd/", answer.get()), 1 << 20));
+  return ReadJson(text, [](const Json& json) -> absl::StatusOr<CudaSupport> {
+    return CudaSupport{json.at("wanted").get<bool>(), json.at("fault").get<std::string>()};
+  });
+}
+
+}  // namespace
+
+absl::StatusOr<Preflight> RunPreflight(const Config& config, const std::stop_token& stop,
+                                       Placement placement) {
+  GR_RETURN_IF_ERROR(config.CheckKeepsLearning());
+  const bool here = placement == Placement::kHere;
+  GR_ASSIGN_OR_RETURN(const auto gpu, ChooseGpu(here ? config.device : "cpu", AskLearner));
+  // Two in one process show a simulator that allows only one.
+  EnvConfig probe = config.env;
+  probe.workers = 1;
+  GR_ASSIGN_OR_RETURN(
+      auto environment,
+      MakeEnvironment(probe, config.envs_per_actor > config.env.workers ? 2 : 1, stop));
+  Preflight result = {.spec = environment->spec()};
+  GR_ASSIGN_OR_RETURN(const Plan plan, config.algorithm->MakePlan(config, result.spec));
+  result.network = DescribeNetwork(plan);
+  if (!plan.chunk.search.empty()) {
+    GR_RETURN_IF_ERROR(CheckSearchable(*environment, std::ssize(probe.log_info)));
+  }
+  if (config.eval.every_steps > 0 && !config.eval.env_args.empty()) {
+    environment = nullptr;  // A simulator may allow only one at a time.
+    GR_ASSIGN_OR_RETURN(
+        environment, Within("eval.env_args", MakeEnvironment(config.EvalEnvironment(), 1, stop)));
+    GR_RETURN_IF_ERROR(Within("eval.env_args", CheckCompatible(result.spec, environment->spec())));
+  }
+  GR_ASSIGN_OR_RETURN(result.memory,
+                      EstimateMemory(config, plan, gpu || config.device.starts_with("cuda")));
+  const MemoryNeeds& memory = result.memory;
+  result.total_memory =
+      memory.learner + memory.replay + static_cast<double>(config.actors) * memory.actor;
+  GR_RETURN_IF_ERROR(CheckFits(config, memory, result.total_memory,
+                               here ? static_cast<double>(AvailableMemory()) : INFINITY));
+  // Each of several learners has only its share of a batch, which the estimate does not know.
+  if (gpu && config.learners == 1 && memory.gpu > static_cast<double>(gpu->bytes)) {
+    return Invalid("the run needs ", FormatBytes(memory.gpu), " on the GPU, which has ",
+                   FormatBytes(static_cast<double>(gpu->bytes)), "; lower network.hidden, or ",
+                   config.algorithm_name, ".batch_size");
+  }
+  return result;
+}
+
+absl::Status CheckWarmStart(const Config& config) {
+  return config.init_from.empty() ? absl::OkStatus() : LoadWarmStart(config.init_from).status();
+}
+
+RunFolder ChooseRunFolder(const Config& config) {
+  if (!config.run_dir.empty()) return RunFolder(config.run_dir);
+  std::string name = config.env.name.substr(config.env.name.rfind(':') + 1);
+  std::ranges::replace_if(
+      name, [](char c) { return !absl::ascii_isalnum(c) && c != '_'; }, '-');
+  // Runs that start in the same second differ in the last part.
+  absl::StrAppend(&name, "-", config.algorithm_name,
+                  absl::FormatTime("-%Y%m%d-%H%M%S-", absl::Now(), absl::LocalTimeZone()),
+                  absl::Hex(UniqueId() >> 48, absl::kZeroPad4));
+  return RunFolder(Path("runs") / name);
+}
+
+absl::Status CheckCanResume(const Config& config, const RunFolder& folder) {
+  GR_RETURN_IF_ERROR(folder.Check());
+  GR_RETURN_IF_ERROR(CheckpointStore(folder).CheckNotLost());
+  GR_ASSIGN_OR_RETURN(const Config stored, Config::Load(folder.config(), {}, folder.files()));
+  return Within(folder.path().string(), config.CheckCanResume(stored));
+}
+
+}  // namespace greenroom

@@ -1,0 +1,29 @@
+// A run folder may come from anyone, and its config names code: an interpreter, and a module or a
+// plugin with its arguments. So Greenroom remembers, outside any such folder, what code this user's
+// own runs name, and runs no other without being told to.
+#pragma once
+
+#include "cli/program/arguments.h"
+#include "common/os/run_folder.h"
+#include "learner/config.h"
+
+namespace greenroom {
+
+// For a config that the user gave. A failure is ignored: it costs only a --trust-code later.
+void Trust(const Config& config);
+
+// Succeeds if the code in `folder`'s own config may run: it is trusted, or `arguments` has
+// --trust-code or names other code. A plain gym:ID always may, but gets the user's own interpreter
+// in `python` unless the folder's is trusted.
+absl::Status CheckTrust(const RunFolder& folder, const Arguments& arguments, std::string& python);
+
+// The same, for `config`, which is the folder's with the user's changes. It is then trusted too.
+absl::Status TrustStored(const RunFolder& folder, const Arguments& arguments, Config& config);
+
+// Whether an `env` has Greenroom load a module or a library of its choosing.
+bool ImportsCode(const EnvConfig& env);
+
+// The keys of `env_args`, whose values may be secret.
+std::string ArgumentNames(const EnvConfig& env);
+
+}  // namespace greenroom

@@ -1,0 +1,99 @@
+// A chunk is some consecutive rows of experience from each of an actor's environments.
+//
+// Its columns are [row, environment, ...]. Row t holds an observation, the action taken on it, and
+// the reward and flags that followed. An episode's final observation is a row of its own, marked
+// not valid. Observations have one more row than the rest: the one to bootstrap from.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/data/column.h"
+
+namespace greenroom {
+
+inline constexpr const char* kReward = "reward";
+inline constexpr const char* kTerminated = "terminated";
+inline constexpr const char* kTruncated = "truncated";
+inline constexpr const char* kValid = "valid";
+// On-policy, one row: each episode's rewards before this chunk, summed as r + gamma * sum.
+inline constexpr const char* kRunningReturn = "running_return";
+// On-policy, with a frame stack, one row: before each observation's name, the older frames of its
+// first row's stack.
+inline constexpr const char* kHistoryPrefix = "history/";
+// One for each item that a table makes of the chunk.
+inline constexpr const char* kPriority = "priority";
+// Added to each error that becomes a priority, so that no item is out of reach for good.
+inline constexpr float kLeastPriority = 1e-6F;
+
+// A restarted learner has a higher incarnation, so its policies are newer, whatever their number.
+struct PolicyVersion {
+  int64_t incarnation = 0;
+  int64_t number = 0;  // How many batches the run had learned from.
+
+  auto operator<=>(const PolicyVersion&) const = default;
+};
+
+// Where a run and an actor stand, for exploration.
+struct Standing {
+  int64_t env_steps = 0;
+  int64_t rank = 0;  // Among the live actors.
+  int64_t actors = 1;
+};
+
+// Leave for an actor to make one chunk.
+struct Grant {
+  uint64_t id = 0;
+  PolicyVersion oldest_policy;
+  Standing standing;
+};
+
+// What the learner wants in each chunk.
+struct ChunkPlan {
+  bool off_policy() const { return n_step > 0; }
+  // Rows from the end of the chunk before, whose items had to wait for this one's.
+  int64_t repeated_rows() const { return off_policy() ? n_step - stride : 0; }
+
+  std::string table;
+  int64_t rows = 0;  // New ones.
+  double gamma = 1;
+  std::vector<std::string> recorded;  // The policy's outputs to keep, besides the action.
+  // Off-policy:
+  int64_t n_step = 0;         // Rows in an item.
+  std::string exploration;    // Its options, as YAML.
+  double max_seconds = 0;     // If above 0, a chunk that takes longer leaves with the rows it has.
+  std::string action_values;  // If set, the recorded output from which to work out priorities.
+  bool clip_rewards = false;  // For those.
+  int64_t stride = 1;         // Rows from one item's start to the next. `rows` is a multiple of it.
+  std::string search;         // If set, the options of the actors' tree search, as YAML.
+};
+
+struct Episode {
+  double total_reward = 0;  // Raw: neither clipped nor normalised.
+  int64_t length = 0;
+  std::vector<double> info;  // One for each name in log_info; NaN where it was absent.
+};
+
+// What an actor did for one grant.
+struct Work {
+  uint64_t grant = 0;
+  int64_t steps = 0;              // The valid rows.
+  std::vector<Episode> episodes;  // Those that ended.
+  int64_t search_steps = 0;       // Simulator steps that a search took besides.
+};
+
+struct Chunk {
+  // Together these name the chunk. An actor's sequence rises from 1.
+  uint64_t actor_boot = 0;
+  uint64_t sequence = 0;
+  PolicyVersion policy;
+  Work work;
+  Columns columns;
+};
+
+// The largest chunk that can be sent.
+inline constexpr size_t kMaxChunkBytes = size_t{1} << 30;
+
+}  // namespace greenroom

@@ -1,0 +1,170 @@
+#include "common/os/file_system.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <mutex>
+#include <set>
+
+#include "common/os/bounded_read.h"
+#include "common/os/descriptor.h"
+
+namespace greenroom {
+namespace {
+
+absl::Status Error(std::string_view verb, const Path& path, int number = errno) {
+  return SystemError(absl::StrCat("cannot ", verb, " ", path.string()), number);
+}
+
+absl::StatusOr<Descriptor> Open(const Path& path, int flags) {
+  Descriptor file(open(path.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (file.get() < 0) return Error("open", path);
+  return file;
+}
+
+absl::Status Put(const Path& path, int flags, std::string_view bytes) {
+  GR_ASSIGN_OR_RETURN(const Descriptor file, Open(path, O_WRONLY | O_CREAT | flags));
+  return file.WriteAll(bytes) ? absl::OkStatus() : Error("write", path);
+}
+
+// The locks that this process holds.
+class HeldLocks {
+ public:
+  class Held final : public FileSystem::Lock {
+   public:
+    Held(HeldLocks& all, const Path& path, Descriptor file)
+        : all_(all), path_(Whole(path)), file_(std::move(file)) {
+      const std::lock_guard lock(all_.mutex_);
+      all_.held_.insert(this);
+    }
+    ~Held() override {
+      const std::lock_guard lock(all_.mutex_);
+      all_.held_.erase(this);
+    }
+
+    absl::Status Check(const Path& whole) const {
+      const Path folder = path_.parent_path();
+      if (std::ranges::mismatch(folder, whole).in1 != folder.end()) return absl::OkStatus();
+      struct stat own = {};
+      struct stat there = {};
+      // Any other error may pass, as a network file system's does.
+      if (stat(path_.c_str(), &there) != 0
+              ? errno != ENOENT
+              : fstat(file_.get(), &own) == 0 && own.st_dev == there.st_dev &&
+                    own.st_ino == there.st_ino)
+        return absl::OkStatus();
+      return Failed(folder.string(), " was deleted or moved while it was in use");
+    }
+
+   private:
+    HeldLocks& all_;
+    const Path path_;
+    const Descriptor file_;
+  };
+
+  absl::Status Check(const Path& path) {
+    const Path whole = Whole(path);
+    const std::lock_guard lock(mutex_);
+    for (const Held* held : held_) GR_RETURN_IF_ERROR(held->Check(whole));
+    return absl::OkStatus();
+  }
+
+ private:
+  static Path Whole(const Path& path) {
+    std::error_code ignored;
+    return std::filesystem::absolute(path, ignored).lexically_normal();
+  }
+
+  std::mutex mutex_;
+  std::set<const Held*> held_;
+};
+
+class PosixFileSystem final : public FileSystem {
+ public:
+  bool Exists(const Path& path) override { return access(path.c_str(), F_OK) == 0; }
+
+  absl::StatusOr<std::vector<std::string>> List(const Path& folder) override {
+    std::vector<std::string> names;
+    std::error_code error;
+    for (std::filesystem::directory_iterator it(folder, error), end; !error && it != end;
+         it.increment(error)) {
+      names.push_back(it->path().filename());
+    }
+    if (error) return Error("list", folder, error.value());
+    std::ranges::sort(names);
+    return names;
+  }
+
+  absl::StatusOr<std::string> Read(const Path& path, size_t max_bytes) override {
+    return ReadBounded(path, max_bytes);
+  }
+
+  absl::Status Write(const Path& file, std::string_view bytes) override {
+    GR_RETURN_IF_ERROR(CheckLocksHold(file));
+    return Put(file, O_TRUNC, bytes);
+  }
+
+  absl::Status Append(const Path& file, std::string_view bytes) override {
+    GR_RETURN_IF_ERROR(CheckLocksHold(file));
+    return Put(file, O_APPEND, bytes);
+  }
+
+  absl::Status Sync(const Path& path) override {
+    GR_ASSIGN_OR_RETURN(const Descriptor file, Open(path, O_RDONLY));
+    // Some network file systems cannot sync a folder, and say EINVAL.
+    return fsync(file.get()) == 0 || errno == EINVAL ? absl::OkStatus() : Error("sync", path);
+  }
+
+  absl::Status Rename(const Path& from, const Path& to) override {
+    GR_RETURN_IF_ERROR(CheckLocksHold(to));
+    return rename(from.c_str(), to.c_str()) == 0 ? absl::OkStatus() : Error("rename", from);
+  }
+
+  absl::Status Remove(const Path& file) override {
+    GR_RETURN_IF_ERROR(CheckLocksHold(file));
+    return unlink(file.c_str()) == 0 || errno == ENOENT ? absl::OkStatus() : Error("remove", file);
+  }
+
+  absl::Status MakeFolders(const Path& folder) override {
+    GR_RETURN_IF_ERROR(CheckLocksHold(folder));
+    std::error_code error;
+    if (std::filesystem::create_directories(folder, error)) chmod(folder.c_str(), S_IRWXU);
+    return error ? Error("create", folder, error.value()) : absl::OkStatus();
+  }
+
+  absl::StatusOr<std::unique_ptr<Lock>> TryLock(const Path& path) override {
+    GR_ASSIGN_OR_RETURN(Descriptor file, Open(path, O_RDWR | O_CREAT));
+    if (flock(file.get(), LOCK_EX | LOCK_NB) == 0)
+      return std::make_unique<HeldLocks::Held>(locks_, path, std::move(file));
+    if (errno == EWOULDBLOCK) return absl::AlreadyExistsError(path.string() + " is locked");
+    return Error("lock", path);
+  }
+
+  absl::Status CheckLocksHold(const Path& path) override { return locks_.Check(path); }
+
+ private:
+  HeldLocks locks_;
+};
+
+}  // namespace
+
+absl::Status FileSystem::WriteDurably(const Path& file, std::string_view bytes) {
+  const Path partial = file.string() + ".partial";
+  absl::Status status = Write(partial, bytes);
+  if (status.ok()) status = Sync(partial);
+  if (status.ok()) status = Rename(partial, file);
+  if (status.ok()) return Sync(file.has_parent_path() ? file.parent_path() : ".");
+  Remove(partial).IgnoreError();
+  return status;
+}
+
+FileSystem& Disk() {
+  static auto* disk = new PosixFileSystem;
+  return *disk;
+}
+
+}  // namespace greenroom

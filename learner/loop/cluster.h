@@ -1,0 +1,73 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/core/random.h"
+#include "learner/config.h"
+#include "learner/loop/grant_book.h"
+#include "replay/replay.h"
+
+namespace greenroom {
+
+struct Receipt {
+  Work work;
+  bool stored = false;
+  std::optional<PolicyVersion> policy;  // That made it, if it may not be the newest.
+};
+
+// The actors and replay, as the learner's loop sees them: over gRPC, or inline. Only that loop's
+// thread calls these methods.
+class Cluster {
+ public:
+  virtual ~Cluster() = default;
+
+  virtual GrantBook& grants() = 0;
+
+  // The spaces that the first actor reported, waiting up to `seconds` for one. Others are refused.
+  virtual std::optional<EnvSpec> AwaitSpec(double seconds) = 0;
+
+  // Tells the actors what to make. It then comes through one of the two below, as the plan says.
+  // A trainer that `overlaps` takes draws faster than one round trip brings them.
+  virtual void Begin(const Plan& plan, bool overlaps) = 0;
+  virtual ReplayReader& reader() = 0;
+  virtual ReplaySampler& sampler() = 0;
+
+  virtual void Publish(std::shared_ptr<const PolicyFile> policy) = 0;
+
+  // The newest that an actor has of its environment's, or empty. Actors begin with those of the
+  // published policy.
+  virtual std::string WrapperStatistics() = 0;
+
+  // Lets inline actors work. Fails if a member has met a fault that ends the run.
+  virtual absl::Status Poll() = 0;
+
+  // What actors have made since the last call.
+  virtual std::vector<Receipt> TakeReceipts() = 0;
+
+  // Has the published policy evaluated, and returns false if no evaluator is free to. The result
+  // has `id` as its grant, and never comes if the evaluator dies.
+  virtual bool Evaluate(uint64_t id) = 0;
+  virtual std::optional<Work> TakeEvaluation() = 0;
+
+  virtual bool HasReplay() = 0;
+
+  // The state of inline actors. Restore comes after Begin.
+  virtual Columns Save() = 0;
+  virtual absl::Status Restore(const Columns& state) = 0;
+};
+
+// Actors are numbered as they join, so a restarted one gets new random numbers.
+inline uint64_t ActorSeed(const Config& config, int64_t incarnation, ActorId join_number) {
+  return DeriveSeed({static_cast<uint64_t>(config.seed), static_cast<uint64_t>(incarnation),
+                     static_cast<uint64_t>(join_number)});
+}
+
+inline uint64_t SeedFor(const Config& config, SeedPurpose purpose, int64_t number = 0) {
+  return DeriveSeed(
+      {DeriveSeed({static_cast<uint64_t>(config.seed), purpose}), static_cast<uint64_t>(number)});
+}
+
+}  // namespace greenroom

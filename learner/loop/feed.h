@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "learner/loop/cluster.h"
+#include "learner/loop/progress.h"
+#include "learner/report/reporter.h"
+
+namespace greenroom {
+
+struct Batch {
+  std::vector<Columns> parts;  // To be joined along their second dimension.
+  int64_t env_steps = 0;       // Where schedules stand.
+};
+
+// Where the learner's batches come from. It counts the actors' work into `progress`.
+class Feed {
+ public:
+  virtual ~Feed() = default;
+
+  // Waits up to about `seconds` for a batch.
+  virtual absl::StatusOr<std::optional<Batch>> Next(double seconds) = 0;
+
+  // The oldest batch that was not yet finished has been learned from.
+  virtual absl::Status Finish(std::span<const float> priorities) = 0;
+
+  // The run is ending, so what has been gathered will not be used.
+  virtual void Abandon() {}
+
+  virtual std::string WaitingFor() const = 0;
+};
+
+// A used-once queue or a table, as the plan says. Call it after cluster.Begin. All must outlive it.
+absl::StatusOr<std::unique_ptr<Feed>> MakeFeed(const Config& config, const Plan& plan,
+                                               Cluster& cluster, Progress& progress,
+                                               Reporter& reporter);
+
+}  // namespace greenroom

@@ -1,0 +1,314 @@
+#include "learner/loop/learner.h"
+
+#include "absl/log/log.h"
+#include "absl/strings/str_join.h"
+
+#include "common/os/clock.h"
+#include "common/os/machine.h"
+#include "learner/encoder.h"
+#include "learner/sizing.h"
+#include "learner/store/units.h"
+#include "learner/store/warm_start.h"
+
+namespace greenroom {
+namespace {
+
+// The longest that a stop request or an overdue grant goes unnoticed while the learner waits.
+constexpr double kWaitSeconds = 0.05;
+constexpr double kSecondsBetweenFolderChecks = 0.5;
+// A stop request lets a batch run this long in all.
+constexpr double kSecondsToFinishABatch = 2;
+
+// What a policy file keeps of the environment's options: nothing that belongs to one host.
+std::string PortableEnvironment(const EnvConfig& env) {
+  return EnvConfig{.name = env.name,
+                   .arguments = env.arguments,
+                   .max_episode_steps = env.max_episode_steps,
+                   .log_info = env.log_info,
+                   .atari = env.atari,
+                   .action_masks = env.action_masks,
+                   .previous_action = env.previous_action,
+                   .previous_reward = env.previous_reward}
+      .ToYaml();
+}
+
+// All that makes one score comparable with another.
+std::string TaskOf(const Config& config, const EnvConfig& env) {
+  EnvConfig scored = env;
+  const bool evaluated = config.eval.every_steps > 0;
+  if (evaluated) scored.arguments.update(config.eval.env_args);
+  // The order of keys means nothing.
+  return nlohmann::json({{"env_args", scored.arguments},
+                         {"max_episode_steps", scored.max_episode_steps.value_or(0)},
+                         {"atari", scored.IsAtari() ? OptionsToYaml(scored.atari) : ""},
+                         {"deterministic", evaluated ? Json(config.eval.deterministic) : Json()}})
+      .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+}  // namespace
+
+Learner::Learner(Parts parts, std::optional<Checkpoint> checkpoint)
+    : parts_(std::move(parts)),
+      config_(parts_.config),
+      cluster_(parts_.cluster),
+      checkpoints_(parts_.folder),
+      resumed_(std::move(checkpoint)),
+      progress_(resumed_ ? resumed_->progress : Progress()),
+      progress_at_start_(progress_),
+      start_time_(Now()),
+      reporter_(config_, parts_.folder, parts_.board, cluster_, parts_.incarnation, progress_),
+      evaluation_step_(progress_.eval_env_steps),
+      environment_(PortableEnvironment(config_.env)),
+      last_save_time_(start_time_) {}
+
+absl::Status Learner::Run() {
+  const absl::Status outcome = Train();
+  return End(absl::IsCancelled(outcome) ? absl::OkStatus() : outcome);
+}
+
+absl::Status Learner::Train() {
+  if (resumed_) GR_RETURN_IF_ERROR(Start(resumed_->policy.description.spec));
+  while (StopReason().empty()) {
+    GR_RETURN_IF_ERROR(cluster_.Poll());
+    if (trainer_ != nullptr) {
+      GR_RETURN_IF_ERROR(Learn());
+      if (config_.eval.every_steps > 0) FollowEvaluations();
+    } else if (const std::optional<EnvSpec> spec = cluster_.AwaitSpec(kWaitSeconds)) {
+      GR_RETURN_IF_ERROR(Start(*spec));
+    }
+    GR_RETURN_IF_ERROR(Housekeep());
+  }
+  return CollectUntil(0);
+}
+
+absl::Status Learner::Start(const EnvSpec& spec) {
+  Config shaping = config_;
+  if (resumed_) shaping.network.images.stored = ChoicesIn(resumed_->policy.description.graph);
+  GR_ASSIGN_OR_RETURN(plan_, config_.algorithm->MakePlan(shaping, spec));
+  GR_ASSIGN_OR_RETURN(const MemoryNeeds needs, EstimateMemory(config_, plan_, parts_.on_gpu));
+  GR_RETURN_IF_ERROR(
+      CheckFits(config_, needs, needs.learner, static_cast<double>(AvailableMemory())));
+
+  GR_ASSIGN_OR_RETURN(trainer_, parts_.make_trainer(config_, plan_));
+  trainer_->BreakOffWhen([this] {
+    return (parts_.interrupt.stop_requested() || parts_.finish.stop_requested()) &&
+           Now() - busy_since_ > kSecondsToFinishABatch;
+  });
+  reporter_.Begin(plan_, trainer_->device());
+  cluster_.Begin(plan_, trainer_->overlaps());
+  GR_ASSIGN_OR_RETURN(feed_, MakeFeed(config_, plan_, cluster_, progress_, reporter_));
+  if (resumed_) {
+    GR_ASSIGN_OR_RETURN(const Columns fresh, trainer_->Save());
+    AddMissingUnits(fresh, *resumed_);
+    GR_RETURN_IF_ERROR(Within("the checkpoint", trainer_->Restore(resumed_->trainer)));
+    GR_RETURN_IF_ERROR(Within("the checkpoint", cluster_.Restore(resumed_->cluster)));
+    wrapper_statistics_ = resumed_->policy.wrapper_statistics;
+  } else if (!config_.init_from.empty()) {
+    GR_ASSIGN_OR_RETURN(const Checkpoint source,
+                        LoadWarmStart(config_.init_from, parts_.folder.files()));
+    GR_ASSIGN_OR_RETURN(const auto mismatches, WarmStart(source, plan_, *trainer_));
+    wrapper_statistics_ = source.policy.wrapper_statistics;
+    LOG_IF(WARNING, !mismatches.empty())
+        << "init_from: all is loaded, except that " << absl::StrJoin(mismatches, "; ");
+  }
+  LOG(INFO) << (resumed_ ? "resuming" : "starting") << " at step " << progress_.env_steps << " on "
+            << trainer_->device() << ", with " << spec.ToString();
+  GR_ASSIGN_OR_RETURN(const bool sound, trainer_->IsSound());
+  GR_ASSIGN_OR_RETURN(Columns weights, trainer_->PolicyWeights());
+  GR_RETURN_IF_ERROR(Publish(sound, std::move(weights)));
+  GR_ASSIGN_OR_RETURN(const bool new_task, FollowTask());
+  if (!resumed_ || new_task) GR_RETURN_IF_ERROR(Save());
+  resumed_.reset();
+  if (StopReason().empty())
+    cluster_.grants().Open(plan_.grants, policy_->version, progress_.env_steps);
+  return absl::OkStatus();
+}
+
+// Scores of another task count for nothing. Returns whether a resumed run's task has changed.
+absl::StatusOr<bool> Learner::FollowTask() {
+  std::string before = std::exchange(progress_.task, TaskOf(config_, config_.env));
+  if (!resumed_) return false;
+  if (before.empty()) {
+    GR_ASSIGN_OR_RETURN(const EnvConfig env, EnvConfig::FromYaml(resumed_->policy.environment));
+    before = TaskOf(config_, env);
+  }
+  if (before == progress_.task) return false;
+  LOG(INFO) << "the task has changed, so its scores and its best policy start afresh";
+  GR_RETURN_IF_ERROR(checkpoints_.RetireBest(progress_.updates));
+  progress_.best_score = progress_.eval_return = std::nullopt;
+  progress_.recent.clear();
+  return true;
+}
+
+// While batches are at hand, a trainer that overlaps is kept one ahead of what is published.
+absl::Status Learner::Learn() {
+  GR_ASSIGN_OR_RETURN(const std::optional<Batch> batch,
+                      feed_->Next(uncollected_ > 0 ? 0 : kWaitSeconds));
+  if (!batch) return CollectUntil(0);
+  if (config_.eval.every_steps == 0) ConsiderForBest(policy_);
+  if (!StopReason().empty()) cluster_.grants().Close();
+
+  if (uncollected_++ == 0) busy_since_ = Now();
+  trainer_is_sound_ = false;
+  const absl::Status begun = trainer_->Begin(batch->parts, batch->env_steps);
+  if (begun == BrokenOffError()) return KeepUnfinishedBatch();
+  GR_RETURN_IF_ERROR(begun);
+  return CollectUntil(trainer_->overlaps() ? 1 : 0);
+}
+
+// The optimiser steps that it took are saved, though they are not counted.
+absl::Status Learner::KeepUnfinishedBatch() {
+  LOG(INFO) << "broke off a long batch, in order to stop";
+  broke_off_ = true;
+  --uncollected_;
+  ++progress_.batches;
+  GR_ASSIGN_OR_RETURN(const bool sound, trainer_->IsSound());
+  GR_ASSIGN_OR_RETURN(Columns weights, trainer_->PolicyWeights());
+  GR_RETURN_IF_ERROR(Publish(sound, std::move(weights)));
+  return BrokenOffError();
+}
+
+absl::Status Learner::CollectUntil(int64_t left) {
+  while (uncollected_ > left) {
+    GR_ASSIGN_OR_RETURN(Collected outcome, trainer_->Collect());
+    --uncollected_;
+    progress_.updates += outcome.learned.updates;
+    ++progress_.batches;
+    GR_RETURN_IF_ERROR(Publish(outcome.sound, std::move(outcome.weights)));
+    GR_RETURN_IF_ERROR(feed_->Finish(outcome.learned.priorities));
+    cluster_.grants().Advance(policy_->version);
+    const double start = std::exchange(busy_since_, Now());
+    reporter_.NoteBusy(busy_since_ - start);
+  }
+  return absl::OkStatus();
+}
+
+// An evaluation that is due waits for a free evaluator, and training does not wait for it.
+void Learner::FollowEvaluations() {
+  if (const std::optional<Work> done = cluster_.TakeEvaluation();
+      done && std::cmp_equal(done->grant, evaluation_step_)) {
+    double total = 0;
+    for (const Episode& episode : done->episodes) total += episode.total_reward;
+    progress_.eval_return = total / static_cast<double>(done->episodes.size());
+    progress_.eval_env_steps = evaluation_step_;
+    ConsiderForBest(std::move(under_evaluation_));
+    reporter_.MakeLineDue();
+  }
+  const int64_t period = config_.eval.every_steps;
+  if (progress_.env_steps / period > evaluation_step_ / period && StopReason().empty() &&
+      cluster_.Evaluate(progress_.env_steps)) {
+    evaluation_step_ = progress_.env_steps;
+    under_evaluation_ = policy_;
+  }
+}
+
+// `policy` is the one that earned the present score.
+void Learner::ConsiderForBest(std::shared_ptr<const PolicyFile> policy) {
+  if (!Score() || Score() < progress_.best_score) return;
+  progress_.best_score = Score();
+  unsaved_best_ = std::move(policy);
+}
+
+absl::Status Learner::Publish(bool sound, Columns weights) {
+  trainer_is_sound_ = sound && uncollected_ == 0;
+  if (!sound) {
+    return Failed("a gradient or weight became NaN or infinite while learning ", config_.env.name,
+                  " at step ", progress_.env_steps,
+                  "; the last checkpoint is sound. Try a lower learning_rate, or ",
+                  "normalise rewards and observations");
+  }
+  if (std::string newest = cluster_.WrapperStatistics(); !newest.empty())
+    wrapper_statistics_ = std::move(newest);
+  policy_ = std::make_shared<const PolicyFile>(PolicyFile{{parts_.incarnation, progress_.batches},
+                                                          plan_.policy,
+                                                          std::move(weights),
+                                                          environment_,
+                                                          wrapper_statistics_});
+  cluster_.Publish(policy_);
+  return absl::OkStatus();
+}
+
+absl::Status Learner::Housekeep() {
+  UpdateClocks();
+  if (Now() >= next_folder_check_) {
+    GR_RETURN_IF_ERROR(parts_.folder.files().CheckLocksHold(parts_.folder.config()));
+    next_folder_check_ = Now() + kSecondsBetweenFolderChecks;
+  }
+  if (reporter_.LineIsDue(progress_)) GR_RETURN_IF_ERROR(WriteMetrics());
+  reporter_.Post(progress_, WaitingFor());
+  if (trainer_ != nullptr && Now() - last_save_time_ >= config_.checkpoint.every_seconds) {
+    GR_RETURN_IF_ERROR(CollectUntil(0));
+    // The disk may have room by the next time.
+    const absl::Status saved = Save();
+    LOG_IF(WARNING, !saved.ok()) << saved.message();
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Learner::WriteMetrics() {
+  GR_ASSIGN_OR_RETURN(MetricValues training, trainer_->TakeMetrics());
+  reporter_.WriteLine(progress_, std::move(training));
+  return absl::OkStatus();
+}
+
+absl::Status Learner::Save() {
+  absl::Status saved = Within("no checkpoint was saved", WriteCheckpoint());
+  reporter_.NoteSave(saved);
+  last_save_time_ = Now();
+  return saved;
+}
+
+absl::Status Learner::WriteCheckpoint() {
+  if (unsaved_best_ != nullptr)
+    GR_RETURN_IF_ERROR(checkpoints_.SaveBest(*unsaved_best_, progress_.best_score));
+  unsaved_best_ = nullptr;
+  GR_ASSIGN_OR_RETURN(Columns trainer, trainer_->Save());
+  return checkpoints_.Save({progress_, *policy_, std::move(trainer), cluster_.Save()},
+                           config_.checkpoint.keep);
+}
+
+absl::Status Learner::End(absl::Status outcome) {
+  cluster_.grants().Close();
+  UpdateClocks();
+  std::string reason = StopReason();
+  // A limit counts only once its batch has been learned from.
+  if (parts_.interrupt.stop_requested() && (broke_off_ || !trainer_is_sound_) &&
+      reason != "requested")
+    reason = "signal";
+  if (feed_) feed_->Abandon();
+  if (trainer_is_sound_) {
+    outcome.Update(WriteMetrics());
+    outcome.Update(Save());
+  }
+  if (!outcome.ok()) reason = "error";
+  outcome.Update(reporter_.WriteSummary(progress_, reason, std::string(outcome.message())));
+  if (reason != "signal") {
+    outcome.Update(parts_.folder.files().WriteDurably(parts_.folder.finished(), reason + "\n"));
+  }
+  LOG(INFO) << "stopped at step " << progress_.env_steps << ": " << reason;
+  return outcome;
+}
+
+void Learner::UpdateClocks() {
+  const double now = Now();
+  progress_.wall_seconds = progress_at_start_.wall_seconds + (now - start_time_);
+  progress_.train_seconds =
+      progress_at_start_.train_seconds + (now - cluster_.grants().first_grant_time().value_or(now));
+}
+
+std::string Learner::StopReason() const {
+  const auto& stop = config_.stop;
+  if (stop.mean_return && Score() >= stop.mean_return) return "return";
+  if (stop.steps && progress_.env_steps >= *stop.steps) return "steps";
+  if (stop.seconds && progress_.train_seconds >= *stop.seconds) return "seconds";
+  if (parts_.finish.stop_requested()) return "requested";
+  return parts_.interrupt.stop_requested() ? "signal" : "";
+}
+
+std::string Learner::WaitingFor() const {
+  if (cluster_.grants().actors() == 0) return "an actor";
+  if (!cluster_.HasReplay()) return "a replay server";
+  return feed_ ? feed_->WaitingFor() : "the first actor's spaces";
+}
+
+}  // namespace greenroom

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/data/chunk.h"
+
+namespace greenroom {
+
+// A run's counts. They add up across resumes, and go back with a checkpoint.
+struct Progress {
+  static constexpr size_t kRecentEpisodes = 20;
+
+  void Count(const Work& work);
+  void Discard(const Work& work);  // Counts it, as not learned from.
+
+  // Means over the recent episodes. Empty before the first.
+  std::optional<double> MeanReturn() const;
+  std::optional<double> MeanLength() const;
+  std::optional<double> MeanInfo(size_t index) const;
+  // What stop.return and the best policy go by: the last evaluation if the run has them, and else
+  // MeanReturn, once there are kRecentEpisodes.
+  std::optional<double> Score(bool evaluated) const;
+
+  Columns Save() const;
+  static absl::StatusOr<Progress> Restore(const Columns& state);
+
+  int64_t env_steps = 0;
+  int64_t discarded_steps = 0;  // Those of env_steps that were not learned from.
+  int64_t search_steps = 0;     // Simulator steps that searches took. They are not in env_steps.
+  int64_t episodes = 0;
+  int64_t batches = 0;
+  int64_t updates = 0;  // Optimiser steps.
+  double train_seconds = 0;
+  double wall_seconds = 0;
+  std::optional<double> best_score;
+  std::optional<double> eval_return;
+  int64_t eval_env_steps = 0;  // When that evaluation began.
+  std::deque<Episode> recent;
+  // What the scores were earned on: options of the environment and of evaluation. An old checkpoint
+  // has none.
+  std::string task;
+};
+
+}  // namespace greenroom

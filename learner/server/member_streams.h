@@ -1,0 +1,71 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "grpcpp/server_context.h"
+#include "grpcpp/support/server_callback.h"
+
+#include "learner/server/outbox.h"
+
+namespace greenroom {
+
+using MemberId = int64_t;
+
+// The learner's ends of all Join streams. They need no thread each. Thread-safe; a call for a
+// member that has gone does nothing.
+class MemberStreams {
+ public:
+  using Reactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
+
+  // Called one at a time, from any thread. They may call MemberStreams, and must not block.
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+    virtual void OnMessage(MemberId member, const v1::MemberMessage& message) = 0;
+    // It has hung up or fallen silent. May come twice.
+    virtual void OnGone(MemberId member) = 0;
+  };
+
+  explicit MemberStreams(Listener& listener);
+
+  // A new stream. gRPC owns the result.
+  Reactor* Accept(grpc::CallbackServerContext& context);
+
+  // `policy`, if there is one, is offered first. A small one shares the message's packet.
+  void Send(MemberId member, const v1::LearnerMessage& message,
+            std::shared_ptr<const PolicyPieces> policy = nullptr);
+  void Offer(MemberId member, std::shared_ptr<const PolicyPieces> policy);
+
+  // Ends the stream with `status`, after the messages that wait.
+  void HangUp(MemberId member, const grpc::Status& status);
+
+  // Waits up to `seconds` for every stream to end.
+  void AwaitSilence(double seconds);
+
+ private:
+  class Line;
+
+  template <typename Change>
+  void WithLine(MemberId member, Change change);
+  void Pump(MemberId member, std::unique_lock<std::mutex>& lock);
+
+  void DropSilentLines();
+
+  Listener& listener_;
+  std::mutex listener_mutex_;  // Comes before mutex_. While it is held, no line is deleted.
+  std::mutex mutex_;
+  std::condition_variable line_closed_;
+  std::map<MemberId, Line*> lines_;
+  MemberId last_member_ = 0;
+  std::set<MemberId> sending_large_;
+  std::deque<MemberId> waiting_large_;
+  std::jthread watchdog_;
+};
+
+}  // namespace greenroom

@@ -1,0 +1,326 @@
+#include "learner/server/remote_cluster.h"
+
+#include "absl/log/log.h"
+
+#include "common/rpc/codec.h"
+#include "common/rpc/transport.h"
+#include "replay/table/selector.h"
+
+namespace greenroom {
+namespace {
+
+constexpr double kSecondsForMembersToHear = 1;
+constexpr size_t kLargePolicyBytes = 256 << 10;
+
+absl::Status Refuse(std::string_view reason) { return absl::FailedPreconditionError(reason); }
+
+}  // namespace
+
+std::string RemoteCluster::Member::Name() const {
+  return absl::StrCat(process.role(), " ", process.pid(), " on ", process.host());
+}
+
+RemoteCluster::RemoteCluster(const Config& config, std::string run_id, int64_t incarnation,
+                             std::optional<EnvSpec> spec, const SharedCredentials& credentials)
+    : config_(config),
+      run_id_(std::move(run_id)),
+      incarnation_(incarnation),
+      has_credentials_(credentials != nullptr),
+      grants_([this](ActorId actor, const Grant& grant) { SendGrant(actor, grant); }),
+      shards_(credentials),
+      spec_(std::move(spec)) {}
+
+std::vector<v1::ProcessInfo> RemoteCluster::Processes() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<v1::ProcessInfo> processes;
+  processes.reserve(members_.size());
+  for (const auto& [id, member] : members_) processes.push_back(member.process);
+  std::ranges::stable_sort(processes, std::greater(), &v1::ProcessInfo::role);
+  return processes;
+}
+
+void RemoteCluster::Collect(MetricSink& sink) const {
+  inference_.Collect(sink);
+  sink.Gauge("replay_shards", "Replay servers in use.", static_cast<double>(shards_.size()), {});
+  sink.Gauge("replay_shards_wanted", "replay.shards.", static_cast<double>(config_.replay.shards),
+             {});
+  const std::lock_guard lock(mutex_);
+  for (const auto& [role, counts] : turnover_) {
+    const MetricSink::Labels labels = {{"member", role}};
+    sink.Counter("member_joins_total", "Processes that have joined.", counts.joins, labels);
+    sink.Counter("member_losses_total", "Those that died or fell silent.", counts.losses, labels);
+  }
+}
+
+void RemoteCluster::Finish() {
+  {
+    const std::lock_guard lock(mutex_);
+    finished_ = true;
+    for (const auto& [id, member] : members_) SayFinished(id);
+  }
+  streams_.AwaitSilence(kSecondsForMembersToHear);
+}
+
+std::optional<EnvSpec> RemoteCluster::AwaitSpec(double seconds) {
+  std::unique_lock lock(mutex_);
+  spec_known_.wait_for(lock, Seconds(seconds), [&] { return spec_.has_value(); });
+  return spec_;
+}
+
+void RemoteCluster::Begin(const Plan& plan, bool overlaps) {
+  const std::lock_guard lock(mutex_);
+  Encode(plan.chunk, *chunk_plan_.emplace().mutable_chunk_plan());
+  for (const auto& [id, member] : members_) {
+    if (member.is_actor() && member.ready) streams_.Send(id, *chunk_plan_);
+  }
+  if (plan.grants.limiter) {
+    const TableOptions& table = config_.replay.table;
+    sampler_ = std::make_unique<RemoteSampler>(
+        plan.chunk.table, shards_, plan.grants.limiter->batch_items,
+        SeedFor(config_, kSeedReplay, incarnation_),
+        ReadsPriorities(table.sampler) || ReadsPriorities(table.evictor), overlaps ? 2 : 1);
+    census_.emplace(plan.chunk.table, shards_, [this](int64_t items) { grants_.Recount(items); });
+  } else {
+    reader_ = std::make_unique<RemoteReader>(plan.chunk.table, shards_, plan.grants.batch_chunks,
+                                             config_.QueueBytes());
+  }
+}
+
+// An actor gets the policy with its next grant. One that already holds that grant gets it now, and
+// so does any that is at work if the policy is large, since that takes a while to arrive.
+void RemoteCluster::Publish(std::shared_ptr<const PolicyFile> policy) {
+  inference_.Publish(policy);
+  const bool large = ByteCount(policy->weights) > kLargePolicyBytes;
+  const std::vector<ActorId> busy = grants_.ActorsHolding(large ? 1 : 2);
+  // Encoding a large one under the lock would hold up every member.
+  auto pieces =
+      large && config_.inference == "actor" ? CutIntoPieces(EncodePolicy(*policy)) : nullptr;
+  const std::lock_guard lock(mutex_);
+  policy_ = std::move(policy);
+  pieces_ = std::move(pieces);
+  for (const ActorId actor : busy) {
+    if (NeedsWeights(actor)) streams_.Offer(actor, Pieces());
+  }
+}
+
+bool RemoteCluster::NeedsWeights(MemberId id) const {
+  const auto member = members_.find(id);
+  return member != members_.end() && member->second.needs_weights;
+}
+
+const std::shared_ptr<const PolicyPieces>& RemoteCluster::Pieces() {
+  if (pieces_ == nullptr && policy_ != nullptr) pieces_ = CutIntoPieces(EncodePolicy(*policy_));
+  return pieces_;
+}
+
+std::string RemoteCluster::WrapperStatistics() {
+  const std::lock_guard lock(mutex_);
+  return wrapper_statistics_;
+}
+
+absl::Status RemoteCluster::Poll() {
+  const std::lock_guard lock(mutex_);
+  return failure_;
+}
+
+std::vector<Receipt> RemoteCluster::TakeReceipts() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(receipts_, {});
+}
+
+bool RemoteCluster::Evaluate(uint64_t id) {
+  const std::lock_guard lock(mutex_);
+  const auto is_busy = [](const auto& entry) { return entry.second.evaluating; };
+  if (evaluation_ || std::ranges::any_of(members_, is_busy)) return false;
+  for (auto& [evaluator, member] : members_) {
+    if (!member.is_evaluator() || !member.ready) continue;
+    v1::LearnerMessage message;
+    Encode(Grant{id, policy_->version}, *message.mutable_grant());
+    streams_.Offer(evaluator, Pieces());
+    streams_.Send(evaluator, message);
+    member.evaluating = true;
+    return true;
+  }
+  LOG_EVERY_N_SEC(INFO, 60)
+      << "an evaluation is due, and no 'greenroom actor --evaluate' has joined";
+  return false;
+}
+
+std::optional<Work> RemoteCluster::TakeEvaluation() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(evaluation_, std::nullopt);
+}
+
+bool RemoteCluster::HasReplay() { return shards_.size() > 0; }
+
+void RemoteCluster::OnMessage(MemberId id, const v1::MemberMessage& message) {
+  std::unique_lock lock(mutex_);
+  const auto member = members_.find(id);
+  absl::Status verdict;
+  if (member == members_.end()) {
+    verdict = Greet(id, message.hello());
+  } else if (message.has_heartbeat()) {
+    *member->second.process.mutable_vitals() = message.heartbeat().vitals();
+  } else if (message.has_farewell()) {
+    member->second.leaving = true;
+  } else if (message.has_wrapper_statistics()) {
+    wrapper_statistics_ = message.wrapper_statistics();
+  } else if (message.has_failure()) {
+    failure_.Update(Failed(member->second.Name(), ": ", message.failure()));
+  } else if (message.has_ready() && !member->second.ready) {
+    verdict = Enlist(id, message.ready());
+    const bool new_actor = verdict.ok() && member->second.is_actor();
+    lock.unlock();
+    if (new_actor) grants_.AddActor(id);
+  } else if (message.has_receipt() && std::exchange(member->second.evaluating, false)) {
+    evaluation_ = Decode(message.receipt().work());
+  } else if (message.has_receipt()) {
+    const v1::Work& work = message.receipt().work();
+    Receipt& receipt = receipts_.emplace_back(Decode(work), message.receipt().stored());
+    if (message.receipt().has_policy()) receipt.policy = Decode(message.receipt().policy());
+    lock.unlock();
+    message.receipt().stored() ? grants_.Stored(work.grant(), work.steps())
+                               : grants_.Dropped(work.grant());
+  }
+  if (verdict.ok()) return;
+  LOG_EVERY_N_SEC(WARNING, 10) << "turned a process away: " << verdict.message();
+  streams_.HangUp(id, ToGrpc(verdict));
+}
+
+void RemoteCluster::OnGone(MemberId id) {
+  std::unique_lock lock(mutex_);
+  const auto member = members_.extract(id);
+  if (member.empty() || !member.mapped().ready) return;
+  LOG(INFO) << member.mapped().Name() << " has left";
+  if (!member.mapped().leaving && !finished_) ++turnover_[member.mapped().process.role()].losses;
+  if (member.mapped().is_shard()) AnnounceShards();
+  lock.unlock();
+  if (member.mapped().is_actor()) grants_.RemoveActor(id);
+  if (member.mapped().is_shard()) grants_.ShardLost(static_cast<int64_t>(shards_.size()));
+}
+
+absl::Status RemoteCluster::Greet(MemberId id, const v1::Hello& hello) {
+  if (hello.protocol() != kProtocolVersion) {
+    return Refuse(absl::StrCat("it speaks protocol ", hello.protocol(), ", and the learner ",
+                               kProtocolVersion));
+  }
+  if (!hello.run_id().empty() && hello.run_id() != run_id_) {
+    return Refuse(
+        absl::StrCat("it belongs to run ", hello.run_id(), ", and this is run ", run_id_));
+  }
+  if (finished_) {
+    SayFinished(id);
+    return absl::OkStatus();
+  }
+  const Member member = {hello.process()};
+  v1::LearnerMessage message;
+  v1::Welcome& welcome = *message.mutable_welcome();
+  welcome.set_run_id(run_id_);
+  if (member.is_actor()) {
+    welcome.set_environment_yaml(config_.env.ToYaml());
+    welcome.set_environments(config_.envs_per_actor);
+    welcome.set_seed(ActorSeed(config_, incarnation_, actors_joined_++));
+    welcome.set_central_inference(config_.inference == "learner");
+  } else if (member.is_evaluator()) {
+    welcome.set_environment_yaml(config_.EvalEnvironment().ToYaml());
+    welcome.set_environments(std::min(config_.envs_per_actor, config_.eval.episodes));
+    welcome.set_seed(SeedFor(config_, kSeedEvaluation));
+    welcome.set_episodes(config_.eval.episodes);
+    welcome.set_deterministic(config_.eval.deterministic);
+  } else if (member.is_shard() && Address::Parse(member.process.address()).ok()) {
+    if (member.process.tls() != has_credentials_ &&
+        !member.process.address().starts_with("unix:")) {
+      return Refuse(
+          "a learner and its replay servers must all have --credentials, or none of them");
+    }
+    GR_RETURN_IF_ERROR(WelcomeShard(id, welcome));
+  } else if (member.is_follower()) {
+    if (config_.learners == 1) return Refuse("it is a follower, and the run has learners: 1");
+  } else {
+    return Refuse("it is neither an actor nor a replay server with an address");
+  }
+  members_[id] = member;
+  streams_.Send(id, message);
+  return absl::OkStatus();
+}
+
+absl::Status RemoteCluster::WelcomeShard(MemberId id, v1::Welcome& welcome) const {
+  const auto is_shard = [](const auto& entry) { return entry.second.is_shard(); };
+  if (std::ranges::count_if(members_, is_shard) >= config_.replay.shards) {
+    return absl::ResourceExhaustedError(
+        "the run has its replay.shards servers; this one waits as a spare");
+  }
+  if (config_.algorithm->off_policy()) {
+    welcome.set_tables_yaml(
+        ToYaml(TableSet{{kTransitionTable, config_.ShardTable(config_.replay.shards)}}));
+    welcome.set_shards(config_.replay.shards);
+    welcome.set_seed(
+        DeriveSeed({SeedFor(config_, kSeedReplay, incarnation_), static_cast<uint64_t>(id)}));
+    return absl::OkStatus();
+  }
+  v1::QueueConfig& queue = *welcome.add_queues();
+  queue.set_name(kQueueTable);
+  queue.set_max_items(config_.replay.table.capacity);
+  queue.set_max_bytes(config_.QueueBytes());
+  queue.set_incarnation(incarnation_);
+  return absl::OkStatus();
+}
+
+absl::Status RemoteCluster::Enlist(MemberId id, const v1::Ready& ready) {
+  Member& member = members_.at(id);
+  if (member.is_actor() || member.is_evaluator()) {
+    const absl::StatusOr<EnvSpec> spec = ParseEnvSpec(ready.spaces_json());
+    const absl::Status fits =
+        spec.ok() ? CheckCompatible(spec_.value_or(*spec), *spec) : spec.status();
+    if (!fits.ok()) return Refuse(fits.message());
+    if (!spec_) spec_ = *spec;
+    member.needs_weights = !ready.central_inference();
+    spec_known_.notify_all();
+    streams_.Send(id, ShardsMessage());
+    if (chunk_plan_) streams_.Send(id, *chunk_plan_);
+  }
+  member.ready = true;
+  ++turnover_[member.process.role()].joins;
+  if (member.is_shard()) AnnounceShards();
+  LOG(INFO) << member.Name() << " has joined";
+  return absl::OkStatus();
+}
+
+void RemoteCluster::SendGrant(ActorId actor, const Grant& grant) {
+  v1::LearnerMessage message;
+  Encode(grant, *message.mutable_grant());
+  const std::lock_guard lock(mutex_);
+  const auto member = members_.find(actor);
+  if (member != members_.end() && !std::exchange(member->second.granted, true) && policy_)
+    message.mutable_grant()->set_wrapper_statistics(policy_->wrapper_statistics);
+  streams_.Send(actor, message, NeedsWeights(actor) ? Pieces() : nullptr);
+}
+
+void RemoteCluster::SayFinished(MemberId id) {
+  v1::LearnerMessage message;
+  message.mutable_finished();
+  streams_.Send(id, message);
+  streams_.HangUp(id, grpc::Status::OK);
+}
+
+v1::LearnerMessage RemoteCluster::ShardsMessage() const {
+  v1::LearnerMessage message;
+  v1::Shards& shards = *message.mutable_shards();
+  for (const auto& [id, member] : members_) {
+    if (!member.is_shard() || !member.ready) continue;
+    v1::Shard& shard = *shards.add_live();
+    shard.set_boot(DeriveSeed({static_cast<uint64_t>(incarnation_), static_cast<uint64_t>(id)}));
+    shard.set_address(member.process.address());
+  }
+  return message;
+}
+
+void RemoteCluster::AnnounceShards() {
+  const v1::LearnerMessage message = ShardsMessage();
+  shards_.Set(Decode(message.shards()));
+  for (const auto& [id, member] : members_) {
+    if (member.is_actor() && member.ready) streams_.Send(id, message);
+  }
+}
+
+}  // namespace greenroom

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <stop_token>
+
+#include "common/monitoring/vitals.h"
+#include "greenroom/v1/learner.grpc.pb.h"
+#include "learner/report/report.h"
+#include "learner/server/remote_cluster.h"
+
+namespace greenroom {
+
+// The learner's address. All that it is given must outlive it.
+class LearnerService final : public v1::Learner::WithRawCallbackMethod_Join<v1::Learner::Service> {
+ public:
+  // With no `cluster`, the run is inline, and nobody can join it.
+  LearnerService(const Config& config, const ReportBoard& board, RemoteCluster* cluster)
+      : config_(config), board_(board), cluster_(cluster) {}
+
+  void SetOwnProcess(const v1::ProcessInfo& process, std::string dashboard_url);
+  void SetFinished() { finished_ = true; }
+  std::stop_token stop_requested() const { return stop_.get_token(); }
+
+  // These two are thread-safe.
+  v1::RunStatus Status();
+  void Collect(MetricSink& sink) const;
+
+  MemberStreams::Reactor* Join(grpc::CallbackServerContext* context) override;
+  grpc::Status GetStatus(grpc::ServerContext* context, const v1::StatusRequest* request,
+                         v1::RunStatus* status) override;
+  grpc::Status Stop(grpc::ServerContext* context, const v1::StopRequest* request,
+                    v1::StopResponse* response) override;
+
+ private:
+  const Config& config_;
+  const ReportBoard& board_;
+  RemoteCluster* const cluster_;
+  std::stop_source stop_;
+  std::atomic<bool> finished_ = false;
+  std::mutex mutex_;
+  v1::ProcessInfo own_process_;
+  std::string dashboard_url_;
+  VitalsMeter meter_;
+};
+
+}  // namespace greenroom

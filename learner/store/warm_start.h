@@ -1,0 +1,21 @@
+// `init_from`: a new run takes what it can of another's weights and normalisers.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "learner/loop/trainer.h"
+#include "learner/store/checkpoints.h"
+
+namespace greenroom {
+
+// A run's newest checkpoint, or a policy file as a checkpoint that holds nothing else. Fails with
+// kInvalidArgument.
+absl::StatusOr<Checkpoint> LoadWarmStart(const Path& source, FileSystem& files = Disk());
+
+// Copies whatever has the same name and shape, and returns a phrase for each thing that did not
+// match. Optimisers and counts start afresh. Fails with kInvalidArgument if nothing matches.
+absl::StatusOr<std::vector<std::string>> WarmStart(const Checkpoint& source, const Plan& plan,
+                                                   Trainer& trainer);
+
+}  // namespace greenroom

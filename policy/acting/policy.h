@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "policy/file/policy_file.h"
+
+namespace greenroom {
+
+// Chooses actions for a fixed batch of environments. Not thread-safe.
+class Policy {
+ public:
+  virtual ~Policy() = default;
+
+  // Takes new weights, and keeps all other state. Comes before the first Act.
+  virtual absl::Status Load(std::shared_ptr<const PolicyFile> file) = 0;
+
+  virtual void SetStanding(const Standing& /*standing*/) {}
+
+  // Returns the action's leaves in policy units, kLogProb and the graph's values, valid until the
+  // next call. `episode_starts` is 1 for each observation that is its episode's first. Observations
+  // are single frames, which the policy stacks if it has to. May block.
+  virtual absl::StatusOr<Columns*> Act(const Columns& observations,
+                                       std::span<const uint8_t> episode_starts) = 0;
+
+  // All state but the weights.
+  virtual Columns Save() const = 0;
+  virtual absl::Status Restore(const Columns& state) = 0;
+};
+
+// Where an actor gets its weights.
+class PolicySource {
+ public:
+  virtual ~PolicySource() = default;
+
+  // The newest policy, once there is one no older than `oldest`.
+  virtual absl::StatusOr<std::shared_ptr<const PolicyFile>> Newest(PolicyVersion oldest) = 0;
+};
+
+}  // namespace greenroom

@@ -1,0 +1,101 @@
+#include "policy/file/policy_file.h"
+
+#include "common/core/text.h"
+#include "common/data/json_numbers.h"
+#include "common/data/safetensors.h"
+#include "policy/file/description.h"
+#include "policy/ops/op.h"
+
+namespace greenroom {
+namespace {
+
+constexpr Format kFormat = {"greenroom.policy", 1};
+
+absl::Status CheckHead(const Head& head, const Space& space, const Schema& values) {
+  const HeadDefinition* definition = Registry<HeadDefinition>::Find(head.distribution);
+  if (definition == nullptr) return absl::UnimplementedError("this head needs a newer Greenroom");
+  if (definition->kind != space.kind || definition->parameters != head.parameters.size()) {
+    return Damaged("it does not fit ", space.ToString());
+  }
+  for (const std::string& name : head.parameters) {
+    if (!values.contains(name) || values.at(name) != FloatVector(HeadWidth(space))) {
+      return Damaged("'", Excerpt(name), "' does not fit ", space.ToString());
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadHeader(const Json& json, PolicyFile& policy) {
+  GR_ASSIGN_OR_RETURN(policy.version.incarnation, IntegerAt(json, "incarnation"));
+  GR_ASSIGN_OR_RETURN(policy.version.number, IntegerAt(json, "number"));
+  return ReadDescription(json, policy.description);
+}
+
+}  // namespace
+
+absl::StatusOr<GraphTypes> InferTypes(const PolicyDescription& description) {
+  const std::vector<Space>& actions = description.spec.actions;
+  GR_ASSIGN_OR_RETURN(GraphTypes types, InferTypes(description.graph, description.Inputs()));
+  if (description.state_size > 0 && (!types.values.contains(kNextState) ||
+                                     types.values.at(kNextState) != types.values.at(kState))) {
+    return Damaged("it has a state, and makes no '", kNextState, "' like it");
+  }
+  if (description.heads.size() != actions.size()) return Damaged("each action needs one head");
+  for (size_t i = 0; i < actions.size(); ++i) {
+    const Head& head = description.heads[i];
+    GR_RETURN_IF_ERROR(Within(absl::StrCat("head '", Excerpt(head.distribution), "'"),
+                              CheckHead(head, actions[i], types.values)));
+    if (!types.values.emplace(actions[i].name, actions[i].type).second) {
+      return Damaged("'", actions[i].name, "' is made twice");
+    }
+  }
+  if (!types.values.emplace(kLogProb, ColumnType{}).second) {
+    return Damaged("'", kLogProb, "' is made twice");
+  }
+  return types;
+}
+
+// Each value takes memory for every environment, and some have no weights to bound them. In a real
+// network all pass through a layer sooner or later, so a small file has no need of much memory.
+absl::Status CheckMemory(const GraphTypes& types) {
+  constexpr size_t kFreeBytes = size_t{16} << 20;
+  constexpr size_t kBytesPerWeightByte = 8;
+  constexpr size_t kMaxBytes = size_t{1} << 30;
+  const size_t needed = ByteCount(types.values);
+  const size_t allowed =
+      std::min(kMaxBytes, kFreeBytes + kBytesPerWeightByte * ByteCount(types.weights));
+  if (needed <= allowed) return absl::OkStatus();
+  return Damaged("its values are too large: ", FormatBytes(static_cast<double>(needed)),
+                 " for each environment, where its weights allow ",
+                 FormatBytes(static_cast<double>(allowed)));
+}
+
+std::string EncodePolicy(const PolicyFile& policy) {
+  Json json = {{"incarnation", policy.version.incarnation}, {"number", policy.version.number}};
+  WriteDescription(policy.description, json);
+  Metadata metadata = {{"policy", DumpJson(json)},
+                       {"spaces", DumpJson(ToJson(policy.description.spec))},
+                       {"environment", policy.environment}};
+  if (!policy.wrapper_statistics.empty())
+    metadata["wrapper_statistics"] = policy.wrapper_statistics;
+  return EncodeArchive(kFormat, std::move(metadata), policy.weights);
+}
+
+absl::StatusOr<PolicyFile> DecodePolicy(std::string_view bytes) {
+  GR_ASSIGN_OR_RETURN(Archive archive, DecodeArchive(kFormat, bytes));
+  PolicyFile policy = {.weights = std::move(archive.columns),
+                       .environment = archive.metadata["environment"],
+                       .wrapper_statistics = archive.metadata["wrapper_statistics"]};
+  GR_ASSIGN_OR_RETURN(policy.description.spec, ParseEnvSpec(archive.metadata["spaces"]));
+  GR_RETURN_IF_ERROR(ReadJson(archive.metadata["policy"],
+                              [&](const Json& json) { return ReadHeader(json, policy); }));
+  GR_ASSIGN_OR_RETURN(const GraphTypes types, InferTypes(policy.description));
+  GR_RETURN_IF_ERROR(CheckColumns(policy.weights, types.weights));
+  GR_RETURN_IF_ERROR(CheckMemory(types));
+  for (const auto& [name, column] : policy.weights) {
+    if (!IsFinite(column)) return Damaged("'", Excerpt(name), "' is not finite");
+  }
+  return policy;
+}
+
+}  // namespace greenroom

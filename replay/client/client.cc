@@ -1,0 +1,116 @@
+#include "replay/client/client.h"
+
+#include "absl/log/log.h"
+
+#include "common/rpc/codec.h"
+#include "replay/client/shard_stream.h"
+
+namespace greenroom {
+namespace {
+
+constexpr size_t kOutboxChunks = 2;
+constexpr size_t kOutboxBytes = size_t{64} << 20;
+constexpr int kChunksAskedAhead = 2;
+
+using InsertStream = ShardStream<v1::InsertRequest, v1::InsertResponse>;
+using TakeStream = ShardStream<v1::TakeRequest, v1::TakeResponse>;
+
+absl::Status Deliver(const v1::InsertRequest& request, const ShardDirectory::Shard& shard,
+                     std::optional<InsertStream>& stream) {
+  for (std::optional<Retries> retries;;) {
+    if (!stream) stream.emplace(shard, &v1::Replay::Stub::Insert);
+    stream->Write(request);
+    if (v1::InsertResponse response; stream->Read(response)) return absl::OkStatus();
+    absl::Status failure = stream->Finish();
+    stream.reset();
+    if (absl::IsInvalidArgument(failure)) return failure;
+    if (!retries) retries.emplace();
+    if (!retries->Wait(shard, failure)) return absl::UnavailableError("the shard has left");
+  }
+}
+
+// False if the queue has closed.
+bool Enqueue(Chunk chunk, BoundedQueue<Chunk>& queue) {
+  const size_t bytes = ByteCount(chunk.columns);
+  while (!queue.Push(chunk, bytes, 60)) {
+    if (queue.closed()) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+RemoteWriter::RemoteWriter(std::string table, ShardDirectory& shards, OnDone on_done)
+    : table_(std::move(table)),
+      shards_(shards),
+      on_done_(std::move(on_done)),
+      outbox_(kOutboxChunks, kOutboxBytes),
+      sender_([this] { SendAll(); }) {}
+
+RemoteWriter::~RemoteWriter() {
+  outbox_.Close();
+  shards_.Close();
+}
+
+absl::Status RemoteWriter::Write(Chunk chunk) {
+  return Enqueue(std::move(chunk), outbox_) ? absl::OkStatus() : absl::CancelledError("stopped");
+}
+
+void RemoteWriter::SendAll() {
+  std::map<uint64_t, std::optional<InsertStream>> streams;  // By the shard's boot.
+  // Actors start at different shards, so that even a few chunks spread out.
+  uint64_t turn = UniqueId() >> 1;
+  while (!outbox_.closed()) {
+    std::optional<Chunk> chunk = outbox_.Pop(60);
+    if (!chunk) continue;
+    const std::vector<ShardDirectory::Shard> live = shards_.AwaitLive();
+    if (live.empty()) break;
+    ForgetDeparted(live, streams);
+    const ShardDirectory::Shard& shard = live[turn++ % live.size()];
+    const Work work = chunk->work;
+    v1::InsertRequest request;
+    request.set_table(table_);
+    Encode(*std::move(chunk), *request.mutable_chunk());
+    on_done_(work, Deliver(request, shard, streams[shard.boot]));
+  }
+  outbox_.Close();
+}
+
+RemoteReader::RemoteReader(std::string table, ShardDirectory& shards, size_t max_chunks,
+                           size_t max_bytes)
+    : table_(std::move(table)),
+      shards_(shards),
+      inbox_(max_chunks, max_bytes),
+      receiver_([this] { ReceiveAll(); }) {}
+
+RemoteReader::~RemoteReader() {
+  inbox_.Close();
+  shards_.Close();
+}
+
+void RemoteReader::ReceiveAll() {
+  v1::TakeRequest request;
+  request.set_table(table_);
+  for (auto live = shards_.AwaitLive(); !live.empty(); live = shards_.AwaitLive()) {
+    const ShardDirectory::Shard& shard = live.front();
+    std::optional<Retries> retries;
+    absl::Status failure;
+    do {
+      TakeStream stream(shard, &v1::Replay::Stub::Take);
+      for (int i = 0; i < kChunksAskedAhead; ++i) stream.Write(request);
+      for (v1::TakeResponse response; stream.Read(response); stream.Write(request)) {
+        retries.reset();
+        absl::StatusOr<Chunk> chunk = Decode(std::move(*response.mutable_chunk()));
+        if (!chunk.ok()) {
+          LOG(WARNING) << "dropping a chunk: " << chunk.status().message();
+        } else if (!Enqueue(*std::move(chunk), inbox_)) {
+          return;
+        }
+      }
+      failure = stream.Finish();
+      if (!retries) retries.emplace();
+    } while (retries->Wait(shard, failure));
+  }
+}
+
+}  // namespace greenroom

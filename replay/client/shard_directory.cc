@@ -1,0 +1,51 @@
+#include "replay/client/shard_directory.h"
+
+#include <algorithm>
+#include <span>
+
+namespace greenroom {
+
+void ShardDirectory::Set(const std::vector<ShardAddress>& live) {
+  std::vector<Entry> departed;
+  {
+    const std::lock_guard lock(mutex_);
+    departed = std::exchange(entries_, {});
+    for (const ShardAddress& shard : closed_ ? std::vector<ShardAddress>() : live) {
+      const auto old = std::ranges::find(departed, shard.boot,
+                                         [](const Entry& entry) { return entry.shard.boot; });
+      if (old == departed.end()) {
+        entries_.push_back({shard, {}});
+      } else {
+        entries_.push_back(std::move(*old));
+        departed.erase(old);
+      }
+    }
+  }
+  changed_.notify_all();
+  for (Entry& entry : departed) entry.gone.request_stop();
+}
+
+void ShardDirectory::Close() {
+  {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+  }
+  Set({});
+}
+
+size_t ShardDirectory::size() const {
+  const std::lock_guard lock(mutex_);
+  return entries_.size();
+}
+
+std::vector<ShardDirectory::Shard> ShardDirectory::AwaitLive() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return closed_ || !entries_.empty(); });
+  std::vector<Shard> live;
+  for (const Entry& entry : closed_ ? std::span<Entry>() : entries_) {
+    live.push_back({entry.shard.boot, entry.shard.address, entry.gone.get_token(), credentials_});
+  }
+  return live;
+}
+
+}  // namespace greenroom

@@ -1,0 +1,50 @@
+// Processes, and the machine's limits.
+#include "common/os/machine.h"
+#include "common/os/process.h"
+#include "tests/support/matchers.h"
+#include "tests/support/memory_file_system.h"
+
+namespace greenroom {
+namespace {
+
+std::string HowItEnds(const Command& command) {
+  return Must(Process::Start(command))->Wait(60).value_or(Exit{.code = -1}).ToString();
+}
+
+TEST(ProcessTest, TellsHowAChildEnded) {
+  EXPECT_EQ(HowItEnds({{"sh", "-c", "exit 3"}}), "exited with status 3");
+  EXPECT_THAT(HowItEnds({{"sh", "-c", "kill -9 $$"}}), testing::HasSubstr("signal 9"));
+  EXPECT_TRUE(absl::IsNotFound(Process::Start({{"/no/such/program"}}).status()));
+}
+
+TEST(ProcessTest, DefaultVariablesYieldToTheUsers) {
+  EXPECT_EQ(
+      HowItEnds({.arguments = {"sh", "-c", R"([ "$PATH" != x ] && exit $GREENROOM_TEST_CODE)"},
+                 .default_variables = {"GREENROOM_TEST_CODE=4", "PATH=x"}}),
+      "exited with status 4");
+}
+
+TEST(RestartBudgetTest, ALongLifeClearsEarlierDeaths) {
+  RestartBudget budget;
+  for (int round = 0; round < 3; ++round) {
+    ASSERT_TRUE(budget.Allows(RestartBudget::kHealthySeconds));
+    for (int i = 1; i < RestartBudget::kMaxDeaths; ++i) ASSERT_TRUE(budget.Allows(0));
+  }
+  EXPECT_FALSE(budget.Allows(0));
+}
+
+TEST(MachineTest, ControlGroupsAboveTheProcessLimitItToo) {
+  MemoryFileSystem disk;
+  const int all_cores = AvailableCores(disk);
+  disk.files = {{"/proc/self/cgroup", "0::/job/step\n"},
+                {"/sys/fs/cgroup/job/step/cpu.max", "max 100000\n"},
+                {"/sys/fs/cgroup/job/step/memory.max", "max\n"},
+                {"/sys/fs/cgroup/job/memory.max", "1000000\n"}};
+  EXPECT_EQ(AvailableCores(disk), all_cores);
+  EXPECT_EQ(AvailableMemory(disk), 1'000'000);
+  disk.files["/sys/fs/cgroup/job/cpu.max"] = "150000 100000\n";
+  EXPECT_EQ(AvailableCores(disk), 1);
+}
+
+}  // namespace
+}  // namespace greenroom

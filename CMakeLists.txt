@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(greenroom VERSION 0.1.0 LANGUAGES C CXX)
+project(greenroom VERSION 0.2.0 LANGUAGES C CXX)
 
 option(GREENROOM_TESTS "Build the tests and benchmarks" ON)
 option(GREENROOM_WHEEL "Build the parts of a wheel, for the torch in GREENROOM_TORCH_DIR" OFF)

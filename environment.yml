@@ -15,6 +15,7 @@ dependencies:
   - cli11=2.7.2
   - openssl=3.6
   - onednn=3.13.4
+  - onnx=1.21.0
   # Build
   - clangxx=22.1.0
   - cmake=4.4.4
@@ -27,6 +28,7 @@ dependencies:
   - mujoco-python=3.12.0
   - imageio
   - python-xxhash=3.7.0
+  - safetensors=0.8.0
   # Tests and linters
   - gtest=1.18.0
   - pytest=9.1.1

@@ -1,12 +1,9 @@
 #include "actor/actor.h"
 
-#include "actor/priorities.h"
-#include "actor/search/searcher.h"
 #include "common/core/random.h"
 #include "common/os/clock.h"
 #include "envs/env_config.h"
 #include "policy/acting/actions.h"
-#include "policy/acting/frame_stack.h"
 #include "policy/recording/chunk_schema.h"
 
 namespace greenroom {
@@ -35,7 +32,9 @@ Actor::Actor(ActorSetup setup, Environment& environment, PolicySource& policies,
       environment_(adapter_ ? *adapter_ : environment),
       policies_(policies),
       replay_(replay),
-      appraiser_(environment_.size(), LocalPolicy::Mode::kLikeliest),
+      layout_(setup_.plan.holds_items()
+                  ? MakeItemLayout(setup_.plan, environment_.size(), setup_.inference)
+                  : MakeRolloutLayout(setup_.plan)),
       actions_(Allocate(Batched(SchemaOf(environment.spec().actions), {environment_.size()}))),
       result_(environment.spec(), environment_.size(), setup_.info_count),
       moves_(environment_.size(), Move::kReset),
@@ -62,16 +61,11 @@ absl::Status Actor::Serve(const Grant& grant, const std::stop_token& stop,
                  .work = {.grant = grant.id},
                  .columns = Allocate(chunk_schema_)};
   const ChunkPlan& plan = setup_.plan;
-  if (!plan.off_policy())
-    std::ranges::copy(running_returns_, chunk.columns.at(kRunningReturn).As<float>().begin());
-  for (const auto& [name, rows] : repeated_) {
-    std::ranges::copy(std::as_bytes(std::span(rows.bytes())), chunk.columns.at(name).data());
-  }
+  const int64_t first_row = layout_->Begin(running_returns_, chunk);
   policy_->SetStanding(grant.standing);
-  if (setup_.searcher) setup_.searcher->Begin(grant.standing);
+  for (const auto& [name, extension] : setup_.extensions) extension->Begin(grant.standing);
 
   const double deadline = Now() + plan.max_seconds;
-  const int64_t first_row = RepeatedRows(policy_file_->description, plan);
   // The next chunk's items must keep to the stride, unless there is to be no next chunk.
   const auto leaves_early = [&](int64_t rows) {
     return rows >= plan.stride &&
@@ -91,75 +85,12 @@ absl::Status Actor::Serve(const Grant& grant, const std::stop_token& stop,
     if (setup_.inference != nullptr && row == first_row) chunk.policy = setup_.inference->version();
     writer.CopyObservations(++row);
   } while (row < first_row + plan.rows && !leaves_early(row - first_row));
-  if (plan.off_policy()) {
-    GR_RETURN_IF_ERROR(FinishOffPolicy(row, chunk));
-  } else if (row < plan.rows) {
-    // The shape is fixed, so the other rows stay, not valid, as after a time limit.
-    const RowWriter::Outcomes last = writer.OutcomesOf(row - 1);
-    std::ranges::copy(last.valid, last.truncated.begin());
-  }
+  GR_RETURN_IF_ERROR(
+      layout_->Finish({row, result_.observations, episode_starts_, *outputs_}, chunk));
   if (setup_.inference != nullptr) setup_.inference->Rest();
-  if (setup_.searcher)
-    GR_RETURN_IF_ERROR(setup_.searcher->Finish(*policy_file_, chunk, stop, hurry));
+  for (const auto& [name, extension] : setup_.extensions)
+    GR_RETURN_IF_ERROR(extension->Finish(*policy_file_, chunk, stop, hurry));
   return replay_.Write(std::move(chunk));
-}
-
-void Actor::RecordHistory(Chunk& chunk) const {
-  for (const auto& [name, column] : result_.observations) {
-    const auto history = chunk.columns.find(kHistoryPrefix + name);
-    if (history != chunk.columns.end()) CopyOlderFrames(outputs_->at(name), history->second);
-  }
-}
-
-void Actor::RecordState(int64_t row, Chunk& chunk) {
-  const PolicyDescription& policy = policy_file_->description;
-  const ChunkPlan& plan = setup_.plan;
-  if (!plan.off_policy() && row > 0) return;
-  const int64_t phase = plan.off_policy() ? (row - (policy.frame_stack - 1)) % plan.stride : 0;
-  const Column& present = outputs_->at(kState);
-  if (phase == 0) item_state_ = present;
-  if (item_state_.type() != present.type()) return;  // That item began before the first step.
-  const int64_t piece = StatePiece(policy, plan);
-  const int64_t first = std::min(phase * piece, policy.state_size);
-  for (int64_t i = 0; i < environment_.size(); ++i) {
-    std::ranges::copy(item_state_.As<float>().subspan(i * policy.state_size + first,
-                                                      std::min(piece, policy.state_size - first)),
-                      chunk.columns.at(kState)
-                          .As<float>()
-                          .subspan((row * environment_.size() + i) * piece)
-                          .begin());
-  }
-}
-
-// Cuts the chunk to the `rows` that it got, keeps its end for the next, and gives it priorities.
-absl::Status Actor::FinishOffPolicy(int64_t rows, Chunk& chunk) {
-  const ChunkPlan& plan = setup_.plan;
-  const int64_t repeated = RepeatedRows(policy_file_->description, plan);
-  const int64_t unused = repeated + plan.rows - rows;
-  for (auto& [name, column] : chunk.columns) {
-    if (unused > 0) column = column.Rows(0, column.shape().front() - unused);
-    if (repeated > 0) repeated_[name] = column.Rows(rows - repeated, rows);
-  }
-  if (plan.action_values.empty()) return absl::OkStatus();
-  GR_ASSIGN_OR_RETURN(const Column last_values, AppraiseLastObservation());
-  const Column priorities = FirstPriorities(chunk.columns, last_values, plan);
-  // No item starts in the rows that are there only for their frames.
-  chunk.columns[kPriority] =
-      priorities.Rows(policy_file_->description.frame_stack - 1, priorities.shape().front());
-  chunk.columns.erase(plan.action_values);
-  return absl::OkStatus();
-}
-
-absl::StatusOr<Column> Actor::AppraiseLastObservation() {
-  if (setup_.inference != nullptr) {
-    GR_ASSIGN_OR_RETURN(
-        const Answer answer,
-        setup_.inference->Ask(Question::kPeek, result_.observations, episode_starts_));
-    return answer.values.at(setup_.plan.action_values);
-  }
-  appraiser_.Follow(*outputs_);
-  GR_ASSIGN_OR_RETURN(const Columns* values, appraiser_.Act(result_.observations, episode_starts_));
-  return values->at(setup_.plan.action_values);
 }
 
 absl::Status Actor::TakeNewestPolicy(PolicyVersion oldest) {
@@ -170,9 +101,7 @@ absl::Status Actor::TakeNewestPolicy(PolicyVersion oldest) {
                         ChunkSchema(file->description, setup_.plan, environment_.size()));
   }
   policy_file_ = std::move(file);
-  if (!setup_.plan.action_values.empty() && setup_.inference == nullptr) {
-    GR_RETURN_IF_ERROR(appraiser_.Load(policy_file_));
-  }
+  GR_RETURN_IF_ERROR(layout_->Load(policy_file_));
   return policy_->Load(policy_file_);
 }
 
@@ -190,16 +119,14 @@ absl::Status Actor::Step() {
 }
 
 absl::Status Actor::AddRow(int64_t row, Chunk& chunk, RowWriter& writer) {
-  if (setup_.searcher) {
-    GR_RETURN_IF_ERROR(setup_.searcher->Visit(row, environment_, moves_, result_.observations));
-  }
+  for (const auto& [name, extension] : setup_.extensions)
+    GR_RETURN_IF_ERROR(extension->Visit(row, environment_, moves_, result_.observations));
   if (adapter_) {
     GR_ASSIGN_OR_RETURN(outputs_, adapter_->Act());
   } else {
     GR_ASSIGN_OR_RETURN(outputs_, policy_->Act(result_.observations, episode_starts_));
   }
-  if (row == 0) RecordHistory(chunk);
-  if (policy_file_->description.state_size > 0) RecordState(row, chunk);
+  layout_->AddRow(row, *outputs_, chunk);
   if (!writer.follows_outputs()) {
     for (const Space& space : environment_.spec().actions)
       writer.FollowOutput(space.name, *outputs_);
@@ -264,9 +191,8 @@ absl::StatusOr<Columns> Actor::Save() const {
   Nest("environment", std::move(environment), state);
   Nest("observations", result_.observations, state);
   Nest("policy", policy_->Save(), state);
-  Nest("repeated", repeated_, state);
-  if (setup_.searcher) Nest("search", setup_.searcher->Save(), state);
-  if (!item_state_.bytes().empty()) state["item_state"] = item_state_;
+  layout_->Save(state);
+  for (const auto& [name, extension] : setup_.extensions) Nest(name, extension->Save(), state);
   return state;
 }
 
@@ -276,10 +202,10 @@ absl::Status Actor::Restore(const Columns& state) {
   GR_RETURN_IF_ERROR(CheckColumns(state, SchemaOf(present)));
   GR_RETURN_IF_ERROR(environment_.Restore(Part("environment", state)));
   GR_RETURN_IF_ERROR(policy_->Restore(Part("policy", state)));
-  if (setup_.searcher) GR_RETURN_IF_ERROR(setup_.searcher->Restore(Part("search", state)));
+  for (const auto& [name, extension] : setup_.extensions)
+    GR_RETURN_IF_ERROR(extension->Restore(Part(name, state)));
   result_.observations = Part("observations", state);
-  repeated_ = Part("repeated", state);
-  if (state.contains("item_state")) item_state_ = state.at("item_state");
+  layout_->Restore(state);
   started_ = state.at("started").As<uint8_t>()[0] != 0;
   std::ranges::transform(state.at("moves").As<uint8_t>(), moves_.begin(),
                          [](uint8_t move) { return static_cast<Move>(move); });

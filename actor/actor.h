@@ -6,18 +6,16 @@
 #include <stop_token>
 #include <vector>
 
+#include "actor/chunks/extension.h"
+#include "actor/chunks/layout.h"
 #include "actor/lockstep_adapter.h"
-#include "actor/row_writer.h"
 #include "common/data/chunk.h"
 #include "envs/environment.h"
 #include "policy/acting/exploration.h"
-#include "policy/acting/local_policy.h"
 #include "policy/acting/remote_policy.h"
 #include "replay/replay.h"
 
 namespace greenroom {
-
-class Searcher;
 
 // Kept up to date at each step, for other threads to read.
 struct StepCounts {
@@ -34,8 +32,8 @@ struct ActorSetup {
   StepCounts* counts = nullptr;
   // If set, the policy's graph runs there, and it is the actor's PolicySource too.
   InferenceLink* inference = nullptr;
-  std::shared_ptr<Searcher> searcher;  // If the plan has a search.
-  int64_t columns = 0;                 // Of a chunk, if not one for each environment.
+  ChunkExtensions extensions;
+  int64_t columns = 0;  // Of a chunk, if not one for each environment.
 };
 
 // Steps environments with the published policy, a chunk for each grant. It knows no algorithm and
@@ -57,11 +55,7 @@ class Actor {
  private:
   absl::Status TakeNewestPolicy(PolicyVersion oldest);
   absl::Status Step();
-  absl::Status FinishOffPolicy(int64_t rows, Chunk& chunk);
-  absl::StatusOr<Column> AppraiseLastObservation();
   absl::Status AddRow(int64_t row, Chunk& chunk, RowWriter& writer);
-  void RecordHistory(Chunk& chunk) const;
-  void RecordState(int64_t row, Chunk& chunk);
   void RecordOutcomes(int64_t row, const RowWriter& writer, Work& work);
   void StartEpisode(size_t index);
 
@@ -71,13 +65,11 @@ class Actor {
   Environment& environment_;
   PolicySource& policies_;
   ReplayWriter& replay_;
+  const std::unique_ptr<ChunkLayout> layout_;
 
   std::shared_ptr<const PolicyFile> policy_file_;
-  LocalPolicy appraiser_;  // Values a chunk's last observation, and leaves exploration undisturbed.
   const Columns* outputs_ = nullptr;  // Of the policy's last Act.
   Schema chunk_schema_;
-  Columns repeated_;   // The rows that begin the next chunk.
-  Column item_state_;  // The policy's, at the start of the latest item.
   uint64_t sequence_ = 0;
   bool started_ = false;
 

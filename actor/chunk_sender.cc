@@ -12,7 +12,7 @@ ChunkSender::ChunkSender(std::string table, ShardDirectory& shards, Connection& 
 
 absl::Status ChunkSender::Write(Chunk chunk) {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     under_way_.push_back(chunk.policy);
     counters_.queued = static_cast<int>(under_way_.size());
   }
@@ -20,13 +20,13 @@ absl::Status ChunkSender::Write(Chunk chunk) {
 }
 
 void ChunkSender::Flush() {
-  std::unique_lock lock(mutex_);
-  reported_.wait(lock, learner_.ended(), [&] { return under_way_.empty(); });
+  MutexLock lock(mutex_);
+  reported_.wait(lock, learner_.ended(), [&]() GR_REQUIRES(mutex_) { return under_way_.empty(); });
 }
 
 void ChunkSender::Report(const Work& work, const absl::Status& fate) {
   v1::MemberMessage message;
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (absl::IsInvalidArgument(fate)) {
     message.set_failure(Within("replay refused a chunk", fate).message());
   } else {
@@ -35,9 +35,9 @@ void ChunkSender::Report(const Work& work, const absl::Status& fate) {
     Encode(work, *message.mutable_receipt()->mutable_work());
     Encode(under_way_.front(), *message.mutable_receipt()->mutable_policy());
   }
-  lock.unlock();
+  lock.Unlock();
   learner_.Send(message);
-  lock.lock();
+  lock.Lock();
   under_way_.pop_front();
   counters_.queued = learner_.ended().stop_requested() ? 0 : static_cast<int>(under_way_.size());
   reported_.notify_all();

@@ -2,10 +2,10 @@
 
 #include <condition_variable>
 #include <deque>
-#include <mutex>
 #include <string>
 
 #include "actor/counters.h"
+#include "common/os/mutex.h"
 #include "common/rpc/membership.h"
 #include "replay/client/client.h"
 
@@ -31,9 +31,9 @@ class ChunkSender final : public ReplayWriter {
 
   Connection& learner_;
   ActorCounters& counters_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any reported_;
-  std::deque<PolicyVersion> under_way_;  // Each chunk's policy, oldest first.
+  std::deque<PolicyVersion> under_way_ GR_GUARDED_BY(mutex_);  // Each chunk's policy, oldest first.
   RemoteWriter writer_;
 };
 

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <optional>
 
 #include "actor/actor.h"
 #include "common/monitoring/metrics.h"
 #include "common/os/clock.h"
+#include "common/os/mutex.h"
 #include "greenroom/v1/learner.pb.h"
 
 namespace greenroom {
@@ -15,7 +15,7 @@ namespace greenroom {
 class ActorCounters : public StepCounts {
  public:
   void SetBusy(bool busy) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const double now = Now();
     busy_seconds_ += now - busy_since_.value_or(now);
     busy_since_ = busy ? std::optional(now) : std::nullopt;
@@ -45,13 +45,13 @@ class ActorCounters : public StepCounts {
 
  private:
   double BusySeconds() const {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return busy_seconds_ + (busy_since_ ? Now() - *busy_since_ : 0);
   }
 
-  mutable std::mutex mutex_;
-  double busy_seconds_ = 0;
-  std::optional<double> busy_since_;
+  mutable Mutex mutex_;
+  double busy_seconds_ GR_GUARDED_BY(mutex_) = 0;
+  std::optional<double> busy_since_ GR_GUARDED_BY(mutex_);
 };
 
 }  // namespace greenroom

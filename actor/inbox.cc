@@ -10,13 +10,13 @@ absl::Status Stopped() { return absl::CancelledError("stopped"); }
 }  // namespace
 
 void Inbox::Put(ChunkPlan plan) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   plan_ = std::move(plan);
   changed_.notify_all();
 }
 
 void Inbox::Put(Grant grant) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   grants_.push_back(grant);
   changed_.notify_all();
 }
@@ -24,21 +24,22 @@ void Inbox::Put(Grant grant) {
 void Inbox::PutPolicyPiece(std::string_view piece, bool last) {
   arriving_ += piece;
   if (!last) return;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   policy_bytes_ = std::exchange(arriving_, {});
   changed_.notify_all();
 }
 
 absl::StatusOr<ChunkPlan> Inbox::AwaitPlan() {
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, stop_, [&] { return plan_.has_value(); });
+  MutexLock lock(mutex_);
+  changed_.wait(lock, stop_, [&]() GR_REQUIRES(mutex_) { return plan_.has_value(); });
   if (!plan_) return Stopped();
   return *plan_;
 }
 
 absl::StatusOr<Grant> Inbox::AwaitGrant() {
-  std::unique_lock lock(mutex_);
-  if (!changed_.wait(lock, stop_, [&] { return !grants_.empty(); })) return Stopped();
+  MutexLock lock(mutex_);
+  if (!changed_.wait(lock, stop_, [&]() GR_REQUIRES(mutex_) { return !grants_.empty(); }))
+    return Stopped();
   const Grant grant = grants_.front();
   grants_.pop_front();
   return grant;
@@ -47,10 +48,12 @@ absl::StatusOr<Grant> Inbox::AwaitGrant() {
 absl::StatusOr<std::shared_ptr<const PolicyFile>> Inbox::Newest(PolicyVersion oldest) {
   const auto will_do = [&] { return policy_ != nullptr && policy_->version >= oldest; };
   do {
-    std::unique_lock lock(mutex_);
-    if (!changed_.wait(lock, stop_, [&] { return policy_bytes_ || will_do(); })) return Stopped();
+    MutexLock lock(mutex_);
+    if (!changed_.wait(lock, stop_,
+                       [&]() GR_REQUIRES(mutex_) { return policy_bytes_ || will_do(); }))
+      return Stopped();
     const std::optional<std::string> bytes = std::exchange(policy_bytes_, std::nullopt);
-    lock.unlock();
+    lock.Unlock();
     if (bytes) {
       GR_ASSIGN_OR_RETURN(PolicyFile file, Within("the learner's policy", DecodePolicy(*bytes)));
       policy_ = std::make_shared<const PolicyFile>(std::move(file));

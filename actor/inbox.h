@@ -2,11 +2,11 @@
 
 #include <condition_variable>
 #include <deque>
-#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
 
+#include "common/os/mutex.h"
 #include "policy/acting/policy.h"
 
 namespace greenroom {
@@ -31,11 +31,11 @@ class Inbox final : public PolicySource {
   std::string arriving_;                      // The filling thread's own.
   std::shared_ptr<const PolicyFile> policy_;  // The actor's own.
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any changed_;
-  std::optional<ChunkPlan> plan_;
-  std::deque<Grant> grants_;
-  std::optional<std::string> policy_bytes_;
+  std::optional<ChunkPlan> plan_ GR_GUARDED_BY(mutex_);
+  std::deque<Grant> grants_ GR_GUARDED_BY(mutex_);
+  std::optional<std::string> policy_bytes_ GR_GUARDED_BY(mutex_);
 };
 
 }  // namespace greenroom

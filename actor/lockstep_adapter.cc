@@ -13,7 +13,7 @@ constexpr int64_t kMostLag = 8;
 // Steps that a column has yet to follow when its chunk ends go into the next one, whose policy is
 // newer. On-policy, they are kept to a quarter of its rows.
 int64_t MostLag(const ChunkPlan& plan) {
-  return plan.off_policy() ? kMostLag : std::clamp<int64_t>(plan.rows / 4, 1, kMostLag);
+  return plan.holds_items() ? kMostLag : std::clamp<int64_t>(plan.rows / 4, 1, kMostLag);
 }
 
 void CopyRow(const Columns& from, int64_t from_row, Columns& to, int64_t to_row) {

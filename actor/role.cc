@@ -10,7 +10,6 @@
 #include "actor/evaluate.h"
 #include "actor/inbox.h"
 #include "actor/inference_client.h"
-#include "actor/search/searcher.h"
 #include "actor/stop_stages.h"
 #include "common/data/kernels.h"
 #include "common/os/clock.h"
@@ -54,7 +53,7 @@ class Session {
         << welcome.environments() << " at a time are learned from";
     v1::MemberMessage ready;
     ready.mutable_ready()->set_spaces_json(DumpJson(ToJson(environment->spec())));
-    ready.mutable_ready()->set_central_inference(central_inference_);
+    ready.mutable_ready()->set_environments(environment->size());
     connection_.Send(ready);
 
     absl::Status status =
@@ -77,10 +76,10 @@ class Session {
       GR_ASSIGN_OR_RETURN(inference, OpenInference(connection_, plan, environment.size()));
     }
     GR_ASSIGN_OR_RETURN(
-        std::unique_ptr<Searcher> searcher,
-        Searcher::For(plan, config, environment.size(), welcome.seed(), connection_.ended()));
+        ChunkExtensions extensions,
+        MakeExtensions(plan, config, environment.size(), welcome.seed(), connection_.ended()));
     Actor actor({plan, exploration, welcome.seed(), UniqueId(), std::ssize(config.log_info),
-                 &counters_, inference.get(), std::move(searcher), welcome.environments()},
+                 &counters_, inference.get(), std::move(extensions), welcome.environments()},
                 environment, inference ? static_cast<PolicySource&>(*inference) : inbox_, sender);
     stages_.SetHolding(true);
     const absl::Cleanup let_go = [&] { stages_.SetHolding(false); };

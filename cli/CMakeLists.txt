@@ -1,8 +1,7 @@
 greenroom_library(greenroom_program PCH base
-  SOURCES program/arguments.cc program/program.cc
+  SOURCES program/arguments.cc program/notices.cc program/program.cc
   PUBLIC greenroom_core
-  PRIVATE CLI11::CLI11 OpenSSL::Crypto absl::log_initialize)
-set_property(SOURCE program/arguments.cc PROPERTY COMPILE_DEFINITIONS GREENROOM_VERSION="${PROJECT_VERSION}")
+  PRIVATE CLI11::CLI11 OpenSSL::Crypto absl::log_initialize absl::log_sink_registry)
 
 greenroom_library(greenroom_local PCH base
   SOURCES dashboard/series.cc

@@ -7,7 +7,8 @@ target_include_directories(greenroom_settings INTERFACE
   $<INSTALL_INTERFACE:share/greenroom>)
 target_compile_features(greenroom_settings INTERFACE cxx_std_20)
 target_compile_options(greenroom_settings INTERFACE
-  "$<BUILD_INTERFACE:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>")
+  "$<BUILD_INTERFACE:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>"
+  "$<BUILD_INTERFACE:$<$<CXX_COMPILER_ID:Clang>:-Wthread-safety;-Werror=thread-safety>>")
 target_link_libraries(greenroom_settings INTERFACE
   absl::check absl::flat_hash_map absl::log absl::statusor absl::str_format absl::strings
   nlohmann_json::nlohmann_json Threads::Threads)

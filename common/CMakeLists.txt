@@ -1,3 +1,5 @@
+configure_file(core/release.h.in ${PROJECT_BINARY_DIR}/generated/common/core/release.h @ONLY)
+
 # No precompiled header: Highway has to be included afresh for each instruction set.
 greenroom_library(greenroom_kernels
   SOURCES data/kernels.cc
@@ -9,7 +11,7 @@ greenroom_library(greenroom_core PCH base
           os/bounded_read.cc os/file_system.cc os/machine.cc os/process.cc os/run_folder.cc
           yaml/config_text.cc yaml/reader.cc yaml/setting.cc yaml/tagged_scalar.cc
   PUBLIC greenroom_kernels
-  PRIVATE yaml-cpp::yaml-cpp ${XXHASH_LIBRARY})
+  PRIVATE utf8_range::utf8_validity yaml-cpp::yaml-cpp ${XXHASH_LIBRARY})
 target_include_directories(greenroom_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 
 # Sockets and HTTP, with no gRPC.

@@ -5,9 +5,6 @@ foreach(module ${modules})
   file(READ ${module} source)
   string(APPEND WORKER_SOURCES "{\"${name}\", R\"greenroom_source(${source})greenroom_source\"},\n")
 endforeach()
-if(NOT GREENROOM_WHEEL)
-  set(BUNDLED_PYTHON ${Python3_EXECUTABLE})
-endif()
 configure_file(python/worker_source.h.in ${PROJECT_BINARY_DIR}/generated/envs/python/worker_source.h @ONLY)
 
 greenroom_library(greenroom_envs SELF_REGISTERING PCH base

@@ -53,7 +53,9 @@ void EnvConfig::Declare(Options options) {
            "Required. A built-in environment, `gym:ID`, `python:MODULE:FACTORY` or `plugin:PATH`.")
       .Fixed();
   options.Add("env_args", arguments, "Keyword arguments for the environment.");
-  options.Add("python", python, "The interpreter for `gym:` and `python:` environments.");
+  options.Add(
+      "python", python,
+      "The interpreter for `gym:` and `python:` environments: a path, or a name on `PATH`.");
   options.Add("env_workers", workers, "Python processes in each actor, up to one per environment.")
       .Between(1, 4096);
   options
@@ -86,18 +88,7 @@ absl::Status EnvConfig::Check() const {
   return Invalid("'atari' holds options for a game such as gym:ALE/Pong-v5, and env is ", name);
 }
 
-std::string EnvConfig::ToYaml() const {
-  EnvConfig copy = *this;
-  const Options options;
-  copy.Declare(options);
-  Json values = options.Values();
-  // A reader from before these options would refuse them.
-  if (!IsAtari()) values.erase("atari");
-  if (action_masks) values.erase("action_masks");
-  if (!previous_action) values.erase("previous_action");
-  if (!previous_reward) values.erase("previous_reward");
-  return greenroom::ToYaml(values);
-}
+std::string EnvConfig::ToYaml() const { return OptionsToYaml(*this); }
 
 absl::StatusOr<EnvConfig> EnvConfig::FromYaml(std::string_view text) {
   return OptionsFromYaml<EnvConfig>(text, "the environment's options");

@@ -9,7 +9,7 @@ namespace greenroom {
 namespace {
 
 constexpr const char* kWithheld = "(withheld by greenroom export)";
-// A release that would take the above for a value refuses this line.
+// Marks an export whose text has been taken out, so that no reader takes the above for a value.
 constexpr const char* kLastLine = "text_withheld: true\n";
 
 void Withhold(Json& value) {

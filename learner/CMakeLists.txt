@@ -8,11 +8,12 @@ greenroom_library(greenroom_learning SELF_REGISTERING PCH base
           cuda/device.cc
           group/hardware.cc group/placement.cc group/shares.cc
           inference/batcher.cc
-          loop/feed.cc loop/grant_book.cc loop/learner.cc loop/progress.cc
+          loop/grant_book.cc loop/learner.cc loop/progress.cc
           report/advice.cc report/event_file.cc report/report.cc report/reporter.cc report/warn.cc
-          store/checkpoints.cc store/units.cc store/warm_start.cc
+          routes/queue.cc routes/table.cc
+          store/checkpoints.cc store/migration.cc store/units.cc store/warm_start.cc
   PUBLIC greenroom_envs greenroom_policy greenroom_tables
-  PRIVATE absl::crc32c ${CMAKE_DL_LIBS})
+  PRIVATE greenroom_event_proto absl::crc32c ${CMAKE_DL_LIBS})
 
 # The learner's side of the network: gRPC, and no LibTorch.
 greenroom_library(greenroom_learner_role PCH grpc

@@ -6,6 +6,7 @@
 
 #include "common/core/registry.h"
 #include "common/core/text.h"
+#include "learner/route.h"
 
 namespace greenroom {
 namespace {
@@ -126,27 +127,13 @@ Options Declare(Config& config) {
   return options;
 }
 
-// Moves the keys that only off-policy algorithms use out of `values`, and returns them by dotted
-// name.
-Json TakeOffPolicyValues(Json& values) {
-  Json taken;
-  for (const std::string section : {"exploration", "replay"}) {
-    const Json all = std::exchange(values[section], {});
-    for (const auto& [key, value] : all.items()) {
-      (key == "capacity" || key == "max_bytes" ? values[section][key]
-                                               : taken[absl::StrCat(section, ".", key)]) = value;
-    }
-  }
-  values.erase("exploration");
-  return taken;
-}
-
-absl::Status CheckNoOffPolicyKeys(Json defaults, Json values, const std::string& algorithm) {
-  const Json usual = TakeOffPolicyValues(defaults);
-  const Json chosen = TakeOffPolicyValues(values);
+absl::Status CheckNoUnusedOptions(const Config& config, Json defaults, Json values) {
+  const Json usual = RouteOf(config).TakeUnusedOptions(defaults);
+  const Json chosen = RouteOf(config).TakeUnusedOptions(values);
   for (const auto& [key, value] : chosen.items()) {
     if (value != usual[key])
-      return Invalid(key, " is for off-policy algorithms, and ", algorithm, " is on-policy");
+      return Invalid(key, " is for off-policy algorithms, and ", config.algorithm_name,
+                     " is on-policy");
   }
   return absl::OkStatus();
 }
@@ -233,8 +220,7 @@ absl::StatusOr<Config> Config::FromSettings(const std::vector<Setting>& layers) 
     return Invalid("env_workers (", config.env.workers, ") cannot exceed envs_per_actor (",
                    config.envs_per_actor, ")");
   }
-  if (!config.algorithm->off_policy())
-    GR_RETURN_IF_ERROR(CheckNoOffPolicyKeys(defaults, options.Values(), chosen));
+  GR_RETURN_IF_ERROR(CheckNoUnusedOptions(config, defaults, options.Values()));
   config.frame_stack = config.FrameStack();
   GR_RETURN_IF_ERROR(config.env.Check());
   GR_RETURN_IF_ERROR(config.network.images.Check());
@@ -288,7 +274,7 @@ std::string Config::Reference() {
 Json Config::ToJson() const {
   Config copy = *this;
   Json values = Declare(copy).Values();
-  if (!algorithm->off_policy()) TakeOffPolicyValues(values);
+  RouteOf(*this).TakeUnusedOptions(values);
   return values;
 }
 
@@ -302,6 +288,17 @@ EnvConfig Config::EvalEnvironment() const {
   EnvConfig amended = env;
   amended.arguments.update(eval.env_args);
   return amended;
+}
+
+std::string Config::Task() const {
+  const bool evaluated = eval.every_steps > 0;
+  const EnvConfig scored = evaluated ? EvalEnvironment() : env;
+  // The order of keys means nothing.
+  return nlohmann::json({{"env_args", scored.arguments},
+                         {"max_episode_steps", scored.max_episode_steps.value_or(0)},
+                         {"atari", scored.IsAtari() ? OptionsToYaml(scored.atari) : ""},
+                         {"deterministic", evaluated ? Json(eval.deterministic) : Json()}})
+      .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 TableOptions Config::ShardTable(int64_t shards) const {

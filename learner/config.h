@@ -37,6 +37,7 @@ struct Config {
   absl::Status CheckKeepsLearning() const;
 
   EnvConfig EvalEnvironment() const;
+  std::string Task() const;  // All that makes one score comparable with another.
   int64_t FrameStack() const { return frame_stack.value_or(env.IsAtari() ? 4 : 1); }
   int64_t QueueBytes() const { return replay.table.max_bytes.value_or(int64_t{1} << 30); }
   // One shard's part of the table. It has no limiter, since the learner's covers them all.

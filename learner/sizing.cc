@@ -1,10 +1,8 @@
 #include "learner/sizing.h"
 
-#include <cmath>
-
 #include "common/core/text.h"
 #include "learner/encoder.h"
-#include "learner/loop/grant_book.h"
+#include "learner/route.h"
 #include "policy/recording/chunk_schema.h"
 
 namespace greenroom {
@@ -31,8 +29,6 @@ std::string MemoryNeeds::ToString() const {
 
 absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& plan, bool on_gpu) {
   const auto environments = static_cast<double>(config.envs_per_actor);
-  const auto batch_chunks = static_cast<double>(plan.grants.batch_chunks);
-  const auto window = static_cast<double>(GrantWindow(plan.grants, config.actors));
   GR_ASSIGN_OR_RETURN(const Schema chunk,
                       ChunkSchema(plan.policy, plan.chunk, config.envs_per_actor));
   GR_ASSIGN_OR_RETURN(const GraphTypes policy, InferTypes(plan.policy));
@@ -42,32 +38,11 @@ absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& pla
   }
 
   MemoryNeeds needs = {.chunk = Bytes(chunk)};
-  // Its chunks, of which up to three wait while one is made, and a copy of the one being sent.
-  const double chunks =
-      plan.grants.limiter ? 4 : std::min(window / static_cast<double>(config.actors), 4.0);
-  needs.actor = (std::ceil(chunks) + 1) * needs.chunk;
+  const double rows = RouteOf(config).AddNeeds(config, plan, needs);
+  needs.actor += needs.chunk;  // A copy of the one being sent.
   // The policy in use, and the next: as it arrives, whole, and decoded.
   if (config.inference != "learner")
     needs.actor += 4 * Bytes(policy.weights) + environments * Bytes(policy.values);
-  double rows = batch_chunks * environments * static_cast<double>(plan.chunk.rows + 1);
-  const TableOptions& table = config.replay.table;
-  if (const auto& limiter = plan.grants.limiter) {
-    // Images count in full, since nothing says how well they will compress.
-    constexpr double kBytesToKeepAnItem = 64;
-    needs.item = needs.chunk / static_cast<double>(limiter->chunk_items) + kBytesToKeepAnItem;
-    needs.replay = needs.item * static_cast<double>(std::min(
-                                    table.capacity, config.stop.steps.value_or(table.capacity)));
-    if (table.max_bytes)
-      needs.replay = std::min(needs.replay, static_cast<double>(*table.max_bytes));
-    rows = static_cast<double>(limiter->batch_items * (table.transitions ? 2 : table.length + 1));
-    needs.learner = 4 * rows * needs.item * static_cast<double>(plan.policy.frame_stack) /
-                    static_cast<double>(table.stride);
-  } else {
-    needs.replay = std::min(std::min(window, static_cast<double>(table.capacity)) * needs.chunk,
-                            static_cast<double>(config.QueueBytes()));
-    // The batch as chunks, joined, and shuffled, and the next one's chunks.
-    needs.learner = 4 * batch_chunks * needs.chunk;
-  }
   needs.replay += 2 * needs.chunk;  // One that comes, and one that goes.
   // A GPU holds about as many copies of a batch again. The host's are then its chunks, and two in
   // pinned memory.
@@ -91,8 +66,8 @@ absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& pla
       device += (value.starts_with(kImagePrefix) ? at_once : rows) * Bytes({{value, type}});
     }
   }
-  // Between batches, a checkpoint is gathered and then encoded, with the policy in it.
-  needs.learner = std::max(needs.learner, 2 * saved + 3 * Bytes(policy.weights));
+  // Between batches, a checkpoint is gathered, with a copy of the policy and its bytes.
+  needs.learner = std::max(needs.learner, saved + 2 * Bytes(policy.weights));
   needs.learner += 2 * Bytes(policy.weights);  // The newest, and its messages.
   // A GPU has two more copies, with which to check its graphs.
   device += on_gpu ? 3 * weights : weights;
@@ -106,9 +81,7 @@ absl::Status CheckFits(const Config& config, const MemoryNeeds& needs, double ne
     return Invalid("a chunk would take ", FormatBytes(needs.chunk), ", and the limit is ",
                    FormatBytes(kMaxChunkBytes), "; ", advice);
   }
-  const int64_t max_bytes = config.algorithm->off_policy()
-                                ? config.replay.table.max_bytes.value_or(INT64_MAX)
-                                : config.QueueBytes();
+  const int64_t max_bytes = RouteOf(config).MaxBytes(config);
   const int64_t shard_bytes = max_bytes / config.replay.shards;
   if (needs.chunk > static_cast<double>(shard_bytes)) {
     return Invalid("replay.max_bytes (", max_bytes, ") cannot hold one chunk of ",

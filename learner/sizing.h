@@ -7,6 +7,9 @@
 
 namespace greenroom {
 
+// Up to three wait to be sent while one is made.
+inline constexpr double kChunksInAnActor = 4;
+
 // Bytes for the run's own data at its fullest. Programs and simulators take theirs on top.
 struct MemoryNeeds {
   double chunk = 0;

@@ -3,7 +3,7 @@
 #   rattler-build build --recipe packaging --channel conda-forge --output-dir build-conda
 package:
   name: greenroom
-  version: "0.1.0"
+  version: "0.2.0"
 
 source:
   path: ..
@@ -44,6 +44,7 @@ requirements:
     - cli11 2.7.2.*
     - openssl 3.6.*
     - onednn 3.13.4.*
+    - onnx 1.21.0.*
     - python 3.12.*
     - pip
     - setuptools >=77
@@ -56,6 +57,7 @@ requirements:
     # An algorithm of your own compiles and links against these two.
     - ${{ pin_compatible("nlohmann_json", upper_bound="x.x.x") }}
     - cli11
+    - ${{ pin_compatible("onnx", upper_bound="x.x.x") }}
     - python
     - numpy
     - python-xxhash

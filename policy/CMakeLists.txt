@@ -12,7 +12,8 @@ target_include_directories(greenroom_policy_objects SYSTEM PRIVATE ${DNNL_INCLUD
 
 greenroom_library(greenroom_onnx SELF_REGISTERING PCH base
   SOURCES acting/previous_action.cc onnx/export.cc onnx/heads.cc onnx/model.cc onnx/ops.cc
-  PUBLIC greenroom_policy)
+  PUBLIC greenroom_policy
+  PRIVATE ONNX::onnx_proto)
 
 # The library for other people's programs. It is shared, so it compiles its sources again.
 get_target_property(acting greenroom_policy_objects SOURCES)
@@ -28,7 +29,8 @@ greenroom_precompile(base_pic)
 add_library(greenroom_runtime_objects OBJECT ${acting} ${core} ${kernels} acting/previous_action.cc)
 target_include_directories(greenroom_runtime_objects SYSTEM PRIVATE
   ${DNNL_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
-target_link_libraries(greenroom_runtime_objects PUBLIC hwy::hwy ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
+target_link_libraries(greenroom_runtime_objects PUBLIC
+  hwy::hwy utf8_range::utf8_validity ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
 greenroom_configure(greenroom_runtime_objects base_pic)
 set_target_properties(greenroom_runtime_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON EXPORT_COMPILE_COMMANDS OFF)

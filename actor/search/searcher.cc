@@ -29,20 +29,6 @@ void TakeStep(Tree& tree, int64_t cell, Columns& columns) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Searcher>> Searcher::For(const ChunkPlan& plan, EnvConfig config,
-                                                        int64_t environments, uint64_t seed,
-                                                        std::stop_token stop) {
-  if (plan.search.empty()) return nullptr;
-  GR_ASSIGN_OR_RETURN(SearchPlan search, SearchPlan::FromYaml(plan.search));
-  config.log_info.clear();
-  return std::make_unique<Searcher>(
-      std::move(search), plan, environments,
-      [config = std::move(config), environments, stop = std::move(stop)] {
-        return MakeEnvironment(config, environments, stop);
-      },
-      seed);
-}
-
 Searcher::Searcher(SearchPlan plan, const ChunkPlan& chunk, int64_t environments,
                    EnvironmentFactory make_environments, uint64_t seed)
     : plan_(std::move(plan)),

@@ -7,39 +7,28 @@
 #include <stop_token>
 #include <vector>
 
+#include "actor/chunks/extension.h"
 #include "actor/search/expander.h"
-#include "envs/env_config.h"
 
 namespace greenroom {
 
 // Adds stretches of search to an actor's chunks. Each begins where one of the actor's environments
 // stood at a random row, and runs in a second batch of environments, so that the episodes are only
 // ever read. That batch exists only during the search's window. Not thread-safe.
-class Searcher {
+class Searcher final : public ChunkExtension {
  public:
   using EnvironmentFactory = std::function<absl::StatusOr<std::unique_ptr<Environment>>()>;
-
-  // For an actor of `environments` environments, whose seed is `seed`. Null if `plan` has no
-  // search.
-  static absl::StatusOr<std::unique_ptr<Searcher>> For(const ChunkPlan& plan, EnvConfig config,
-                                                       int64_t environments, uint64_t seed,
-                                                       std::stop_token stop = {});
 
   Searcher(SearchPlan plan, const ChunkPlan& chunk, int64_t environments,
            EnvironmentFactory make_environments, uint64_t seed);
 
-  // For each chunk, in this order:
-  void Begin(const Standing& standing);
-  // Comes before the step of each row, with the moves that are about to be made.
+  void Begin(const Standing& standing) override;
   absl::Status Visit(int64_t row, Environment& episodes, std::span<const Move> moves,
-                     const Columns& observations);
-  // Fails with kCancelled soon after `stop` is requested. `hurry` cuts the stretches short.
-  absl::Status Finish(const PolicyFile& policy, Chunk& chunk, const std::stop_token& stop = {},
-                      const std::stop_token& hurry = {});
-
-  // Between chunks.
-  Columns Save() const;
-  absl::Status Restore(const Columns& state);
+                     const Columns& observations) override;
+  absl::Status Finish(const PolicyFile& policy, Chunk& chunk, const std::stop_token& stop,
+                      const std::stop_token& hurry) override;
+  Columns Save() const override;
+  absl::Status Restore(const Columns& state) override;
 
  private:
   struct Start {

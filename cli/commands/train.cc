@@ -7,12 +7,12 @@
 #include "cli/preflight/config_name.h"
 #include "cli/preflight/preflight.h"
 #include "cli/preflight/trust.h"
+#include "cli/program/notices.h"
 #include "cli/program/role_flags.h"
 #include "cli/status/run_status.h"
 #include "cli/supervisor/supervisor.h"
 #include "common/core/text.h"
-#include "learner/encoder.h"
-#include "learner/store/checkpoints.h"
+#include "learner/store/migration.h"
 
 namespace greenroom {
 namespace {
@@ -69,7 +69,7 @@ absl::StatusOr<PreparedRun> PrepareResumed(const Arguments& arguments,
   GR_RETURN_IF_ERROR(CheckListening(arguments, config));
   GR_RETURN_IF_ERROR(CheckCanResume(config, folder));
   const absl::StatusOr<PolicyFile> policy = CheckpointStore(folder).LoadPolicy("latest");
-  if (policy.ok()) config.network.images.stored = ChoicesIn(policy->description.graph);
+  if (policy.ok()) KeepStoredChoices(*policy, config);
   GR_ASSIGN_OR_RETURN(const Preflight preflight, RunPreflight(config, stop));
   if (policy.ok()) {
     GR_RETURN_IF_ERROR(CheckCompatible(policy->description.spec, preflight.spec));
@@ -110,6 +110,7 @@ absl::Status Train(const Arguments& arguments, const std::stop_token& stop) {
                       (arguments.resume ? PrepareResumed : PrepareNew)(arguments, stop));
   const Config& config = run.config;
   GR_ASSIGN_OR_RETURN(const v1::RunStatus before, ReadStoredStatus(run.folder));
+  SendNotice(kRunNotice, run.folder.path().native());
   std::cout << (arguments.resume ? "Resuming " : "Training ") << config.algorithm_name << " on "
             << config.env.name << " with " << config.actors
             << (arguments.run_inline ? " inline" : "")

@@ -1,11 +1,11 @@
 #include "cli/dashboard/pages.h"
 
 #include <map>
-#include <mutex>
 
 #include "cli/dashboard/page_files.h"
 #include "cli/dashboard/series.h"
 #include "cli/status/run_status.h"
+#include "common/os/mutex.h"
 #include "learner/config.h"
 
 namespace greenroom {
@@ -38,7 +38,7 @@ class Api {
   }
 
   std::string Runs() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     Json all = Json::array();
     for (auto& [run, series] : runs_) {
       absl::StatusOr<Json> one = Present(run, series);
@@ -49,8 +49,8 @@ class Api {
   }
 
  private:
-  std::mutex mutex_;
-  std::vector<std::pair<WatchedRun, Series>> runs_;
+  Mutex mutex_;
+  std::vector<std::pair<WatchedRun, Series>> runs_ GR_GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -5,7 +5,6 @@
 #include "absl/log/log.h"
 
 #include "actor/evaluate.h"
-#include "actor/search/searcher.h"
 
 namespace greenroom {
 namespace {
@@ -50,9 +49,13 @@ InlineCluster::InlineCluster(const Config& config, int64_t incarnation, std::sto
 }
 
 absl::StatusOr<std::unique_ptr<InlineCluster>> InlineCluster::Make(const Config& config,
+                                                                   const std::string& run_id,
                                                                    int64_t incarnation,
+                                                                   const Path& shard_folder,
                                                                    const std::stop_token& stop) {
   std::unique_ptr<InlineCluster> cluster(new InlineCluster(config, incarnation, stop));
+  cluster->run_id_ = run_id;
+  cluster->shard_folder_ = shard_folder;
   for (ActorId actor = 0; actor < config.actors; ++actor) {
     GR_ASSIGN_OR_RETURN(cluster->environments_.emplace_back(),
                         MakeEnvironment(config.env, config.envs_per_actor, stop));
@@ -67,12 +70,7 @@ absl::StatusOr<std::unique_ptr<InlineCluster>> InlineCluster::Make(const Config&
   return cluster;
 }
 
-void InlineCluster::Begin(const Plan& plan, bool /*overlaps*/) {
-  if (plan.grants.limiter) {
-    table_ =
-        std::make_unique<Table>(config_.ShardTable(1), SeedFor(config_, kSeedReplay, incarnation_));
-    batch_items_ = plan.grants.limiter->batch_items;
-  }
+void InlineCluster::Begin(const Plan& plan) {
   ChunkPlan untimed = plan.chunk;
   untimed.max_seconds = 0;
   for (ActorId actor = 0; actor < config_.actors; ++actor) {
@@ -83,12 +81,31 @@ void InlineCluster::Begin(const Plan& plan, bool /*overlaps*/) {
                         .boot = UniqueId(),
                         .info_count = std::ssize(config_.env.log_info),
                         .columns = config_.envs_per_actor};
-    auto searcher = Searcher::For(untimed, config_.env, config_.envs_per_actor, setup.seed, stop_);
-    failure_.Update(searcher.status());
-    if (searcher.ok()) setup.searcher = *std::move(searcher);
+    auto extensions =
+        MakeExtensions(untimed, config_.env, config_.envs_per_actor, setup.seed, stop_);
+    failure_.Update(extensions.status());
+    if (extensions.ok()) setup.extensions = *std::move(extensions);
     actors_.emplace_back(setup, *environments_[actor], static_cast<PolicySource&>(*this),
                          static_cast<ReplayWriter&>(*this));
   }
+}
+
+std::shared_ptr<Table> InlineCluster::EmptyTable() const {
+  return std::make_shared<Table>(config_.ShardTable(1),
+                                 SeedFor(config_, kSeedReplay, incarnation_));
+}
+
+absl::StatusOr<ReplaySampler*> InlineCluster::OpenTable(int64_t batch_items, bool /*overlaps*/) {
+  batch_items_ = batch_items;
+  GR_ASSIGN_OR_RETURN(snapshots_, Snapshotter::Open(shard_folder_));
+  GR_ASSIGN_OR_RETURN(
+      const Tables restored,
+      snapshots_->Restore({{kTransitionTable, config_.ShardTable(1)}}, run_id_,
+                          SeedFor(config_, kSeedReplay, incarnation_), stop_, /*shards=*/1));
+  table_ = restored.empty() ? EmptyTable() : restored.begin()->second;
+  snapshots_->Watch({{kTransitionTable, table_}});
+  grants_.Recount(table_->stats().items);
+  return static_cast<ReplaySampler*>(this);
 }
 
 void InlineCluster::Publish(std::shared_ptr<const PolicyFile> policy) {
@@ -111,8 +128,8 @@ absl::Status InlineCluster::Poll() {
   return absl::OkStatus();
 }
 
-// An actor whose environment cannot be saved starts new episodes after a resume. Such a run cannot
-// repeat anyway, so its table, which may be very large, is not copied into each checkpoint.
+// A run resumes bit for bit only if its table is as old as its checkpoint, so that holds a copy. An
+// actor whose environment cannot be saved starts new episodes anyway, and there the snapshots do.
 Columns InlineCluster::Save() {
   Columns state;
   for (size_t i = 0; i < actors_.size(); ++i)
@@ -140,7 +157,9 @@ absl::Status InlineCluster::RestoreReplay(const Columns& state) {
   if (!table_ || grants.empty() || table_->options().snapshot_seconds == 0) return absl::OkStatus();
   GR_ASSIGN_OR_RETURN(GrantBook::Ledger ledger, DecodeLedger(grants));
   GR_ASSIGN_OR_RETURN(const TableImage image, DecodeImage(Part("table", state)));
+  table_ = EmptyTable();
   GR_ASSIGN_OR_RETURN(const std::string news, table_->Restore(image));
+  snapshots_->Watch({{kTransitionTable, table_}});
   LOG_IF(WARNING, !news.empty()) << "replay: " << news;
   if (const int64_t left = table_->stats().items; left < std::ssize(image.items))
     ledger.held = left;

@@ -8,30 +8,33 @@
 
 #include "actor/actor.h"
 #include "learner/loop/cluster.h"
-#include "replay/table/table.h"
+#include "replay/snapshot/snapshotter.h"
 
 namespace greenroom {
 
 // The actors' own loops, run on the learner's thread, one grant after another. No on-policy chunk
 // is made ahead of need, so between batches the actors' state is all that there is to save.
-// Off-policy, one table stands for all the shards, and it is saved too, with the grant book.
+// Off-policy, one table stands for all the shards, and keeps its snapshots as a first shard would.
 class InlineCluster final : public Cluster,
                             PolicySource,
                             ReplayWriter,
                             ReplayReader,
                             ReplaySampler {
  public:
+  // With no `shard_folder`, there are no snapshots.
   static absl::StatusOr<std::unique_ptr<InlineCluster>> Make(const Config& config,
+                                                             const std::string& run_id,
                                                              int64_t incarnation,
+                                                             const Path& shard_folder,
                                                              const std::stop_token& stop);
 
   GrantBook& grants() override { return grants_; }
   std::optional<EnvSpec> AwaitSpec(double /*seconds*/) override {
     return environments_.front()->spec();
   }
-  void Begin(const Plan& plan, bool overlaps) override;
-  ReplayReader& reader() override { return *this; }
-  ReplaySampler& sampler() override { return *this; }
+  void Begin(const Plan& plan) override;
+  ReplayReader& OpenQueue(const Plan& /*plan*/) override { return *this; }
+  absl::StatusOr<ReplaySampler*> OpenTable(int64_t batch_items, bool overlaps) override;
   void Publish(std::shared_ptr<const PolicyFile> policy) override;
   std::string WrapperStatistics() override { return environments_.front()->WrapperStatistics(); }
   absl::Status Poll() override;
@@ -41,6 +44,9 @@ class InlineCluster final : public Cluster,
   bool HasReplay() override { return true; }
   Columns Save() override;
   absl::Status Restore(const Columns& state) override;
+  absl::Status SaveReplay() override {
+    return snapshots_ ? snapshots_->Finish() : absl::OkStatus();
+  }
 
  private:
   InlineCluster(const Config& config, int64_t incarnation, std::stop_token stop);
@@ -54,6 +60,7 @@ class InlineCluster final : public Cluster,
   bool IsEmpty() const override { return table_->stats().items == 0; }
   absl::Status UpdatePriorities(const Draw& draw, std::span<const float> priorities) override;
 
+  std::shared_ptr<Table> EmptyTable() const;
   absl::Status RestoreReplay(const Columns& state);
 
   const Config& config_;
@@ -65,7 +72,10 @@ class InlineCluster final : public Cluster,
   std::deque<std::pair<ActorId, Grant>> unserved_;
   std::deque<Chunk> chunks_;
   std::shared_ptr<const PolicyFile> policy_;
-  std::unique_ptr<Table> table_;
+  std::string run_id_;
+  Path shard_folder_;
+  std::shared_ptr<Table> table_;
+  std::unique_ptr<Snapshotter> snapshots_;
   int64_t batch_items_ = 0;
   std::vector<Receipt> receipts_;
   std::unique_ptr<Environment> eval_environment_;

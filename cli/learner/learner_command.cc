@@ -73,8 +73,9 @@ absl::Status LearnerCommand(const Arguments& arguments, const std::stop_token& s
   };
   role.make_engine = std::bind_front(MakeTorchEngine, config.learner.fused);
   if (arguments.run_inline) {
-    role.make_cluster = [&](int64_t incarnation) {
-      return InlineCluster::Make(config, incarnation, stop);
+    role.make_cluster = [&](const RunFolder::Claim& claim) {
+      return InlineCluster::Make(config, claim.run_id, claim.incarnation,
+                                 folder.path() / "replay/0", stop);
     };
   }
   role.make_pages = [&](const std::function<v1::RunStatus()>& status) {

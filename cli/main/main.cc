@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "cli/commands/commands.h"
+#include "cli/program/notices.h"
 #include "cli/program/program.h"
 #include "cli/supervisor/log_writer.h"
 #include "common/os/descriptor.h"
@@ -16,6 +17,7 @@ namespace {
 absl::Status BecomeRole(char** words) {
   std::string program = RoleProgram(words[0]);
   words[0] = program.data();
+  PassOnNoticeSocket();
   execv(words[0], words);
   return SystemError("cannot start " + program);
 }

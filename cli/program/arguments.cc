@@ -7,6 +7,7 @@
 
 #include "CLI/CLI.hpp"
 #include "cli/program/program.h"
+#include "common/core/release.h"
 #include "common/core/text.h"
 
 namespace greenroom {
@@ -233,13 +234,13 @@ std::variant<Arguments, int> ParseArguments(std::vector<std::string> words) {
   app.footer(
       absl::StrCat("START WITH:\n  greenroom train cartpole-ppo\n\nThe shipped configs are in ",
                    ShippedConfigs().string()));
-  app.set_version_flag("--version", GREENROOM_VERSION, "Print the version and exit");
+  app.set_version_flag("--version", kRelease, "Print the version and exit");
 
   std::vector<std::string> commands;
   for (CLI::App* command : app.get_subcommands({})) {
     commands.push_back(command->get_name());
     // Each role is a program too.
-    command->set_version_flag("--version", GREENROOM_VERSION, "Print the version and exit");
+    command->set_version_flag("--version", kRelease, "Print the version and exit");
   }
   if (words.empty()) {
     std::cerr << app.help();

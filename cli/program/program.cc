@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -12,6 +13,7 @@
 #include "absl/log/initialize.h"
 #include "openssl/crypto.h"
 
+#include "cli/program/notices.h"
 #include "common/os/clock.h"
 
 namespace greenroom {
@@ -23,6 +25,7 @@ std::stop_token WatchSignals() {
   sigemptyset(&signals);
   sigaddset(&signals, SIGINT);
   sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, kKillGroupSignal);
   if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) {  // Under nohup it stays ignored.
     std::signal(SIGHUP, SIG_DFL);
     sigaddset(&signals, SIGHUP);
@@ -32,12 +35,17 @@ std::stop_token WatchSignals() {
 
   std::stop_source source;
   std::thread([signals, source]() mutable {
-    int number = 0;
-    sigwait(&signals, &number);
+    const auto next = [&] {
+      int number = 0;
+      sigwait(&signals, &number);
+      if (number == kKillGroupSignal) kill(-getpid(), SIGKILL);
+      return number;
+    };
+    next();
     source.request_stop();
     // Ctrl-C again, from someone who has waited, gives up the final save.
     const double first = Now();
-    while (sigwait(&signals, &number) != 0 || number != SIGINT || Now() - first < 1) {
+    while (next() != SIGINT || Now() - first < 1) {
     }
     std::_Exit(1);
   }).detach();
@@ -66,6 +74,7 @@ int RunProgram(std::string_view command, int argc, char** argv, const ProgramBod
   const std::variant<Arguments, int> parsed = ParseArguments(std::move(words));
   if (const int* exit_status = std::get_if<int>(&parsed)) return *exit_status;
 
+  TakeNoticeSocket(/*with_warnings=*/!command.empty());
   const std::stop_token stop = WatchSignals();
   RaiseDescriptorLimit();
   // Otherwise OpenSSL frees its tables at exit, while gRPC's threads may still be using them.
@@ -75,7 +84,9 @@ int RunProgram(std::string_view command, int argc, char** argv, const ProgramBod
                                            : absl::LogSeverityAtLeast::kInfo);
   const absl::Status status = body(std::get<Arguments>(parsed), stop);
   if (status.ok() || (absl::IsCancelled(status) && stop.stop_requested())) return 0;
-  std::cerr << "error: " << status.message() << "\n";
+  // A role's standard error is its log, which needs the error too.
+  if (!SendNotice(kErrorNotice, status.message()) || !command.empty())
+    std::cerr << "error: " << status.message() << "\n";
   return absl::IsInvalidArgument(status) ? 2 : 1;
 }
 

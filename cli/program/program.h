@@ -1,6 +1,7 @@
 // What every main() shares: arguments, logging, signals and the exit status.
 #pragma once
 
+#include <csignal>
 #include <functional>
 #include <stop_token>
 #include <string>
@@ -10,6 +11,10 @@
 #include "common/os/file_system.h"
 
 namespace greenroom {
+
+// On this signal, which Linux has no use for, a program that leads its process group kills all of
+// it: itself, and whatever a plugin has started.
+inline constexpr int kKillGroupSignal = SIGSTKFLT;
 
 // SIGINT, SIGTERM and SIGHUP request `stop`.
 using ProgramBody =

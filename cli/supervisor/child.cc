@@ -1,13 +1,17 @@
 #include "cli/supervisor/child.h"
 
 #include <fcntl.h>
+#include <sys/socket.h>
 
 #include <array>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 
+#include "cli/program/notices.h"
+#include "common/core/text.h"
 #include "common/os/clock.h"
 
 namespace greenroom {
@@ -16,19 +20,16 @@ namespace {
 constexpr size_t kLastLines = 15;
 constexpr size_t kMaxTracebackLines = 200;
 constexpr size_t kMaxLineBytes = 2000;
-constexpr int64_t kWarningsPerMinute = 60;
+constexpr int kNoticesNumber = 3;
+constexpr size_t kMaxNoticeBytes = 256 << 10;
 constexpr int kMaxFruitlessDeaths = 20;
 // A process that is killed after this long, in a run that goes on, was not at fault.
 constexpr double kSecondsToShowInnocence = 2;
 
 void AppendShortened(std::string* text, std::string_view line) {
   if (line.size() <= kMaxLineBytes) return absl::StrAppend(text, line);
-  const auto character_at = [&](size_t at) {
-    while (at < line.size() && (line[at] & 0xC0) == 0x80) ++at;  // Within one, in UTF-8.
-    return at;
-  };
-  absl::StrAppend(text, line.substr(0, character_at(kMaxLineBytes / 2)), " ... ",
-                  line.substr(character_at(line.size() - kMaxLineBytes / 2)));
+  absl::StrAppend(text, Excerpt(line, kMaxLineBytes / 2), " ",
+                  Excerpt(line.substr(line.size() - kMaxLineBytes / 2), SIZE_MAX));
 }
 
 }  // namespace
@@ -38,7 +39,14 @@ absl::Status Child::Start() {
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return SystemError("cannot start " + name_);
   const Descriptor output(ends[1]);
   GR_ASSIGN_OR_RETURN(log_, LogWriter::Start(log_path_, Descriptor(ends[0])));
-  command_.descriptors = {{output.get(), STDOUT_FILENO}, {output.get(), STDERR_FILENO}};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    return SystemError("cannot start " + name_);
+  notices_ = Descriptor(ends[0]);
+  const Descriptor theirs(ends[1]);
+  command_.descriptors = {
+      {output.get(), STDOUT_FILENO}, {output.get(), STDERR_FILENO}, {theirs.get(), kNoticesNumber}};
+  command_.default_variables = {absl::StrCat(kNoticesVariable, "=", kNoticesNumber)};
+  last_error_.clear();
   start_time_ = Now();
   has_answered_ = false;
   frozen_seconds_ = 0;
@@ -78,31 +86,19 @@ std::string Child::NoteDeath(const Exit& exit, const std::string& progress) {
                       role_ == Role::kLearner ? "checkpoint" : "step");
 }
 
-// A simulator's libraries may log in the same form, and without end.
 std::vector<std::string> Child::NewWarnings() {
-  if (!log_) return {};
-  std::vector<std::string> shown;
-  for (std::string& warning : log_->NewWarnings()) {
-    if (Now() >= minute_end_) {
-      minute_end_ = Now() + 60;
-      warnings_this_minute_ = 0;
-    }
-    if (++warnings_this_minute_ <= kWarningsPerMinute) {
-      shown.push_back(std::move(warning));
-    } else if (warnings_this_minute_ == kWarningsPerMinute + 1) {
-      shown.push_back("this minute's further warnings are only in " + log_path_.string());
+  static std::array<char, kMaxNoticeBytes> packet;
+  std::vector<std::string> warnings;
+  ssize_t count = 0;
+  while ((count = recv(notices_.get(), packet.data(), packet.size(), MSG_DONTWAIT)) > 0) {
+    std::string_view text(packet.data(), count);
+    if (absl::ConsumePrefix(&text, kWarningNotice)) {
+      warnings.emplace_back(text.substr(0, text.find('\n')));
+    } else if (absl::ConsumePrefix(&text, kErrorNotice)) {
+      last_error_ = absl::StripTrailingAsciiWhitespace(text);
     }
   }
-  return shown;
-}
-
-std::string Child::LastError() const {
-  constexpr std::string_view kMark = "\nerror: ";
-  const std::string text = "\n" + (log_ ? log_->tail() : "");
-  const size_t start = text.rfind(kMark);
-  if (start == std::string::npos) return "";
-  return std::string(
-      absl::StripTrailingAsciiWhitespace(std::string_view(text).substr(start + kMark.size())));
+  return warnings;
 }
 
 std::string Child::LastLines() const {

@@ -40,11 +40,11 @@ class Child {
   // process. Returns how it keeps dying, or "" if it may start again.
   std::string NoteDeath(const Exit& exit, const std::string& progress);
 
-  // The warnings that it has logged since the last call. Only so many come in a minute.
+  // Reads its notices, and returns the first line of each warning among them.
   std::vector<std::string> NewWarnings();
 
-  // The message with which the process ended, if it gave one.
-  std::string LastError() const;
+  // The message with which the process ended, if it gave one and that has been read.
+  const std::string& LastError() const { return last_error_; }
 
   // Once it has ended, the last that it wrote: a few lines, and any traceback whole.
   std::string LastLines() const;
@@ -56,14 +56,14 @@ class Child {
   Path log_path_;
   std::unique_ptr<LogWriter> log_;  // The present process's, which it outlives.
   std::unique_ptr<Process> process_;
+  Descriptor notices_;
+  std::string last_error_;
   double start_time_ = 0;
   RestartBudget budget_;
   bool has_answered_ = false;
   double frozen_seconds_ = 0;
   std::string progress_;  // At the last death.
   int fruitless_deaths_ = 0;
-  double minute_end_ = 0;
-  int64_t warnings_this_minute_ = 0;
 };
 
 }  // namespace greenroom

@@ -86,7 +86,7 @@ Child& LocalProcesses::Add(Role role, const std::string& name, std::string_view 
   words.insert(words.begin(), RoleProgram(program));
   // Left without its supervisor, a role still saves.
   Command command = {.arguments = std::move(words),
-                     .orphan_signal = Saves(role) ? SIGTERM : SIGKILL};
+                     .orphan_signal = Saves(role) ? SIGTERM : kKillGroupSignal};
   // An actor's number may come round again before its last holder has left.
   const int64_t serial = role == Role::kActor ? ++sockets_made_ : 0;
   command.arguments.insert(

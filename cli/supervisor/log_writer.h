@@ -4,7 +4,6 @@
 
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "common/os/descriptor.h"
 #include "common/os/file_system.h"
@@ -13,7 +12,7 @@
 namespace greenroom {
 
 // The command. It copies standard input until that ends, whatever signals ask it to stop. If its
-// standard output is a LogWriter's socket, it reports there.
+// standard output is a LogWriter's socket, it sends its tail there.
 absl::Status WriteLog(const Path& file);
 
 // The supervisor's end of one such process. Not thread-safe.
@@ -31,9 +30,6 @@ class LogWriter {
   // Waits until all that is in the pipe has been written, and ends the process.
   void Finish();
 
-  // Those that have passed since the last call, without their prefixes. A flood loses some.
-  std::vector<std::string> NewWarnings();
-
   // After Finish, the last 64 KiB that passed.
   const std::string& tail() const { return tail_; }
 
@@ -41,7 +37,7 @@ class LogWriter {
   LogWriter(Path file, Descriptor input) : file_(std::move(file)), input_(std::move(input)) {}
 
   absl::Status Launch();
-  void ReadReports();
+  void ReadTail();
 
   const Path file_;
   Descriptor input_;
@@ -49,7 +45,6 @@ class LogWriter {
   std::unique_ptr<Process> process_;  // Null once it has finished.
   double start_time_ = 0;
   RestartBudget budget_;
-  std::vector<std::string> warnings_;
   std::string tail_;
 };
 

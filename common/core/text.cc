@@ -1,7 +1,6 @@
 #include "common/core/text.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -10,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "utf8_validity.h"
 
 namespace greenroom {
 namespace {
@@ -25,22 +25,6 @@ size_t EditDistance(std::string_view a, std::string_view b) {
     }
   }
   return row.back();
-}
-
-// How many bytes the first character takes, or 0 if they are not UTF-8.
-size_t CharacterBytes(std::string_view text) {
-  const auto byte = [&](size_t i) { return static_cast<uint8_t>(text[i]); };
-  const size_t size = std::countl_one(byte(0));
-  if (size == 0) return 1;
-  if (size == 1 || size > std::min<size_t>(4, text.size())) return 0;
-  uint32_t code = byte(0) & (0x7FU >> size);
-  for (size_t i = 1; i < size; ++i) {
-    if (std::countl_one(byte(i)) != 1) return 0;
-    code = code << 6 | (byte(i) & 0x3FU);
-  }
-  const uint32_t least = size == 2 ? 0x80 : size == 3 ? 0x800 : 0x10000;
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return code >= least && code <= 0x10FFFF && !surrogate ? size : 0;
 }
 
 }  // namespace
@@ -64,24 +48,20 @@ std::string Suggest(std::string_view typed, const std::vector<std::string>& know
   return absl::StrCat("choose from ", absl::StrJoin(known, ", "));
 }
 
-bool IsUtf8(std::string_view text) {
-  for (size_t size = 0; !text.empty(); text.remove_prefix(size)) {
-    size = CharacterBytes(text);
-    if (size == 0) return false;
-  }
-  return true;
-}
+bool IsUtf8(std::string_view text) { return utf8_range::IsStructurallyValid(text); }
 
 std::string Excerpt(std::string_view text, size_t max_bytes) {
   std::string shown;
   while (!text.empty() && shown.size() < max_bytes) {
-    const size_t size = CharacterBytes(text);
-    if (size == 0 || absl::ascii_iscntrl(text.front())) {
+    size_t size = 1;  // Of the first character.
+    while (size <= 4 && !IsUtf8(text.substr(0, size))) ++size;
+    if (size > 4 || absl::ascii_iscntrl(text.front())) {
       absl::StrAppendFormat(&shown, "\\x%02X", static_cast<uint8_t>(text.front()));
+      size = 1;
     } else {
       shown += text.substr(0, size);
     }
-    text.remove_prefix(std::max<size_t>(size, 1));
+    text.remove_prefix(size);
   }
   return text.empty() ? shown : shown + "...";
 }

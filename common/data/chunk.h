@@ -52,15 +52,14 @@ struct Grant {
 
 // What the learner wants in each chunk.
 struct ChunkPlan {
-  bool off_policy() const { return n_step > 0; }
-  // Rows from the end of the chunk before, whose items had to wait for this one's.
-  int64_t repeated_rows() const { return off_policy() ? n_step - stride : 0; }
+  // Whether a table will cut items from it. If not, it is a rollout, and is used whole.
+  bool holds_items() const { return n_step > 0; }
 
   std::string table;
   int64_t rows = 0;  // New ones.
   double gamma = 1;
   std::vector<std::string> recorded;  // The policy's outputs to keep, besides the action.
-  // Off-policy:
+  // For items:
   int64_t n_step = 0;         // Rows in an item.
   std::string exploration;    // Its options, as YAML.
   double max_seconds = 0;     // If above 0, a chunk that takes longer leaves with the rows it has.

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
 #include "xxhash.h"
 
 #include "common/core/limits.h"
@@ -81,7 +82,7 @@ absl::StatusOr<Archive> ReadArchive(const Format& format, const Json& header,
 
 }  // namespace
 
-std::string EncodeArchive(const Format& format, Metadata metadata, const Columns& columns) {
+ArchivePieces::ArchivePieces(const Format& format, Metadata metadata, const Columns& columns) {
   metadata["format"] = format.name;
   metadata["format_version"] = absl::StrCat(format.version);
   metadata["checksum"] = Checksum(metadata, columns);
@@ -105,11 +106,13 @@ std::string EncodeArchive(const Format& format, Metadata metadata, const Columns
   header.append((8 - header.size() % 8) % 8, ' ');
 
   const uint64_t header_size = header.size();
-  std::string bytes(reinterpret_cast<const char*>(&header_size), sizeof header_size);
-  bytes.reserve(sizeof header_size + header_size + offset);
-  bytes += header;
-  for (const auto* named : order) bytes += named->second.bytes();
-  return bytes;
+  header_ = std::string(reinterpret_cast<const char*>(&header_size), sizeof header_size) + header;
+  pieces_ = {header_};
+  for (const auto* named : order) pieces_.push_back(named->second.bytes());
+}
+
+std::string EncodeArchive(const Format& format, Metadata metadata, const Columns& columns) {
+  return absl::StrJoin(ArchivePieces(format, std::move(metadata), columns).pieces(), "");
 }
 
 absl::StatusOr<Archive> DecodeArchive(const Format& format, std::string_view bytes) {

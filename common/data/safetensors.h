@@ -22,7 +22,22 @@ struct Format {
   int version = 1;
 };
 
-// Adds "format", "format_version" and "checksum" to the metadata.
+// A file's bytes, in pieces. All but the first are the columns' own, so those must outlive it.
+class ArchivePieces {
+ public:
+  // Adds "format", "format_version" and "checksum" to the metadata.
+  ArchivePieces(const Format& format, Metadata metadata, const Columns& columns);
+  ArchivePieces(const ArchivePieces&) = delete;
+  ArchivePieces& operator=(const ArchivePieces&) = delete;
+
+  std::span<const std::string_view> pieces() const { return pieces_; }
+
+ private:
+  std::string header_;
+  std::vector<std::string_view> pieces_;
+};
+
+// The same, joined.
 std::string EncodeArchive(const Format& format, Metadata metadata, const Columns& columns);
 
 // Fails with kUnimplemented on a newer version, and with kDataLoss on anything else that is wrong.

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <functional>
-#include <mutex>
 
 #include "common/os/clock.h"
 #include "common/os/machine.h"
+#include "common/os/mutex.h"
 #include "greenroom/v1/learner.pb.h"
 
 namespace greenroom {
@@ -19,7 +19,7 @@ class VitalsMeter {
 
   // The rates are those between two calls that were at least a second apart.
   v1::Vitals Read() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     v1::Vitals totals;
     if (probe_) probe_(totals);
     totals.set_resident_bytes(ResidentBytes());
@@ -39,10 +39,10 @@ class VitalsMeter {
 
  private:
   const Probe probe_;
-  std::mutex mutex_;
-  double time_ = Now();
-  v1::Vitals totals_;
-  v1::Vitals rates_;
+  Mutex mutex_;
+  double time_ GR_GUARDED_BY(mutex_) = Now();
+  v1::Vitals totals_ GR_GUARDED_BY(mutex_);
+  v1::Vitals rates_ GR_GUARDED_BY(mutex_);
 };
 
 }  // namespace greenroom

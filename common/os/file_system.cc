@@ -7,11 +7,11 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <mutex>
 #include <set>
 
 #include "common/os/bounded_read.h"
 #include "common/os/descriptor.h"
+#include "common/os/mutex.h"
 
 namespace greenroom {
 namespace {
@@ -38,11 +38,11 @@ class HeldLocks {
    public:
     Held(HeldLocks& all, const Path& path, Descriptor file)
         : all_(all), path_(Whole(path)), file_(std::move(file)) {
-      const std::lock_guard lock(all_.mutex_);
+      const MutexLock lock(all_.mutex_);
       all_.held_.insert(this);
     }
     ~Held() override {
-      const std::lock_guard lock(all_.mutex_);
+      const MutexLock lock(all_.mutex_);
       all_.held_.erase(this);
     }
 
@@ -68,7 +68,7 @@ class HeldLocks {
 
   absl::Status Check(const Path& path) {
     const Path whole = Whole(path);
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     for (const Held* held : held_) GR_RETURN_IF_ERROR(held->Check(whole));
     return absl::OkStatus();
   }
@@ -79,8 +79,8 @@ class HeldLocks {
     return std::filesystem::absolute(path, ignored).lexically_normal();
   }
 
-  std::mutex mutex_;
-  std::set<const Held*> held_;
+  Mutex mutex_;
+  std::set<const Held*> held_ GR_GUARDED_BY(mutex_);
 };
 
 class PosixFileSystem final : public FileSystem {
@@ -152,9 +152,12 @@ class PosixFileSystem final : public FileSystem {
 
 }  // namespace
 
-absl::Status FileSystem::WriteDurably(const Path& file, std::string_view bytes) {
+absl::Status FileSystem::WriteDurably(const Path& file, std::span<const std::string_view> pieces) {
   const Path partial = file.string() + ".partial";
-  absl::Status status = Write(partial, bytes);
+  absl::Status status = Write(partial, pieces.front());
+  for (const std::string_view piece : pieces.subspan(1)) {
+    if (status.ok()) status = Append(partial, piece);
+  }
   if (status.ok()) status = Sync(partial);
   if (status.ok()) status = Rename(partial, file);
   if (status.ok()) return Sync(file.has_parent_path() ? file.parent_path() : ".");

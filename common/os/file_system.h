@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,7 +43,10 @@ class FileSystem {
   virtual absl::Status CheckLocksHold(const Path& /*path*/) { return absl::OkStatus(); }
 
   // After a crash at any point, `file` holds either its old bytes or all of the new ones.
-  absl::Status WriteDurably(const Path& file, std::string_view bytes);
+  absl::Status WriteDurably(const Path& file, std::span<const std::string_view> pieces);
+  absl::Status WriteDurably(const Path& file, std::string_view bytes) {
+    return WriteDurably(file, std::span(&bytes, 1));
+  }
 };
 
 // The machine's own. The files that it makes, and a folder that it is asked for, are private to the

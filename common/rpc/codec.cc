@@ -81,7 +81,7 @@ ChunkPlan Decode(const v1::ChunkPlan& message) {
           .max_seconds = message.max_seconds(),
           .action_values = message.action_values(),
           .clip_rewards = message.clip_rewards(),
-          .stride = std::max<int64_t>(1, message.stride()),
+          .stride = message.stride(),
           .search = message.search_yaml()};
 }
 

@@ -2,6 +2,7 @@
 
 #include "absl/log/log.h"
 
+#include "common/core/release.h"
 #include "common/os/clock.h"
 #include "common/os/run_folder.h"
 
@@ -18,7 +19,7 @@ class Member {
  public:
   Member(const MemberFlags& flags, const v1::ProcessInfo& process, VitalsMeter::Probe probe)
       : flags_(flags), meter_(std::move(probe)) {
-    hello_.set_protocol(kProtocolVersion);
+    hello_.set_release(kRelease);
     *hello_.mutable_process() = process;
   }
 
@@ -129,14 +130,14 @@ void Connection::End() {
 }
 
 void Connection::Send(const v1::MemberMessage& message) {
-  const std::lock_guard lock(send_mutex_);
+  const MutexLock lock(send_mutex_);
   if (!leaving_) stream_->Write(message);  // Read sees any failure.
 }
 
 void Connection::Leave() {
   v1::MemberMessage message;
   message.mutable_farewell();
-  const std::lock_guard lock(send_mutex_);
+  const MutexLock lock(send_mutex_);
   if (!std::exchange(leaving_, true)) stream_->WriteLast(message, {});
 }
 

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <functional>
-#include <mutex>
 #include <stop_token>
 #include <string>
 #include <thread>
 
 #include "common/monitoring/vitals.h"
+#include "common/os/mutex.h"
 #include "common/rpc/transport.h"
 #include "greenroom/v1/learner.grpc.pb.h"
 
@@ -46,8 +46,8 @@ class Connection {
   std::shared_ptr<grpc::Channel> channel_;
   std::unique_ptr<v1::Learner::Stub> stub_;
   std::unique_ptr<grpc::ClientReaderWriter<v1::MemberMessage, v1::LearnerMessage>> stream_;
-  std::mutex send_mutex_;
-  bool leaving_ = false;
+  Mutex send_mutex_;
+  bool leaving_ GR_GUARDED_BY(send_mutex_) = false;
   bool run_finished_ = false;
   std::jthread heart_;
 };

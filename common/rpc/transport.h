@@ -16,9 +16,6 @@
 
 namespace greenroom {
 
-// Raised when a change to the messages would make older processes misbehave.
-inline constexpr int kProtocolVersion = 1;
-
 // A channel with a connection of its own, which fails at once if nobody listens. Make a new one for
 // each attempt. With `credentials`, a TCP server gets the token once its certificate shows `name`.
 std::shared_ptr<grpc::Channel> Connect(const Address& address,

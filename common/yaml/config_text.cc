@@ -44,12 +44,6 @@ std::optional<std::string_view> InvisibleIn(std::string_view text) {
   return std::nullopt;
 }
 
-// UTF-16 or UTF-32, by YAML's rule: a text starts with a byte-order mark or an ASCII character.
-bool IsWide(std::string_view bytes) {
-  return bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF") ||
-         absl::StrContains(bytes.substr(0, 2), '\0');
-}
-
 std::optional<std::string> ExplainLine(std::string_view line) {
   if (const auto advice = InvisibleIn(line)) return absl::StrCat("it holds ", *advice);
   const std::string_view content = absl::StripLeadingAsciiWhitespace(line);
@@ -79,11 +73,11 @@ std::optional<std::string> ExplainLine(std::string_view line) {
 
 absl::StatusOr<std::string> PrepareYaml(std::string_view bytes, std::string_view source) {
   const std::string_view name = source.empty() ? "the text" : source;
-  if (IsWide(bytes)) {
-    if (absl::StrContains(bytes, '\r') && !absl::StrContains(bytes, '\n')) {
-      return Invalid(name, " ends its lines with CR; use LF or CRLF");
-    }
-    return std::string(bytes);
+  // The parser decodes UTF-16 and UTF-32, where a byte is no character, and cannot be replaced.
+  if (bytes.find('\0') < 4) {
+    if (absl::StrContains(bytes, '\n') || !absl::StrContains(bytes, '\r'))
+      return std::string(bytes);
+    return Invalid(name, " ends its lines with CR; use LF or CRLF");
   }
   // The parser takes a NUL for an escape, and Ctrl-D for the end.
   if (const size_t at = bytes.find_first_of(std::string_view("\0\4", 2));
@@ -94,15 +88,6 @@ absl::StatusOr<std::string> PrepareYaml(std::string_view bytes, std::string_view
   }
   // YAML counts a lone CR as a line end. The parser does not, and would let a comment run on.
   return absl::StrReplaceAll(bytes, {{"\r\n", "\n"}, {"\r", "\n"}});
-}
-
-std::string WithLastComment(std::string_view yaml) {
-  if (!IsWide(yaml)) return absl::StrCat(yaml, "\n#");
-  using std::string_view_literals::operator""sv;
-  for (const std::string_view end : {"\n\0\0\0"sv, "\0\0\0\n"sv, "\n\0"sv, "\0\n"sv}) {
-    if (yaml.ends_with(end)) return absl::StrCat(yaml, absl::StrReplaceAll(end, {{"\n", "#"}}));
-  }
-  return std::string(yaml);
 }
 
 absl::Status CheckEncoding(std::string_view text) {
@@ -132,7 +117,7 @@ std::string ExplainSyntaxError(std::string_view yaml, int line, std::string_view
     return " (put text that holds a backslash in single quotes)";
   }
   std::string text(absl::StripPrefix(yaml, "\uFEFF"));
-  if (IsWide(yaml)) std::erase(text, '\0');  // That leaves enough to find the lines by.
+  std::erase(text, '\0');  // That leaves enough of UTF-16 to find the lines by.
   // The parser may only stumble on the next line that has content.
   std::string_view before;
   std::string_view at;

@@ -12,10 +12,6 @@ namespace greenroom {
 // Refuses bytes that it would misread. `source` names them in errors.
 absl::StatusOr<std::string> PrepareYaml(std::string_view bytes, std::string_view source);
 
-// `yaml` and then a comment with no line end. Only so does the parser notice a quote that is never
-// closed; otherwise it takes the rest of the text for the value.
-std::string WithLastComment(std::string_view yaml);
-
 // Refuses a decoded key or value that is not UTF-8.
 absl::Status CheckEncoding(std::string_view text);
 

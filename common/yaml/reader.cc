@@ -77,22 +77,34 @@ class Surveyor final : public YAML::EventHandler {
   int values_ = 0;
 };
 
+void Parse(const std::string& text, Surveyor& surveyor) {
+  std::istringstream stream(text);
+  YAML::Parser parser(stream);
+  while (parser.HandleNextDocument(surveyor)) {
+  }
+}
+
+// The parser lets a quote run to the end of a text that ends in white space. With anything else
+// after that, it complains.
+void CheckQuotes(const std::string& text) {
+  Surveyor surveyor;
+  try {
+    Parse(text + "####", surveyor);
+  } catch (const std::runtime_error& error) {
+    if (absl::StrContains(error.what(), YAML::ErrorMsg::EOF_IN_SCALAR))
+      throw YAML::ParserException(surveyor.last_scalar(), "a quote is not closed");
+  }
+}
+
 void Survey(const std::string& text) {
   // The parser holds every token inside a bracket before it gives the first event.
   if (std::ranges::count_if(text, [](char c) { return c == '[' || c == '{' || c == ','; }) >
       kMaxYamlValues) {
     throw PastALimit(TooMany());
   }
-  std::istringstream stream(WithLastComment(text));
-  YAML::Parser parser(stream);
+  CheckQuotes(text);
   Surveyor surveyor;
-  try {
-    while (parser.HandleNextDocument(surveyor)) {
-    }
-  } catch (const YAML::ParserException& error) {
-    if (error.msg != YAML::ErrorMsg::EOF_IN_SCALAR) throw;
-    throw YAML::ParserException(surveyor.last_scalar(), "a quote is not closed");
-  }
+  Parse(text, surveyor);
 }
 
 bool IsPlain(const YAML::Node& node) {

@@ -4,10 +4,11 @@
 #include <cmath>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "yaml-cpp/emitter.h"
 
 #include "common/core/limits.h"
 #include "common/core/text.h"
@@ -29,30 +30,50 @@ bool IsNullWord(std::string_view text) {
   return text.empty() || text == "~" || absl::AsciiStrToLower(text) == "null";
 }
 
-bool NeedsQuotes(const std::string& text) {
-  const auto ordinary = [](char c) {
-    return absl::ascii_isalnum(c) || std::string_view("_-./:").find(c) != std::string_view::npos;
-  };
-  return IsNullWord(text) || !std::ranges::all_of(text, ordinary) || text.ends_with(':') ||
-         !(absl::ascii_isalpha(text.front()) || text.front() == '/') ||
-         Setting{.kind = Setting::Kind::kPlain, .text = text}.AsBool();
-}
-
-// Without quotes, a key such as a:b with no value would be taken for a missing space.
-std::string KeyToYaml(const std::string& key) {
-  return key.find(':') == std::string::npos ? ToInlineYaml(key) : DumpJson(key);
-}
-
-void AppendBlock(const Json& json, int indent, std::string& out) {
-  for (const auto& [key, value] : json.items()) {
-    absl::StrAppend(&out, std::string(indent, ' '), KeyToYaml(key), ":");
-    if (value.is_object() && !value.empty()) {
-      out += '\n';
-      AppendBlock(value, indent + 2, out);
-    } else {
-      absl::StrAppend(&out, " ", ToInlineYaml(value), "\n");
-    }
+// The emitter quotes only what would not parse, and not text that would be read as something else.
+void EmitText(const std::string& text, bool is_key, YAML::Emitter& out) {
+  if (const auto plain = Untag(text)) {
+    out << std::string(*plain);
+    return;
   }
+  // Without quotes, a key such as a:b with no value would be taken for a missing space.
+  const std::string_view punctuation = is_key ? "_-./" : "_-./:";
+  const auto ordinary = [&](char c) {
+    return absl::ascii_isalnum(c) || absl::StrContains(punctuation, c);
+  };
+  if (IsNullWord(text) || !std::ranges::all_of(text, ordinary) ||
+      !(absl::ascii_isalpha(text.front()) || text.front() == '/') || Setting{.text = text}.AsBool())
+    out << YAML::DoubleQuoted;
+  out << text;
+}
+
+void Emit(const Json& json, bool on_one_line, YAML::Emitter& out) {
+  if (json.is_object()) {
+    out << (on_one_line || json.empty() ? YAML::Flow : YAML::Block) << YAML::BeginMap;
+    for (const auto& [key, value] : json.items()) {
+      EmitText(key, /*is_key=*/true, out);
+      Emit(value, on_one_line, out);
+    }
+    out << YAML::EndMap;
+  } else if (json.is_array()) {
+    out << YAML::Flow << YAML::BeginSeq;
+    for (const Json& value : json) Emit(value, /*on_one_line=*/true, out);
+    out << YAML::EndSeq;
+  } else if (json.is_string()) {
+    EmitText(json, /*is_key=*/false, out);
+  } else if (std::string text = DumpJson(json); text == "null") {
+    out << YAML::LowerNull << YAML::Null;
+  } else {
+    // YAML 1.1 readers, such as PyYAML, take 1e-05 for text and 1.0e-05 for a number.
+    if (json.is_number_float() && !absl::StrContains(text, '.')) text.insert(text.find('e'), ".0");
+    out << text;
+  }
+}
+
+std::string Emitted(const Json& json, bool on_one_line) {
+  YAML::Emitter out;
+  Emit(json, on_one_line, out);
+  return out.c_str();
 }
 
 }  // namespace
@@ -159,31 +180,8 @@ absl::StatusOr<Setting> ParseOverride(std::string_view text) {
   return Setting::At(key, std::move(setting));
 }
 
-std::string ToInlineYaml(const Json& json) {
-  if (json.is_string()) {
-    const auto& text = json.get_ref<const std::string&>();
-    if (const auto plain = Untag(text)) return std::string(*plain);
-    if (!NeedsQuotes(text)) return text;
-  }
-  if (!json.is_structured()) {
-    std::string text = DumpJson(json);
-    // YAML 1.1 readers, such as PyYAML, take 1e-05 for text and 1.0e-05 for a number.
-    if (json.is_number_float() && text.find('.') == std::string::npos)
-      text.insert(text.find('e'), ".0");
-    return text;
-  }
-  std::vector<std::string> parts;
-  for (const auto& [key, value] : json.items()) {
-    parts.push_back((json.is_object() ? KeyToYaml(key) + ": " : "") + ToInlineYaml(value));
-  }
-  const std::string joined = absl::StrJoin(parts, ", ");
-  return json.is_object() ? "{" + joined + "}" : "[" + joined + "]";
-}
+std::string ToInlineYaml(const Json& json) { return Emitted(json, /*on_one_line=*/true); }
 
-std::string ToYaml(const Json& json) {
-  std::string out;
-  AppendBlock(json, 0, out);
-  return out;
-}
+std::string ToYaml(const Json& json) { return Emitted(json, /*on_one_line=*/false) + "\n"; }
 
 }  // namespace greenroom

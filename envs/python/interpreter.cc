@@ -7,7 +7,6 @@
 #include <array>
 #include <cstring>
 
-#include "envs/env_config.h"
 #include "envs/python/worker_source.h"
 
 namespace greenroom {
@@ -87,20 +86,6 @@ bool ShouldRetry(ssize_t count) { return count < 0 && (errno == EAGAIN || errno 
 
 }  // namespace
 
-absl::Status TryInterpreters(const std::string& python,
-                             absl::FunctionRef<absl::Status(const std::string&)> attempt) {
-  std::vector<std::string> candidates = {python};
-  if (python == EnvConfig().python)
-    candidates.insert(candidates.end(), {"python3", kBundledPython});
-  absl::Status first_failure;
-  for (const std::string& candidate : candidates) {
-    absl::Status status = attempt(candidate);
-    if (!absl::IsNotFound(status) && !absl::IsFailedPrecondition(status)) return status;
-    first_failure.Update(status);
-  }
-  return absl::FailedPreconditionError(first_failure.message());
-}
-
 absl::StatusOr<std::unique_ptr<Interpreter>> Interpreter::Start(const std::string& python,
                                                                 const std::string& job) {
   std::unique_ptr<Interpreter> self(new Interpreter);
@@ -108,17 +93,20 @@ absl::StatusOr<std::unique_ptr<Interpreter>> Interpreter::Start(const std::strin
   GR_ASSIGN_OR_RETURN(const Descriptor replies, Connect(self->replies_));
   GR_ASSIGN_OR_RETURN(self->memory_file_, AnonymousFile());
   GR_ASSIGN_OR_RETURN(const Descriptor sources, SourcesFile(job));
-  GR_ASSIGN_OR_RETURN(
-      self->process_,
-      Process::Start({.arguments = {python, "-u", "-c", kBootstrap},
-                      // What environments print must not mix with a command's own output.
-                      .descriptors = {{requests.get(), kRequestsNumber},
-                                      {replies.get(), kRepliesNumber},
-                                      {self->memory_file_.get(), kMemoryNumber},
-                                      {sources.get(), kSourcesNumber},
-                                      {STDERR_FILENO, STDOUT_FILENO}},
-                      .default_variables = {"OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1",
-                                            "MKL_NUM_THREADS=1"}}));
+  auto process = Process::Start(
+      {.arguments = {python, "-u", "-c", kBootstrap},
+       // What environments print must not mix with a command's own output.
+       .descriptors = {{requests.get(), kRequestsNumber},
+                       {replies.get(), kRepliesNumber},
+                       {self->memory_file_.get(), kMemoryNumber},
+                       {sources.get(), kSourcesNumber},
+                       {STDERR_FILENO, STDOUT_FILENO}},
+       .default_variables = {"OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1", "MKL_NUM_THREADS=1"}});
+  if (!process.ok()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        process.status().message(), "; activate an environment, or set python to an interpreter"));
+  }
+  self->process_ = *std::move(process);
   return self;
 }
 

@@ -16,12 +16,6 @@
 
 namespace greenroom {
 
-// Calls `attempt` with `python`. If that is the default, and `attempt` finds it missing (kNotFound)
-// or lacking a package (kFailedPrecondition), the other usual interpreters get a turn. If none will
-// do, fails with kFailedPrecondition.
-absl::Status TryInterpreters(const std::string& python,
-                             absl::FunctionRef<absl::Status(const std::string&)> attempt);
-
 // Once a Receive has failed, all later ones fail in the same way.
 class Interpreter {
  public:

@@ -205,13 +205,8 @@ class PythonEnvironment final : public Environment {
 absl::StatusOr<std::unique_ptr<Environment>> MakePythonEnvironment(const EnvConfig& config,
                                                                    int64_t size,
                                                                    const std::stop_token& stop) {
-  std::unique_ptr<PythonEnvironment> environment;
-  absl::Status status = TryInterpreters(config.python, [&](const std::string& python) {
-    EnvConfig chosen = config;
-    chosen.python = python;
-    environment = std::make_unique<PythonEnvironment>(std::move(chosen), size, stop);
-    return environment->Start();
-  });
+  auto environment = std::make_unique<PythonEnvironment>(config, size, stop);
+  absl::Status status = environment->Start();
   if (status.ok()) return environment;
   if (absl::IsCancelled(status)) return status;
   return Invalid(absl::IsFailedPrecondition(status) ? "python" : "env " + config.name, ": ",

@@ -13,12 +13,8 @@ absl::StatusOr<VideoFile> VideoFile::Create(const std::string& path, const std::
   }
   VideoFile file;
   file.stop_ = std::move(stop);
-  const absl::Status status = TryInterpreters(python, [&](const std::string& candidate) {
-    auto started = Interpreter::Start(candidate, "video");
-    if (!started.ok()) return started.status();
-    file.interpreter_ = *std::move(started);
-    return file.Ask({DumpJson({{"path", path}})});
-  });
+  GR_ASSIGN_OR_RETURN(file.interpreter_, Interpreter::Start(python, "video"));
+  const absl::Status status = file.Ask({DumpJson({{"path", path}})});
   if (absl::IsFailedPrecondition(status)) return Invalid(status.message());
   GR_RETURN_IF_ERROR(status);
   return file;

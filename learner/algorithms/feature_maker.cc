@@ -62,7 +62,7 @@ Function FeatureMaker::Encoder(const std::string& network, Network::Weights weig
 // A table's items come stacked.
 Tensors FeatureMaker::Observations(const TensorMap& batch,
                                    const std::vector<std::string>& names) const {
-  const bool stacks = workshop_.plan.policy.frame_stack > 1 && !workshop_.plan.chunk.off_policy();
+  const bool stacks = workshop_.plan.policy.frame_stack > 1 && !workshop_.plan.chunk.holds_items();
   Tensors observations;
   observations.reserve(names.size());
   for (const std::string& name : names) {

@@ -11,6 +11,7 @@
 #include "learner/nn/break_point.h"
 #include "learner/nn/fused/freed_memory.h"
 #include "learner/report/warn.h"
+#include "learner/route.h"
 
 namespace greenroom {
 namespace {
@@ -18,8 +19,8 @@ namespace {
 absl::Status OutOfMemory(const Config& config, std::string_view details) {
   const std::string& name = config.algorithm_name;
   return Failed("the learner's device ran out of memory, with ", name, ".batch_size at ",
-                config.ToJson()[name]["batch_size"].dump(), ". Lower that, or ", name,
-                config.algorithm->off_policy() ? ".updates_per_policy" : ".rollout_steps",
+                config.ToJson()[name]["batch_size"].dump(), ". Lower that, or ", name, ".",
+                RouteOf(config).BatchOption(),
                 "; or set precision: bf16, or more learners. LibTorch says: ", details);
 }
 

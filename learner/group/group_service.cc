@@ -25,9 +25,10 @@ Link::Wire WireOf(Stream& stream, Context& context) {
 
 absl::StatusOr<std::vector<GroupService::Follower>> GroupService::Seat(
     int64_t count, const std::function<void(int64_t)>& waiting) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   while (!arrived_.wait_for(lock, stopping_.token(), Seconds(kSecondsBetweenReports),
-                            [&] { return std::ssize(followers_) >= count; })) {
+                            [&]()
+                                GR_REQUIRES(mutex_) { return std::ssize(followers_) >= count; })) {
     if (stopping_.token().stop_requested()) return absl::CancelledError("stopped");
     waiting(std::ssize(followers_));
   }
@@ -40,7 +41,7 @@ absl::StatusOr<std::vector<GroupService::Follower>> GroupService::Seat(
 }
 
 void GroupService::Disband(const absl::Status& cause) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const Follower& follower : followers_) {
     const absl::Status end = follower.link->status();
     if (follower.rank > 0 && absl::IsCancelled(end)) Interrupt(follower, end.message());
@@ -67,21 +68,21 @@ grpc::Status GroupService::Follow(
 // Returns when the follower is no longer wanted.
 void GroupService::Host(Follower follower) {
   Link& link = *follower.link;
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (disbanded_) return;
   const auto own = followers_.insert(followers_.end(), std::move(follower));
   arrived_.notify_all();
-  lock.unlock();
+  lock.Unlock();
 
   Await(EitherStop(link.ended(), link.leaving()).token());
-  lock.lock();
+  lock.Lock();
   if (own->rank > 0) {
     // One that leaves by choice sees the batch out, so that rank 0 can save.
     if (link.status().ok()) Interrupt(*own, "is leaving");
-    lock.unlock();
+    lock.Unlock();
     Await(link.ended());
     Disband(link.status());
-    lock.lock();
+    lock.Lock();
   }
   followers_.erase(own);
 }

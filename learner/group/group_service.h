@@ -2,8 +2,8 @@
 
 #include <condition_variable>
 #include <list>
-#include <mutex>
 
+#include "common/os/mutex.h"
 #include "greenroom/v1/group.grpc.pb.h"
 #include "learner/group/hardware.h"
 #include "learner/group/link.h"
@@ -39,14 +39,14 @@ class GroupService final : public v1::Group::Service {
 
  private:
   void Host(Follower follower);
-  void Interrupt(const Follower& follower, std::string_view why);  // Needs the lock.
+  void Interrupt(const Follower& follower, std::string_view why) GR_REQUIRES(mutex_);
 
   std::stop_source interrupt_;
   const EitherStop stopping_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any arrived_;
-  std::list<Follower> followers_;  // In the order of their arrival.
-  bool disbanded_ = false;
+  std::list<Follower> followers_ GR_GUARDED_BY(mutex_);  // In the order of their arrival.
+  bool disbanded_ GR_GUARDED_BY(mutex_) = false;
 };
 
 // The follower's half of GroupService::Follow: serves `link` until it ends.

@@ -117,7 +117,7 @@ absl::StatusOr<GroupMessage> Link::Receive(v1::GroupNote::Kind kind) {
 
 void Link::Close(const absl::Status& cause) {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     status_.Update(cause);
   }
   inbox_.Close();
@@ -126,7 +126,7 @@ void Link::Close(const absl::Status& cause) {
 }
 
 absl::Status Link::status() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return status_;
 }
 

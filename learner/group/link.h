@@ -3,11 +3,11 @@
 #include <atomic>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <stop_token>
 
 #include "common/data/column.h"
 #include "common/os/bounded_queue.h"
+#include "common/os/mutex.h"
 #include "greenroom/v1/group.pb.h"
 
 namespace greenroom {
@@ -66,8 +66,8 @@ class Link {
   std::atomic<int> silent_ticks_ = 0;
   std::stop_source ended_;
   std::stop_source leaving_;
-  mutable std::mutex mutex_;
-  absl::Status status_;
+  mutable Mutex mutex_;
+  absl::Status status_ GR_GUARDED_BY(mutex_);
 };
 
 }  // namespace greenroom

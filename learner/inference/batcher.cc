@@ -10,13 +10,13 @@ Batcher::Slot::Slot(Batcher& batcher)
       past_(batcher.rules_.environments),
       inputs_(Allocate(Batched(batcher.description_.Inputs(), {batcher.rules_.environments}))) {
   past_.Describe(batcher.description_);
-  const std::lock_guard lock(batcher_.mutex_);
+  const MutexLock lock(batcher_.mutex_);
   ++batcher_.stats_.slots;
 }
 
 Batcher::Slot::~Slot() {
   Rest();
-  const std::lock_guard lock(batcher_.mutex_);
+  const MutexLock lock(batcher_.mutex_);
   --batcher_.stats_.slots;
 }
 
@@ -36,20 +36,20 @@ absl::StatusOr<Answer> Batcher::Slot::Step(PolicyInputs& past, const Columns& ob
   if (const absl::Status fits = past.Fill(observations, episode_starts, inputs_); !fits.ok()) {
     return Invalid(fits.message());
   }
-  std::unique_lock lock(batcher_.mutex_);
+  MutexLock lock(batcher_.mutex_);
   asked_at_ = Now();
   batcher_.expected_.erase(this);
   batcher_.waiting_.push_back(this);
   if (batcher_.waiting_.size() == 1 || batcher_.IsReady()) batcher_.changed_.notify_one();
   answered_.wait(lock, [&] { return answer_.has_value(); });
   absl::StatusOr<Answer> answer = std::exchange(answer_, std::nullopt).value_or(Answer());
-  lock.unlock();
+  lock.Unlock();
   if (answer.ok()) past.Remember(answer->values);
   return answer;
 }
 
 void Batcher::Slot::Rest() {
-  const std::lock_guard lock(batcher_.mutex_);
+  const MutexLock lock(batcher_.mutex_);
   batcher_.expected_.erase(this);
   if (!batcher_.waiting_.empty() && batcher_.IsReady()) batcher_.changed_.notify_one();
 }
@@ -62,12 +62,12 @@ Batcher::Batcher(PolicyDescription policy, BatchRules rules,
       thread_([this](const std::stop_token& stop) { RunAll(stop); }) {}
 
 void Batcher::Publish(std::shared_ptr<const PolicyFile> policy) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   newest_ = std::move(policy);
 }
 
 BatchStats Batcher::stats() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   BatchStats stats = stats_;
   stats.waiting = std::ssize(waiting_) * rules_.environments;
   return stats;
@@ -75,16 +75,17 @@ BatchStats Batcher::stats() const {
 
 void Batcher::RunAll(const std::stop_token& stop) {
   kernels::FlushDenormals();
-  std::unique_lock lock(mutex_);
-  while (changed_.wait(lock, stop, [&] { return !waiting_.empty(); })) {
+  MutexLock lock(mutex_);
+  while (changed_.wait(lock, stop, [&]() GR_REQUIRES(mutex_) { return !waiting_.empty(); })) {
     const double left = waiting_.front()->asked_at_ + rules_.wait_seconds - Now();
-    if (left > 0) changed_.wait_for(lock, stop, Seconds(left), [&] { return IsReady(); });
+    if (left > 0)
+      changed_.wait_for(lock, stop, Seconds(left), [&]() GR_REQUIRES(mutex_) { return IsReady(); });
     const std::vector<Slot*> batch = TakeBatch();
     const std::shared_ptr<const PolicyFile> policy = newest_;
-    lock.unlock();
+    lock.Unlock();
     const double start = Now();
     std::vector<absl::StatusOr<Answer>> answers = Run(batch, policy);
-    lock.lock();
+    lock.Lock();
     stats_.busy_seconds += Now() - start;
     for (size_t i = 0; i < batch.size(); ++i) {
       expected_.insert(batch[i]);

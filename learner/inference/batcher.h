@@ -3,11 +3,11 @@
 #include <condition_variable>
 #include <deque>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <thread>
 
+#include "common/os/mutex.h"
 #include "learner/inference/engine.h"
 #include "policy/acting/inputs.h"
 #include "policy/acting/remote_policy.h"
@@ -81,10 +81,9 @@ class Batcher {
   absl::StatusOr<Columns> Compute(std::span<Slot* const> batch,
                                   const std::shared_ptr<const PolicyFile>& policy);
 
-  // These need the lock.
-  bool IsFull(size_t questions) const;
-  bool IsReady() const { return IsFull(waiting_.size()) || expected_.empty(); }
-  std::vector<Slot*> TakeBatch();
+  bool IsFull(size_t questions) const GR_REQUIRES(mutex_);
+  bool IsReady() const GR_REQUIRES(mutex_) { return IsFull(waiting_.size()) || expected_.empty(); }
+  std::vector<Slot*> TakeBatch() GR_REQUIRES(mutex_);
 
   const PolicyDescription description_;
   const BatchRules rules_;
@@ -92,12 +91,13 @@ class Batcher {
   const std::unique_ptr<InferenceEngine> engine_;
   std::shared_ptr<const PolicyFile> loaded_;
 
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::condition_variable_any changed_;
-  std::shared_ptr<const PolicyFile> newest_;
-  std::deque<Slot*> waiting_;
-  std::set<const Slot*> expected_;  // Answered in the midst of a chunk, and not yet late.
-  BatchStats stats_;
+  std::shared_ptr<const PolicyFile> newest_ GR_GUARDED_BY(mutex_);
+  std::deque<Slot*> waiting_ GR_GUARDED_BY(mutex_);
+  std::set<const Slot*> expected_
+      GR_GUARDED_BY(mutex_);  // Answered in the midst of a chunk, and not yet late.
+  BatchStats stats_ GR_GUARDED_BY(mutex_);
   std::jthread thread_;
 };
 

@@ -45,7 +45,7 @@ absl::Status InferenceService::Start(const Config& config, const Plan& plan,
   GR_ASSIGN_OR_RETURN(auto engine, make_engine(plan.policy, outputs, device));
   const BatchRules rules = {config.envs_per_actor, config.learner.inference_batch,
                             config.learner.inference_wait_seconds};
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   CHECK(batcher_ == nullptr);
   batcher_ = std::make_unique<Batcher>(plan.policy, rules, std::move(engine));
   return absl::OkStatus();
@@ -111,7 +111,7 @@ grpc::Status InferenceService::Serve(grpc::ServerContext* /*context*/, Stream* s
 }
 
 Batcher* InferenceService::batcher() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return batcher_.get();
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "common/monitoring/metrics.h"
+#include "common/os/mutex.h"
 #include "greenroom/v1/inference.grpc.pb.h"
 #include "learner/inference/batcher.h"
 #include "learner/loop/trainer.h"
@@ -34,8 +34,8 @@ class InferenceService final : public v1::Inference::Service {
   grpc::Status Serve(grpc::ServerContext* context, Stream* stream);
   Batcher* batcher() const;  // Null before Start.
 
-  mutable std::mutex mutex_;
-  std::unique_ptr<Batcher> batcher_;
+  mutable Mutex mutex_;
+  std::unique_ptr<Batcher> batcher_ GR_GUARDED_BY(mutex_);
 };
 
 }  // namespace greenroom

@@ -29,11 +29,11 @@ class Cluster {
   // The spaces that the first actor reported, waiting up to `seconds` for one. Others are refused.
   virtual std::optional<EnvSpec> AwaitSpec(double seconds) = 0;
 
-  // Tells the actors what to make. It then comes through one of the two below, as the plan says.
-  // A trainer that `overlaps` takes draws faster than one round trip brings them.
-  virtual void Begin(const Plan& plan, bool overlaps) = 0;
-  virtual ReplayReader& reader() = 0;
-  virtual ReplaySampler& sampler() = 0;
+  // Tells the actors what to make. The run's route then opens one of the two below, through which
+  // that comes. A trainer that `overlaps` takes draws faster than one round trip brings them.
+  virtual void Begin(const Plan& plan) = 0;
+  virtual ReplayReader& OpenQueue(const Plan& plan) = 0;
+  virtual absl::StatusOr<ReplaySampler*> OpenTable(int64_t batch_items, bool overlaps) = 0;
 
   virtual void Publish(std::shared_ptr<const PolicyFile> policy) = 0;
 
@@ -54,9 +54,10 @@ class Cluster {
 
   virtual bool HasReplay() = 0;
 
-  // The state of inline actors. Restore comes after Begin.
-  virtual Columns Save() = 0;
-  virtual absl::Status Restore(const Columns& state) = 0;
+  // The state of inline actors. Restore comes once the route is open, and SaveReplay last of all.
+  virtual Columns Save() { return {}; }
+  virtual absl::Status Restore(const Columns& /*state*/) { return absl::OkStatus(); }
+  virtual absl::Status SaveReplay() { return absl::OkStatus(); }
 };
 
 // Actors are numbered as they join, so a restarted one gets new random numbers.

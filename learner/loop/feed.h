@@ -34,9 +34,14 @@ class Feed {
   virtual std::string WaitingFor() const = 0;
 };
 
-// A used-once queue or a table, as the plan says. Call it after cluster.Begin. All must outlive it.
-absl::StatusOr<std::unique_ptr<Feed>> MakeFeed(const Config& config, const Plan& plan,
-                                               Cluster& cluster, Progress& progress,
-                                               Reporter& reporter);
+// All must outlive the feed.
+struct FeedParts {
+  const Config& config;
+  const Plan& plan;
+  Cluster& cluster;
+  Progress& progress;
+  Reporter& reporter;
+  bool overlaps = false;  // As the trainer does.
+};
 
 }  // namespace greenroom

@@ -31,7 +31,7 @@ std::optional<int64_t> UsefulActors(const GrantRules& rules) {
 }
 
 void GrantBook::Open(const GrantRules& rules, PolicyVersion current, int64_t env_steps) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   open_ = true;
   env_steps_ = env_steps;
   rules_ = rules;
@@ -49,7 +49,7 @@ void GrantBook::Open(const GrantRules& rules, PolicyVersion current, int64_t env
 }
 
 std::optional<GrantBook::Ledger> GrantBook::ledger() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!limiter_) return resumed_;
   Ledger ledger = {held_, limiter_->balance(), dealt_};
   for (const auto& [id, entry] : entries_)
@@ -58,7 +58,7 @@ std::optional<GrantBook::Ledger> GrantBook::ledger() const {
 }
 
 void GrantBook::ResumeFrom(Ledger ledger) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   resumed_ = std::move(ledger);
 }
 
@@ -74,19 +74,19 @@ void GrantBook::TakeUp(const Ledger& ledger) {
 }
 
 void GrantBook::Advance(PolicyVersion current) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   current_ = current;
   admitted_ -= std::min(admitted_, rules_.batch_chunks);
   Deal();
 }
 
 void GrantBook::Close() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   open_ = false;
 }
 
 void GrantBook::AddActor(ActorId actor) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (workers_.try_emplace(actor).second) {
     roster_.insert(std::ranges::lower_bound(roster_, actor), actor);
   }
@@ -95,7 +95,7 @@ void GrantBook::AddActor(ActorId actor) {
 }
 
 void GrantBook::RemoveActor(ActorId actor) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (auto it = entries_.begin(); it != entries_.end();) {
     const auto [grant, entry] = *it++;
     if (entry.actor == actor && entry.state != State::kStored) Forget(grant);
@@ -107,7 +107,7 @@ void GrantBook::RemoveActor(ActorId actor) {
 }
 
 void GrantBook::Stored(uint64_t grant, int64_t steps) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   env_steps_ += steps;
   if (limiter_) {
     const int64_t items =
@@ -123,14 +123,14 @@ void GrantBook::Stored(uint64_t grant, int64_t steps) {
 }
 
 void GrantBook::Dropped(uint64_t grant) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Forget(grant);
   Deal();
 }
 
 bool GrantBook::AwaitSampleTurn(double seconds) {
-  std::unique_lock lock(mutex_);
-  const auto allowed = [&] { return limiter_ && limiter_->CanSample(held_); };
+  MutexLock lock(mutex_);
+  const auto allowed = [&]() GR_REQUIRES(mutex_) { return limiter_ && limiter_->CanSample(held_); };
   if (allowed() || inline_) return allowed();
   const double start = clock_();
   const bool turn = stored_.wait_for(lock, Seconds(seconds), allowed);
@@ -139,33 +139,33 @@ bool GrantBook::AwaitSampleTurn(double seconds) {
 }
 
 void GrantBook::Sampled(int64_t items) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (limiter_) limiter_->Sampled(items);
   totals_.sampled_items += items;
   Deal();
 }
 
 int64_t GrantBook::items_held() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return held_;
 }
 
 void GrantBook::ShardLost(int64_t survivors) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (survivors == 0) held_ = 0;  // Otherwise a recount follows.
   std::erase_if(entries_, [](const auto& named) { return named.second.state == State::kStored; });
   Deal();
 }
 
 void GrantBook::Recount(int64_t items) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   held_ = items;
   stored_.notify_all();
   Deal();
 }
 
 std::optional<int64_t> GrantBook::Admit(uint64_t grant, PolicyVersion policy) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   // A whole batch that is ahead of this chunk makes a newer policy first.
   const int64_t lag = current_.number + admitted_ / rules_.batch_chunks - policy.number;
   const bool ours = policy.incarnation == current_.incarnation;
@@ -177,7 +177,7 @@ std::optional<int64_t> GrantBook::Admit(uint64_t grant, PolicyVersion policy) {
 }
 
 void GrantBook::RenewOverdue() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const double now = clock_();
   std::erase_if(entries_, [&](const auto& named) {
     return named.second.state == State::kStored && now - named.second.since > kLeastSecondsOverdue;
@@ -196,12 +196,12 @@ void GrantBook::RenewOverdue() {
 }
 
 int64_t GrantBook::actors() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return std::ssize(workers_);
 }
 
 std::vector<ActorId> GrantBook::ActorsHolding(int grants) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<ActorId> busy;
   for (const auto& [actor, worker] : workers_) {
     if (worker.in_hand >= grants) busy.push_back(actor);
@@ -210,12 +210,12 @@ std::vector<ActorId> GrantBook::ActorsHolding(int grants) const {
 }
 
 std::optional<double> GrantBook::first_grant_time() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return first_grant_time_;
 }
 
 GrantStats GrantBook::stats() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   GrantStats stats = totals_;
   stats.chunks_in_progress = in_hand_;
   stats.chunks_queued = std::ssize(entries_) - in_hand_ + admitted_;

@@ -6,12 +6,12 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <vector>
 
 #include "common/os/clock.h"
+#include "common/os/mutex.h"
 #include "learner/plan.h"
 #include "replay/table/limiter.h"
 
@@ -118,46 +118,49 @@ class GrantBook {
   };
   using Entries = std::map<uint64_t, Entry>;
 
-  int64_t AllowedLag() const;
-  void LeaveActor(Entry& entry);
-  void Forget(uint64_t grant);
-  bool HasRoom(int64_t ahead, int64_t window) const;
-  void Deal();
-  void DealAll();
-  void Give(ActorId actor, const Grant& grant);
-  void Refile(ActorId actor);
-  void TakeUp(const Ledger& ledger);
+  int64_t AllowedLag() const GR_REQUIRES(mutex_);
+  void LeaveActor(Entry& entry) GR_REQUIRES(mutex_);
+  void Forget(uint64_t grant) GR_REQUIRES(mutex_);
+  bool HasRoom(int64_t ahead, int64_t window) const GR_REQUIRES(mutex_);
+  void Deal() GR_REQUIRES(mutex_);
+  void DealAll() GR_REQUIRES(mutex_);
+  void Give(ActorId actor, const Grant& grant) GR_REQUIRES(mutex_);
+  void Refile(ActorId actor) GR_REQUIRES(mutex_);
+  void TakeUp(const Ledger& ledger) GR_REQUIRES(mutex_);
 
   const Send send_;
   const std::function<double()> clock_;
 
   bool inline_ = false;
 
-  mutable std::mutex mutex_;
-  bool open_ = false;
-  GrantRules rules_;
-  PolicyVersion current_;
-  std::map<ActorId, Worker> workers_;
-  std::vector<ActorId> roster_;  // In order, so that an actor's place is its rank.
+  mutable Mutex mutex_;
+  bool open_ GR_GUARDED_BY(mutex_) = false;
+  GrantRules rules_ GR_GUARDED_BY(mutex_);
+  PolicyVersion current_ GR_GUARDED_BY(mutex_);
+  std::map<ActorId, Worker> workers_ GR_GUARDED_BY(mutex_);
+  std::vector<ActorId> roster_
+      GR_GUARDED_BY(mutex_);  // In order, so that an actor's place is its rank.
   // The actors that may take a grant, by how many they hold.
-  std::array<std::set<ActorId>, kMaxGrantsInHand> takers_;
-  Entries entries_;
-  int64_t overdue_ = 0;
-  int64_t in_hand_ = 0;   // Over all the workers.
-  int64_t admitted_ = 0;  // In the batch being gathered or learned from.
-  uint64_t dealt_ = 0;
-  double usual_seconds_ = 0;  // From a grant to its chunk, for the slower chunks of late.
-  std::optional<double> first_grant_time_;
-  int64_t env_steps_ = 0;
-  std::optional<Limiter> limiter_;
-  LimiterRules sizes_;
+  std::array<std::set<ActorId>, kMaxGrantsInHand> takers_ GR_GUARDED_BY(mutex_);
+  Entries entries_ GR_GUARDED_BY(mutex_);
+  int64_t overdue_ GR_GUARDED_BY(mutex_) = 0;
+  int64_t in_hand_ GR_GUARDED_BY(mutex_) = 0;   // Over all the workers.
+  int64_t admitted_ GR_GUARDED_BY(mutex_) = 0;  // In the batch being gathered or learned from.
+  uint64_t dealt_ GR_GUARDED_BY(mutex_) = 0;
+  double usual_seconds_ GR_GUARDED_BY(mutex_) =
+      0;  // From a grant to its chunk, for the slower chunks of late.
+  std::optional<double> first_grant_time_ GR_GUARDED_BY(mutex_);
+  int64_t env_steps_ GR_GUARDED_BY(mutex_) = 0;
+  std::optional<Limiter> limiter_ GR_GUARDED_BY(mutex_);
+  LimiterRules sizes_ GR_GUARDED_BY(mutex_);
   // The last recount and the steps stored since. It may pass what the shards that are left can
   // hold, so that min_size is never out of reach.
-  int64_t held_ = 0;
-  std::optional<Ledger> resumed_;
+  int64_t held_ GR_GUARDED_BY(mutex_) = 0;
+  std::optional<Ledger> resumed_ GR_GUARDED_BY(mutex_);
   std::condition_variable stored_;
-  GrantStats totals_;
-  std::optional<double> holding_back_since_;  // Set while an actor has no grant.
+  GrantStats totals_ GR_GUARDED_BY(mutex_);
+  std::optional<double> holding_back_since_
+      GR_GUARDED_BY(mutex_);  // Set while an actor has no grant.
 };
 
 }  // namespace greenroom

@@ -5,9 +5,9 @@
 
 #include "common/os/clock.h"
 #include "common/os/machine.h"
-#include "learner/encoder.h"
+#include "learner/route.h"
 #include "learner/sizing.h"
-#include "learner/store/units.h"
+#include "learner/store/migration.h"
 #include "learner/store/warm_start.h"
 
 namespace greenroom {
@@ -30,19 +30,6 @@ std::string PortableEnvironment(const EnvConfig& env) {
                    .previous_action = env.previous_action,
                    .previous_reward = env.previous_reward}
       .ToYaml();
-}
-
-// All that makes one score comparable with another.
-std::string TaskOf(const Config& config, const EnvConfig& env) {
-  EnvConfig scored = env;
-  const bool evaluated = config.eval.every_steps > 0;
-  if (evaluated) scored.arguments.update(config.eval.env_args);
-  // The order of keys means nothing.
-  return nlohmann::json({{"env_args", scored.arguments},
-                         {"max_episode_steps", scored.max_episode_steps.value_or(0)},
-                         {"atari", scored.IsAtari() ? OptionsToYaml(scored.atari) : ""},
-                         {"deterministic", evaluated ? Json(config.eval.deterministic) : Json()}})
-      .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 }  // namespace
@@ -83,7 +70,7 @@ absl::Status Learner::Train() {
 
 absl::Status Learner::Start(const EnvSpec& spec) {
   Config shaping = config_;
-  if (resumed_) shaping.network.images.stored = ChoicesIn(resumed_->policy.description.graph);
+  if (resumed_) KeepStoredChoices(resumed_->policy, shaping);
   GR_ASSIGN_OR_RETURN(plan_, config_.algorithm->MakePlan(shaping, spec));
   GR_ASSIGN_OR_RETURN(const MemoryNeeds needs, EstimateMemory(config_, plan_, parts_.on_gpu));
   GR_RETURN_IF_ERROR(
@@ -95,11 +82,11 @@ absl::Status Learner::Start(const EnvSpec& spec) {
            Now() - busy_since_ > kSecondsToFinishABatch;
   });
   reporter_.Begin(plan_, trainer_->device());
-  cluster_.Begin(plan_, trainer_->overlaps());
-  GR_ASSIGN_OR_RETURN(feed_, MakeFeed(config_, plan_, cluster_, progress_, reporter_));
+  cluster_.Begin(plan_);
+  GR_ASSIGN_OR_RETURN(feed_, RouteOf(config_).Open({config_, plan_, cluster_, progress_, reporter_,
+                                                    trainer_->overlaps()}));
   if (resumed_) {
-    GR_ASSIGN_OR_RETURN(const Columns fresh, trainer_->Save());
-    AddMissingUnits(fresh, *resumed_);
+    GR_RETURN_IF_ERROR(Upgrade(config_, *trainer_, *resumed_));
     GR_RETURN_IF_ERROR(Within("the checkpoint", trainer_->Restore(resumed_->trainer)));
     GR_RETURN_IF_ERROR(Within("the checkpoint", cluster_.Restore(resumed_->cluster)));
     wrapper_statistics_ = resumed_->policy.wrapper_statistics;
@@ -126,13 +113,8 @@ absl::Status Learner::Start(const EnvSpec& spec) {
 
 // Scores of another task count for nothing. Returns whether a resumed run's task has changed.
 absl::StatusOr<bool> Learner::FollowTask() {
-  std::string before = std::exchange(progress_.task, TaskOf(config_, config_.env));
-  if (!resumed_) return false;
-  if (before.empty()) {
-    GR_ASSIGN_OR_RETURN(const EnvConfig env, EnvConfig::FromYaml(resumed_->policy.environment));
-    before = TaskOf(config_, env);
-  }
-  if (before == progress_.task) return false;
+  progress_.task = config_.Task();
+  if (!resumed_ || resumed_->progress.task == progress_.task) return false;
   LOG(INFO) << "the task has changed, so its scores and its best policy start afresh";
   GR_RETURN_IF_ERROR(checkpoints_.RetireBest(progress_.updates));
   progress_.best_score = progress_.eval_return = std::nullopt;
@@ -280,6 +262,7 @@ absl::Status Learner::End(absl::Status outcome) {
     outcome.Update(WriteMetrics());
     outcome.Update(Save());
   }
+  outcome.Update(cluster_.SaveReplay());
   if (!outcome.ok()) reason = "error";
   outcome.Update(reporter_.WriteSummary(progress_, reason, std::string(outcome.message())));
   if (reason != "signal") {

@@ -39,9 +39,7 @@ struct Progress {
   std::optional<double> eval_return;
   int64_t eval_env_steps = 0;  // When that evaluation began.
   std::deque<Episode> recent;
-  // What the scores were earned on: options of the environment and of evaluation. An old checkpoint
-  // has none.
-  std::string task;
+  std::string task;  // What the scores were earned on, as Config::Task.
 };
 
 }  // namespace greenroom

@@ -2,6 +2,7 @@
 
 #include "ATen/ATen.h"
 
+#include "common/data/reward_clipping.h"
 #include "learner/nn/fused/node.h"
 
 namespace greenroom {
@@ -117,11 +118,9 @@ NStepReturns NStep(const Steps& steps, double gamma, Form form) {
 }
 
 Tensor ClipRewards(const Tensor& rewards, std::string_view mode) {
-  if (mode == "none") return rewards;
-  if (mode == "clamp_one") return rewards.clamp(-1, 1);
-  TORCH_CHECK(mode == "soft_asymmetric", "unknown reward clipping ", mode);
-  const Tensor squeezed = 5 * (rewards / 5).tanh();
-  return at::where(rewards < 0, 0.3 * squeezed, squeezed);
+  TORCH_CHECK(mode == "none" || mode == "clamp_one" || mode == "soft_asymmetric",
+              "unknown reward clipping ", mode);
+  return ClipReward(rewards, mode);
 }
 
 }  // namespace greenroom

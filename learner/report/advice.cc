@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "learner/route.h"
+
 namespace greenroom {
 namespace {
 
@@ -14,10 +16,8 @@ constexpr double kDrawingShare = 0.3;
 std::string Percent(double share) { return absl::StrCat(std::lround(100 * share), "%"); }
 
 std::string ForTheLearner(const Config& config) {
-  const std::string less_work = config.algorithm->off_policy()
-                                    ? "lower replay.samples_per_insert"
-                                    : absl::StrCat("raise ", config.algorithm_name, ".batch_size");
-  return absl::StrCat(less_work, ", shrink network.hidden, or give it more cores");
+  return absl::StrCat(RouteOf(config).LessWork(config),
+                      ", shrink network.hidden, or give it more cores");
 }
 
 std::string ForTheActors(const Config& config, const Report& report) {

@@ -1,12 +1,12 @@
 // How a run is doing, and the forms in which that is told.
 #pragma once
 
-#include <mutex>
 #include <optional>
 #include <string>
 
 #include "common/data/json.h"
 #include "common/monitoring/metrics.h"
+#include "common/os/mutex.h"
 #include "learner/config.h"
 #include "learner/loop/grant_book.h"
 #include "learner/loop/progress.h"
@@ -48,17 +48,17 @@ struct Report {
 class ReportBoard {
  public:
   void Post(Report report) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     report_ = std::move(report);
   }
   Report Latest() const {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return report_;
   }
 
  private:
-  mutable std::mutex mutex_;
-  Report report_;
+  mutable Mutex mutex_;
+  Report report_ GR_GUARDED_BY(mutex_);
 };
 
 }  // namespace greenroom

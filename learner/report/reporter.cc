@@ -6,6 +6,7 @@
 #include "common/os/clock.h"
 #include "common/os/save_failure.h"
 #include "learner/report/advice.h"
+#include "learner/route.h"
 
 namespace greenroom {
 namespace {
@@ -135,7 +136,7 @@ void Reporter::Refresh(const Progress& progress) {
   report_.actors = grants.actors();
   report_.grants = grants.stats();
   report_.has_replay = cluster_.HasReplay();
-  if (config_.algorithm->off_policy()) report_.replay_items = grants.items_held();
+  report_.replay_items = RouteOf(config_).ItemsHeld(grants);
   report_.info.clear();
   for (size_t i = 0; i < config_.env.log_info.size(); ++i) {
     if (const auto mean = progress.MeanInfo(i)) report_.info[config_.env.log_info[i]] = *mean;

@@ -1,7 +1,5 @@
 #include "learner/server/member_streams.h"
 
-#include <vector>
-
 #include "grpcpp/impl/proto_utils.h"
 
 #include "common/os/clock.h"
@@ -41,12 +39,12 @@ class MemberStreams::Line final : public Reactor {
     v1::MemberMessage message;
     if (ok &&
         grpc::SerializationTraits<v1::MemberMessage>::Deserialize(&incoming_, &message).ok()) {
-      std::unique_lock lock(board_.listener_mutex_);
+      MutexLock lock(board_.listener_mutex_);
       if (silent_seconds < kMaxSilentSeconds) {
         silent_seconds = 0;
         board_.listener_.OnMessage(member_, message);
       }
-      lock.unlock();
+      lock.Unlock();
       Listen();
     } else {
       board_.HangUp(member_, {grpc::StatusCode::INVALID_ARGUMENT,
@@ -64,14 +62,16 @@ class MemberStreams::Line final : public Reactor {
   void OnDone() override {
     MemberStreams& board = board_;
     const MemberId member = member_;
-    std::unique_lock listener_lock(board.listener_mutex_);
+    MutexLock listener_lock(board.listener_mutex_);
     board.listener_.OnGone(member);
-    std::unique_lock lock(board.mutex_);
+    MutexLock lock(board.mutex_);
     board.lines_.erase(member);
-    listener_lock.unlock();
+    listener_lock.Unlock();
     delete this;
     board.line_closed_.notify_all();
-    board.Pump(member, lock);
+    const Writes writes = board.Pump(member);
+    lock.Unlock();
+    writes.Start();
   }
 
   MemberStreams& board_;
@@ -79,16 +79,21 @@ class MemberStreams::Line final : public Reactor {
   grpc::ByteBuffer incoming_;
 };
 
+void MemberStreams::Writes::Start() const {
+  for (Line* line : writers) line->StartWrite(&line->outgoing, line->options);
+  for (const auto& [line, status] : finishers) line->Finish(status);
+}
+
 MemberStreams::MemberStreams(Listener& listener)
     : listener_(listener), watchdog_([this](const std::stop_token& stop) {
         while (Sleep(1, stop)) DropSilentLines();
       }) {}
 
 MemberStreams::Reactor* MemberStreams::Accept(grpc::CallbackServerContext& context) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const MemberId member = ++last_member_;
   Line* line = lines_[member] = new Line(*this, member, context);
-  lock.unlock();
+  lock.Unlock();
   line->Listen();
   return line;
 }
@@ -116,16 +121,17 @@ void MemberStreams::HangUp(MemberId member, const grpc::Status& status) {
 }
 
 void MemberStreams::AwaitSilence(double seconds) {
-  std::unique_lock lock(mutex_);
-  line_closed_.wait_for(lock, Seconds(seconds), [&] { return lines_.empty(); });
+  MutexLock lock(mutex_);
+  line_closed_.wait_for(lock, Seconds(seconds),
+                        [&]() GR_REQUIRES(mutex_) { return lines_.empty(); });
 }
 
 // A frozen member's stream may not end while a write to it is stuck, so the listener hears at once.
 void MemberStreams::DropSilentLines() {
-  const std::lock_guard listener_lock(listener_mutex_);
-  std::unique_lock lock(mutex_);
+  const MutexLock listener_lock(listener_mutex_);
+  MutexLock lock(mutex_);
   const std::map<MemberId, Line*> lines = lines_;
-  lock.unlock();
+  lock.Unlock();
   for (const auto& [member, line] : lines) {
     if (++line->silent_seconds != kMaxSilentSeconds) continue;
     HangUp(member, {grpc::StatusCode::UNAVAILABLE, "no heartbeat"});
@@ -136,19 +142,20 @@ void MemberStreams::DropSilentLines() {
 
 template <typename Change>
 void MemberStreams::WithLine(MemberId member, Change change) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const auto found = lines_.find(member);
   if (found == lines_.end()) return;
   change(*found->second);
-  Pump(member, lock);
+  const Writes writes = Pump(member);
+  lock.Unlock();
+  writes.Start();
 }
 
-// Starts the member's next write. If that frees a place for a large transfer, the others get their
-// chance at it, in turn.
-void MemberStreams::Pump(MemberId member, std::unique_lock<std::mutex>& lock) {
-  std::vector<Line*> writers;
-  std::vector<std::pair<Line*, grpc::Status>> finishers;
-  const auto advance = [&](MemberId id, Line& line, bool may_begin_large) {
+// Prepares the member's next write. If that frees a place for a large transfer, the others get
+// their chance at it, in turn.
+MemberStreams::Writes MemberStreams::Pump(MemberId member) {
+  Writes writes;
+  const auto advance = [&](MemberId id, Line& line, bool may_begin_large) GR_REQUIRES(mutex_) {
     if (line.busy) return;
     sending_large_.erase(id);
     auto next = line.broken ? std::nullopt : line.outbox.Next(may_begin_large);
@@ -156,10 +163,10 @@ void MemberStreams::Pump(MemberId member, std::unique_lock<std::mutex>& lock) {
       line.outgoing = *next;
       line.options =
           line.outbox.has_message() ? grpc::WriteOptions().set_buffer_hint() : grpc::WriteOptions();
-      writers.push_back(&line);
+      writes.writers.push_back(&line);
       if (line.outbox.sending_large()) sending_large_.insert(id);
     } else if (line.broken || line.farewell) {
-      finishers.emplace_back(&line, line.farewell.value_or(grpc::Status::CANCELLED));
+      writes.finishers.emplace_back(&line, line.farewell.value_or(grpc::Status::CANCELLED));
     } else {
       if (line.outbox.has_offer() && !std::exchange(line.waiting, true))
         waiting_large_.push_back(id);
@@ -168,7 +175,9 @@ void MemberStreams::Pump(MemberId member, std::unique_lock<std::mutex>& lock) {
     line.busy = true;
   };
 
-  const auto has_place = [&] { return sending_large_.size() < kMaxLargeTransfers; };
+  const auto has_place = [&]() GR_REQUIRES(mutex_) {
+    return sending_large_.size() < kMaxLargeTransfers;
+  };
   const auto own = lines_.find(member);
   // A frozen member's last write may never end.
   if (own == lines_.end() || own->second->farewell) sending_large_.erase(member);
@@ -180,9 +189,7 @@ void MemberStreams::Pump(MemberId member, std::unique_lock<std::mutex>& lock) {
     next->second->waiting = false;
     advance(next->first, *next->second, true);
   }
-  lock.unlock();
-  for (Line* line : writers) line->StartWrite(&line->outgoing, line->options);
-  for (const auto& [line, status] : finishers) line->Finish(status);
+  return writes;
 }
 
 }  // namespace greenroom

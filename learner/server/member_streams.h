@@ -4,13 +4,14 @@
 #include <deque>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <thread>
+#include <vector>
 
 #include "grpcpp/server_context.h"
 #include "grpcpp/support/server_callback.h"
 
+#include "common/os/mutex.h"
 #include "learner/server/outbox.h"
 
 namespace greenroom {
@@ -50,21 +51,27 @@ class MemberStreams {
 
  private:
   class Line;
+  struct Writes {
+    void Start() const;  // Without the lock, since gRPC may call back at once.
+
+    std::vector<Line*> writers;
+    std::vector<std::pair<Line*, grpc::Status>> finishers;
+  };
 
   template <typename Change>
   void WithLine(MemberId member, Change change);
-  void Pump(MemberId member, std::unique_lock<std::mutex>& lock);
+  Writes Pump(MemberId member) GR_REQUIRES(mutex_);
 
   void DropSilentLines();
 
   Listener& listener_;
-  std::mutex listener_mutex_;  // Comes before mutex_. While it is held, no line is deleted.
-  std::mutex mutex_;
+  Mutex listener_mutex_;  // Comes before mutex_. While it is held, no line is deleted.
+  Mutex mutex_;
   std::condition_variable line_closed_;
-  std::map<MemberId, Line*> lines_;
-  MemberId last_member_ = 0;
-  std::set<MemberId> sending_large_;
-  std::deque<MemberId> waiting_large_;
+  std::map<MemberId, Line*> lines_ GR_GUARDED_BY(mutex_);
+  MemberId last_member_ GR_GUARDED_BY(mutex_) = 0;
+  std::set<MemberId> sending_large_ GR_GUARDED_BY(mutex_);
+  std::deque<MemberId> waiting_large_ GR_GUARDED_BY(mutex_);
   std::jthread watchdog_;
 };
 

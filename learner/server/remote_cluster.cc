@@ -2,8 +2,11 @@
 
 #include "absl/log/log.h"
 
+#include "common/core/release.h"
+#include "common/core/text.h"
 #include "common/rpc/codec.h"
 #include "common/rpc/transport.h"
+#include "learner/route.h"
 #include "replay/table/selector.h"
 
 namespace greenroom {
@@ -31,7 +34,7 @@ RemoteCluster::RemoteCluster(const Config& config, std::string run_id, int64_t i
       spec_(std::move(spec)) {}
 
 std::vector<v1::ProcessInfo> RemoteCluster::Processes() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<v1::ProcessInfo> processes;
   processes.reserve(members_.size());
   for (const auto& [id, member] : members_) processes.push_back(member.process);
@@ -44,7 +47,7 @@ void RemoteCluster::Collect(MetricSink& sink) const {
   sink.Gauge("replay_shards", "Replay servers in use.", static_cast<double>(shards_.size()), {});
   sink.Gauge("replay_shards_wanted", "replay.shards.", static_cast<double>(config_.replay.shards),
              {});
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const auto& [role, counts] : turnover_) {
     const MetricSink::Labels labels = {{"member", role}};
     sink.Counter("member_joins_total", "Processes that have joined.", counts.joins, labels);
@@ -54,7 +57,7 @@ void RemoteCluster::Collect(MetricSink& sink) const {
 
 void RemoteCluster::Finish() {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     finished_ = true;
     for (const auto& [id, member] : members_) SayFinished(id);
   }
@@ -62,28 +65,33 @@ void RemoteCluster::Finish() {
 }
 
 std::optional<EnvSpec> RemoteCluster::AwaitSpec(double seconds) {
-  std::unique_lock lock(mutex_);
-  spec_known_.wait_for(lock, Seconds(seconds), [&] { return spec_.has_value(); });
+  MutexLock lock(mutex_);
+  spec_known_.wait_for(lock, Seconds(seconds),
+                       [&]() GR_REQUIRES(mutex_) { return spec_.has_value(); });
   return spec_;
 }
 
-void RemoteCluster::Begin(const Plan& plan, bool overlaps) {
-  const std::lock_guard lock(mutex_);
+void RemoteCluster::Begin(const Plan& plan) {
+  const MutexLock lock(mutex_);
   Encode(plan.chunk, *chunk_plan_.emplace().mutable_chunk_plan());
   for (const auto& [id, member] : members_) {
     if (member.is_actor() && member.ready) streams_.Send(id, *chunk_plan_);
   }
-  if (plan.grants.limiter) {
-    const TableOptions& table = config_.replay.table;
-    sampler_ = std::make_unique<RemoteSampler>(
-        plan.chunk.table, shards_, plan.grants.limiter->batch_items,
-        SeedFor(config_, kSeedReplay, incarnation_),
-        ReadsPriorities(table.sampler) || ReadsPriorities(table.evictor), overlaps ? 2 : 1);
-    census_.emplace(plan.chunk.table, shards_, [this](int64_t items) { grants_.Recount(items); });
-  } else {
-    reader_ = std::make_unique<RemoteReader>(plan.chunk.table, shards_, plan.grants.batch_chunks,
-                                             config_.QueueBytes());
-  }
+}
+
+ReplayReader& RemoteCluster::OpenQueue(const Plan& plan) {
+  reader_ = std::make_unique<RemoteReader>(kQueueTable, shards_, plan.grants.batch_chunks,
+                                           config_.QueueBytes());
+  return *reader_;
+}
+
+absl::StatusOr<ReplaySampler*> RemoteCluster::OpenTable(int64_t batch_items, bool overlaps) {
+  const TableOptions& table = config_.replay.table;
+  sampler_ = std::make_unique<RemoteSampler>(
+      kTransitionTable, shards_, batch_items, SeedFor(config_, kSeedReplay, incarnation_),
+      ReadsPriorities(table.sampler) || ReadsPriorities(table.evictor), overlaps ? 2 : 1);
+  census_.emplace(kTransitionTable, shards_, [this](int64_t items) { grants_.Recount(items); });
+  return sampler_.get();
 }
 
 // An actor gets the policy with its next grant. One that already holds that grant gets it now, and
@@ -95,7 +103,7 @@ void RemoteCluster::Publish(std::shared_ptr<const PolicyFile> policy) {
   // Encoding a large one under the lock would hold up every member.
   auto pieces =
       large && config_.inference == "actor" ? CutIntoPieces(EncodePolicy(*policy)) : nullptr;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   policy_ = std::move(policy);
   pieces_ = std::move(pieces);
   for (const ActorId actor : busy) {
@@ -114,22 +122,22 @@ const std::shared_ptr<const PolicyPieces>& RemoteCluster::Pieces() {
 }
 
 std::string RemoteCluster::WrapperStatistics() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return wrapper_statistics_;
 }
 
 absl::Status RemoteCluster::Poll() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return failure_;
 }
 
 std::vector<Receipt> RemoteCluster::TakeReceipts() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return std::exchange(receipts_, {});
 }
 
 bool RemoteCluster::Evaluate(uint64_t id) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto is_busy = [](const auto& entry) { return entry.second.evaluating; };
   if (evaluation_ || std::ranges::any_of(members_, is_busy)) return false;
   for (auto& [evaluator, member] : members_) {
@@ -147,14 +155,14 @@ bool RemoteCluster::Evaluate(uint64_t id) {
 }
 
 std::optional<Work> RemoteCluster::TakeEvaluation() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return std::exchange(evaluation_, std::nullopt);
 }
 
 bool RemoteCluster::HasReplay() { return shards_.size() > 0; }
 
 void RemoteCluster::OnMessage(MemberId id, const v1::MemberMessage& message) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const auto member = members_.find(id);
   absl::Status verdict;
   if (member == members_.end()) {
@@ -170,7 +178,7 @@ void RemoteCluster::OnMessage(MemberId id, const v1::MemberMessage& message) {
   } else if (message.has_ready() && !member->second.ready) {
     verdict = Enlist(id, message.ready());
     const bool new_actor = verdict.ok() && member->second.is_actor();
-    lock.unlock();
+    lock.Unlock();
     if (new_actor) grants_.AddActor(id);
   } else if (message.has_receipt() && std::exchange(member->second.evaluating, false)) {
     evaluation_ = Decode(message.receipt().work());
@@ -178,7 +186,7 @@ void RemoteCluster::OnMessage(MemberId id, const v1::MemberMessage& message) {
     const v1::Work& work = message.receipt().work();
     Receipt& receipt = receipts_.emplace_back(Decode(work), message.receipt().stored());
     if (message.receipt().has_policy()) receipt.policy = Decode(message.receipt().policy());
-    lock.unlock();
+    lock.Unlock();
     message.receipt().stored() ? grants_.Stored(work.grant(), work.steps())
                                : grants_.Dropped(work.grant());
   }
@@ -188,21 +196,22 @@ void RemoteCluster::OnMessage(MemberId id, const v1::MemberMessage& message) {
 }
 
 void RemoteCluster::OnGone(MemberId id) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const auto member = members_.extract(id);
   if (member.empty() || !member.mapped().ready) return;
   LOG(INFO) << member.mapped().Name() << " has left";
   if (!member.mapped().leaving && !finished_) ++turnover_[member.mapped().process.role()].losses;
   if (member.mapped().is_shard()) AnnounceShards();
-  lock.unlock();
+  lock.Unlock();
   if (member.mapped().is_actor()) grants_.RemoveActor(id);
   if (member.mapped().is_shard()) grants_.ShardLost(static_cast<int64_t>(shards_.size()));
 }
 
 absl::Status RemoteCluster::Greet(MemberId id, const v1::Hello& hello) {
-  if (hello.protocol() != kProtocolVersion) {
-    return Refuse(absl::StrCat("it speaks protocol ", hello.protocol(), ", and the learner ",
-                               kProtocolVersion));
+  if (hello.release() != kRelease) {
+    return Refuse(absl::StrCat(
+        "it is of Greenroom ", hello.release().empty() ? "0.1" : Excerpt(hello.release()),
+        ", and the learner of ", kRelease, "; use one release for all roles"));
   }
   if (!hello.run_id().empty() && hello.run_id() != run_id_) {
     return Refuse(
@@ -250,19 +259,18 @@ absl::Status RemoteCluster::WelcomeShard(MemberId id, v1::Welcome& welcome) cons
     return absl::ResourceExhaustedError(
         "the run has its replay.shards servers; this one waits as a spare");
   }
-  if (config_.algorithm->off_policy()) {
-    welcome.set_tables_yaml(
-        ToYaml(TableSet{{kTransitionTable, config_.ShardTable(config_.replay.shards)}}));
-    welcome.set_shards(config_.replay.shards);
-    welcome.set_seed(
-        DeriveSeed({SeedFor(config_, kSeedReplay, incarnation_), static_cast<uint64_t>(id)}));
-    return absl::OkStatus();
+  const auto [queues, tables] = RouteOf(config_).ForShard(config_, incarnation_);
+  for (const QueueConfig& config : queues) {
+    v1::QueueConfig& queue = *welcome.add_queues();
+    queue.set_name(config.name);
+    queue.set_max_items(config.max_items);
+    queue.set_max_bytes(config.max_bytes);
+    queue.set_incarnation(config.incarnation);
   }
-  v1::QueueConfig& queue = *welcome.add_queues();
-  queue.set_name(kQueueTable);
-  queue.set_max_items(config_.replay.table.capacity);
-  queue.set_max_bytes(config_.QueueBytes());
-  queue.set_incarnation(incarnation_);
+  if (!tables.empty()) welcome.set_tables_yaml(ToYaml(tables));
+  welcome.set_shards(config_.replay.shards);
+  welcome.set_seed(
+      DeriveSeed({SeedFor(config_, kSeedReplay, incarnation_), static_cast<uint64_t>(id)}));
   return absl::OkStatus();
 }
 
@@ -274,7 +282,8 @@ absl::Status RemoteCluster::Enlist(MemberId id, const v1::Ready& ready) {
         spec.ok() ? CheckCompatible(spec_.value_or(*spec), *spec) : spec.status();
     if (!fits.ok()) return Refuse(fits.message());
     if (!spec_) spec_ = *spec;
-    member.needs_weights = !ready.central_inference();
+    member.needs_weights = config_.inference == "actor" || member.is_evaluator() ||
+                           ready.environments() != config_.envs_per_actor;
     spec_known_.notify_all();
     streams_.Send(id, ShardsMessage());
     if (chunk_plan_) streams_.Send(id, *chunk_plan_);
@@ -289,7 +298,7 @@ absl::Status RemoteCluster::Enlist(MemberId id, const v1::Ready& ready) {
 void RemoteCluster::SendGrant(ActorId actor, const Grant& grant) {
   v1::LearnerMessage message;
   Encode(grant, *message.mutable_grant());
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto member = members_.find(actor);
   if (member != members_.end() && !std::exchange(member->second.granted, true) && policy_)
     message.mutable_grant()->set_wrapper_statistics(policy_->wrapper_statistics);

@@ -2,12 +2,12 @@
 
 #include <condition_variable>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "common/monitoring/metrics.h"
+#include "common/os/mutex.h"
 #include "learner/inference/service.h"
 #include "learner/loop/cluster.h"
 #include "learner/server/member_streams.h"
@@ -39,9 +39,9 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
 
   GrantBook& grants() override { return grants_; }
   std::optional<EnvSpec> AwaitSpec(double seconds) override;
-  void Begin(const Plan& plan, bool overlaps) override;
-  ReplayReader& reader() override { return *reader_; }
-  ReplaySampler& sampler() override { return *sampler_; }
+  void Begin(const Plan& plan) override;
+  ReplayReader& OpenQueue(const Plan& plan) override;
+  absl::StatusOr<ReplaySampler*> OpenTable(int64_t batch_items, bool overlaps) override;
   void Publish(std::shared_ptr<const PolicyFile> policy) override;
   std::string WrapperStatistics() override;
   absl::Status Poll() override;
@@ -49,8 +49,6 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
   bool Evaluate(uint64_t id) override;
   std::optional<Work> TakeEvaluation() override;
   bool HasReplay() override;
-  Columns Save() override { return {}; }
-  absl::Status Restore(const Columns& /*state*/) override { return absl::OkStatus(); }
 
  private:
   struct Member {
@@ -72,15 +70,14 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
   void OnGone(MemberId id) override;
   void SendGrant(ActorId actor, const Grant& grant);
 
-  // These need the lock.
-  absl::Status Greet(MemberId id, const v1::Hello& hello);
-  absl::Status Enlist(MemberId id, const v1::Ready& ready);
-  absl::Status WelcomeShard(MemberId id, v1::Welcome& welcome) const;
+  absl::Status Greet(MemberId id, const v1::Hello& hello) GR_REQUIRES(mutex_);
+  absl::Status Enlist(MemberId id, const v1::Ready& ready) GR_REQUIRES(mutex_);
+  absl::Status WelcomeShard(MemberId id, v1::Welcome& welcome) const GR_REQUIRES(mutex_);
   void SayFinished(MemberId id);
-  bool NeedsWeights(MemberId id) const;
-  const std::shared_ptr<const PolicyPieces>& Pieces();
-  v1::LearnerMessage ShardsMessage() const;
-  void AnnounceShards();
+  bool NeedsWeights(MemberId id) const GR_REQUIRES(mutex_);
+  const std::shared_ptr<const PolicyPieces>& Pieces() GR_REQUIRES(mutex_);
+  v1::LearnerMessage ShardsMessage() const GR_REQUIRES(mutex_);
+  void AnnounceShards() GR_REQUIRES(mutex_);
 
   const Config& config_;
   const std::string run_id_;
@@ -93,24 +90,26 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
   std::unique_ptr<RemoteReader> reader_;
   std::unique_ptr<RemoteSampler> sampler_;
 
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::condition_variable spec_known_;
-  std::map<MemberId, Member> members_;
-  int64_t actors_joined_ = 0;
+  std::map<MemberId, Member> members_ GR_GUARDED_BY(mutex_);
+  int64_t actors_joined_ GR_GUARDED_BY(mutex_) = 0;
   struct Turnover {
     int64_t joins = 0;
     int64_t losses = 0;
   };
-  std::map<std::string, Turnover> turnover_ = {{"actor", {}}, {"evaluator", {}}, {"replay", {}}};
-  std::optional<EnvSpec> spec_;
-  std::optional<v1::LearnerMessage> chunk_plan_;
-  std::shared_ptr<const PolicyFile> policy_;
-  std::shared_ptr<const PolicyPieces> pieces_;  // Of that policy, once some member has needed them.
-  std::string wrapper_statistics_;
-  std::vector<Receipt> receipts_;
-  std::optional<Work> evaluation_;
-  absl::Status failure_;
-  bool finished_ = false;
+  std::map<std::string, Turnover> turnover_ GR_GUARDED_BY(mutex_) = {
+      {"actor", {}}, {"evaluator", {}}, {"replay", {}}};
+  std::optional<EnvSpec> spec_ GR_GUARDED_BY(mutex_);
+  std::optional<v1::LearnerMessage> chunk_plan_ GR_GUARDED_BY(mutex_);
+  std::shared_ptr<const PolicyFile> policy_ GR_GUARDED_BY(mutex_);
+  std::shared_ptr<const PolicyPieces> pieces_
+      GR_GUARDED_BY(mutex_);  // Of that policy, once some member has needed them.
+  std::string wrapper_statistics_ GR_GUARDED_BY(mutex_);
+  std::vector<Receipt> receipts_ GR_GUARDED_BY(mutex_);
+  std::optional<Work> evaluation_ GR_GUARDED_BY(mutex_);
+  absl::Status failure_ GR_GUARDED_BY(mutex_);
+  bool finished_ GR_GUARDED_BY(mutex_) = false;
 
   std::optional<ShardCensus> census_;  // Last, since its thread leads to the others.
 };

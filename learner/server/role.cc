@@ -67,7 +67,7 @@ absl::Status ServeIncarnation(const Config& config, const RunFolder& folder, Lea
   std::unique_ptr<Cluster> cluster;
   RemoteCluster* remote = nullptr;
   if (role.make_cluster) {
-    GR_ASSIGN_OR_RETURN(cluster, role.make_cluster(claim.incarnation));
+    GR_ASSIGN_OR_RETURN(cluster, role.make_cluster(claim));
   } else {
     auto spec = checkpoint ? std::optional(checkpoint->policy.description.spec) : std::nullopt;
     cluster.reset(remote = new RemoteCluster(config, claim.run_id, claim.incarnation,

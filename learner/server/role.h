@@ -21,7 +21,7 @@ struct LearnerRole {
   std::function<Workplace()> find_workplace;  // In its place, if there are several learners.
   EngineFactory make_engine;                  // For `inference: learner`.
   // Set for an inline run.
-  std::function<absl::StatusOr<std::unique_ptr<Cluster>>(int64_t incarnation)> make_cluster;
+  std::function<absl::StatusOr<std::unique_ptr<Cluster>>(const RunFolder::Claim&)> make_cluster;
   // Pages to serve beside the metrics. `status` is thread-safe, and outlives them.
   std::function<std::vector<Page>(std::function<v1::RunStatus()> status)> make_pages;
 };

@@ -14,7 +14,7 @@ class Refusal final : public MemberStreams::Reactor {
 }  // namespace
 
 void LearnerService::SetOwnProcess(const v1::ProcessInfo& process, std::string dashboard_url) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   own_process_ = process;
   dashboard_url_ = std::move(dashboard_url);
 }
@@ -40,7 +40,7 @@ v1::RunStatus LearnerService::Status() {
   status.set_waiting_for(report.waiting_for);
   status.set_device(report.device);
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     *own_process_.mutable_vitals() = meter_.Read();
     if (own_process_.pid() != 0) *status.add_processes() = own_process_;
     status.set_dashboard_url(dashboard_url_);

@@ -4,6 +4,7 @@
 #include <stop_token>
 
 #include "common/monitoring/vitals.h"
+#include "common/os/mutex.h"
 #include "greenroom/v1/learner.grpc.pb.h"
 #include "learner/report/report.h"
 #include "learner/server/remote_cluster.h"
@@ -37,9 +38,9 @@ class LearnerService final : public v1::Learner::WithRawCallbackMethod_Join<v1::
   RemoteCluster* const cluster_;
   std::stop_source stop_;
   std::atomic<bool> finished_ = false;
-  std::mutex mutex_;
-  v1::ProcessInfo own_process_;
-  std::string dashboard_url_;
+  Mutex mutex_;
+  v1::ProcessInfo own_process_ GR_GUARDED_BY(mutex_);
+  std::string dashboard_url_ GR_GUARDED_BY(mutex_);
   VitalsMeter meter_;
 };
 

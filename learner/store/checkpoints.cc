@@ -32,17 +32,19 @@ absl::StatusOr<Checkpoint> Decode(std::string_view bytes) {
 }  // namespace
 
 absl::Status CheckpointStore::Save(Checkpoint checkpoint, int64_t keep) const {
-  const std::string policy = EncodePolicy(std::exchange(checkpoint.policy, {}));
-  Columns columns = {{"policy", Column::OfText(policy)}};
+  std::string policy = EncodePolicy(std::exchange(checkpoint.policy, {}));
+  const ColumnType type = {DType::kUint8, {std::ssize(policy)}};
+  Columns columns;
+  GR_ASSIGN_OR_RETURN(columns["policy"], Column::Adopt(type, std::move(policy)));
   Nest("progress", checkpoint.progress.Save(), columns);
   Nest("trainer", std::move(checkpoint.trainer), columns);
   Nest("cluster", std::move(checkpoint.cluster), columns);
 
   FileSystem& files = folder_.files();
   GR_RETURN_IF_ERROR(MakeFoldersDurably(files, folder_.checkpoints()));
-  GR_RETURN_IF_ERROR(
-      files.WriteDurably(FileOf(checkpoint.progress.updates), EncodeArchive(kFormat, {}, columns)));
-  GR_RETURN_IF_ERROR(files.WriteDurably(folder_.policy(), policy));
+  GR_RETURN_IF_ERROR(files.WriteDurably(FileOf(checkpoint.progress.updates),
+                                        ArchivePieces(kFormat, {}, columns).pieces()));
+  GR_RETURN_IF_ERROR(files.WriteDurably(folder_.policy(), columns.at("policy").bytes()));
   GR_ASSIGN_OR_RETURN(const std::vector<int64_t> numbers, Numbers());
   for (int64_t i = 0; i < std::ssize(numbers) - keep; ++i)
     GR_RETURN_IF_ERROR(files.Remove(FileOf(numbers[i])));
@@ -51,11 +53,10 @@ absl::Status CheckpointStore::Save(Checkpoint checkpoint, int64_t keep) const {
 
 absl::Status CheckpointStore::SaveBest(const PolicyFile& policy,
                                        std::optional<double> score) const {
-  GR_ASSIGN_OR_RETURN(Archive archive, DecodeArchive(kPolicyFormat, EncodePolicy(policy)));
-  if (score) archive.metadata["score"] = absl::StrFormat("%.17g", *score);
+  Metadata metadata;
+  if (score) metadata["score"] = absl::StrFormat("%.17g", *score);
   GR_RETURN_IF_ERROR(MakeFoldersDurably(folder_.files(), folder_.checkpoints()));
-  return folder_.files().WriteDurably(
-      best(), EncodeArchive(kPolicyFormat, archive.metadata, archive.columns));
+  return folder_.files().WriteDurably(best(), PiecesOf(policy, std::move(metadata)).pieces());
 }
 
 std::optional<double> CheckpointStore::BestScore() const {

@@ -5,8 +5,6 @@
 namespace greenroom {
 namespace {
 
-std::string StateName(std::string_view unit) { return absl::StrCat("update/", kUnits, "/", unit); }
-
 Column One(float number) { return Column::Of(std::array{number}); }
 
 std::optional<float> ScaleIn(const PolicyFile& policy, const std::string& value) {
@@ -19,33 +17,11 @@ std::optional<float> ScaleIn(const PolicyFile& policy, const std::string& value)
   return std::nullopt;
 }
 
-// Inline actors keep their last few rows, with the action values that they acted on.
-void RenameActionValues(Columns& cluster) {
-  Columns renamed;
-  for (auto& [name, column] : cluster) {
-    const bool values = name.ends_with("/repeated/q") || name.ends_with("/repeated/allowed/q");
-    renamed[values ? name.substr(0, name.size() - 1) + kRawQ : name] = std::move(column);
-  }
-  cluster = std::move(renamed);
-}
-
 }  // namespace
 
 bool HasUnit(const Node& node) {
   return (node.op == "image" || node.op == "flatten") && !node.attributes.contains("scale") &&
          node.outputs.front() != kRawQ;
-}
-
-void AddMissingUnits(const Columns& fresh, Checkpoint& checkpoint) {
-  for (const auto& [name, column] : fresh) {
-    if (name.starts_with(StateName(""))) {
-      checkpoint.trainer.emplace(name, One(1));
-    } else if (name.starts_with("networks/") && name.ends_with(".scale")) {
-      checkpoint.trainer.emplace(name, column);
-      if (name.ends_with(absl::StrCat("/", kRawQ, ".scale")))
-        RenameActionValues(checkpoint.cluster);
-    }
-  }
 }
 
 void CopyUnits(const Checkpoint& source, const Plan& plan, Columns& state) {
@@ -54,10 +30,10 @@ void CopyUnits(const Checkpoint& source, const Plan& plan, Columns& state) {
     if (!HasUnit(node)) continue;
     const std::string weight = node.WeightName("scale");
     if (const auto theirs = ScaleIn(source.policy, node.outputs.front()); theirs && *theirs > 0)
-      state.at(StateName(weight)) =
+      state.at(UnitStateName(weight)) =
           One(static_cast<float>(network.weights.at(weight).value) / *theirs);
   }
-  const auto rewards = state.find(StateName(kRewardUnit));
+  const auto rewards = state.find(UnitStateName(kRewardUnit));
   if (rewards == state.end()) return;
   if (const auto theirs = source.trainer.find(rewards->first);
       theirs != source.trainer.end() && theirs->second.type() == rewards->second.type()) {

@@ -22,9 +22,10 @@ inline constexpr const char* kRawQ = "raw_q";
 // Whether `node` reads a box that has a unit.
 bool HasUnit(const Node& node);
 
-// A checkpoint from before there were units has learned as if each were 1. This adds them, along
-// with their weights, which it takes from the state of a `fresh` trainer.
-void AddMissingUnits(const Columns& fresh, Checkpoint& checkpoint);
+// Its name in a trainer's state.
+inline std::string UnitStateName(std::string_view unit) {
+  return absl::StrCat("update/", kUnits, "/", unit);
+}
 
 // Sets the units in a new trainer's `state` to those that the weights of `source` learned with.
 void CopyUnits(const Checkpoint& source, const Plan& plan, Columns& state);

@@ -1,8 +1,9 @@
 #include "policy/file/policy_file.h"
 
+#include "absl/strings/str_join.h"
+
 #include "common/core/text.h"
 #include "common/data/json_numbers.h"
-#include "common/data/safetensors.h"
 #include "policy/file/description.h"
 #include "policy/ops/op.h"
 
@@ -71,14 +72,18 @@ absl::Status CheckMemory(const GraphTypes& types) {
 }
 
 std::string EncodePolicy(const PolicyFile& policy) {
+  return absl::StrJoin(PiecesOf(policy).pieces(), "");
+}
+
+ArchivePieces PiecesOf(const PolicyFile& policy, Metadata metadata) {
   Json json = {{"incarnation", policy.version.incarnation}, {"number", policy.version.number}};
   WriteDescription(policy.description, json);
-  Metadata metadata = {{"policy", DumpJson(json)},
-                       {"spaces", DumpJson(ToJson(policy.description.spec))},
-                       {"environment", policy.environment}};
+  metadata.insert({{"policy", DumpJson(json)},
+                   {"spaces", DumpJson(ToJson(policy.description.spec))},
+                   {"environment", policy.environment}});
   if (!policy.wrapper_statistics.empty())
     metadata["wrapper_statistics"] = policy.wrapper_statistics;
-  return EncodeArchive(kFormat, std::move(metadata), policy.weights);
+  return {kFormat, std::move(metadata), policy.weights};
 }
 
 absl::StatusOr<PolicyFile> DecodePolicy(std::string_view bytes) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/data/chunk.h"
+#include "common/data/safetensors.h"
 #include "common/data/spec.h"
 #include "policy/acting/heads.h"
 #include "policy/file/graph.h"
@@ -57,6 +58,8 @@ struct PolicyFile {
 inline constexpr size_t kMaxPolicyBytes = size_t{4} << 30;
 
 std::string EncodePolicy(const PolicyFile& policy);
+// The same bytes, with more `metadata` and with no copy of the weights.
+ArchivePieces PiecesOf(const PolicyFile& policy, Metadata metadata = {});
 
 // What it returns is safe to run: its graph is sound, and its weights fit and are finite.
 absl::StatusOr<PolicyFile> DecodePolicy(std::string_view bytes);

@@ -1,105 +1,62 @@
-// The few messages of onnx.proto that a model needs, written straight in protobuf's wire format.
 #include "policy/onnx/model.h"
 
-#include <algorithm>
-#include <array>
+#include "absl/strings/ascii.h"
+#include "onnx/onnx_pb.h"
 
 #include "common/core/text.h"
 
 namespace greenroom::onnx {
 namespace {
 
+using ::onnx::AttributeProto;
+using ::onnx::TensorProto;
+
 constexpr int kIrVersion = 8;  // The oldest that has kOpset.
-constexpr size_t kMaxMessageBytes = INT32_MAX;
 
-// Field numbers, by message.
-enum ModelField : uint8_t { kIr = 1, kProducer = 2, kGraph = 7, kOpsetImport = 8, kProperty = 14 };
-enum OpsetField : uint8_t { kOpsetVersion = 2 };
-enum PropertyField : uint8_t { kKey = 1, kText = 2 };
-enum GraphField : uint8_t {
-  kNode = 1,
-  kGraphName = 2,
-  kInitializer = 5,
-  kInput = 11,
-  kOutput = 12
-};
-enum NodeField : uint8_t { kFrom = 1, kTo = 2, kNodeName = 3, kOpType = 4, kAttribute = 5 };
-enum AttributeField : uint8_t { kAttributeName = 1, kInt = 3, kInts = 8, kAttributeType = 20 };
-enum TensorField : uint8_t { kDims = 1, kDataType = 2, kTensorName = 8, kRawData = 9 };
-enum ValueInfoField : uint8_t { kValueName = 1, kValueType = 2 };
-enum TypeField : uint8_t { kTensorType = 1 };
-enum TensorTypeField : uint8_t { kElementType = 1, kShape = 2 };
-enum ShapeField : uint8_t { kDimension = 1 };
-enum DimensionField : uint8_t { kSize = 1, kSymbol = 2 };
-
-enum AttributeType : uint8_t { kOneInteger = 2, kSomeIntegers = 7 };
-
-int64_t DataTypeOf(std::string_view dtype) {
-  // In the order of TensorProto.DataType.
-  constexpr std::array<std::string_view, 14> kNames = {
-      "",      "float32", "uint8", "int8",    "uint16",  "int16",  "int32",
-      "int64", "string",  "bool",  "float16", "float64", "uint32", "uint64"};
-  return std::ranges::find(kNames, dtype) - kNames.begin();
+TensorProto::DataType DataTypeOf(std::string_view dtype) {
+  TensorProto::DataType type = dtype == "float32" ? TensorProto::FLOAT : TensorProto::DOUBLE;
+  TensorProto::DataType_Parse(absl::AsciiStrToUpper(dtype), &type);  // The rest have numpy's names.
+  return type;
 }
 
-int64_t DataTypeOf(DType dtype) { return DataTypeOf(NameOf(dtype)); }
-
-std::string Varint(uint64_t value) {
-  std::string bytes;
-  for (; value >= 0x80; value >>= 7) bytes.push_back(static_cast<char>(value | 0x80));
-  bytes.push_back(static_cast<char>(value));
-  return bytes;
-}
-
-// A message is its fields, end to end and in any order.
-std::string Field(uint64_t number, int64_t value) { return Varint(number << 3) + Varint(value); }
-
-std::string Field(uint64_t number, std::string_view bytes) {
-  return absl::StrCat(Varint(number << 3 | 2), Varint(bytes.size()), bytes);
-}
-
-std::string ValueInfo(const Name& name, std::string_view dtype, const Shape& sizes) {
-  std::string shape = Field(kDimension, Field(kSymbol, "batch"));
-  for (const int64_t size : sizes) shape += Field(kDimension, Field(kSize, size));
-  const std::string tensor = Field(kElementType, DataTypeOf(dtype)) + Field(kShape, shape);
-  return Field(kValueName, name) + Field(kValueType, Field(kTensorType, tensor));
-}
-
-std::string AttributeMessage(const Attribute& attribute) {
-  std::string message = Field(kAttributeName, attribute.name);
-  if (const int64_t* value = std::get_if<int64_t>(&attribute.value)) {
-    return message + Field(kAttributeType, kOneInteger) + Field(kInt, *value);
-  }
-  for (const int64_t value : std::get<Shape>(attribute.value)) message += Field(kInts, value);
-  return message + Field(kAttributeType, kSomeIntegers);
-}
-
-std::string Describe(std::string_view role, const Name& name, std::string_view dtype,
-                     const Shape& shape) {
+// Returns a line of the signature.
+std::string Declare(std::string_view role, const Name& name, std::string_view dtype,
+                    const Shape& sizes, ::onnx::ValueInfoProto& value) {
+  value.set_name(name);
+  auto& tensor = *value.mutable_type()->mutable_tensor_type();
+  tensor.set_elem_type(DataTypeOf(dtype));
+  tensor.mutable_shape()->add_dim()->set_dim_param("batch");
   std::string line = absl::StrCat("  ", role, name, ": ", dtype, "[batch");
-  for (const int64_t size : shape) absl::StrAppend(&line, ", ", size);
+  for (const int64_t size : sizes) {
+    tensor.mutable_shape()->add_dim()->set_dim_value(size);
+    absl::StrAppend(&line, ", ", size);
+  }
   return line + "]\n";
 }
 
 }  // namespace
 
+Model::Model() : model_(std::make_shared<::onnx::ModelProto>()), graph_(*model_->mutable_graph()) {
+  model_->set_ir_version(kIrVersion);
+  model_->set_producer_name("greenroom");
+  model_->add_opset_import()->set_version(kOpset);
+  graph_.set_name("policy");
+}
+
 Name Model::AddInput(const Name& name, const ColumnType& type) {
-  graph_ += Field(kInput, ValueInfo(name, NameOf(type.dtype), type.shape));
-  signature_ += Describe("input  ", name, NameOf(type.dtype), type.shape);
+  signature_ += Declare("input  ", name, NameOf(type.dtype), type.shape, *graph_.add_input());
   return name;
 }
 
 void Model::AddOutput(const Name& name, const Name& value, const ColumnType& type) {
   AddNode("Identity", {value}, name, {});
-  graph_ += Field(kOutput, ValueInfo(name, NameOf(type.dtype), type.shape));
-  signature_ += Describe("output ", name, NameOf(type.dtype), type.shape);
+  signature_ += Declare("output ", name, NameOf(type.dtype), type.shape, *graph_.add_output());
 }
 
 void Model::AddOutputAs(const Name& name, const Name& value, std::string_view dtype,
                         const Shape& shape) {
   AddNode("Cast", {Reshape(value, shape)}, name, {{"to", DataTypeOf(dtype)}});
-  graph_ += Field(kOutput, ValueInfo(name, dtype, shape));
-  signature_ += Describe("output ", name, dtype, shape);
+  signature_ += Declare("output ", name, dtype, shape, *graph_.add_output());
 }
 
 Name Model::Apply(std::string_view op, const std::vector<Name>& inputs,
@@ -111,19 +68,31 @@ Name Model::Apply(std::string_view op, const std::vector<Name>& inputs,
 
 void Model::AddNode(std::string_view op, const std::vector<Name>& inputs, const Name& output,
                     const std::vector<Attribute>& attributes) {
-  std::string node = Field(kOpType, op) + Field(kNodeName, output) + Field(kTo, output);
-  for (const Name& input : inputs) node += Field(kFrom, input);
-  for (const Attribute& attribute : attributes) {
-    node += Field(kAttribute, AttributeMessage(attribute));
+  ::onnx::NodeProto& node = *graph_.add_node();
+  node.set_op_type(op);
+  node.set_name(output);
+  node.add_output(output);
+  node.mutable_input()->Assign(inputs.begin(), inputs.end());
+  for (const auto& [name, value] : attributes) {
+    AttributeProto& attribute = *node.add_attribute();
+    attribute.set_name(name);
+    if (const Shape* values = std::get_if<Shape>(&value)) {
+      attribute.set_type(AttributeProto::INTS);
+      attribute.mutable_ints()->Assign(values->begin(), values->end());
+    } else {
+      attribute.set_type(AttributeProto::INT);
+      attribute.set_i(std::get<int64_t>(value));
+    }
   }
-  graph_ += Field(kNode, node);
 }
 
 Name Model::Constant(const Column& column, Name name) {
   if (name.empty()) name = NewName("Constant");
-  std::string tensor = Field(kTensorName, name) + Field(kDataType, DataTypeOf(column.dtype()));
-  for (const int64_t size : column.shape()) tensor += Field(kDims, size);
-  graph_ += Field(kInitializer, tensor + Field(kRawData, column.bytes()));
+  TensorProto& tensor = *graph_.add_initializer();
+  tensor.set_name(name);
+  tensor.set_data_type(DataTypeOf(NameOf(column.dtype())));
+  tensor.mutable_dims()->Assign(column.shape().begin(), column.shape().end());
+  tensor.set_raw_data(column.bytes());
   return name;
 }
 
@@ -134,7 +103,7 @@ Name Model::Scalar(float value) {
 }
 
 Name Model::Cast(const Name& x, DType dtype) {
-  return Apply("Cast", {x}, {{"to", DataTypeOf(dtype)}});
+  return Apply("Cast", {x}, {{"to", DataTypeOf(NameOf(dtype))}});
 }
 
 Name Model::Reshape(const Name& x, Shape shape) {
@@ -150,15 +119,15 @@ Name Model::Concat(const std::vector<Name>& parts) {
   return parts.size() == 1 ? parts.front() : Apply("Concat", parts, {{"axis", 1}});
 }
 
-absl::StatusOr<std::string> Model::Encode(const Metadata& metadata) const {
-  std::string model = Field(kIr, kIrVersion) + Field(kProducer, "greenroom") +
-                      Field(kOpsetImport, Field(kOpsetVersion, kOpset));
+absl::StatusOr<std::string> Model::Encode(const Metadata& metadata) {
   for (const auto& [key, text] : metadata) {
-    model += Field(kProperty, Field(kKey, key) + Field(kText, text));
+    auto& property = *model_->add_metadata_props();
+    property.set_key(key);
+    property.set_value(text);
   }
-  model += Field(kGraph, Field(kGraphName, "policy") + graph_);
-  if (model.size() <= kMaxMessageBytes) return model;
-  return Invalid("this policy takes ", FormatBytes(static_cast<double>(model.size())),
+  const size_t size = model_->ByteSizeLong();
+  if (size <= INT32_MAX) return model_->SerializeAsString();
+  return Invalid("this policy takes ", FormatBytes(static_cast<double>(size)),
                  ", and an ONNX file holds under 2 GiB; export it as .safetensors");
 }
 

@@ -1,6 +1,7 @@
 // Builds an ONNX model, and writes its bytes.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -8,6 +9,11 @@
 
 #include "common/data/column.h"
 #include "common/data/safetensors.h"
+
+namespace onnx {
+class GraphProto;
+class ModelProto;
+}  // namespace onnx
 
 namespace greenroom::onnx {
 
@@ -23,6 +29,8 @@ struct Attribute {
 // Every value but a constant has the batch as its first axis, which types and shapes leave out.
 class Model {
  public:
+  Model();
+
   Name AddInput(const Name& name, const ColumnType& type);
   void AddOutput(const Name& name, const Name& value, const ColumnType& type);
   // Of any dtype that a Space::Native may have, to which it casts `value`.
@@ -46,15 +54,16 @@ class Model {
   // One line for each input and output.
   const std::string& signature() const { return signature_; }
 
-  // Fails if the model is larger than the format allows.
-  absl::StatusOr<std::string> Encode(const Metadata& metadata) const;
+  // Comes last. Fails if the model is larger than the format allows.
+  absl::StatusOr<std::string> Encode(const Metadata& metadata);
 
  private:
   Name NewName(std::string_view kind) { return absl::StrCat(kind, "_", ++names_); }
   void AddNode(std::string_view op, const std::vector<Name>& inputs, const Name& output,
                const std::vector<Attribute>& attributes);
 
-  std::string graph_;  // The fields of a GraphProto.
+  std::shared_ptr<::onnx::ModelProto> model_;
+  ::onnx::GraphProto& graph_;
   std::string signature_;
   int64_t names_ = 0;
 };

@@ -19,9 +19,9 @@ absl::StatusOr<Schema> ChunkSchema(const PolicyDescription& policy, const ChunkP
   schema.merge(Batched(SchemaOf(policy.spec.observations), {rows + 1, environments}));
   if (policy.state_size > 0) {
     schema[kState] = {DType::kFloat32,
-                      {plan.off_policy() ? rows : 1, environments, StatePiece(policy, plan)}};
+                      {plan.holds_items() ? rows : 1, environments, StatePiece(policy, plan)}};
   }
-  if (plan.off_policy()) return schema;
+  if (plan.holds_items()) return schema;
   schema[kRunningReturn] = {DType::kFloat32, {1, environments}};
   if (!plan.search.empty()) {
     GR_ASSIGN_OR_RETURN(const SearchPlan search, SearchPlan::FromYaml(plan.search));

@@ -8,7 +8,7 @@ namespace greenroom {
 // The rows from the end of the chunk before: those whose items had to wait, and before them the
 // older frames of their stacks.
 inline int64_t RepeatedRows(const PolicyDescription& policy, const ChunkPlan& plan) {
-  return plan.off_policy() ? plan.repeated_rows() + policy.frame_stack - 1 : 0;
+  return plan.holds_items() ? plan.n_step - plan.stride + policy.frame_stack - 1 : 0;
 }
 
 // Off-policy, the state with which an item starts is stored once, in pieces of this size, over its

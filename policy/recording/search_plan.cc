@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/data/reward_clipping.h"
+
 namespace greenroom {
 
 void SearchOptions::Declare(Options options) {
@@ -42,10 +44,7 @@ absl::StatusOr<SearchPlan> SearchPlan::FromYaml(std::string_view text) {
 
 double SearchPlan::LearnedReward(double reward, double scale) const {
   const double limit = reward_limit.value_or(INFINITY);
-  const double scaled = std::clamp(reward * scale, -limit, limit);
-  if (reward_clipping == "none") return scaled;
-  if (reward_clipping == "clamp_one") return std::clamp(scaled, -1.0, 1.0);
-  return (scaled < 0 ? 0.3 : 1) * 5 * std::tanh(scaled / 5);
+  return ClipReward(std::clamp(reward * scale, -limit, limit), reward_clipping);
 }
 
 int64_t ActionWidth(const EnvSpec& spec) {

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import math
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
+import weakref
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, Union
@@ -52,22 +55,39 @@ def _variables() -> dict[str, str]:
     }
 
 
-def start(arguments: Sequence[PathLike], **options: Any) -> subprocess.Popen[str]:
-    return subprocess.Popen(
-        [*find_program(), *arguments],
-        env=_variables(),
-        stdin=subprocess.DEVNULL,
-        encoding="utf-8",
-        errors="surrogateescape",
-        **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options},
-    )
+class Program(subprocess.Popen):  # type: ignore[type-arg]
+    """The program at work. cli/program/notices.h describes what it tells us."""
 
+    def __init__(self, arguments: Sequence[PathLike], **options: Any) -> None:
+        self._notices: dict[str, str] = {}
+        self._socket, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        weakref.finalize(self, self._socket.close)
+        with theirs:
+            super().__init__(
+                [*find_program(), *arguments],
+                env=_variables() | {"GREENROOM_NOTICES": str(theirs.fileno())},
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                encoding="utf-8",
+                errors="surrogateescape",
+                **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options},
+            )
+        self._socket.setblocking(False)
 
-def failure(status: int, output: str) -> GreenroomError:
-    """From the exit status and standard error, where warnings may come before the error."""
-    _, found, error = f"\n{output}".partition("\nerror: ")
-    message = (error if found else output).strip() or f"greenroom ended with status {status}"
-    return ConfigError(message) if status == BAD_USAGE else GreenroomError(message)
+    def notice(self, kind: str) -> str | None:
+        """The text of the latest one of that kind."""
+        with contextlib.suppress(BlockingIOError):
+            while packet := self._socket.recv(1 << 18):
+                name, _, text = os.fsdecode(packet).partition(" ")
+                self._notices[name] = text
+        return self._notices.get(kind)
+
+    def failure(self, output: str) -> GreenroomError:
+        """Once it has ended. Its `output` is all that one has which ended without a notice."""
+        status = self.wait()
+        message = (self.notice("error") or output).strip()
+        kind = ConfigError if status == BAD_USAGE else GreenroomError
+        return kind(message or f"greenroom ended with status {status}")
 
 
 def _end_of(stream: IO[str] | None) -> str:
@@ -81,7 +101,7 @@ def _end_of(stream: IO[str] | None) -> str:
 def ask(*arguments: PathLike) -> dict[str, Any]:
     """Runs a command with --json, and returns what it prints."""
     with tempfile.TemporaryFile() as answers:
-        with start([*arguments, "--json"], stdout=answers) as process:
+        with Program([*arguments, "--json"], stdout=answers) as process:
             try:
                 errors = _end_of(process.stderr)
                 process.wait()
@@ -90,7 +110,7 @@ def ask(*arguments: PathLike) -> dict[str, Any]:
         answers.seek(0)
         output = answers.read().decode("utf-8", "surrogateescape")
     if process.returncode != 0 or not output:
-        raise failure(process.returncode, errors)
+        raise process.failure(errors)
     answer: dict[str, Any] = json.loads(output)
     return answer
 

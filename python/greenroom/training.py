@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import contextlib
-import re
 import subprocess
 import sys
 import tempfile
@@ -15,12 +14,11 @@ from typing import IO, Any, Callable
 
 from . import program
 from .errors import GreenroomError
-from .program import PathLike
+from .program import PathLike, Program
 from .run import Run
 
 OnReport = Callable[[dict[str, Any]], object]
 
-_FIRST_LINE = re.compile(r"(?:Training|Resuming) .*? actors?, in (.*)")
 _SECONDS_BETWEEN_LOOKS = 0.05
 _ERROR_LINES = 1000
 
@@ -72,8 +70,7 @@ def resume(
 class _Output:
     """Reads a training process's two streams, so that a notebook can show them too."""
 
-    def __init__(self, process: subprocess.Popen[str], quiet: bool) -> None:
-        self.folder: str | None = None
+    def __init__(self, process: Program, quiet: bool) -> None:
         self.errors: collections.deque[str] = collections.deque(maxlen=_ERROR_LINES)
         self._quiet = quiet
         self._readers = [
@@ -89,17 +86,12 @@ class _Output:
 
     def _progress(self, lines: Iterable[str]) -> None:
         for line in lines:
-            if self.folder is None and (match := _FIRST_LINE.match(line)):
-                self.folder = match[1]
             self._show(line, sys.stdout)
 
     def _warnings(self, lines: Iterable[str]) -> None:
-        failed = False
         for line in lines:
             self.errors.append(line)
-            failed = failed or line.startswith("error: ")  # The exception will tell the rest.
-            if not failed:
-                self._show(line, sys.stderr)
+            self._show(line, sys.stderr)
 
     def _show(self, line: str, stream: IO[str]) -> None:
         if not self._quiet:
@@ -108,34 +100,31 @@ class _Output:
 
 
 def _follow(arguments: list[str], quiet: bool, on_report: OnReport | None, offset: int) -> Run:
-    with program.start(["train", *arguments]) as process:
+    with Program(["train", *arguments]) as process:
         output = _Output(process, quiet)
         try:
             if on_report is None:
                 process.wait()
             else:
-                _report(process, output, on_report, offset)
+                _report(process, on_report, offset)
         finally:
             process.terminate()
             process.wait()
             output.wait()
     if process.returncode != 0:
-        raise program.failure(process.returncode, "".join(output.errors))
-    if output.folder is None:
+        raise process.failure("".join(output.errors))
+    if (folder := process.notice("run")) is None:
         raise GreenroomError("the run was stopped before it began")
-    return Run(output.folder)
+    return Run(folder)
 
 
-def _report(
-    process: subprocess.Popen[str], output: _Output, on_report: OnReport, offset: int
-) -> None:
+def _report(process: Program, on_report: OnReport, offset: int) -> None:
     """Returns when the process has ended, or is to be stopped."""
     while process.returncode is None:
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(_SECONDS_BETWEEN_LOOKS)
-            output.wait()
-        if output.folder is not None:
-            reports, offset = Run(output.folder).metrics_after(offset)
+        if (folder := process.notice("run")) is not None:
+            reports, offset = Run(folder).metrics_after(offset)
             for report in reports:
                 answer = on_report(report)
                 if answer is not None and not answer:

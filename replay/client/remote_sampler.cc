@@ -110,7 +110,7 @@ absl::StatusOr<std::optional<Draw>> RemoteSampler::Sample(double seconds) {
 absl::Status RemoteSampler::UpdatePriorities(const Draw& draw, std::span<const float> priorities) {
   GR_RETURN_IF_ERROR(CheckPriorities(priorities));
   if (!sends_priorities_) return absl::OkStatus();
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (size_t i = 0; i < priorities.size(); ++i) {
     Update& update = updates_[draw.boots[i]];
     update.keys.push_back(draw.keys[i]);
@@ -147,9 +147,9 @@ void RemoteSampler::DrawAll() {
 
 // Every shard is asked, if only for nothing, since its answer brings its mass up to date.
 RemoteSampler::Request RemoteSampler::Ask(const std::vector<std::shared_ptr<Link>>& links) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const std::map<uint64_t, Update> updates = std::exchange(updates_, {});
-  lock.unlock();
+  lock.Unlock();
   std::vector<double> masses;
   for (const auto& link : links) {
     if (const auto own = updates.find(link->table_boot()); own != updates.end())

@@ -7,6 +7,7 @@
 
 #include "common/core/random.h"
 #include "common/os/bounded_queue.h"
+#include "common/os/mutex.h"
 #include "replay/client/shard_directory.h"
 #include "replay/replay.h"
 
@@ -47,8 +48,8 @@ class RemoteSampler final : public ReplaySampler {
   Random random_;
   BoundedQueue<absl::StatusOr<Draw>> ready_{1, SIZE_MAX};
   std::atomic<bool> empty_ = false;
-  std::mutex mutex_;
-  std::map<uint64_t, Update> updates_;  // By their table's boot.
+  Mutex mutex_;
+  std::map<uint64_t, Update> updates_ GR_GUARDED_BY(mutex_);  // By their table's boot.
   std::jthread drawer_;
 };
 

@@ -8,7 +8,7 @@ namespace greenroom {
 void ShardDirectory::Set(const std::vector<ShardAddress>& live) {
   std::vector<Entry> departed;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     departed = std::exchange(entries_, {});
     for (const ShardAddress& shard : closed_ ? std::vector<ShardAddress>() : live) {
       const auto old = std::ranges::find(departed, shard.boot,
@@ -27,20 +27,20 @@ void ShardDirectory::Set(const std::vector<ShardAddress>& live) {
 
 void ShardDirectory::Close() {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     closed_ = true;
   }
   Set({});
 }
 
 size_t ShardDirectory::size() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return entries_.size();
 }
 
 std::vector<ShardDirectory::Shard> ShardDirectory::AwaitLive() {
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return closed_ || !entries_.empty(); });
+  MutexLock lock(mutex_);
+  changed_.wait(lock, [&]() GR_REQUIRES(mutex_) { return closed_ || !entries_.empty(); });
   std::vector<Shard> live;
   for (const Entry& entry : closed_ ? std::span<Entry>() : entries_) {
     live.push_back({entry.shard.boot, entry.shard.address, entry.gone.get_token(), credentials_});

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <condition_variable>
-#include <mutex>
 #include <stop_token>
 #include <vector>
 
+#include "common/os/mutex.h"
 #include "common/rpc/address.h"
 #include "common/rpc/credentials.h"
 
@@ -40,10 +40,10 @@ class ShardDirectory {
   };
 
   const SharedCredentials credentials_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::condition_variable changed_;
-  std::vector<Entry> entries_;
-  bool closed_ = false;
+  std::vector<Entry> entries_ GR_GUARDED_BY(mutex_);
+  bool closed_ GR_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace greenroom

@@ -78,7 +78,7 @@ ReplayService::ReplayService() {
 
 Tables ReplayService::Configure(const std::vector<QueueConfig>& queues, const TableSet& tables,
                                 uint64_t seed, Tables restored) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   ByName<QueueTable> old_queues = std::exchange(queues_, {});
   for (const QueueConfig& config : queues) {
     std::shared_ptr<QueueTable>& old = old_queues[config.name];
@@ -103,7 +103,7 @@ Tables ReplayService::Configure(const std::vector<QueueConfig>& queues, const Ta
 }
 
 void ReplayService::Collect(MetricSink& sink) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const auto& [name, queue] : queues_)
     CollectStats(name, queue->stats(), queue->config().max_items, sink);
   for (const auto& [name, table] : tables_)
@@ -123,20 +123,20 @@ void ReplayService::Probe(v1::Vitals& vitals) const {
     vitals.set_bytes(vitals.bytes() + stats.bytes);
     vitals.set_capacity(vitals.capacity() + capacity);
   };
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const auto& [name, queue] : queues_) add(queue->stats(), queue->config().max_items);
   for (const auto& [name, table] : tables_) add(table->stats(), table->options().capacity);
 }
 
 template <typename Attempt>
 absl::Status ReplayService::Persist(const grpc::ServerContext& context, const std::string& table,
-                                    double Waits::*side, Attempt attempt) {
+                                    double Waits::* side, Attempt attempt) {
   const double start = Now();
   for (double counted = start;;) {
     absl::Status status = attempt(kSecondsBetweenCancelChecks);
     const double now = Now();
     {
-      const std::lock_guard lock(mutex_);
+      const MutexLock lock(mutex_);
       waits_[table].*side += now - std::exchange(counted, now);
     }
     if (!absl::IsDeadlineExceeded(status) || context.IsCancelled()) return status;
@@ -148,9 +148,10 @@ absl::Status ReplayService::Persist(const grpc::ServerContext& context, const st
 }
 
 template <typename T>
-absl::StatusOr<std::shared_ptr<T>> ReplayService::Find(const ByName<T>& all,
+absl::StatusOr<std::shared_ptr<T>> ReplayService::Find(ByName<T> ReplayService::* kind,
                                                        const std::string& name) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
+  const ByName<T>& all = this->*kind;
   const auto found = all.find(name);
   if (found == all.end()) return absl::NotFoundError("there is no such table");
   return found->second;
@@ -164,31 +165,32 @@ grpc::Status ReplayService::InsertAll(grpc::ServerContext* context,
       return Persist(*context, request.table(), &Waits::insert,
                      [&](double seconds) { return table.Insert(chunk, seconds); });
     };
-    if (const auto queue = Find(queues_, request.table()); queue.ok()) return insert_into(**queue);
-    GR_ASSIGN_OR_RETURN(const auto table, Find(tables_, request.table()));
+    if (const auto queue = Find(&ReplayService::queues_, request.table()); queue.ok())
+      return insert_into(**queue);
+    GR_ASSIGN_OR_RETURN(const auto table, Find(&ReplayService::tables_, request.table()));
     return insert_into(*table);
   });
 }
 
 grpc::Status ReplayService::Take(grpc::ServerContext* context,
                                  Stream<v1::TakeResponse, v1::TakeRequest>* stream) {
-  return AnswerAll(*stream,
-                   [&](const v1::TakeRequest& request, v1::TakeResponse& response) -> absl::Status {
-                     GR_ASSIGN_OR_RETURN(const auto queue, Find(queues_, request.table()));
-                     return Persist(*context, request.table(), &Waits::sample,
-                                    [&](double seconds) -> absl::Status {
-                                      GR_ASSIGN_OR_RETURN(Chunk chunk, queue->Take(seconds));
-                                      Encode(std::move(chunk), *response.mutable_chunk());
-                                      return absl::OkStatus();
-                                    });
-                   });
+  return AnswerAll(
+      *stream, [&](const v1::TakeRequest& request, v1::TakeResponse& response) -> absl::Status {
+        GR_ASSIGN_OR_RETURN(const auto queue, Find(&ReplayService::queues_, request.table()));
+        return Persist(*context, request.table(), &Waits::sample,
+                       [&](double seconds) -> absl::Status {
+                         GR_ASSIGN_OR_RETURN(Chunk chunk, queue->Take(seconds));
+                         Encode(std::move(chunk), *response.mutable_chunk());
+                         return absl::OkStatus();
+                       });
+      });
 }
 
 grpc::Status ReplayService::Sample(grpc::ServerContext* context,
                                    Stream<v1::SampleResponse, v1::SampleRequest>* stream) {
   return AnswerAll(
       *stream, [&](const v1::SampleRequest& request, v1::SampleResponse& response) -> absl::Status {
-        GR_ASSIGN_OR_RETURN(const auto table, Find(tables_, request.table()));
+        GR_ASSIGN_OR_RETURN(const auto table, Find(&ReplayService::tables_, request.table()));
         return Persist(
             *context, request.table(), &Waits::sample, [&](double seconds) -> absl::Status {
               GR_ASSIGN_OR_RETURN(Samples samples, table->Sample(request.count(), seconds));
@@ -208,7 +210,7 @@ grpc::Status ReplayService::UpdatePriorities(
     grpc::ServerContext* /*context*/, Stream<v1::UpdateResponse, v1::UpdateRequest>* stream) {
   return AnswerAll(
       *stream, [&](const v1::UpdateRequest& request, v1::UpdateResponse&) -> absl::Status {
-        GR_ASSIGN_OR_RETURN(const auto table, Find(tables_, request.table()));
+        GR_ASSIGN_OR_RETURN(const auto table, Find(&ReplayService::tables_, request.table()));
         return table->UpdatePriorities(request.boot(), request.keys(), request.priorities());
       });
 }

@@ -2,11 +2,11 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include "common/monitoring/metrics.h"
+#include "common/os/mutex.h"
 #include "greenroom/v1/learner.pb.h"
 #include "greenroom/v1/replay.grpc.pb.h"
 #include "replay/table/queue_table.h"
@@ -46,7 +46,8 @@ class ReplayService final : public v1::Replay::Service {
   using ByName = std::map<std::string, std::shared_ptr<T>>;
 
   template <typename T>
-  absl::StatusOr<std::shared_ptr<T>> Find(const ByName<T>& all, const std::string& name) const;
+  absl::StatusOr<std::shared_ptr<T>> Find(ByName<T> ReplayService::* kind,
+                                          const std::string& name) const;
 
   struct Waits {
     double insert = 0;
@@ -57,12 +58,12 @@ class ReplayService final : public v1::Replay::Service {
   // fails.
   template <typename Attempt>
   absl::Status Persist(const grpc::ServerContext& context, const std::string& table,
-                       double Waits::*side, Attempt attempt);
+                       double Waits::* side, Attempt attempt);
 
-  mutable std::mutex mutex_;
-  std::map<std::string, Waits> waits_;  // Seconds, by table.
-  ByName<QueueTable> queues_;
-  ByName<Table> tables_;
+  mutable Mutex mutex_;
+  std::map<std::string, Waits> waits_ GR_GUARDED_BY(mutex_);  // Seconds, by table.
+  ByName<QueueTable> queues_ GR_GUARDED_BY(mutex_);
+  ByName<Table> tables_ GR_GUARDED_BY(mutex_);
 };
 
 }  // namespace greenroom

@@ -71,7 +71,7 @@ absl::Status Snapshotter::WarnOfUnused(const TableSet& tables) const {
 void Snapshotter::Watch(const Tables& tables) {
   if (folder_.empty()) return;
   watched_ = tables;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const std::map<std::string, Entry> before = std::exchange(schedule_, {});
   for (const auto& [name, table] : tables) {
     const double seconds = table->options().snapshot_seconds;
@@ -87,7 +87,7 @@ void Snapshotter::Watch(const Tables& tables) {
 }
 
 void Snapshotter::SaveSoon() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (auto& [name, entry] : schedule_) entry.due = 0;
   schedule_is_new_ = true;
   rescheduled_.notify_all();
@@ -96,13 +96,16 @@ void Snapshotter::SaveSoon() {
 absl::Status Snapshotter::Finish() {
   for (const auto& [name, table] : watched_) table->Close();
   saver_ = {};
+  MutexLock lock(mutex_);
+  const std::map<std::string, Entry> last = schedule_;
+  lock.Unlock();
   absl::Status status;
-  for (const auto& [name, entry] : schedule_) status.Update(Save(name, entry));
+  for (const auto& [name, entry] : last) status.Update(Save(name, entry));
   return status;
 }
 
 absl::Status Snapshotter::failure() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   absl::Status first;
   for (const auto& [name, saved] : last_saves_) first.Update(saved);
   return first;
@@ -110,23 +113,24 @@ absl::Status Snapshotter::failure() const {
 
 void Snapshotter::SaveWhenDue(const std::stop_token& stop) {
   constexpr double kLongestWait = 3600;
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   while (!stop.stop_requested()) {
     const auto next =
         std::ranges::min_element(schedule_, {}, [](const auto& named) { return named.second.due; });
     const double wait = next == schedule_.end() ? kLongestWait : next->second.due - Now();
     if (wait > 0) {
-      rescheduled_.wait_for(lock, stop, Seconds(std::min(wait, kLongestWait)),
-                            [&] { return std::exchange(schedule_is_new_, false); });
+      rescheduled_.wait_for(
+          lock, stop, Seconds(std::min(wait, kLongestWait)),
+          [&]() GR_REQUIRES(mutex_) { return std::exchange(schedule_is_new_, false); });
       continue;
     }
     next->second.due = Now() + next->second.table->options().snapshot_seconds;
     const auto [name, entry] = *next;
-    lock.unlock();
+    lock.Unlock();
     // The disk may have room by the next time.
     const absl::Status saved = Save(name, entry);
     LOG_IF_EVERY_N_SEC(WARNING, !saved.ok(), 10) << saved.message();
-    lock.lock();
+    lock.Lock();
   }
 }
 
@@ -138,7 +142,7 @@ absl::Status Snapshotter::Save(const std::string& name, const Entry& entry) {
   absl::Status saved = keeper.store.Save(entry.table->Capture());
   if (!saved.ok()) saved = Failed("no snapshot of table '", name, "' was saved: ", saved.message());
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     last_saves_[name] = saved;
   }
   NoteSave(files_, folder_, failure());

@@ -4,10 +4,10 @@
 #include <condition_variable>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <thread>
 
+#include "common/os/mutex.h"
 #include "replay/snapshot/shard_folders.h"
 #include "replay/snapshot/snapshot_store.h"
 #include "replay/table/table.h"
@@ -69,11 +69,11 @@ class Snapshotter {
   std::atomic<int64_t> saves_ = 0;
   std::atomic<int64_t> failures_ = 0;
 
-  mutable std::mutex mutex_;
-  std::map<std::string, absl::Status> last_saves_;  // By table.
+  mutable Mutex mutex_;
+  std::map<std::string, absl::Status> last_saves_ GR_GUARDED_BY(mutex_);  // By table.
   std::condition_variable_any rescheduled_;
-  bool schedule_is_new_ = false;
-  std::map<std::string, Entry> schedule_;
+  bool schedule_is_new_ GR_GUARDED_BY(mutex_) = false;
+  std::map<std::string, Entry> schedule_ GR_GUARDED_BY(mutex_);
   std::jthread saver_;
 };
 

@@ -31,13 +31,13 @@ Table::Table(TableOptions options, uint64_t seed)
                options_.window.value_or(1000 * options_.samples_per_insert)) {}
 
 TableStats Table::stats() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return stats_;
 }
 
 template <typename Ready>
-absl::Status Table::Wait(std::unique_lock<std::mutex>& lock, double seconds, Ready ready) {
-  const auto over = [&] { return closed_ || ready(); };
+absl::Status Table::Wait(MutexLock& lock, double seconds, Ready ready) {
+  const auto over = [&]() GR_REQUIRES(mutex_) { return closed_ || ready(); };
   if (!over() && (seconds <= 0 || !changed_.wait_for(lock, Seconds(seconds), over))) {
     return absl::DeadlineExceededError(absl::StrCat(
         "the table has ", stats_.items, " items, its min_size is ", options_.min_size,
@@ -48,11 +48,14 @@ absl::Status Table::Wait(std::unique_lock<std::mutex>& lock, double seconds, Rea
 
 absl::Status Table::Insert(Chunk& chunk, double seconds) {
   if (chunk.sequence == 0) return Invalid("a chunk's sequence must be 1 or more");
-  const auto is_retry = [&] { return sequences_.Has(chunk.actor_boot, chunk.sequence); };
-  std::unique_lock lock(mutex_);
-  GR_RETURN_IF_ERROR(Wait(
-      lock, seconds, [&] { return is_retry() || starved_ || limiter_.CanInsert(CountedSize()); }));
-  lock.unlock();
+  const auto is_retry = [&]() GR_REQUIRES(mutex_) {
+    return sequences_.Has(chunk.actor_boot, chunk.sequence);
+  };
+  MutexLock lock(mutex_);
+  GR_RETURN_IF_ERROR(Wait(lock, seconds, [&]() GR_REQUIRES(mutex_) {
+    return is_retry() || starved_ || limiter_.CanInsert(CountedSize());
+  }));
+  lock.Unlock();
   GR_ASSIGN_OR_RETURN(const StoredChunk::Parts parts,
                       StoredChunk::Make(std::move(chunk.columns), options_));
   const int64_t bytes = parts.chunk->bytes() + kBytesToKeepAnItem * std::ssize(parts.starts);
@@ -60,7 +63,7 @@ absl::Status Table::Insert(Chunk& chunk, double seconds) {
     return Invalid("a chunk of ", bytes, " bytes cannot fit a table of ", *options_.max_bytes);
   }
 
-  lock.lock();
+  lock.Lock();
   if (is_retry()) return absl::OkStatus();
   // The last snapshot may have been taken by now.
   if (closed_) return absl::UnavailableError("the table has closed");
@@ -79,11 +82,11 @@ absl::Status Table::Insert(Chunk& chunk, double seconds) {
 }
 
 absl::StatusOr<Samples> Table::Sample(int64_t count, double seconds) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   GR_RETURN_IF_ERROR(CheckCount(count));
   const bool used_up = options_.max_times_sampled > 0;
   if (stats_.items == 0 && options_.min_size == 0 && !used_up) count = 0;
-  GR_RETURN_IF_ERROR(Wait(lock, seconds, [&] {
+  GR_RETURN_IF_ERROR(Wait(lock, seconds, [&]() GR_REQUIRES(mutex_) {
     const bool enough = used_up ? samples_left_ >= count : stats_.items > 0;
     if (count > 0 && !enough && !std::exchange(starved_, true)) changed_.notify_all();
     return count == 0 || (enough && limiter_.CanSample(CountedSize()));
@@ -110,8 +113,9 @@ absl::StatusOr<Samples> Table::Sample(int64_t count, double seconds) {
   ++changes_;
   limiter_.Sampled(count);
   changed_.notify_all();
-  lock.unlock();
-  samples.columns = StoredChunk::Gather(windows, row_schema_, options_);
+  const Schema& row_schema = row_schema_;  // It is set, and so stays as it is.
+  lock.Unlock();
+  samples.columns = StoredChunk::Gather(windows, row_schema, options_);
   return samples;
 }
 
@@ -120,7 +124,7 @@ absl::Status Table::UpdatePriorities(uint64_t boot, std::span<const uint64_t> ke
   if (keys.size() != priorities.size())
     return Invalid("there are ", keys.size(), " keys and ", priorities.size(), " priorities");
   GR_RETURN_IF_ERROR(CheckPriorities(priorities));
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (size_t i = 0; i < keys.size(); ++i) {
     const auto slot = static_cast<Slot>(keys[i]);
     const uint64_t generation = keys[i] >> 32;
@@ -139,7 +143,7 @@ absl::Status Table::UpdatePriorities(uint64_t boot, std::span<const uint64_t> ke
 }
 
 void Table::Close() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   closed_ = true;
   changed_.notify_all();
 }
@@ -154,7 +158,7 @@ absl::Status Table::CheckRows(const Schema& row_schema) const {
     }
   }
   const auto extra = std::ranges::find_if(
-      row_schema, [&](const auto& named) { return !row_schema_.contains(named.first); });
+      row_schema, [&own = row_schema_](const auto& named) { return !own.contains(named.first); });
   return Invalid("the table has no column '", extra->first, "'");
 }
 

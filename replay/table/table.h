@@ -3,11 +3,11 @@
 #include <condition_variable>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "common/os/mutex.h"
 #include "replay/replay.h"
 #include "replay/table/limiter.h"
 #include "replay/table/selector.h"
@@ -71,39 +71,41 @@ class Table {
   };
 
   template <typename Ready>
-  absl::Status Wait(std::unique_lock<std::mutex>& lock, double seconds, Ready ready);
-  absl::Status CheckRows(const Schema& row_schema) const;
-  absl::Status CheckCount(int64_t count) const;
-  int64_t CountedSize() const {
+  absl::Status Wait(MutexLock& lock, double seconds, Ready ready) GR_REQUIRES(mutex_);
+  absl::Status CheckRows(const Schema& row_schema) const GR_REQUIRES(mutex_);
+  absl::Status CheckCount(int64_t count) const GR_REQUIRES(mutex_);
+  int64_t CountedSize() const GR_REQUIRES(mutex_) {
     return full_ ? std::max(stats_.items, options_.min_size) : stats_.items;
   }
-  void Add(const StoredChunk::Parts& parts);
-  void Fill(const TableImage& image);
-  void Remove(Slot slot);
+  void Add(const StoredChunk::Parts& parts) GR_REQUIRES(mutex_);
+  void Fill(const TableImage& image) GR_REQUIRES(mutex_);
+  void Remove(Slot slot) GR_REQUIRES(mutex_);
 
   const TableOptions options_;
   const uint64_t boot_ = UniqueId();
 
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::condition_variable changed_;
-  Schema row_schema_;  // Never changes once it is set.
-  Random random_;
-  std::unique_ptr<Selector> sampler_;
-  std::unique_ptr<Selector> evictor_;
-  Limiter limiter_;
-  std::vector<Item> items_;
-  std::vector<Slot> free_slots_;
-  std::vector<Held> chunks_;
-  std::vector<uint32_t> free_chunks_;
-  uint64_t chunks_added_ = 0;
-  uint64_t changes_ = 0;
-  SequenceBook sequences_;
-  double highest_priority_ = 0;
-  int64_t samples_left_ = 0;  // With max_times_sampled.
-  bool starved_ = false;      // A sampler waits for items, so the limiter must let them in.
-  bool full_ = false;         // Bytes have forced an item out, so min_size may be out of reach.
-  bool closed_ = false;
-  TableStats stats_;
+  Schema row_schema_ GR_GUARDED_BY(mutex_);  // Never changes once it is set.
+  Random random_ GR_GUARDED_BY(mutex_);
+  std::unique_ptr<Selector> sampler_ GR_GUARDED_BY(mutex_);
+  std::unique_ptr<Selector> evictor_ GR_GUARDED_BY(mutex_);
+  Limiter limiter_ GR_GUARDED_BY(mutex_);
+  std::vector<Item> items_ GR_GUARDED_BY(mutex_);
+  std::vector<Slot> free_slots_ GR_GUARDED_BY(mutex_);
+  std::vector<Held> chunks_ GR_GUARDED_BY(mutex_);
+  std::vector<uint32_t> free_chunks_ GR_GUARDED_BY(mutex_);
+  uint64_t chunks_added_ GR_GUARDED_BY(mutex_) = 0;
+  uint64_t changes_ GR_GUARDED_BY(mutex_) = 0;
+  SequenceBook sequences_ GR_GUARDED_BY(mutex_);
+  double highest_priority_ GR_GUARDED_BY(mutex_) = 0;
+  int64_t samples_left_ GR_GUARDED_BY(mutex_) = 0;  // With max_times_sampled.
+  bool starved_ GR_GUARDED_BY(mutex_) =
+      false;  // A sampler waits for items, so the limiter must let them in.
+  bool full_ GR_GUARDED_BY(mutex_) =
+      false;  // Bytes have forced an item out, so min_size may be out of reach.
+  bool closed_ GR_GUARDED_BY(mutex_) = false;
+  TableStats stats_ GR_GUARDED_BY(mutex_);
 };
 
 using Tables = std::map<std::string, std::shared_ptr<Table>>;

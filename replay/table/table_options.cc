@@ -118,11 +118,7 @@ absl::StatusOr<TableSet> ParseTables(std::string_view yaml, std::string_view sou
 
 std::string ToYaml(const TableSet& tables) {
   Json values;
-  for (const auto& [name, table] : tables) {
-    Json& own = values["tables"][name] = table.Values();
-    // A shard from before snapshots would refuse the key.
-    if (table.snapshot_seconds == TableOptions().snapshot_seconds) own.erase("snapshot_seconds");
-  }
+  for (const auto& [name, table] : tables) values["tables"][name] = table.Values();
   return ToYaml(values);
 }
 

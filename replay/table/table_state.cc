@@ -24,13 +24,13 @@ std::string Changes(const Json& before, const Json& now, std::initializer_list<c
 }  // namespace
 
 uint64_t Table::changes() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return changes_;
 }
 
 TableImage Table::Capture(bool with_layout) const {
   TableImage image = {.options = options_.Values()};
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   image.row_schema = row_schema_;
   image.sequences = sequences_.Entries();
   image.highest_priority = highest_priority_;
@@ -42,7 +42,7 @@ TableImage Table::Capture(bool with_layout) const {
   const size_t slots = items_.size();
   const size_t places = chunks_.size();
   const size_t most = stats_.items;
-  lock.unlock();
+  lock.Unlock();
 
   // A place holds one chunk for as long as any of that chunk's items is left, so the slices agree.
   std::vector<Held> held(places);
@@ -51,14 +51,14 @@ TableImage Table::Capture(bool with_layout) const {
   found.reserve(most);
   slice.reserve(kSlotsInASlice);
   for (size_t slot = 0; slot < slots; slice.clear()) {
-    lock.lock();
+    lock.Lock();
     for (const size_t end = std::min(slots, slot + kSlotsInASlice); slot < end; ++slot) {
       const Item& item = items_[slot];
       if (item.generation % 2 == 0 || chunks_[item.chunk].age >= chunks_before) continue;
       if (held[item.chunk].chunk == nullptr) held[item.chunk] = chunks_[item.chunk];
       slice.emplace_back(item, slot);
     }
-    lock.unlock();
+    lock.Unlock();
     found.insert(found.end(), slice.begin(), slice.end());
     std::this_thread::yield();
   }
@@ -83,7 +83,7 @@ absl::StatusOr<std::string> Table::Restore(const TableImage& image) {
       !fixed.empty()) {
     return Invalid("the stored items do not fit a change of ", fixed);
   }
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   CHECK(items_.empty());
   if (!image.row_schema.empty()) {
     GR_RETURN_IF_ERROR(
@@ -138,10 +138,11 @@ void Table::Fill(const TableImage& image) {
     stats_.bytes += kBytesToKeepAnItem;
     ++stats_.items;
   }
-  const auto fill = [&](Selector& selector, const std::vector<Slot>& order, bool same_kind) {
-    for (const Slot slot : same_kind && !order.empty() ? order : layout.slots)
-      selector.Insert(slot, items_[slot].priority);
-  };
+  const auto fill = [&](Selector& selector, const std::vector<Slot>& order, bool same_kind)
+                        GR_REQUIRES(mutex_) {
+                          for (const Slot slot : same_kind && !order.empty() ? order : layout.slots)
+                            selector.Insert(slot, items_[slot].priority);
+                        };
   fill(*sampler_, layout.sampler_order, image.options.value("sampler", Json()) == options_.sampler);
   fill(*evictor_, layout.evictor_order, image.options.value("evictor", Json()) == options_.evictor);
 }

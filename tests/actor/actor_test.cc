@@ -3,9 +3,9 @@
 #include <future>
 #include <set>
 
+#include "actor/chunks/priorities.h"
 #include "actor/evaluate.h"
 #include "actor/inbox.h"
-#include "actor/priorities.h"
 #include "envs/env_config.h"
 #include "learner/loop/cluster.h"
 #include "tests/support/fakes.h"

@@ -85,11 +85,10 @@ def test_a_warning_is_shown_from_the_middle_of_a_flood(greenroom):
     assert len(result.stderr) < 10_000
 
 
-def test_a_flood_of_warnings_spares_the_console(greenroom):
+def test_what_a_simulator_prints_is_never_taken_for_a_warning(greenroom):
     result = greenroom.run("train", "config.yaml", *NOISY, "env_args.warns=true", "stop.steps=320")
-    notices = result.stderr.count("further warnings are only in")
-    assert notices >= 1
-    assert 60 <= result.stderr.count("actor-0: step") <= 60 * (notices + 1)
+    assert "solver.cc" in both_files(greenroom.run_dir / "logs/actor-0.log")[0]
+    assert "actor-0: step" not in result.stderr
 
 
 def test_a_role_that_keeps_dying_in_a_flood_is_quoted_briefly(greenroom):

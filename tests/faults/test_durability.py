@@ -201,6 +201,16 @@ def test_replay_comes_back_whole_with_any_number_of_shards(greenroom):
             stop(role)
 
 
+@pytest.mark.parametrize("env", ["cartpole", "gym:CartPole-v1"])
+def test_replay_follows_a_run_to_and_from_inline(greenroom, env):
+    table = ("dqn.n_step=1", "replay={min_size: 500, samples_per_insert: 1}")
+    steps = greenroom.train("--inline", f"env={env}", *DQN, *table, "stop.steps=3000")["env_steps"]
+    for words in (["--inline"], ["replay.shards=2"], ["--inline"]):
+        greenroom.run("train", "--resume", "run", *words, f"stop.steps={steps + 1000}")
+        assert greenroom.metrics()[-1]["replay_items"] > steps
+        steps = greenroom.summary()["env_steps"]
+
+
 def test_a_killed_shard_comes_back_with_its_last_snapshot(greenroom):
     roles = Roles(greenroom)
     roles.learner("replay.snapshot_seconds=0.05")

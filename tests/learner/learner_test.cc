@@ -116,7 +116,7 @@ class LearnerTest : public testing::Test {
     const Config config = Must(ParseConfig(kConfig, overrides));
     const RunFolder::Claim claim = Must(folder.TakeOver());
     GR_ASSIGN_OR_RETURN(std::optional<Checkpoint> checkpoint, store.Recover());
-    const auto cluster = Must(InlineCluster::Make(config, claim.incarnation, {}));
+    const auto cluster = Must(InlineCluster::Make(config, claim.run_id, claim.incarnation, "", {}));
     return Learner({config, folder, claim.incarnation, *cluster, make_trainer, board,
                     interrupt.get_token(), finish.get_token()},
                    std::move(checkpoint))

@@ -3,6 +3,7 @@
 
 #include <latch>
 
+#include "common/core/release.h"
 #include "common/rpc/membership.h"
 #include "learner/server/service.h"
 #include "tests/support/fakes.h"
@@ -14,9 +15,9 @@ namespace {
 class RemoteClusterTest : public testing::Test {
  protected:
   std::unique_ptr<Connection> Join(const char* role, const char* run_id = "",
-                                   int protocol = kProtocolVersion) {
+                                   const char* release = kRelease) {
     v1::Hello hello;
-    hello.set_protocol(protocol);
+    hello.set_release(release);
     hello.set_run_id(run_id);
     hello.mutable_process()->set_role(role);
     hello.mutable_process()->set_address("unix:/nowhere");
@@ -49,7 +50,9 @@ class RemoteClusterTest : public testing::Test {
 
 TEST_F(RemoteClusterTest, TurnsStrangersAwayWithTheReason) {
   EXPECT_ERROR(End(Join("actor", "that-run")), "belongs to run that-run, and this is run this-run");
-  EXPECT_ERROR(End(Join("actor", "", 99)), "speaks protocol 99");
+  EXPECT_ERROR(End(Join("actor", "", "9.9")),
+               absl::StrCat("Greenroom 9.9, and the learner of ", kRelease));
+  EXPECT_ERROR(End(Join("replay", "", "")), "it is of Greenroom 0.1,");
   EXPECT_ERROR(End(Join("critic")), "neither an actor nor a replay server");
 }
 

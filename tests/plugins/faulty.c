@@ -31,6 +31,7 @@ static const char* Create(const GreenroomArgument* arguments, size_t count, void
   puts("a new hall");
   Hall* hall = *env = calloc(1, sizeof(Hall));
   if (count > 0) snprintf(hall->fault, sizeof hall->fault, "%s", arguments[0].value);
+  if (Has(hall, "helper") && system("sleep 600 >&- 2>&- & echo $! >> helpers")) return "no helper";
   GreenroomLeaf* leaves = hall->observations;
   leaves[0] = (GreenroomLeaf){"action_mask", GREENROOM_BYTES, 1, {Has(hall, "mask") ? 3 : 7}};
   leaves[1] =

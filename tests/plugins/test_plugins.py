@@ -1,10 +1,12 @@
 """Simulators in shared libraries."""
 
+import os
 import shutil
+import signal
 import subprocess
 
 import pytest
-from driver import ROOT
+from driver import ROOT, is_alive, wait_for
 from needs import need_program
 from PIL import Image
 
@@ -54,6 +56,22 @@ def test_leaves_masks_and_the_time_limit_reach_training(hall):
     assert hall.evaluate("run")["returns"] == [4] * 10
     assert hall.evaluate("run", "max_episode_steps=6")["lengths"] == [6] * 10
     assert "has no render" in hall.run("eval", "run", "--video=a.gif", status=2).stderr
+
+
+@pytest.mark.parametrize("victim", ["train", "actor"])
+def test_what_a_plugin_starts_in_an_actor_does_not_outlive_a_kill(hall, victim):
+    train = hall.start_training("env_args.fault=helper", "envs_per_actor=1", actors=1)
+    (actor,) = hall.pids("actor")
+    helpers = [int(pid) for pid in (hall.folder / "helpers").read_text().split()]
+    own = [pid for pid in helpers if os.getpgid(pid) == actor]
+    try:
+        assert own
+        os.kill(actor if victim == "actor" else train.pid, signal.SIGKILL)
+        wait_for(lambda: not any(map(is_alive, own)))
+    finally:
+        hall.kill_all()
+        for pid in filter(is_alive, map(int, (hall.folder / "helpers").read_text().split())):
+            os.kill(pid, signal.SIGKILL)
 
 
 @pytest.mark.parametrize(

@@ -1,36 +1,27 @@
 // IMPALA (Espeholt et al., 2018): one step on each batch, with V-trace correcting for its age.
 #include "ATen/ATen.h"
 
-#include "learner/algorithms/actor_critic.h"
+#include "learner/algorithms/asynchronous_update.h"
 #include "learner/algorithms/impala/plan.h"
 #include "learner/losses/impala_loss.h"
 
 namespace greenroom {
 namespace {
 
-class ImpalaUpdate final : public Update {
+class ImpalaUpdate final : public AsynchronousUpdate {
  public:
   explicit ImpalaUpdate(Workshop& workshop)
-      : workshop_(workshop),
-        options_(dynamic_cast<const Impala&>(*workshop.config.algorithm)),
-        agent_(workshop, options_.common),
-        vtrace_{options_.common.gamma, options_.common.lambda, options_.rho_clip, options_.c_clip,
-                options_.policy_rho_clip},
-        weights_{options_.common.policy_weight, options_.baseline_weight, agent_.entropy_weight()} {
-  }
-
-  Result Learn(const TensorMap& batch, int64_t env_steps) override {
-    agent_.FollowSchedules(env_steps);
-    workshop_.steps.Run("update", &ImpalaUpdate::Optimize, this, batch);
-    return {1};
-  }
-
-  TensorMap State() const override { return agent_.State(); }
+      : ImpalaUpdate(workshop, dynamic_cast<const Impala&>(*workshop.config.algorithm)) {}
 
  private:
-  void Optimize(const TensorMap& batch) {
-    const Steps steps = agent_.PrepareSteps(batch);
-    const ActorCritic::Rollout rollout = agent_.Replay(batch, steps);
+  ImpalaUpdate(Workshop& workshop, const Impala& options)
+      : AsynchronousUpdate(workshop, options.common),
+        vtrace_{options.common.gamma, options.common.lambda, options.rho_clip, options.c_clip,
+                options.policy_rho_clip},
+        weights_{options.common.policy_weight, options.baseline_weight, agent_.entropy_weight()} {}
+
+  Terms Loss(const TensorMap& batch, const Steps& steps,
+             const ActorCritic::Rollout& rollout) override {
     const ImpalaResult result = ImpalaLoss({.steps = steps,
                                             .behaviour_log_probs = batch.at(kLogProb),
                                             .next_values = rollout.next_values,
@@ -38,17 +29,9 @@ class ImpalaUpdate final : public Update {
                                             .entropy = rollout.entropy,
                                             .values = rollout.values},
                                            vtrace_, weights_, workshop_.form);
-    agent_.Minimize(result.loss);
-    agent_.ReportFit(rollout.values, result.returns, steps.valid);
-    workshop_.metrics.Add("policy_loss", result.policy_loss);
-    workshop_.metrics.Add("value_loss", result.value_loss);
-    workshop_.metrics.Add("entropy", result.entropy);
-    agent_.UpdateObservationStatistics(batch);
+    return {result.loss, result.returns, result.policy_loss, result.value_loss, result.entropy};
   }
 
-  Workshop& workshop_;
-  const Impala& options_;
-  ActorCritic agent_;
   const VTraceOptions vtrace_;
   const ImpalaWeights weights_;
 };

@@ -6,9 +6,9 @@
 
 #include <array>
 #include <bit>
-#include <mutex>
 #include <new>
 
+#include "common/os/mutex.h"
 #include "learner/nn/fused/torch_private.h"
 
 namespace greenroom {
@@ -58,7 +58,7 @@ class BlockCache final : public c10::Allocator {
   }
 
   Header* Take(size_t size_class) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     Header*& first = free_[size_class];
     if (first == nullptr) return nullptr;
     bytes_ -= BytesOf(size_class);
@@ -66,16 +66,16 @@ class BlockCache final : public c10::Allocator {
   }
 
   bool Keep(Header* header) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (bytes_ + BytesOf(header->size_class) > kMostBytes) return false;
     bytes_ += BytesOf(header->size_class);
     header->next = std::exchange(free_[header->size_class], header);
     return true;
   }
 
-  std::mutex mutex_;
-  std::array<Header*, kClasses> free_{};
-  size_t bytes_ = 0;
+  Mutex mutex_;
+  std::array<Header*, kClasses> free_ GR_GUARDED_BY(mutex_){};
+  size_t bytes_ GR_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace

@@ -32,14 +32,14 @@ def serve_replay(
         for flag, path in (("--dir", folder), ("--credentials", credentials)):
             if path is not None:
                 arguments += [flag, program.as_argument(path)]
-        with log.open("w") as errors, program.start(arguments, stderr=errors) as process:
+        with log.open("w") as errors, program.Program(arguments, stderr=errors) as process:
             try:
                 assert process.stdout is not None
                 if not (line := process.stdout.readline()):
-                    raise program.failure(process.wait(), log.read_text("utf-8", "replace"))
+                    raise process.failure(log.read_text("utf-8", "replace"))
                 with ReplayClient(json.loads(line)["address"], credentials) as client:
                     yield client
             finally:
                 process.terminate()
         if process.returncode != 0:  # Its last snapshot may have failed.
-            raise program.failure(process.returncode, log.read_text("utf-8", "replace"))
+            raise process.failure(log.read_text("utf-8", "replace"))

@@ -85,8 +85,8 @@ struct Rig {
     policy.file = file;
     Set("reward_scale.value", 1);
     ActorSetup setup = {.plan = plan.chunk, .seed = 1};
-    setup.searcher = std::make_shared<Searcher>(Must(SearchPlan::FromYaml(plan.chunk.search)),
-                                                plan.chunk, kEnvironments, make, setup.seed);
+    setup.extensions["search"] = std::make_shared<Searcher>(
+        Must(SearchPlan::FromYaml(plan.chunk.search)), plan.chunk, kEnvironments, make, setup.seed);
     actor = std::make_unique<Actor>(setup, *environment, policy, replay);
   }
 

@@ -140,7 +140,7 @@ TEST_P(PixelsTest, ThePublishedConvolutionsAreTheOnesThatLearn) {
   const Column after = rig.Publish()->weights.at(filters);
   EXPECT_GT(View(before.at(filters)).norm().item<float>(), 1);
   EXPECT_FALSE(after == before.at(filters));
-  const std::string owner = rig.plan.chunk.off_policy() ? "critic" : rig.plan.policy_network;
+  const std::string owner = rig.plan.chunk.holds_items() ? "critic" : rig.plan.policy_network;
   EXPECT_TRUE(after ==
               Must(rig.trainer->Save()).at(absl::StrCat("networks/", owner, "/", filters)));
 }

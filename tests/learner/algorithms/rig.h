@@ -35,7 +35,8 @@ struct Rig {
 
   ActorSetup Setup() const {
     ActorSetup setup = {plan.chunk, config.exploration, static_cast<uint64_t>(config.seed)};
-    setup.searcher = Must(Searcher::For(plan.chunk, config.env, environment->size(), setup.seed));
+    setup.extensions =
+        Must(MakeExtensions(plan.chunk, config.env, environment->size(), setup.seed));
     return setup;
   }
 
@@ -69,7 +70,7 @@ struct Rig {
 
   // Trains until the mean of 20 episodes reaches `target`, or gives up.
   bool Reaches(double target, Environment& judge) {
-    for (int batch = 1; steps < (plan.chunk.off_policy() ? 100'000 : 400'000); ++batch) {
+    for (int batch = 1; steps < (plan.chunk.holds_items() ? 100'000 : 400'000); ++batch) {
       Learn(Act());
       if (batch % 20 != 0) continue;
       double total = 0;

@@ -3,6 +3,7 @@
 
 #include "actor/actor.h"
 #include "actor/inference_client.h"
+#include "common/core/release.h"
 #include "learner/inference/torch_engine.h"
 #include "learner/server/service.h"
 #include "tests/support/fakes.h"
@@ -16,7 +17,7 @@ using ::testing::Pointwise;
 
 v1::Hello ActorHello() {
   v1::Hello hello;
-  hello.set_protocol(kProtocolVersion);
+  hello.set_release(kRelease);
   hello.mutable_process()->set_role("actor");
   return hello;
 }
@@ -138,7 +139,7 @@ TEST(InferenceServiceTest, AnActorThatAsksTheLearnerIsSentNoWeights) {
   central.cluster.grants().Open({1, 0}, {1, 0});
   v1::MemberMessage ready;
   ready.mutable_ready()->set_spaces_json(DumpJson(ToJson(central.plan.policy.spec)));
-  ready.mutable_ready()->set_central_inference(true);
+  ready.mutable_ready()->set_environments(central.config.envs_per_actor);
   connection.Send(ready);
   v1::LearnerMessage message;
   ASSERT_TRUE(connection.Read(message));

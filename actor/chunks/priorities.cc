@@ -1,8 +1,9 @@
-#include "actor/priorities.h"
+#include "actor/chunks/priorities.h"
 
 #include <algorithm>
 #include <cmath>
 
+#include "common/data/reward_clipping.h"
 #include "common/data/spec.h"
 
 namespace greenroom {
@@ -15,6 +16,7 @@ Column FirstPriorities(const Columns& chunk, const Column& last_values, const Ch
   const std::span<const uint8_t> valid = chunk.at(kValid).As<uint8_t>();
   const int64_t environments = last_values.shape()[0];
   const int64_t width = last_values.shape()[1];
+  const std::string_view clipping = plan.clip_rewards ? "clamp_one" : "none";
   const int64_t cells = std::ssize(valid);
 
   Column priorities({DType::kFloat32, {cells / environments - plan.n_step + 1, environments}});
@@ -24,8 +26,7 @@ Column FirstPriorities(const Columns& chunk, const Column& last_values, const Ch
     double discount = 1;
     int64_t cell = start++;
     for (int64_t step = 0; step < plan.n_step && valid[cell] != 0; ++step, cell += environments) {
-      error +=
-          discount * (plan.clip_rewards ? std::clamp(rewards[cell], -1.0F, 1.0F) : rewards[cell]);
+      error += discount * ClipReward<double>(rewards[cell], clipping);
       discount *= terminated[cell] != 0 ? 0 : plan.gamma;
     }
     error += discount * std::ranges::max(cell < cells ? values.subspan(cell * width, width)

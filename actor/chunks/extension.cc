@@ -1,0 +1,22 @@
+#include "actor/chunks/extension.h"
+
+#include "actor/search/searcher.h"
+
+namespace greenroom {
+
+absl::StatusOr<ChunkExtensions> MakeExtensions(const ChunkPlan& plan, const EnvConfig& config,
+                                               int64_t environments, uint64_t seed,
+                                               const std::stop_token& stop) {
+  ChunkExtensions extensions;
+  if (!plan.search.empty()) {
+    GR_ASSIGN_OR_RETURN(SearchPlan search, SearchPlan::FromYaml(plan.search));
+    EnvConfig plain = config;
+    plain.log_info.clear();
+    extensions["search"] = std::make_shared<Searcher>(
+        std::move(search), plan, environments,
+        [=] { return MakeEnvironment(plain, environments, stop); }, seed);
+  }
+  return extensions;
+}
+
+}  // namespace greenroom

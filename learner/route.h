@@ -1,0 +1,61 @@
+// How experience reaches the learner: through a queue of fresh chunks, or a table behind a limiter.
+// All that differs between those is behind this interface, and its forms are in learner/routes/.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "learner/config.h"
+#include "replay/table/queue_table.h"
+
+namespace greenroom {
+
+class Feed;
+class GrantBook;
+struct FeedParts;
+struct MemoryNeeds;
+
+// It has no state.
+class Route {
+ public:
+  struct ShardContents {
+    std::vector<QueueConfig> queues;
+    TableSet tables;
+  };
+
+  virtual ~Route() = default;
+
+  // Moves the options that it has no use for out of a config's `values`, and returns them by dotted
+  // name.
+  virtual Json TakeUnusedOptions(Json& /*values*/) const { return Json::object(); }
+
+  // For advice: the algorithm's option that, with batch_size, sets how much a batch holds; and how
+  // to have the learner do less for each step.
+  virtual std::string BatchOption() const = 0;
+  virtual std::string LessWork(const Config& config) const = 0;
+
+  // The most that all the shards may hold.
+  virtual int64_t MaxBytes(const Config& config) const = 0;
+  // Adds the experience that is on its way to `needs`, which has the size of a chunk. Returns how
+  // many observations a batch holds.
+  virtual double AddNeeds(const Config& config, const Plan& plan, MemoryNeeds& needs) const = 0;
+
+  // What each of the run's shards is to serve.
+  virtual ShardContents ForShard(const Config& config, int64_t incarnation) const = 0;
+  // Nothing if it keeps no items.
+  virtual std::optional<int64_t> ItemsHeld(const GrantBook& /*grants*/) const { return {}; }
+
+  // The learner's end.
+  virtual absl::StatusOr<std::unique_ptr<Feed>> Open(const FeedParts& parts) const = 0;
+};
+
+const Route& QueueRoute();
+const Route& TableRoute();
+
+inline const Route& RouteOf(const Config& config) {
+  return config.algorithm->off_policy() ? TableRoute() : QueueRoute();
+}
+
+}  // namespace greenroom

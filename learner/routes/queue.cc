@@ -1,0 +1,124 @@
+// The route of on-policy algorithms. Each chunk is learned from once, while it is fresh.
+#include <cmath>
+
+#include "learner/loop/feed.h"
+#include "learner/route.h"
+#include "learner/sizing.h"
+#include "policy/recording/chunk_schema.h"
+
+namespace greenroom {
+namespace {
+
+// A batch is a whole number of fresh chunks, which are counted when it is complete.
+class QueueFeed final : public Feed {
+ public:
+  QueueFeed(const FeedParts& parts, Schema schema)
+      : plan_(parts.plan),
+        schema_(std::move(schema)),
+        cluster_(parts.cluster),
+        reader_(cluster_.OpenQueue(plan_)),
+        progress_(parts.progress),
+        reporter_(parts.reporter) {}
+
+  absl::StatusOr<std::optional<Batch>> Next(double seconds) override {
+    for (const Receipt& receipt : cluster_.TakeReceipts()) {
+      if (!receipt.stored) progress_.Discard(receipt.work);
+    }
+    while (std::ssize(chunks_) < plan_.grants.batch_chunks) {
+      std::optional<Chunk> chunk = reader_.Read(seconds);
+      if (!chunk) {
+        cluster_.grants().RenewOverdue();
+        return std::nullopt;
+      }
+      const std::optional<int64_t> lag = cluster_.grants().Admit(chunk->work.grant, chunk->policy);
+      if (!lag) {
+        progress_.Discard(chunk->work);
+        return std::nullopt;
+      }
+      GR_RETURN_IF_ERROR(Within("an actor's chunk", CheckColumns(chunk->columns, schema_)));
+      reporter_.NoteLag(*lag);
+      chunks_.push_back(*std::move(chunk));
+    }
+    Batch batch = {.env_steps = progress_.env_steps};
+    for (Chunk& chunk : std::exchange(chunks_, {})) {
+      progress_.Count(chunk.work);
+      batch.parts.push_back(std::move(chunk.columns));
+    }
+    return batch;
+  }
+
+  absl::Status Finish(std::span<const float> /*priorities*/) override { return absl::OkStatus(); }
+
+  void Abandon() override {
+    for (const Chunk& chunk : std::exchange(chunks_, {})) progress_.Discard(chunk.work);
+  }
+
+  std::string WaitingFor() const override {
+    return absl::StrCat("a batch: ", chunks_.size(), " of ", plan_.grants.batch_chunks,
+                        " chunks, each ", plan_.chunk.rows, " steps long");
+  }
+
+ private:
+  const Plan& plan_;
+  const Schema schema_;
+  Cluster& cluster_;
+  ReplayReader& reader_;
+  Progress& progress_;
+  Reporter& reporter_;
+  std::vector<Chunk> chunks_;
+};
+
+class ByQueue final : public Route {
+ public:
+  Json TakeUnusedOptions(Json& values) const override {
+    Json taken;
+    for (const std::string section : {"exploration", "replay"}) {
+      const Json all = std::exchange(values[section], {});
+      for (const auto& [key, value] : all.items()) {
+        (key == "capacity" || key == "max_bytes" ? values[section][key]
+                                                 : taken[absl::StrCat(section, ".", key)]) = value;
+      }
+    }
+    values.erase("exploration");
+    return taken;
+  }
+
+  std::string BatchOption() const override { return "rollout_steps"; }
+  std::string LessWork(const Config& config) const override {
+    return absl::StrCat("raise ", config.algorithm_name, ".batch_size");
+  }
+
+  int64_t MaxBytes(const Config& config) const override { return config.QueueBytes(); }
+
+  double AddNeeds(const Config& config, const Plan& plan, MemoryNeeds& needs) const override {
+    const auto window = static_cast<double>(GrantWindow(plan.grants, config.actors));
+    const auto batch_chunks = static_cast<double>(plan.grants.batch_chunks);
+    needs.actor += needs.chunk * std::min(std::ceil(window / static_cast<double>(config.actors)),
+                                          kChunksInAnActor);
+    needs.replay +=
+        std::min(std::min(window, static_cast<double>(config.replay.table.capacity)) * needs.chunk,
+                 static_cast<double>(MaxBytes(config)));
+    // The batch as chunks, joined, and shuffled, and the next one's chunks.
+    needs.learner += 4 * batch_chunks * needs.chunk;
+    return batch_chunks * static_cast<double>(config.envs_per_actor * (plan.chunk.rows + 1));
+  }
+
+  ShardContents ForShard(const Config& config, int64_t incarnation) const override {
+    return {.queues = {{kQueueTable, config.replay.table.capacity, MaxBytes(config), incarnation}}};
+  }
+
+  absl::StatusOr<std::unique_ptr<Feed>> Open(const FeedParts& parts) const override {
+    GR_ASSIGN_OR_RETURN(Schema schema, ChunkSchema(parts.plan.policy, parts.plan.chunk,
+                                                   parts.config.envs_per_actor));
+    return std::make_unique<QueueFeed>(parts, std::move(schema));
+  }
+};
+
+}  // namespace
+
+const Route& QueueRoute() {
+  static const ByQueue route;
+  return route;
+}
+
+}  // namespace greenroom

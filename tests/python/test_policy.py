@@ -12,7 +12,7 @@ from driver import ROOT
 from greenroom import PolicyError, load_policy
 from greenroom.policy.heads import HEADS
 from greenroom.policy.ops import OPS
-from greenroom.worker.spaces import describe
+from greenroom.worker.inspection.spaces import describe
 from witness import Noise, Witness
 
 DATA = ROOT / "tests/data"

@@ -1,4 +1,4 @@
-"""The first code that a worker runs. It makes its sibling files importable from their text."""
+"""The first code that a worker runs. It makes this package importable from its text."""
 
 from __future__ import annotations
 
@@ -14,13 +14,15 @@ class SourceImporter:
     """Both a finder and a loader, for `sys.meta_path`."""
 
     def __init__(self, sources: dict[str, str]) -> None:
-        self.sources = {f"{PACKAGE}.{name}": text for name, text in sources.items()}
-        self.sources[PACKAGE] = ""
+        self.sources = {
+            f"{PACKAGE}.{name}".removesuffix(".__init__"): text for name, text in sources.items()
+        }
 
     def find_spec(self, name: str, *_: object) -> importlib.machinery.ModuleSpec | None:
         if name not in self.sources:
             return None
-        return importlib.machinery.ModuleSpec(name, self, is_package=name == PACKAGE)  # type: ignore[arg-type]
+        is_package = any(other.startswith(f"{name}.") for other in self.sources)
+        return importlib.machinery.ModuleSpec(name, self, is_package=is_package)  # type: ignore[arg-type]
 
     def create_module(self, _: object) -> None:
         return None
@@ -35,7 +37,7 @@ class SourceImporter:
 
 
 def boot(sources: dict[str, str], job: str) -> None:
-    """Runs `main` of the module `job`."""
+    """Runs `main` of the module `job`. `sources` has names such as "batches.singles"."""
     sys.meta_path.insert(0, SourceImporter(sources))
     channel = importlib.import_module(f"{PACKAGE}.channel")
     channel.keep_from_children()

@@ -12,7 +12,7 @@ import gymnasium
 import numpy as np
 
 from .channel import MEMORY
-from .spaces import observed_leaves, starts_of
+from .inspection.spaces import observed_leaves, starts_of
 
 STEP, RESET, IDLE = 0, 1, 2  # The values of "move".
 

@@ -23,13 +23,13 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from .batches.singles import Singles
+from .batches.vectors import Vectors
 from .channel import SetupError, fail, hang_up, receive, receive_json, send, wait_awake
 from .columns import map_arrays
 from .factory import Maker
-from .moments import read_moments, write_moments
-from .singles import Singles
-from .spaces import describe
-from .vectors import Vectors
+from .inspection.moments import read_moments, write_moments
+from .inspection.spaces import describe
 
 
 def start(request: dict[str, Any], closing: contextlib.ExitStack) -> Singles | Vectors:

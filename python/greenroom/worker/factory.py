@@ -11,11 +11,11 @@ from typing import Any, Callable
 
 import gymnasium
 
+from .batches.singles import Singles
+from .batches.vector_kinds import PoolKind, VectorKind, is_pool, is_vector
+from .batches.vectors import Vectors
 from .channel import SetupError, fail, send
-from .singles import Singles
 from .tags import untagged
-from .vector_kinds import PoolKind, VectorKind, is_pool, is_vector
-from .vectors import Vectors
 
 Factory = Callable[..., Any]
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from .channel import SetupError
-from .columns import (
+from ..channel import SetupError
+from ..columns import (
     RESET,
     STEP,
     Arrays,
@@ -21,8 +21,8 @@ from .columns import (
     observation_leaves,
     seed_globals,
 )
-from .masks import MaskReader, from_method, refuse_late_mask, write_mask
-from .spaces import MASK
+from ..inspection.masks import MaskReader, from_method, refuse_late_mask, write_mask
+from ..inspection.spaces import MASK
 from .vector_kinds import NEXT_STEP, SAME_STEP, VectorKind
 from .vector_returns import VectorReturns
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from .channel import SetupError
-from .columns import Arrays
-from .masks import find_mask
-from .spaces import describe
+from ..channel import SetupError
+from ..columns import Arrays
+from ..inspection.masks import find_mask
+from ..inspection.spaces import describe
 from .vector import Vector
 from .vector_kinds import NEXT_STEP, VectorKind
 

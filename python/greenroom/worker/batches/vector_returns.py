@@ -9,8 +9,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from .columns import info_number, scalar
-from .layers import innermost, members_have
+from ..columns import info_number, scalar
+from ..inspection.layers import innermost, members_have
 
 
 class VectorReturns:

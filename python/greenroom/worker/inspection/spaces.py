@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from .channel import SetupError
+from ..channel import SetupError
 
 MASK = "obs/action_mask"
 

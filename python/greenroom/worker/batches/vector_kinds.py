@@ -7,7 +7,7 @@ from typing import Any, Callable
 import gymnasium
 import numpy as np
 
-from .channel import SetupError
+from ..channel import SetupError
 
 NEXT_STEP, SAME_STEP, DISABLED = "NextStep", "SameStep", "Disabled"
 

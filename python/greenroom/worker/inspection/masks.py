@@ -10,7 +10,7 @@ from typing import Any, Callable
 import gymnasium
 import numpy as np
 
-from .channel import SetupError
+from ..channel import SetupError
 from .spaces import choice_counts
 
 MaskReader = Callable[[Any, Any, Any], Any]  # Of an environment, its observation and its info.

@@ -8,8 +8,8 @@ from typing import Any
 
 import gymnasium
 
-from .channel import SetupError
-from .columns import (
+from ..channel import SetupError
+from ..columns import (
     RESET,
     STEP,
     Arrays,
@@ -19,10 +19,10 @@ from .columns import (
     scalar,
     seed_globals,
 )
-from .layers import innermost
-from .masks import find_mask, refuse_late_mask, write_mask
-from .spaces import MASK, describe
-from .state import UnreachableError, keepers_of
+from ..inspection.layers import innermost
+from ..inspection.masks import find_mask, refuse_late_mask, write_mask
+from ..inspection.spaces import MASK, describe
+from ..inspection.state import UnreachableError, keepers_of
 
 NO_LIMIT = -1
 

@@ -1,0 +1,1 @@
+"""Finds what an environment has: its spaces, wrappers, mask, statistics and state."""

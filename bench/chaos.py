@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import harness
-from live import LiveRun
+from harness.live import LiveRun
 
 # The simulators are slowed, so that faults which are spread over the learning come this far apart.
 SECONDS_BETWEEN_FAULTS = 1.2

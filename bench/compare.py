@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 import harness
-import trainers
-from trainers import BARE, RLLIB, RLTOOLS, SAMPLE_FACTORY, SB3, Outcome, Peer, TrainerError
+from harness import trainers
+from harness.trainers import BARE, RLLIB, RLTOOLS, SAMPLE_FACTORY, SB3, Outcome, Peer, TrainerError
 
 FORMAT_VERSION = 1
 GREENROOM = "Greenroom"

@@ -14,7 +14,7 @@ from typing import Any
 import gymnasium as gym
 import harness
 import numpy as np
-from live import LiveRun
+from harness.live import LiveRun
 
 WIDE = "env: cartpole, network: {hidden: [4096, 4096]}"
 CASES = {

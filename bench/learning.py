@@ -12,10 +12,9 @@ from collections import defaultdict
 from pathlib import Path
 
 import harness
-import results_page
-import tasks
-from results_page import Result, Run
-from tasks import Task
+from results import page, tasks
+from results.page import Result, Run
+from results.tasks import Task
 
 CURVE_POINTS = 40
 
@@ -103,13 +102,9 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = parse_arguments()
     if arguments.redraw:
-        results_page.write(arguments.docs)
+        page.write(arguments.docs)
         return 0
-    run, table = (
-        (run_defaults, results_page.DEFAULTS)
-        if arguments.defaults
-        else (run_config, results_page.CONFIGS)
-    )
+    run, table = (run_defaults, page.DEFAULTS) if arguments.defaults else (run_config, page.CONFIGS)
     print(f"{harness.describe_machine()}\n\n{table.head}")
     met = True
     with tempfile.TemporaryDirectory() as scratch:
@@ -119,8 +114,8 @@ def main() -> int:
             print(table.row(name, task, result), flush=True)
             met &= result.meets(task)
             if not arguments.set:
-                results_page.store(arguments.docs, name, result)
-                results_page.write(arguments.docs)
+                page.store(arguments.docs, name, result)
+                page.write(arguments.docs)
     return 0 if met else 1
 
 

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 
 import harness
-from live import LiveRun, of_role
+from harness.live import LiveRun, of_role
 
 ACTORS = 8
 

@@ -30,7 +30,7 @@ def own(*arguments: object) -> Any:
 
 def compare_rates(python: Path, job: tuple[int, int, int], repeats: int) -> bool:
     """Prints two rows, and tells whether they meet their targets."""
-    script = Path(__file__).with_name("reverb_rates.py")
+    script = Path(__file__).parent / "peers/with_reverb.py"
     rounds = [
         own("rates", *job, SECONDS) | {"reverb": measure(python, script, *job, SECONDS)}
         for _ in range(repeats)

@@ -10,7 +10,7 @@ import time
 from typing import Any
 
 import harness
-from live import LiveRun, of_role, scrape
+from harness.live import LiveRun, of_role, scrape
 
 CONFIG = harness.ROOT / "configs/bench/scaling.yaml"
 TARGET = 0.9

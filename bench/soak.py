@@ -13,7 +13,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import harness
-from live import LiveRun, of_role
+from harness.live import LiveRun, of_role
 
 CAPACITY = 100_000
 ARGUMENTS = [

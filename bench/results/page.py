@@ -8,9 +8,8 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import curves
-import tasks
-from tasks import Task
+from results import curves, tasks
+from results.tasks import Task
 
 FORMAT_VERSION = 1
 

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 GREENROOM = Path(os.environ.get("GREENROOM_BINARY", ROOT / "build/bin/greenroom"))
 CACHE = Path(
     os.environ.get("GREENROOM_CACHE")

@@ -1,0 +1,1 @@
+"""What bench/learning holds its runs to, and how it writes docs/results.md."""

@@ -1,1 +1,1 @@
-"""What `deploy/cluster` does. Each target is one module, and a subclass of `Target`."""
+"""What `deploy/cluster` does."""

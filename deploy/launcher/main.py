@@ -12,15 +12,15 @@ from pathlib import Path
 
 from . import image, report
 from .cluster import Cluster, exclusively
-from .compose import Compose
 from .errors import ClusterError, UsageError
 from .fields import PROCESS_ROLES
-from .kubernetes import Kubernetes
-from .local import Local
 from .programs import say, show
-from .slurm import Slurm
-from .ssh import Ssh
-from .target import LogRequest, Target
+from .targets.compose import Compose
+from .targets.kubernetes import Kubernetes
+from .targets.local import Local
+from .targets.slurm import Slurm
+from .targets.ssh import Ssh
+from .targets.target import LogRequest, Target
 
 TARGETS: dict[str, Callable[[Cluster], Target]] = {
     "local": Local,

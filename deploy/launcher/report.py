@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from .cluster import Cluster
-from .target import Status, Unit
+from .targets.target import Status, Unit
 
 MOST_ROWS = 40
 

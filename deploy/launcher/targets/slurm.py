@@ -10,12 +10,12 @@ import shutil
 import time
 from pathlib import Path
 
-from .build import find_build
-from .cluster import Cluster, to_json
-from .errors import ClusterError, UsageError
-from .fields import ROLES, Fields
-from .files import list_files, write_contents
-from .programs import SCRIPTS, ProgramError, need, run, say
+from ..build import find_build
+from ..cluster import Cluster, to_json
+from ..errors import ClusterError, UsageError
+from ..fields import ROLES, Fields
+from ..files import list_files, write_contents
+from ..programs import SCRIPTS, ProgramError, need, run, say
 from .roles import Commands, role_script, settings_script
 from .slurm_layout import Component, Request, lay_out, read_flags, shortage
 from .target import LogRequest, NearTarget, Unit

@@ -8,13 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .build import find_build, stored_name
-from .cluster import Cluster, to_json
-from .errors import ClusterError
-from .fields import Fields
-from .files import Contents, fetch_run, list_files, pack_run, write_tar
+from ..build import find_build, stored_name
+from ..cluster import Cluster, to_json
+from ..errors import ClusterError
+from ..fields import Fields
+from ..files import Contents, fetch_run, list_files, pack_run, write_tar
+from ..programs import SCRIPTS, ProgramError, last_lines, need, run, say, show
 from .hosts import UNLIMITED, Host, having, place, read_hosts
-from .programs import SCRIPTS, ProgramError, last_lines, need, run, say, show
 from .roles import (
     Commands,
     credential_files,

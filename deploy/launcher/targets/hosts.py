@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from .cluster import Cluster
-from .errors import UsageError
-from .fields import ROLES, Fields, suggest
+from ..cluster import Cluster
+from ..errors import UsageError
+from ..fields import ROLES, Fields, suggest
 
 UNLIMITED = 100_000
 

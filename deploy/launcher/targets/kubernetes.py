@@ -7,12 +7,12 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from .cluster import Cluster, to_json, write_json
-from .errors import ClusterError, UsageError
-from .fields import ROLES, Fields, Resources
-from .files import fetch_run, pack_run
-from .image import REFERENCE
-from .programs import ROOT, need, run, say, show
+from ..cluster import Cluster, to_json, write_json
+from ..errors import ClusterError, UsageError
+from ..fields import ROLES, Fields, Resources
+from ..files import fetch_run, pack_run
+from ..image import REFERENCE
+from ..programs import ROOT, need, run, say, show
 from .target import LogRequest, Status, Target, Unit, parse_status, stored_status
 
 CHART = ROOT / "deploy/helm/greenroom"

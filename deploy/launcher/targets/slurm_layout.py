@@ -9,8 +9,8 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from .cluster import Cluster
-from .fields import Fields
+from ..cluster import Cluster
+from ..fields import Fields
 
 
 def read_flags(fields: Fields, *keys: str) -> list[str]:

@@ -8,9 +8,9 @@ import subprocess
 import time
 from contextlib import suppress
 
-from .cluster import Cluster, write_json
-from .errors import ClusterError, UsageError
-from .programs import greenroom, last_lines, show
+from ..cluster import Cluster, write_json
+from ..errors import ClusterError, UsageError
+from ..programs import greenroom, last_lines, show
 from .target import LogRequest, NearTarget, Unit
 
 SECONDS_TO_FINISH_LOG = 10

@@ -8,12 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .cluster import Cluster, write_json
-from .errors import ClusterError, UsageError
-from .fields import PROCESS_ROLES, ROLES, Fields, Resources
-from .files import list_files
-from .image import DOCKERFILE, REFERENCE, write_context
-from .programs import ROOT, last_lines, need, run, show
+from ..cluster import Cluster, write_json
+from ..errors import ClusterError, UsageError
+from ..fields import PROCESS_ROLES, ROLES, Fields, Resources
+from ..files import list_files
+from ..image import DOCKERFILE, REFERENCE, write_context
+from ..programs import ROOT, last_lines, need, run, show
 from .roles import Commands, credential_files
 from .target import LogRequest, NearTarget, Status, Unit, parse_status
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .cluster import Cluster
-from .errors import ClusterError, UsageError
-from .programs import greenroom, run, say, show
+from ..cluster import Cluster
+from ..errors import ClusterError, UsageError
+from ..programs import greenroom, run, say, show
 
 SECONDS_TO_JOIN = 120
 

@@ -1,0 +1,1 @@
+"""Where a cluster can run. Each target is one module, and a subclass of `Target`."""

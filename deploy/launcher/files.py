@@ -15,7 +15,7 @@ from typing import IO
 
 from .cluster import HOME
 from .errors import ClusterError, UsageError
-from .programs import ProgramError, Words, run, say
+from .programs import Words, run, say
 
 NEVER_SENT = {".git", "__pycache__", HOME.name}
 KEY_FILE = re.compile(r".*\.(pem|key|p12|pfx)|id_(rsa|ecdsa|ed25519)|credentials(\.json)?|token")
@@ -129,17 +129,12 @@ def run_id(folder: Path) -> object:
 
 
 def fetch_run(command: Words, run_dir: Path) -> None:
-    """`run_dir` may hold an earlier copy, or be the very folder on a shared disk."""
+    """Of a run at rest. `run_dir` may hold an earlier copy, or be that folder on a shared disk."""
     run_dir.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=run_dir.parent, prefix=".") as scratch:
         packed, copy = Path(scratch, "run.tar"), Path(scratch, "run")
         with packed.open("wb") as file:
-            try:
-                run(command, into=file)
-            except ProgramError as error:
-                # A live learner adds to its files as they are read.
-                if error.status != 1 or not file.tell():
-                    raise
+            run(command, into=file)
         names = unpack(packed, copy)
         if run_dir.exists() and any(run_dir.iterdir()) and run_id(run_dir) != run_id(copy):
             raise ClusterError(f"{run_dir} on this machine holds something else")

@@ -67,6 +67,7 @@ def up(arguments: argparse.Namespace) -> None:
             target.up(arguments.resume)
         except BaseException:
             try:
+                target.must_copy = False
                 target.down()
                 forget(cluster)
             except ClusterError as error:
@@ -113,10 +114,14 @@ def down(arguments: argparse.Namespace) -> None:
         cluster = Cluster.load(name)
         if cluster.up:
             try:
-                target_of(cluster).down()
+                target = target_of(cluster)
+                target.must_copy = not arguments.force
+                target.down()
             except ClusterError as error:
                 if not arguments.force:
-                    advice = "Try again, or with --force leave whatever could not be reached"
+                    advice = (
+                        "Try again, or with --force leave whatever could not be reached or copied"
+                    )
                     raise ClusterError(f"{error}\n{advice}") from error
                 say(f"warning: {error}")
             forget(cluster)
@@ -171,7 +176,7 @@ def make_parser() -> argparse.ArgumentParser:
     command.add_argument("-n", "--lines", type=count, default=20, help="of each log (20)")
     command.add_argument("-f", "--follow", action="store_true", help="keep showing new lines")
     add("down", down, "Save the run, and end the cluster").add_argument(
-        "--force", action="store_true", help="count it as down even if some part cannot be reached"
+        "--force", action="store_true", help="even if a part cannot be reached, or the run copied"
     )
     command = add(
         "image", build_image, "Build an image that holds deploy.files, after deploy.setup"

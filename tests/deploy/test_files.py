@@ -1,8 +1,10 @@
-"""What `deploy.files` sends."""
+"""What `deploy.files` sends, and how a run comes back."""
 
 import subprocess
 
-from launcher.files import list_files
+import pytest
+from launcher.errors import ClusterError
+from launcher.files import fetch_run, list_files
 
 PRIVATE = [
     ".env",
@@ -29,3 +31,15 @@ def test_what_is_private_stays_unless_it_is_named(tmp_path, monkeypatch, capsys)
     for words in ("/.env, which is hidden", "/data, which git ignores", "/keys, which may be a"):
         assert words in said
     assert sorted(list_files([".", "data", ".env"])) == [".env", "data/table.csv", "task/task.py"]
+
+
+def test_a_copy_that_breaks_off_between_two_files_replaces_nothing(tmp_path):
+    for place in ("there", "here"):
+        (tmp_path / place).mkdir()
+        (tmp_path / place / "run.json").write_text('{"run_id": 1}')
+        (tmp_path / place / "summary.json").write_text(place)
+    # It ends as kubectl does when it loses its connection.
+    broken = 'tar -C "$0" -cf - run.json summary.json | head -c 1024; echo lost >&2; exit 1'
+    with pytest.raises(ClusterError, match="lost"):
+        fetch_run(["sh", "-c", broken, tmp_path / "there"], tmp_path / "here")
+    assert (tmp_path / "here/summary.json").read_text() == "here"

@@ -1,6 +1,8 @@
 """The kubernetes target and its chart, on a real API server. The tests share one run, in order."""
 
 import json
+import re
+import shutil
 import signal
 
 import pytest
@@ -187,7 +189,7 @@ def test_a_learner_that_is_given_a_gpu_must_use_it_and_has_shared_memory(user):
 
 
 def test_followers_are_pods_like_the_learners_with_no_volume_or_key(user):
-    user.up("learners=2", "--name=group")
+    user.up("learners=2", "--name=group", "run_dir=runs/group", "checkpoint.every_seconds=3600")
     user.kubelet.sync(5)
     (name,) = hosts_of(user.wait_for_group(2), "follower")
     follower, learner = user.kubelet.pods[name], user.kubelet.pods["group-learner-0"]
@@ -198,7 +200,40 @@ def test_followers_are_pods_like_the_learners_with_no_volume_or_key(user):
     policy = objects(user, "networkpolicies")["group-nccl"]["spec"]
     assert policy["ingress"] == [{"from": [{"podSelector": policy["podSelector"]}]}]
     assert policy["podSelector"]["matchExpressions"][0]["values"] == ["learner", "follower"]
+
+
+def test_down_fails_and_deletes_nothing_if_the_run_cannot_be_copied(user):
+    (user.folder / "runs/group").mkdir(parents=True)
+    (user.folder / "runs/group/notes").touch()
+    error = user.cluster("down", status=1).stderr
+    assert re.search("error: the run stays in .*data-group-learner-0.*holds something else", error)
+    assert sorted(objects(user, "statefulsets")) == ["group-learner", "group-replay"]
+    assert any("credentials" in name for name in objects(user, "secrets"))
+    assert "group-reader" not in objects(user, "pods")
+    assert user.status()["cluster"]["up"]
+    (user.folder / "runs/group/notes").unlink()
     user.cluster("down")
+    assert user.status()["updates"] > 0
+
+
+def test_down_brings_home_the_last_save(user):
+    user.up("--name=last", "run_dir=runs/last", "checkpoint.every_seconds=3600")
+    user.kubelet.sync(4)
+    updates = user.wait_until(lambda status: status.get("updates"))["updates"]
+    user.cluster("down")
+    volume = user.machine.folder / "volumes/data-last-learner-0"
+    saved = max(volume.glob("runs/last/checkpoints/0*.safetensors"))
+    assert int(saved.stem) >= updates
+    assert (user.folder / saved.relative_to(volume)).read_bytes() == saved.read_bytes()
+
+
+def test_a_forced_down_ends_the_release_with_no_copy(user):
+    user.up("--name=last", "run_dir=runs/last")
+    shutil.rmtree(user.folder / "runs/last")
+    (user.folder / "runs/last").write_text("in the way")
+    assert "warning: the run stays in" in user.cluster("down", "--force").stderr
+    wait_for(lambda: objects(user, "secrets,statefulsets,deployments,pods") == {})
+    assert "data-last-learner-0" in objects(user, "pvc")
 
 
 def test_the_chart_by_hand_trains_an_off_policy_run(user):

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from clusters import AWKWARD, LEARNT, User, assert_kept, hosts_of, members
-from driver import BINARY, ROOT, wait_for
+from clusters import AWKWARD, LEARNT, SCRIPT, User, assert_kept, hosts_of, members
+from driver import BINARY, PATIENCE, ROOT, wait_for
 from log_files import both_files
 from machines import Network
 from ssh_engine import HOME, start_hosts
@@ -270,6 +270,35 @@ def test_learners_are_dealt_to_their_hosts_and_only_the_first_gets_the_key(user)
         user.folder / f"runs/group/checkpoints/{user.status()['updates']:012}.safetensors"
     ).exists()
     assert user.status()["updates"] >= status["updates"]
+
+
+def test_down_fails_and_deletes_nothing_until_the_run_can_be_copied(user):
+    user.up("run_dir=runs/taken")
+    (user.folder / "runs/taken").mkdir()
+    (user.folder / "runs/taken/notes").touch()
+    error = user.cluster("down", status=1).stderr
+    assert re.search("error: the run stays in big:.*runs/taken .*holds something else", error)
+    assert all_roles(user) == []
+    assert all(any(host.path(HOME).rglob("token")) for host in user.hosts.values())
+    status = user.status()
+    assert (status["state"], status["cluster"]["up"]) == ("stopped", True)
+
+    (user.folder / "runs/taken/notes").unlink()
+    user.cluster("down")
+    assert user.status()["updates"] == status["updates"]
+    assert not any(any(host.path(HOME).rglob("token")) for host in user.hosts.values())
+
+
+def test_down_tells_of_a_slow_save(user):
+    user.up("run_dir=runs/slow")
+    big = user.hosts["big"]
+    (learner,) = big.pids("learner")
+    big.run("bash", "-c", f"kill -STOP {learner}")
+    down = user.machine.start(sys.executable, SCRIPT, "down", cwd=user.folder)
+    wait_for(lambda: "big: learner is still saving" in down.output())
+    big.run("bash", "-c", f"kill -CONT {learner}")
+    assert down.wait(PATIENCE) == 0
+    assert user.status()["state"] == "stopped"
 
 
 def test_insecure_needs_no_credentials(user):

@@ -66,14 +66,17 @@ stop() {
     id=$(<"units/$name")
     kill -TERM "$id" 2>/dev/null || kill -TERM -- "-$id" 2>/dev/null || true
   done
-  # A save may be long. An actor has nothing to lose.
-  local began=$SECONDS patience
+  # A save takes as long as it takes. An actor has nothing to lose.
+  local deadline=$((SECONDS + 20)) pause=5
   for name in "$@"; do
-    patience=600
-    [[ $name == learner || $name == follower-* || $name == replay-* ]] || patience=20
-    if ! flock --shared --timeout $((began + patience > SECONDS ? began + patience - SECONDS : 0)) \
-      "units/$name" true; then
-      kill -KILL -- "-$(<"units/$name")" 2>/dev/null || true
+    id=$(<"units/$name")
+    if [[ $name == learner || $name == follower-* || $name == replay-* ]]; then
+      until flock --shared --timeout $pause "units/$name" true; do
+        echo "$(uname -n): $name is still saving. To give that up, run there: kill -KILL -$id"
+        pause=60
+      done
+    elif ! flock --shared --timeout $((deadline > SECONDS ? deadline - SECONDS : 0)) "units/$name" true; then
+      kill -KILL -- "-$id" 2>/dev/null || true
     fi
     rm -f "units/$name"
   done

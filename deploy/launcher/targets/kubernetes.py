@@ -4,6 +4,7 @@ import base64
 import json
 import posixpath
 import shlex
+import time
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ CHART = ROOT / "deploy/helm/greenroom"
 VOLUME = "/data"
 LABEL = r"[a-z0-9]([a-z0-9.-]*[a-z0-9])?"
 SECONDS_TO_END = 600
+SECONDS_TO_START = 300
 
 
 def role_values(role: str, fields: Fields) -> dict[str, Any]:
@@ -82,6 +84,8 @@ class Kubernetes(Target):
         fields.finish()
         self.run_dir = posixpath.normpath(f"{VOLUME}/runs/{Path(cluster.run_dir).name}")
         self.secret = f"{cluster.name}-credentials-{cluster.id}"
+        self.claim = f"data-{cluster.name}-learner-0"
+        self.learner = f"statefulset/{cluster.name}-learner"
 
     def kubectl(self, *words: str) -> list[str]:
         """Later commands go where `up` went, whatever the current context has become."""
@@ -99,8 +103,22 @@ class Kubernetes(Target):
         pairs = (f"app.kubernetes.io/{key}={value}" for key, value in labels.items() if value)
         return f"--selector={','.join(pairs)}"
 
-    def in_learner(self, *words: str) -> list[str]:
-        return self.kubectl("exec", f"{self.cluster.name}-learner-0", "--", *words)
+    def in_pod(self, pod: str, *words: str) -> list[str]:
+        return self.kubectl("exec", f"{self.cluster.name}-{pod}", "--", *words)
+
+    def get(self, *words: str) -> Any:
+        """None if there is no such object."""
+        text = run(self.kubectl("get", *words, "--output=json", "--ignore-not-found"))
+        return json.loads(text or "null")
+
+    def create(self, kind: str, metadata: dict[str, Any], **rest: object) -> None:
+        text = json.dumps({"apiVersion": "v1", "kind": kind, "metadata": metadata, **rest})
+        run(self.kubectl("create", "--filename=-"), lambda stream: stream.write(text.encode()))
+
+    def wait_until_gone(self, role: str | None = None) -> None:
+        """Until a pod has saved and gone, it holds its volume. Helm's own wait can end early."""
+        limit = f"--timeout={SECONDS_TO_END}s"
+        run(self.kubectl("wait", "--for=delete", "pods", self.selector(role), limit))
 
     def is_installed(self) -> bool:
         states = ["--deployed", "--failed", "--pending"]
@@ -141,9 +159,7 @@ class Kubernetes(Target):
                 file.name: base64.b64encode(file.read_bytes()).decode()
                 for file in cluster.credentials.iterdir()
             }
-            secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": self.secret}}
-            text = json.dumps(secret | {"data": data, "immutable": True}).encode()
-            run(self.kubectl("create", "--filename=-"), lambda stream: stream.write(text))
+            self.create("Secret", {"name": self.secret}, data=data, immutable=True)
             values["credentials"] = {"existingSecret": self.secret}
         files = {"values.json": values, "more-values.json": self.more_values}
         for name, contents in files.items():
@@ -157,13 +173,12 @@ class Kubernetes(Target):
         say(f"Installed the release {cluster.name} in namespace {cluster.facts['namespace']}")
 
     def scale(self, actors: int) -> None:
-        scaler = self.kubectl("get", "horizontalpodautoscalers", self.selector(), "--output=name")
-        if run(scaler).strip():
+        if self.get("horizontalpodautoscaler", f"{self.cluster.name}-actor"):
             raise UsageError("the autoscaler sets this cluster's actors, and would undo this")
         run(self.kubectl("scale", f"deployment/{self.cluster.name}-actor", f"--replicas={actors}"))
 
-    def units(self) -> list[Unit]:
-        pods = json.loads(run(self.kubectl("get", "pods", self.selector(), "--output=json")))
+    def units(self, role: str | None = None) -> list[Unit]:
+        pods = json.loads(run(self.kubectl("get", "pods", self.selector(role), "--output=json")))
         units = []
         for pod in pods["items"]:
             state = pod["status"].get("phase", "unknown")
@@ -178,7 +193,8 @@ class Kubernetes(Target):
     def status(self) -> Status:
         if not self.cluster.up:
             return stored_status(Path(self.cluster.run_dir))
-        return parse_status(run(self.in_learner("greenroom", "status", self.run_dir, "--json")))
+        asking = self.in_pod("learner-0", "greenroom", "status", self.run_dir, "--json")
+        return parse_status(run(asking))
 
     def logs(self, request: LogRequest) -> None:
         if not self.cluster.up:
@@ -187,22 +203,54 @@ class Kubernetes(Target):
         follow = ["--follow", "--max-log-requests=1000"] if request.follow else []
         show(self.kubectl("logs", *flags, "--ignore-errors", *follow))
 
+    def start_reader(self) -> None:
+        """A pod like the learner's that only holds its volume, as nothing else can read that."""
+        template = self.get(self.learner)["spec"]["template"]
+        kept = ("name", "image", "imagePullPolicy", "securityContext")
+        container = {key: template["spec"]["containers"][0][key] for key in kept} | {
+            "command": ["sleep", "86400"],
+            "resources": {"limits": {"cpu": "500m", "memory": "256Mi"}},
+            "volumeMounts": [{"name": "data", "mountPath": VOLUME, "readOnly": True}],
+        }
+        spec = template["spec"] | {
+            "containers": [container],
+            "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": self.claim}}],
+            "terminationGracePeriodSeconds": 1,
+        }
+        labels = template["metadata"]["labels"] | {"app.kubernetes.io/component": "reader"}
+        self.create("Pod", {"name": f"{self.cluster.name}-reader", "labels": labels}, spec=spec)
+        deadline = time.monotonic() + SECONDS_TO_START
+        while (state := "".join(unit.state for unit in self.units("reader"))) != "running":
+            if not state or "image" in state or time.monotonic() > deadline:
+                raise ClusterError(f"the pod that would read it is {state or 'gone'}")
+            time.sleep(1)
+
     def fetch(self) -> None:
+        """Ends the learner first, so that the copy holds its last save."""
+        say("Waiting for the learner to save")
+        run(self.kubectl("scale", self.learner, "--replicas=0"))
+        self.wait_until_gone("learner")
+        claim = self.get("pvc", self.claim)
+        if not claim or claim["status"].get("phase") == "Pending":
+            return  # No learner ever had it.
+        removal = self.kubectl("delete", "pods", self.selector("reader"))
+        run(removal)  # One may be left from a `down` that was killed.
         try:
-            fetch_run(self.in_learner(*pack_run(self.run_dir)), Path(self.cluster.run_dir))
-        except (ClusterError, OSError) as error:
-            say(f"warning: the run was not copied from its volume: {error}")
-        else:
-            say(f"Copied the run, as of its last checkpoint, to {self.cluster.run_dir}")
+            self.start_reader()
+            if run(self.in_pod("reader", "sh", "-c", '[ ! -d "$0" ] || echo yes', self.run_dir)):
+                fetch_run(
+                    self.in_pod("reader", *pack_run(self.run_dir)), Path(self.cluster.run_dir)
+                )
+                say(f"Copied the run to {self.cluster.run_dir}")
+        finally:
+            run(removal)
 
     def down(self) -> None:
         if self.is_installed():
-            if self.cluster.facts.get("started"):
-                self.fetch()
+            if self.cluster.facts.get("started") and self.get(self.learner):
+                self.bring_home(f"the volume {self.claim}", self.fetch)
             run(self.helm("uninstall", self.cluster.name))
-            # Until a pod has saved and gone, it holds its volume. Helm's own wait can end early.
-            limit = f"--timeout={SECONDS_TO_END}s"
-            run(self.kubectl("wait", "--for=delete", "pods", self.selector(), limit))
+            self.wait_until_gone()
             removal = shlex.join(self.kubectl("delete", "pvc", self.selector()))
             say(f"The volumes are kept. To delete them: {removal}")
         run(self.kubectl("delete", "secret", self.secret, "--ignore-not-found"))

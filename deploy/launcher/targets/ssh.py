@@ -2,6 +2,7 @@
 
 import posixpath
 import shlex
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -289,19 +290,27 @@ class Ssh(Target):
             self.on_each(hosts, tail)
 
     def down(self) -> None:
-        def leave(host: Host) -> None:
-            script = 'if [ -e "$0/host.sh" ]; then bash "$0/host.sh" converge; fi && rm -rf "$0"'
-            run(self.remote(host, "bash", "-c", script, self.folder(host)))
-            if host == self.learner and self.cluster.facts.get("started") and self.holds_run():
-                self.fetch()
+        stopped: list[Host] = []
 
-        self.on_each(self.hosts, leave)
+        def stop(host: Host) -> None:
+            script = '[ ! -e "$0/host.sh" ] || bash "$0/host.sh" converge'
+            run(self.remote(host, "bash", "-c", script, self.folder(host)), into=sys.stderr.buffer)
+            stopped.append(host)
+
+        def leave() -> None:
+            if self.learner in stopped and self.cluster.facts.get("started"):
+                self.bring_home(f"{self.learner}:{self.run_dir(self.learner)}", self.fetch)
+            self.on_each(stopped, lambda at: run(self.remote(at, "rm", "-rf", self.folder(at))))
+
+        try:
+            self.on_each(self.hosts, stop)
+        except ClusterError:
+            leave()
+            raise
+        leave()
 
     def fetch(self) -> None:
-        source = self.run_dir(self.learner)
-        try:
+        if self.holds_run():
+            source = self.run_dir(self.learner)
             fetch_run(self.remote(self.learner, *pack_run(source)), Path(self.cluster.run_dir))
-        except (ClusterError, OSError) as error:
-            say(f"warning: the run stays in {self.learner}:{source}, and was not copied: {error}")
-        else:
             say(f"Copied {self.learner}:{source} to {self.cluster.run_dir}")

@@ -4,6 +4,7 @@ import json
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,7 @@ class Target(ABC):
     def __init__(self, cluster: Cluster) -> None:
         """Reads its own options, so that a mistake in any target's shows. It changes nothing."""
         self.cluster = cluster
+        self.must_copy = True  # Whether `down` stops at a run that it cannot copy back.
 
     @abstractmethod
     def check(self, resume: bool) -> None:
@@ -71,6 +73,15 @@ class Target(ABC):
     def explain(self, unit: Unit) -> str:
         """Why a unit failed."""
         return "see 'deploy/cluster logs'"
+
+    def bring_home(self, source: str, copy: Callable[[], None]) -> None:
+        try:
+            copy()
+        except (ClusterError, OSError) as error:
+            fault = f"the run stays in {source} and was not copied: {error}"
+            if self.must_copy:
+                raise ClusterError(fault) from error
+            say(f"warning: {fault}")
 
     def status_if_any(self) -> Status:
         try:

@@ -83,6 +83,10 @@ class Kubelet:
         self.network, self.image = network, image
         self.pods = {}
 
+    def report(self, kind, name, phase):
+        status = f"--patch={json.dumps({'status': {'phase': phase}})}"
+        self.network.desk.run("kubectl", "patch", kind, name, "--subresource=status", status)
+
     def volume(self, pod, volume):
         desk, security = self.network.desk, pod["spec"]["securityContext"]
         claim = volume.get("persistentVolumeClaim", {}).get("claimName")
@@ -97,6 +101,8 @@ class Kubelet:
             files = {i["path"]: base64.b64decode(data[i["key"]]).decode() for i in source["items"]}
         else:
             assert claim or "emptyDir" in volume
+        if claim:
+            self.report("pvc", claim, "Bound")
         for name, text in files.items():
             (folder / name).write_text(text)
             (folder / name).chmod(source["defaultMode"])
@@ -117,7 +123,7 @@ class Kubelet:
         self.pods[name] = made = Container(self.network, name, self.image, user, mounts)
         made.spec = container
         fields = {"status.podIP": made.machine.address}
-        for variable in container["env"]:
+        for variable in container.get("env", []):
             value = variable.get("value") or fields[variable["valueFrom"]["fieldRef"]["fieldPath"]]
             made.variables[variable["name"]] = value
         for service, about in get(self.network.desk, "services").items():
@@ -127,20 +133,34 @@ class Kubelet:
         def expand(match):
             return made.variables.get(match[1], match[0]) if match[1] else "$"
 
-        words = container["command"] + container["args"]
+        words = container["command"] + container.get("args", [])
         made.start([re.sub(r"\$\$|\$\((\w+)\)", expand, word) for word in words])
 
     def sync(self, count):
         """Once there are that many pods, starts the new ones and ends those that have gone."""
         pods = wait_for(lambda: len(found := get(self.network.desk, "pods")) == count and found)
-        for name in self.pods.keys() - pods.keys():
-            assert self.pods.pop(name).stop() == 0
+        self.end_all_but(pods)
         for name in pods.keys() - self.pods.keys():
             self.start(pods[name])
 
+    def end_all_but(self, pods):
+        for name in sorted(self.pods.keys() - pods.keys()):
+            assert self.pods.pop(name).stop() == 0 or name.endswith("-reader")
+
     def kubectl(self, words):
-        """Answers the one command that must reach a pod, for a StandIn."""
-        if "exec" not in words:
-            return need_program("kubectl")
-        name, _, *command = words[words.index("exec") + 1 :]
-        return self.pods[name].execute(command) if name in self.pods else need_program("kubectl")
+        """Does a kubelet's part in the commands that need one, for a StandIn."""
+        desk = self.network.desk
+        if "wait" in words:
+            desk.run("kubectl", *words)
+            self.end_all_but(get(desk, "pods"))
+        elif "get" in words and any(word.endswith("component=reader") for word in words):
+            for name, pod in get(desk, "pods").items():
+                if name.endswith("-reader") and pod["status"]["phase"] == "Pending":
+                    self.end_all_but(dict.fromkeys(self.pods.keys() - {name}))
+                    self.start(pod)
+                    self.report("pod", name, "Running")
+        elif "exec" in words:
+            name, _, *command = words[words.index("exec") + 1 :]
+            if name in self.pods:
+                return self.pods[name].execute(command)
+        return need_program("kubectl")

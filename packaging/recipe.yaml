@@ -62,6 +62,7 @@ requirements:
     - numpy
     - python-xxhash
     - grpcio
+    - protobuf
     - gymnasium >=1.0
 
 tests:

@@ -1,11 +1,30 @@
 """The replay client, against the server."""
 
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from driver import wait_for
+from driver import ROOT, wait_for
 from greenroom import ConfigError, ReplayClient, ReplayError, serve_replay
+from needs import need_program
+
+
+def test_the_packages_schema_is_that_of_the_proto_files(tmp_path):
+    flags = ["-Iproto", "--include_imports", f"-o{tmp_path / 'fresh'}"]
+    subprocess.run(
+        [need_program("protoc"), *flags, "greenroom/v1/replay.proto"], cwd=ROOT, check=True
+    )
+    kept = (ROOT / "python/greenroom/replay/schema.binpb").read_bytes()
+    assert kept == (tmp_path / "fresh").read_bytes(), "schema.py, beside it, says how to renew it"
+
+
+def test_a_client_says_what_to_install():
+    script = "import sys; sys.modules['google.protobuf'] = None\n"
+    script += "import greenroom; greenroom.ReplayClient('unix:absent')"
+    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT / "python", capture_output=True)
+    assert done.stderr.endswith(b"pip install grpcio protobuf\n")
 
 
 def test_arrays_come_back_as_they_went_in():

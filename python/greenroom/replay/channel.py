@@ -7,6 +7,7 @@ from typing import Any
 
 from ..errors import ReplayError
 from ..program import PathLike
+from .schema import messages
 
 _OPTIONS = [
     ("grpc.max_receive_message_length", -1),
@@ -21,8 +22,11 @@ class Channel:
     def __init__(self, address: str, credentials: PathLike | None) -> None:
         try:
             import grpc
+
+            self.messages = messages()
         except ImportError as missing:
-            raise ImportError("the replay client needs grpcio: pip install grpcio") from missing
+            advice = "pip install grpcio protobuf"
+            raise ImportError(f"the replay client needs grpcio and protobuf: {advice}") from missing
         self._grpc: Any = grpc
         self._address, self._credentials = address, credentials
         if not credentials or address.startswith("unix:"):
@@ -39,11 +43,11 @@ class Channel:
         options = [*_OPTIONS, ("grpc.ssl_target_name_override", _SERVER_NAME)]
         self._channel = grpc.secure_channel(address, both, options)
 
-    def call(self, method: str, request: bytes, timeout: float | None) -> bytes:
+    def call(self, method: str, request: Any, timeout: float | None) -> bytes:
         """A stream of one request and one response looks on the wire like a unary call."""
         try:
             stub = self._channel.unary_unary(f"/greenroom.v1.Replay/{method}")
-            response: bytes = stub(request, timeout=timeout)
+            response: bytes = stub(request.SerializeToString(), timeout=timeout)
         except self._grpc.RpcError as error:
             raise self._explain(error.code().name, error.details(), timeout) from None
         return response

@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike, NDArray
 from ..errors import ReplayError
 from ..program import PathLike
 from ..run import Run
-from . import wire
 from .channel import Channel
 
 
@@ -59,6 +58,7 @@ class ReplayClient:
     def __init__(self, address: str, credentials: PathLike | None = None) -> None:
         self.address = address
         self._channel = Channel(address, credentials or os.environ.get("GREENROOM_CREDENTIALS"))
+        self._messages = self._channel.messages
         self._boot, self._sequence = secrets.randbits(64) or 1, 0
         self._inserting = threading.Lock()  # A table drops a chunk that a later one overtakes.
 
@@ -98,11 +98,14 @@ class ReplayClient:
         arrays = {name: _storable(name, values) for name, values in columns.items()}
         if priorities is not None:
             arrays["priority"] = np.asarray(priorities, np.float32)
-        encoded = [(5, wire.encode_column(name, array)) for name, array in arrays.items()]
+        request = self._messages["InsertRequest"](table=table, chunk={"actor_boot": self._boot})
+        for name, array in arrays.items():
+            column = request.chunk.columns.add(name=name, dtype=array.dtype.name, shape=array.shape)
+            column.data = array.tobytes()
         with self._inserting:
             self._sequence += 1
-            chunk = wire.encode((1, self._boot), (2, self._sequence), *encoded)
-            self._channel.call("Insert", wire.encode((1, table), (2, chunk)), timeout)
+            request.chunk.sequence = self._sequence
+            self._channel.call("Insert", request, timeout)
 
     def insert_episode(
         self,
@@ -159,20 +162,21 @@ class ReplayClient:
         self, sample: Sample, priorities: ArrayLike, *, timeout: float | None = None
     ) -> None:
         """Takes one for each item. Those of items that have gone are ignored."""
-        values = np.asarray(priorities, np.float32).tobytes()
-        request = wire.encode(
-            (1, sample.table), (2, sample.boot), (3, sample.keys.tobytes()), (4, values)
+        request = self._messages["UpdateRequest"](
+            table=sample.table,
+            boot=sample.boot,
+            keys=sample.keys.ravel().tolist(),
+            priorities=np.asarray(priorities, np.float32).ravel().tolist(),
         )
         self._channel.call("UpdatePriorities", request, timeout)
 
     def _sample(self, table: str, count: int, timeout: float | None) -> Sample:
-        request = wire.encode((1, table), (2, count))
-        fields = wire.decode(self._channel.call("Sample", request, timeout))
-        return Sample(
-            table,
-            columns=dict(map(wire.decode_column, fields[1])),
-            keys=wire.array_of(fields[2], np.uint64),
-            probabilities=wire.array_of(fields[3], np.float64),
-            boot=sum(fields[4]),  # Protobuf leaves a 0 out.
-            table_size=sum(fields[5]),
-        )
+        request = self._messages["SampleRequest"](table=table, count=count)
+        answer = self._channel.call("Sample", request, timeout)
+        drawn = self._messages["SampleResponse"].FromString(answer)
+        columns = {  # The copy can be written.
+            column.name: np.frombuffer(column.data, column.dtype).reshape(column.shape).copy()
+            for column in drawn.columns
+        }
+        keys, chances = np.array(drawn.keys, np.uint64), np.array(drawn.probabilities, np.float64)
+        return Sample(table, columns, keys, chances, drawn.size, drawn.boot)

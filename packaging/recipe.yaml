@@ -61,6 +61,7 @@ requirements:
     - python
     - numpy
     - python-xxhash
+    - safetensors
     - grpcio
     - protobuf
     - gymnasium >=1.0

@@ -103,7 +103,11 @@ def test_it_installs_whole_and_has_the_programs_version(greenroom):
     assert files(greenroom.folder / "site/greenroom") == files(ROOT / "python/greenroom")
     version = greenroom.run("--version").stdout.split()[-1]
     metadata = (greenroom.folder / f"site/greenroom-{version}.dist-info/METADATA").read_text()
-    assert re.findall(r"(?m)^Requires-Dist: (\w+)[^;\n]*$", metadata) == ["numpy", "xxhash"]
+    assert re.findall(r"(?m)^Requires-Dist: (\w+)[^;\n]*$", metadata) == [
+        "numpy",
+        "safetensors",
+        "xxhash",
+    ]
 
 
 def example(greenroom, name, *arguments):

@@ -3,6 +3,7 @@ from __future__ import annotations
 import functools
 import json
 import re
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -46,11 +47,13 @@ def load_policy(
     else:
         name = f"{int(checkpoint):012d}" if numbered else checkpoint
         file /= f"checkpoints/{name}.safetensors"
-    data = file.read_bytes()
     try:
-        if numbered:
-            data = read_archive(data, "greenroom.checkpoint")[1]["policy"].tobytes()
-        return Policy(*read_archive(data, "greenroom.policy"), action_space, seed)
+        if not numbered:
+            return Policy(*read_archive(file, "greenroom.policy"), action_space, seed)
+        with tempfile.TemporaryDirectory() as scratch:  # Only a file's metadata can be read.
+            inner = Path(scratch, "policy")
+            read_archive(file, "greenroom.checkpoint")[1]["policy"].tofile(inner)
+            return Policy(*read_archive(inner, "greenroom.policy"), action_space, seed)
     except PolicyError as error:
         raise PolicyError(f"{file}: {error}") from None
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:

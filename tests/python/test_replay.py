@@ -17,7 +17,7 @@ def test_the_packages_schema_is_that_of_the_proto_files(tmp_path):
         [need_program("protoc"), *flags, "greenroom/v1/replay.proto"], cwd=ROOT, check=True
     )
     kept = (ROOT / "python/greenroom/replay/schema.binpb").read_bytes()
-    assert kept == (tmp_path / "fresh").read_bytes(), "schema.py, beside it, says how to renew it"
+    assert kept == (tmp_path / "fresh").read_bytes(), "channel.py says how to renew it"
 
 
 def test_a_client_says_what_to_install():

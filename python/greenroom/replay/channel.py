@@ -1,4 +1,10 @@
-"""A gRPC channel to one replay server, with TLS and the token if there are credentials."""
+"""A gRPC channel to one replay server, with TLS and the token if there are credentials.
+
+Its messages are made from protoc's description of the schema, which suits any version of protobuf,
+as generated code would not. After a change to the schema, a test fails until you run
+
+protoc -Iproto --include_imports -opython/greenroom/replay/schema.binpb greenroom/v1/replay.proto
+"""
 
 from __future__ import annotations
 
@@ -7,7 +13,6 @@ from typing import Any
 
 from ..errors import ReplayError
 from ..program import PathLike
-from .schema import messages
 
 _OPTIONS = [
     ("grpc.max_receive_message_length", -1),
@@ -22,11 +27,13 @@ class Channel:
     def __init__(self, address: str, credentials: PathLike | None) -> None:
         try:
             import grpc
-
-            self.messages = messages()
+            from google.protobuf import descriptor_pb2, message_factory
         except ImportError as missing:
             advice = "pip install grpcio protobuf"
             raise ImportError(f"the replay client needs grpcio and protobuf: {advice}") from missing
+        schema = Path(__file__).with_name("schema.binpb").read_bytes()
+        made = message_factory.GetMessages(descriptor_pb2.FileDescriptorSet.FromString(schema).file)
+        self.messages = {name.removeprefix("greenroom.v1."): kind for name, kind in made.items()}
         self._grpc: Any = grpc
         self._address, self._credentials = address, credentials
         if not credentials or address.startswith("unix:"):

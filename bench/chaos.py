@@ -6,7 +6,6 @@
 import argparse
 import random
 import signal
-import sys
 import threading
 import time
 from collections import Counter
@@ -124,7 +123,7 @@ def survive(name: str, faults: int, seed: int, freezes: list[float]) -> str:
     )
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--algorithms", nargs="+", choices=JOBS, default=list(JOBS))
     parser.add_argument("--faults", type=int, default=200, help="over all the runs")
@@ -141,8 +140,7 @@ def main() -> int:
     for i, name in enumerate(options.algorithms):
         share = (options.faults + i) // len(options.algorithms)
         print(survive(name, share, options.seed + i, options.freezes), flush=True)
-    return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

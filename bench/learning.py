@@ -28,13 +28,8 @@ def read_curve(run_dir: Path, steps: int) -> list[tuple[int, float]]:
     shares = defaultdict(list)
     for step, value in points.items():
         shares[min(step * CURVE_POINTS // steps, CURVE_POINTS - 1)].append((step, value))
-    return [
-        (
-            round(statistics.mean(s for s, _ in share)),
-            round(statistics.mean(v for _, v in share), 2),
-        )
-        for _, share in sorted(shares.items())
-    ]
+    means = (map(statistics.mean, zip(*shares[share], strict=True)) for share in sorted(shares))
+    return [(round(step), round(value, 2)) for step, value in means]
 
 
 def run_seed(config: Path, task: Task, run_dir: Path, seed: int, *keys: str, best: bool) -> Run:

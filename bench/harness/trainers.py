@@ -3,12 +3,13 @@
 import contextlib
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +19,7 @@ CORES = len(os.sched_getaffinity(0))
 PATIENCE_SECONDS = 180
 TORCH = "torch==2.11.0"
 # Ray looks for a cloud's metadata and for a route out, so it gets a network with only loopback.
-LOOPBACK_ONLY = (
-    "unshare",
-    "--map-root-user",
-    "--net",
-    "sh",
-    "-c",
-    'ip link set lo up && "$@"',
-    "-",
-)
+LOOPBACK_ONLY = shlex.split("""unshare --map-root-user --net sh -c 'ip link set lo up && "$@"' -""")
 
 
 class TrainerError(Exception):
@@ -55,9 +48,8 @@ def run_greenroom(config: Path, *arguments: str, gym_id: str | None = None) -> O
             raise TrainerError(f"greenroom exited with {error.returncode}") from error
         seconds = time.perf_counter() - began
         steps = summary["env_steps"] - summary["discarded_steps"]
-        outcome = Outcome(steps, steps / summary["train_seconds"], None, seconds)
         score = harness.evaluate(Path(folder), gym_id) if gym_id else summary.get("mean_return")
-    return replace(outcome, score=score)
+    return Outcome(steps, steps / summary["train_seconds"], score, seconds)
 
 
 def run_script(command: list[str], folder: str) -> str:
@@ -109,11 +101,7 @@ class Peer:
     ) -> Outcome:
         check = (harness.GREENROOM, "check", "--config-only", "--json", config, f"seed={seed}")
         request = {"config": json.loads(harness.output_of(*check)), "setting": setting}
-        command = [
-            *self.prefix,
-            str(self.python()),
-            str(harness.ROOT / "bench/peers" / self.script),
-        ]
+        command = [*self.prefix, str(self.python()), f"{harness.ROOT}/bench/peers/{self.script}"]
         with tempfile.TemporaryDirectory() as folder:
             command.append(json.dumps(request | {"window": window, "folder": folder}))
             began = time.perf_counter()
@@ -144,7 +132,7 @@ RLLIB = Peer(
     "with_rllib.py",
     ("ray[rllib]==2.61.0",),
     ({"runners": 0, "threads": 1}, {"runners": 2, "threads": 1}),
-    prefix=LOOPBACK_ONLY,
+    prefix=tuple(LOOPBACK_ONLY),
 )
 RLTOOLS = Peer(
     "RLtools", "with_rltools.py", ("rltools[mkl]==2.2.1", "gymnasium==1.2.3"), needs_torch=False

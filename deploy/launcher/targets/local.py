@@ -92,7 +92,7 @@ class Local(NearTarget):
 
     def logs(self, request: LogRequest) -> None:
         if request.role:
-            self.show_log_files(request)
+            super().logs(request)
         else:
             show([*request.tail(), self.log, *sorted(self.run_dir.glob("logs/*.log"))])
 

@@ -18,7 +18,7 @@ from ..files import list_files, write_contents
 from ..programs import SCRIPTS, ProgramError, need, run, say
 from .roles import Commands, role_script, settings_script
 from .slurm_layout import Component, Request, lay_out, read_flags, shortage
-from .target import LogRequest, NearTarget, Unit
+from .target import NearTarget, Unit
 
 # Slurm's default limit on an array is 1001 jobs.
 JOBS_PER_ARRAY = 1000
@@ -210,9 +210,6 @@ class Slurm(NearTarget):
         for job, state, place in self.jobs(self.further_name):
             units.append(Unit(f"actor (job {job})", state.lower(), place))
         return units
-
-    def logs(self, request: LogRequest) -> None:
-        self.show_log_files(request)
 
     def down(self) -> None:
         if "job" in self.cluster.facts:

@@ -16,13 +16,7 @@ from ..fields import Fields
 from ..files import Contents, fetch_run, list_files, pack_run, write_tar
 from ..programs import SCRIPTS, ProgramError, last_lines, need, run, say, show
 from .hosts import UNLIMITED, Host, having, place, read_hosts
-from .roles import (
-    Commands,
-    credential_files,
-    join_address,
-    role_script,
-    settings_script,
-)
+from .roles import Commands, credential_files, join_address, role_script, settings_script
 from .target import LogRequest, Status, Target, Unit, check_resume, parse_status, stored_status
 
 HOSTS_AT_ONCE = 16
@@ -297,17 +291,12 @@ class Ssh(Target):
             run(self.remote(host, "bash", "-c", script, self.folder(host)), into=sys.stderr.buffer)
             stopped.append(host)
 
-        def leave() -> None:
+        try:
+            self.on_each(self.hosts, stop)
+        finally:
             if self.learner in stopped and self.cluster.facts.get("started"):
                 self.bring_home(f"{self.learner}:{self.run_dir(self.learner)}", self.fetch)
             self.on_each(stopped, lambda at: run(self.remote(at, "rm", "-rf", self.folder(at))))
-
-        try:
-            self.on_each(self.hosts, stop)
-        except ClusterError:
-            leave()
-            raise
-        leave()
 
     def fetch(self) -> None:
         if self.holds_run():

@@ -138,7 +138,7 @@ class NearTarget(Target):
     def status(self) -> Status:
         return stored_status(self.run_dir)
 
-    def show_log_files(self, request: LogRequest) -> None:
+    def logs(self, request: LogRequest) -> None:
         files = sorted((self.run_dir / "logs").glob(f"{request.role or ''}*.log"))
         if not files:
             raise ClusterError(f"{self.run_dir / 'logs'} holds no {request.role or 'role'}'s log")

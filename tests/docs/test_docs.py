@@ -4,7 +4,7 @@ import re
 
 import pytest
 from driver import ROOT
-from guides import PAGES
+from guides import BLOCK, PAGES
 
 
 def test_the_config_reference_is_current(greenroom):
@@ -39,14 +39,28 @@ def test_each_promise_names_tests_that_exist():
     assert [name for name, pattern in patterns.items() if not re.search(pattern, sources)] == []
 
 
-def test_the_example_environment_trains(greenroom):
-    page = (ROOT / "docs/environments.md").read_text()
-    (greenroom.folder / "corridor.py").write_text(re.search(r"```python\n(.*?)```", page, re.S)[1])
-    greenroom.write_config(re.search(r"```yaml\n(.*?)```", page, re.S)[1])
-    assert greenroom.train("--inline")["info/reached"] == 1
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", BLOCK.sub("", page.read_text()))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_to_sections_find_their_heading(page):
+    links = re.findall(r"\]\(([^)#:]*)#([^)]*)\)", page.read_text())
+    assert [
+        f"{path}#{anchor}"
+        for path, anchor in links
+        if anchor not in anchors_of(page.parent / (path or page.name))
+    ] == []
+
+
+def test_the_index_leads_to_every_page():
+    index = (ROOT / "docs/README.md").read_text()
+    names = [page.name for page in ROOT.glob("docs/*.md") if page.name != "README.md"]
+    assert [name for name in names if f"]({name})" not in index] == []

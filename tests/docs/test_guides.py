@@ -13,12 +13,13 @@ from driver import BINARY, ROOT
 from guides import PAGES, Checkout, blocks_of
 from needs import need_module, need_program
 
+TUTORIAL = ROOT / "docs/tutorial.md"
 EXPORTING = ROOT / "docs/exporting.md"
 ALGORITHM = ROOT / "docs/your-algorithm.md"
 OTHERS = [
     page
     for page in PAGES
-    if page not in (EXPORTING, ALGORITHM)
+    if page not in (TUTORIAL, EXPORTING, ALGORITHM)
     and any(not block.why_not_run for block in blocks_of(page, "sh"))
 ]
 
@@ -45,6 +46,22 @@ def test_a_pages_commands_succeed(page, tmp_path, first_run):
         checkout.follow(page)
     finally:
         checkout.run("bash", "-c", "deploy/cluster down || true")
+
+
+def test_the_tutorial_leads_from_a_simulator_to_a_policy_that_docks(tmp_path):
+    checkout = Checkout(tmp_path)
+    checkout.train_in_full()
+    files = re.findall(r"Save \w+ as `(\S+)`:\n\n```\w+\n(.*?)```", TUTORIAL.read_text(), re.S)
+    for name, text in files:
+        (tmp_path / name).write_text(text)
+
+    printed = checkout.follow(TUTORIAL)
+    assert printed.count("info/docked 1\n") == 2
+    assert "Docked after" in printed
+    summary = json.loads((tmp_path / "runs/dock/summary.json").read_text())
+    assert summary["info/docked"] == 1
+    assert summary["env_steps"] >= 60_000
+    assert (tmp_path / "dock.onnx").exists()
 
 
 def test_commands_that_cannot_run_here_have_real_flags(greenroom):

@@ -23,8 +23,9 @@ case $1 in
   *) exec greenroom "$@" ;;
 esac
 """
-GREENROOM = """#!/usr/bin/env bash
-[[ $1 != train ]] || set -- "$@" stop.steps=1000
+SHORTEN = '[[ $1 != train ]] || set -- "$@" stop.steps=1000'
+GREENROOM = f"""#!/usr/bin/env bash
+{SHORTEN}
 exec "$GREENROOM_BINARY" "$@"
 """
 # Every cluster is a small one on this machine. tests/deploy has the other targets.
@@ -68,6 +69,10 @@ class Checkout:
             "BUILD": str(BINARY.parents[1]),
             "GREENROOM_BINARY": str(BINARY),
         }
+
+    def train_in_full(self):
+        """Lets `train` go on to the limit that the page gives it."""
+        (self.folder / "path/greenroom").write_text(GREENROOM.replace(SHORTEN, ""))
 
     def run(self, *words):
         result = subprocess.run(

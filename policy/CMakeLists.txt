@@ -13,7 +13,7 @@ target_include_directories(greenroom_policy_objects SYSTEM PRIVATE ${DNNL_INCLUD
 greenroom_library(greenroom_onnx SELF_REGISTERING PCH base
   SOURCES acting/previous_action.cc onnx/export.cc onnx/heads.cc onnx/model.cc onnx/ops.cc
   PUBLIC greenroom_policy
-  PRIVATE ONNX::onnx_proto)
+  PRIVATE ONNX::onnx_proto protobuf::libprotobuf)
 
 # The library for other people's programs. It is shared, so it compiles its sources again.
 get_target_property(acting greenroom_policy_objects SOURCES)

@@ -3,6 +3,7 @@
 
 #include "actor/actor.h"
 #include "envs/env_config.h"
+#include "policy/acting/local_policy.h"
 #include "tests/support/fakes.h"
 #include "tests/support/matchers.h"
 

@@ -113,9 +113,8 @@ absl::StatusOr<Samples> Table::Sample(int64_t count, double seconds) {
   ++changes_;
   limiter_.Sampled(count);
   changed_.notify_all();
-  const Schema& row_schema = row_schema_;  // It is set, and so stays as it is.
   lock.Unlock();
-  samples.columns = StoredChunk::Gather(windows, row_schema, options_);
+  samples.columns = StoredChunk::Gather(windows, SettledRowSchema(), options_);
   return samples;
 }
 
@@ -157,9 +156,10 @@ absl::Status Table::CheckRows(const Schema& row_schema) const {
                      type.ToString());
     }
   }
-  const auto extra = std::ranges::find_if(
-      row_schema, [&own = row_schema_](const auto& named) { return !own.contains(named.first); });
-  return Invalid("the table has no column '", extra->first, "'");
+  for (const auto& [name, type] : row_schema) {
+    if (!row_schema_.contains(name)) return Invalid("the table has no column '", name, "'");
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Table::CheckCount(int64_t count) const {

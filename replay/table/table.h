@@ -72,6 +72,8 @@ class Table {
 
   template <typename Ready>
   absl::Status Wait(MutexLock& lock, double seconds, Ready ready) GR_REQUIRES(mutex_);
+  // Once the table has held an item, its schema needs no lock.
+  const Schema& SettledRowSchema() const ABSL_NO_THREAD_SAFETY_ANALYSIS { return row_schema_; }
   absl::Status CheckRows(const Schema& row_schema) const GR_REQUIRES(mutex_);
   absl::Status CheckCount(int64_t count) const GR_REQUIRES(mutex_);
   int64_t CountedSize() const GR_REQUIRES(mutex_) {

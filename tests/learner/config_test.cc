@@ -86,7 +86,7 @@ TEST(SizingTest, CountsTheCopiesThatASaveAndAnArrivingPolicyMake) {
   const Plan plan = Must(config.algorithm->MakePlan(config, CountingEnvironment(1, 1).spec()));
   const MemoryNeeds needs = Must(EstimateMemory(config, plan));
   const double layer = 4096.0 * 4096 * 4;  // The policy has one, and so has the value.
-  EXPECT_NEAR(needs.learner / layer, 2 * (4 + 2 * 3) + 5, 0.1);
+  EXPECT_NEAR(needs.learner / layer, 2 * (4 + 3) + 4, 0.1);
   EXPECT_NEAR(needs.actor / layer, 4, 0.1);
 }
 

@@ -62,8 +62,9 @@ class Run:
     def status(self) -> dict[str, Any]:
         return program.ask("status", self.path)
 
-    def policy(self, checkpoint: str | int = "latest") -> Policy:
-        return load_policy(self.path, checkpoint=checkpoint)
+    def policy(self, checkpoint: str | int = "latest", **options: Any) -> Policy:
+        """`options` are those of `load_policy`."""
+        return load_policy(self.path, checkpoint=checkpoint, **options)
 
     def evaluate(
         self,

@@ -2,7 +2,10 @@
 
 import json
 
+import numpy as np
 import pytest
+import wrapped
+from greenroom import Run, load_policy
 
 QUICK = ["actors=1", "envs_per_actor=4", "ppo={rollout_steps: 64, learning_rate: 0.003}"]
 NORMALISED = ["env=python:wrapped:normalised", "log_info=[count, mean]"]
@@ -21,6 +24,35 @@ def test_an_evaluation_has_the_statistics_of_training(greenroom, factory):
     arguments = [f"env=python:wrapped:{factory}", "stop.steps=3000", evaluated]
     assert greenroom.train("--inline", *QUICK, *arguments)["eval_return"] == 1
     assert greenroom.evaluate("run", "--episodes=8", "envs_per_actor=8")["mean_return"] == 1
+
+
+@pytest.mark.parametrize("factory", ["normalised", "normalised_members"])
+def test_load_policy_freezes_them_in_the_callers_wrappers_or_refuses(greenroom, factory):
+    greenroom.train("--inline", *QUICK, f"env=python:wrapped:{factory}", "stop.steps=3000")
+    run = Run(greenroom.folder / "run")
+    with pytest.raises(ValueError, match=r"obs_rms\).*pass env="):
+        load_policy(run.path)
+    with pytest.raises(ValueError, match=r"no wrapper with .*obs_rms"):
+        run.policy(env=wrapped.Shifted())
+    kept = run.policy(normalized=True).wrapper_statistics
+    assert kept == statistics(greenroom)
+    (mean,) = (each["mean"] for name, each in kept.items() if "obs" in name)
+
+    for seed in range(8):
+        policy = load_policy(run.path, env=(env := wrapped.normalised()))
+        action, _ = policy.predict(env.reset(seed=seed)[0], deterministic=True)
+        env.step(action)
+        assert env.get_wrapper_attr("episode_returns") == 1
+        assert env.get_wrapper_attr("obs_rms").mean == pytest.approx(mean, abs=1e-5)
+    for vector in (wrapped.normalised_members(2), wrapped.normalised_vector(2)):
+        run.policy(env=vector)
+        assert np.abs(vector.reset(seed=0)[0]) == pytest.approx(1, abs=0.3)
+        vector.close()
+
+
+def test_load_policy_needs_no_statistics_of_rewards(greenroom):
+    greenroom.train("--inline", *QUICK, "env=python:wrapped:scaled_rewards", "stop.steps=500")
+    assert list(load_policy(greenroom.folder / "run").wrapper_statistics) == ["return_rms"]
 
 
 def test_an_evaluation_leaves_them_as_they_are_even_in_a_new_worker(greenroom):

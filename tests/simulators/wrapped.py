@@ -53,6 +53,10 @@ def normalised_vector(num_envs):
     return wrappers.vector.NormalizeReward(wrappers.vector.NormalizeObservation(vector))
 
 
+def scaled_rewards():
+    return wrappers.NormalizeReward(Shifted())
+
+
 class Salary(Quiz):
     """Pays 5 in each of 6 steps."""
 

@@ -15,6 +15,7 @@ from .archive import read_archive
 from .heads import HEADS
 from .leaves import Leaf, fitted, joined_mask, named_parts, nested
 from .ops import OPS
+from .statistics import give_statistics
 
 Array = Any
 State = dict[str, Any]  # What a policy remembers, with a row for each environment.
@@ -28,6 +29,8 @@ def load_policy(
     path: PathLike,
     *,
     checkpoint: str | int = "latest",
+    env: Any = None,
+    normalized: bool = False,
     action_space: Any = None,
     seed: int | None = None,
 ) -> Policy:
@@ -35,6 +38,10 @@ def load_policy(
 
     Actions have the shapes, dtypes and bounds of the space that it was trained on, or else those of
     `action_space`.
+
+    A policy that was trained behind a wrapper such as NormalizeObservation needs that wrapper's
+    statistics. They are put into the wrappers of `env`, and frozen. Without `env`, `normalized`
+    must say that the caller applies them.
     """
     file, numbered = Path(path), checkpoint not in ("latest", "best")
     if not file.is_dir():
@@ -49,15 +56,19 @@ def load_policy(
         file /= f"checkpoints/{name}.safetensors"
     try:
         if not numbered:
-            return Policy(*read_archive(file, "greenroom.policy"), action_space, seed)
-        with tempfile.TemporaryDirectory() as scratch:  # Only a file's metadata can be read.
-            inner = Path(scratch, "policy")
-            read_archive(file, "greenroom.checkpoint")[1]["policy"].tofile(inner)
-            return Policy(*read_archive(inner, "greenroom.policy"), action_space, seed)
+            policy = Policy(*read_archive(file, "greenroom.policy"), action_space, seed)
+        else:
+            with tempfile.TemporaryDirectory() as scratch:  # Only a file's metadata can be read.
+                inner = Path(scratch, "policy")
+                read_archive(file, "greenroom.checkpoint")[1]["policy"].tofile(inner)
+                policy = Policy(*read_archive(inner, "greenroom.policy"), action_space, seed)
     except PolicyError as error:
         raise PolicyError(f"{file}: {error}") from None
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise PolicyError(f"{file} is damaged: {error!r}") from error
+    if not normalized:
+        give_statistics(policy.wrapper_statistics, env)
+    return policy
 
 
 def _find(kind: str, name: str, known: dict[str, Any]) -> Any:
@@ -77,6 +88,9 @@ class Policy:
         self._actions = [Leaf(entry) for entry in spaces["actions"]]
         self._frame_stack: int = description.get("frame_stack", 1)
         self._state_size: int = description.get("state_size", 0)
+        self.wrapper_statistics: dict[str, dict[str, Any]] = json.loads(
+            metadata.get("wrapper_statistics") or "{}"
+        )
         self._action_space = action_space
         self._random = np.random.default_rng(seed)
 

@@ -80,7 +80,9 @@ def read_moments(envs: list[Any]) -> bytes:
     return json.dumps(pooled).encode() if pooled else b""
 
 
-def write_moments(envs: list[Any], text: bytes, frozen: bool) -> None:
+def write_moments(envs: list[Any], text: bytes, frozen: bool) -> set[str]:
+    """Returns the names that a wrapper took."""
+    taken = set()
     with _find(envs) as found:
         for name, given in json.loads(text).items():
             for part in found[name]:
@@ -89,3 +91,5 @@ def write_moments(envs: list[Any], text: bytes, frozen: bool) -> None:
                     dtype = np.result_type(np.asarray(part.mean).dtype, np.float32)
                     part.mean, part.var = (np.array(given[key], dtype) for key in ("mean", "var"))
                     part.count = FROZEN_COUNT if frozen else float(given["count"])
+                    taken.add(name)
+    return taken

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -22,6 +23,17 @@ CARTPOLE = {
     "learner": {"threads": 1},
     "checkpoint": {"every_seconds": 1},
     "ppo": {"rollout_steps": 64, "epochs": 10, "batch_size": 256, "learning_rate": 1e-3},
+}
+# Its table never fills.
+OFF_POLICY = {
+    "env": "cartpole",
+    "algorithm": "dqn",
+    "actors": 1,
+    "seed": 1,
+    "run_dir": "runs/moved",
+    "report_seconds": 0.2,
+    "learner": {"threads": 1},
+    "replay": {"capacity": 3_000_000},
 }
 
 
@@ -113,6 +125,21 @@ def members(status, role):
 
 def hosts_of(status, role):
     return sorted(process["host"] for process in members(status, role))
+
+
+def stored_items(folder):
+    """In the newest snapshots of all the tables under it."""
+    total = 0
+    for table in {index.parent for index in folder.rglob("index-*.safetensors")}:
+        data = max(table.glob("index-*.safetensors")).read_bytes()
+        total += json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["positions"]["shape"][
+            0
+        ]
+    return total
+
+
+def last_restored(log):
+    return int([0, *re.findall(r"restored (\d+) items", log)][-1])
 
 
 def assert_kept(secrets, machines, *folders):

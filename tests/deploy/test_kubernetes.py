@@ -6,7 +6,17 @@ import shutil
 import signal
 
 import pytest
-from clusters import AWKWARD, LEARNT, User, assert_kept, hosts_of
+from clusters import (
+    AWKWARD,
+    LEARNT,
+    OFF_POLICY,
+    User,
+    assert_kept,
+    hosts_of,
+    last_restored,
+    members,
+    stored_items,
+)
 from driver import BINARY, ROOT, wait_for
 from kubernetes_engine import Kubelet, get, start_control_plane
 from machines import Network
@@ -209,7 +219,7 @@ def test_down_fails_and_deletes_nothing_if_the_run_cannot_be_copied(user):
     assert re.search("error: the run stays in .*data-group-learner-0.*holds something else", error)
     assert sorted(objects(user, "statefulsets")) == ["group-learner", "group-replay"]
     assert any("credentials" in name for name in objects(user, "secrets"))
-    assert "group-reader" not in objects(user, "pods")
+    assert not any("reader" in name for name in objects(user, "pods"))
     assert user.status()["cluster"]["up"]
     (user.folder / "runs/group/notes").unlink()
     user.cluster("down")
@@ -234,6 +244,37 @@ def test_a_forced_down_ends_the_release_with_no_copy(user):
     assert "warning: the run stays in" in user.cluster("down", "--force").stderr
     wait_for(lambda: objects(user, "secrets,statefulsets,deployments,pods") == {})
     assert "data-last-learner-0" in objects(user, "pvc")
+
+
+def test_replay_moves_between_volumes_for_any_number_of_shards(user):
+    deploy = {"target": "kubernetes", "kubernetes": {"image": "greenroom:test"}}
+    config = OFF_POLICY | {"deploy": deploy, "eval": {"every_steps": 0}}
+    (user.folder / "moved.yaml").write_text(json.dumps(config))
+
+    def up(shards, *more, status=0):
+        return user.cluster("up", "moved.yaml", f"replay.shards={shards}", *more, status=status)
+
+    def held():
+        volumes = sorted(user.machine.folder.glob("volumes/data-moved-replay-*"))
+        return [stored_items(volume / "runs/moved") for volume in volumes]
+
+    up(2, "stop.steps=2000")
+    user.kubelet.sync(4)
+    user.wait_until(lambda status: status["state"] == "finished")
+    user.cluster("down")
+    before = held()
+    assert "add --resume" in up(1, status=2).stderr
+    assert held() == before
+
+    for shards in (1, 3):
+        total = sum(held())
+        up(shards, "--resume")
+        assert (sum(held()), sum(map(bool, held()))) == (total, shards)
+        user.kubelet.sync(shards + 2)
+        user.wait_until(lambda status, count=shards: len(members(status, "replay")) == count)
+        logs = [user.kubelet.pods[f"moved-replay-{n}"].process.output for n in range(shards)]
+        wait_for(lambda logs=logs, total=total: sum(last_restored(log()) for log in logs) == total)
+        user.cluster("down")
 
 
 def test_the_chart_by_hand_trains_an_off_policy_run(user):

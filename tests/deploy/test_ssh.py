@@ -3,11 +3,23 @@
 import json
 import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from clusters import AWKWARD, LEARNT, SCRIPT, User, assert_kept, hosts_of, members
+from clusters import (
+    AWKWARD,
+    LEARNT,
+    OFF_POLICY,
+    SCRIPT,
+    User,
+    assert_kept,
+    hosts_of,
+    last_restored,
+    members,
+    stored_items,
+)
 from driver import BINARY, PATIENCE, ROOT, wait_for
 from log_files import both_files
 from machines import Network
@@ -299,6 +311,56 @@ def test_down_tells_of_a_slow_save(user):
     big.run("bash", "-c", f"kill -CONT {learner}")
     assert down.wait(PATIENCE) == 0
     assert user.status()["state"] == "stopped"
+
+
+def test_replay_follows_its_shards_to_any_number_and_any_hosts(user):
+    def up(shards, *names, more=("--resume",), status=0):
+        hosts = [{"host": "big", "roles": ["learner", "actor"]}]
+        hosts += [{"host": name, "roles": ["replay"]} for name in names]
+        deploy = {"target": "ssh", "ssh": {"options": user.deploy["ssh"]["options"]}}
+        config = OFF_POLICY | {"deploy": deploy | {"hosts": hosts}}
+        (user.folder / "moved.yaml").write_text(json.dumps(config))
+        for host in user.hosts.values():
+            for log in host.path(HOME).glob(".greenroom/work/moved/runs/moved/logs/replay-*"):
+                log.unlink()
+        return user.cluster("up", "moved.yaml", f"replay.shards={shards}", *more, status=status)
+
+    def down():
+        """Returns how many items each shard began with, and how many each host now has."""
+        user.cluster("down")
+        runs = {
+            n: h.path(f"{HOME}/.greenroom/work/moved/runs/moved") for n, h in user.hosts.items()
+        }
+        logs = [log.read_text() for run in runs.values() for log in run.glob("logs/replay-*.log")]
+        held = {name: count for name, run in runs.items() if (count := stored_items(run))}
+        return [last_restored(log) for log in logs], held
+
+    def resume(held, shards, *names):
+        up(shards, *names)
+        restored, now = down()
+        assert len(restored) == shards
+        assert min(restored) > 0
+        assert sum(restored) == sum(held.values())
+        return now
+
+    up(2, "one", "two", more=())
+    user.wait_until(lambda status: status.get("env_steps", 0) > 2000)
+    _, held = down()
+    assert list(held) == ["one", "two"]
+
+    keys = user.hosts["two"].path(f"{HOME}/authorized_keys")
+    keys.rename(hidden := keys.with_name("hidden"))
+    error = up(1, "one", status=1).stderr
+    hidden.rename(keys)
+    assert re.search(r"replay's snapshots: two: .*delete big:.*shard_hosts.json", error, re.DOTALL)
+
+    # As a move leaves it that is cut off before it has deleted the original.
+    one, two = (f"{HOME}/.greenroom/work/moved/runs/moved/replay-{n}" for n in (77, 1))
+    subprocess.run(
+        ["cp", "-a", user.hosts["two"].path(two), user.hosts["one"].path(one)], check=True
+    )
+    assert list(held := resume(held, 1, "one")) == ["one"]
+    assert list(resume(held, 3, "two", "one")) == ["one", "two"]
 
 
 def test_insecure_needs_no_credentials(user):

@@ -3,6 +3,8 @@
 config: ""
 # The run's folder on the learner's volume. One that holds a run is resumed, unless it has finished.
 run: run
+# Of learner and replay, those that get no pod yet. deploy/cluster sets it as it prepares volumes.
+held: []
 
 # Built from deploy/Dockerfile.
 image: ""

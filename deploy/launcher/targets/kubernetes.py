@@ -5,6 +5,9 @@ import json
 import posixpath
 import shlex
 import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,7 @@ from ..fields import ROLES, Fields, Resources
 from ..files import fetch_run, pack_run
 from ..image import REFERENCE
 from ..programs import ROOT, need, run, say, show
+from .shards import Disk, Snapshots
 from .target import LogRequest, Status, Target, Unit, parse_status, stored_status
 
 CHART = ROOT / "deploy/helm/greenroom"
@@ -22,6 +26,8 @@ VOLUME = "/data"
 LABEL = r"[a-z0-9]([a-z0-9.-]*[a-z0-9])?"
 SECONDS_TO_END = 600
 SECONDS_TO_START = 300
+# For a learner to get a node, and to read its checkpoint.
+SECONDS_TO_LOAD = 900
 
 
 def role_values(role: str, fields: Fields) -> dict[str, Any]:
@@ -104,7 +110,7 @@ class Kubernetes(Target):
         return f"--selector={','.join(pairs)}"
 
     def in_pod(self, pod: str, *words: str) -> list[str]:
-        return self.kubectl("exec", f"{self.cluster.name}-{pod}", "--", *words)
+        return self.kubectl("exec", "--stdin", f"{self.cluster.name}-{pod}", "--", *words)
 
     def get(self, *words: str) -> Any:
         """None if there is no such object."""
@@ -164,13 +170,59 @@ class Kubernetes(Target):
         files = {"values.json": values, "more-values.json": self.more_values}
         for name, contents in files.items():
             write_json(cluster.folder / name, contents)
-        # Relative, as helm would split a path at a comma.
-        folder = cluster.folder.relative_to(Path.cwd())
-        flags = [f"--values={folder / name}" for name in files]
-        run(self.helm("install", cluster.name, str(CHART), *flags))
+        stored = self.stored_shards()
+        may_move = bool(stored) and len(stored | set(range(cluster.shards))) > 1
+        held = ["learner", "replay"] if may_move or (resume and self.get("pvc", self.claim)) else []
+        self.release("install", *held)
+        if held:
+            with self.readers(["learner-0"], writable=True):
+                script = ('rm -f "$0"; ' if resume else "") + '[ ! -e "$0" ] || echo yes'
+                asking = self.in_pod(
+                    "learner-0-reader", "sh", "-c", script, f"{self.run_dir}/finished"
+                )
+                finished = bool(run(asking))
+            if may_move:
+                self.move_snapshots(stored, finished)
+            self.release("upgrade")
         cluster.facts["started"] = True
         cluster.save()
         say(f"Installed the release {cluster.name} in namespace {cluster.facts['namespace']}")
+
+    def release(self, command: str, *held: str) -> None:
+        # Relative, as helm would split a path at a comma.
+        folder = self.cluster.folder.relative_to(Path.cwd())
+        flags = [f"--values={folder / name}" for name in ("values.json", "more-values.json")]
+        flags.append(f"--set-json=held={json.dumps(held)}")
+        run(self.helm(command, self.cluster.name, str(CHART), *flags))
+
+    def stored_shards(self) -> set[int]:
+        """Those whose volumes an earlier release has left."""
+        claims = self.get("pvc", self.selector("replay")) or {"items": []}
+        return {int(claim["metadata"]["name"].rpartition("-")[2]) for claim in claims["items"]}
+
+    def move_snapshots(self, stored: set[int], finished: bool) -> None:
+        """Meanwhile each shard's folder has a name under which shards share their items out."""
+        root = f"{VOLUME}/moving/{posixpath.basename(self.run_dir)}"
+        pods = [f"replay-{shard}" for shard in sorted(stored | set(range(self.cluster.shards)))]
+        disks = [Disk(pod, root, partial(self.in_pod, f"{pod}-reader")) for pod in pods]
+        say("Looking for the run's snapshots on the shards' volumes")
+        with self.readers(pods, writable=True), ExitStack() as afterwards:
+            for disk in disks:
+                disk.do("rename", self.run_dir, disk.name)
+                afterwards.callback(disk.do, "rename", disk.name, self.run_dir)
+            snapshots = Snapshots(disks[: self.cluster.shards], disks)
+            if not snapshots.in_place:
+                if finished:  # Its learner would give a shard no config.
+                    raise UsageError("the run has finished; add --resume to change its shards")
+                snapshots.rearrange(partial(self.share, disks[0]))
+
+    def share(self, disk: Disk) -> None:
+        self.release("upgrade", "replay")
+        shard = self.get("statefulset", f"{self.cluster.name}-replay")["spec"]["template"]["spec"]
+        kept = ("--learner=", "--listen=", "--insecure")
+        flags = [word for word in shard["containers"][0]["args"] if word.startswith(kept)]
+        script = 'exec greenroom replay --dir="$PWD/replay-0" --advertise="$POD_IP" "$@"'
+        disk.do("share", "sh", "-c", script, "sh", f"--patience={SECONDS_TO_LOAD}", *flags)
 
     def scale(self, actors: int) -> None:
         if self.get("horizontalpodautoscaler", f"{self.cluster.name}-actor"):
@@ -203,27 +255,46 @@ class Kubernetes(Target):
         follow = ["--follow", "--max-log-requests=1000"] if request.follow else []
         show(self.kubectl("logs", *flags, "--ignore-errors", *follow))
 
-    def start_reader(self) -> None:
-        """A pod like the learner's that only holds its volume, as nothing else can read that."""
-        template = self.get(self.learner)["spec"]["template"]
-        kept = ("name", "image", "imagePullPolicy", "securityContext")
-        container = {key: template["spec"]["containers"][0][key] for key in kept} | {
-            "command": ["sleep", "86400"],
-            "resources": {"limits": {"cpu": "500m", "memory": "256Mi"}},
-            "volumeMounts": [{"name": "data", "mountPath": VOLUME, "readOnly": True}],
-        }
-        spec = template["spec"] | {
-            "containers": [container],
-            "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": self.claim}}],
-            "terminationGracePeriodSeconds": 1,
-        }
-        labels = template["metadata"]["labels"] | {"app.kubernetes.io/component": "reader"}
-        self.create("Pod", {"name": f"{self.cluster.name}-reader", "labels": labels}, spec=spec)
-        deadline = time.monotonic() + SECONDS_TO_START
-        while (state := "".join(unit.state for unit in self.units("reader"))) != "running":
-            if not state or "image" in state or time.monotonic() > deadline:
-                raise ClusterError(f"the pod that would read it is {state or 'gone'}")
-            time.sleep(1)
+    @contextmanager
+    def readers(self, pods: Sequence[str], writable: bool = False) -> Iterator[None]:
+        """For each of `pods`, which are not running, POD-reader holds its volume and idles."""
+        removal = self.kubectl("delete", "pods", self.selector("reader"))
+        run(removal)  # One may be left from a command that was killed.
+        try:
+            for pod in pods:
+                self.create_reader(pod, writable)
+            deadline = time.monotonic() + SECONDS_TO_START
+            while (states := {unit.state for unit in self.units("reader")}) != {"running"}:
+                state = " or ".join(sorted(states - {"running"}))
+                if not state or "image" in state or time.monotonic() > deadline:
+                    raise ClusterError(f"a pod that would read a volume is {state or 'gone'}")
+                time.sleep(1)
+            yield
+        finally:
+            run(removal)
+
+    def create_reader(self, pod: str, writable: bool) -> None:
+        name = f"{self.cluster.name}-{pod}"
+        own = self.get("statefulset", name.rpartition("-")[0])["spec"]
+        spec, labels = own["template"]["spec"], own["template"]["metadata"]["labels"]
+        if not self.get("pvc", claim := f"data-{name}"):
+            metadata = {"name": claim, "labels": labels}
+            self.create(
+                "PersistentVolumeClaim", metadata, spec=own["volumeClaimTemplates"][0]["spec"]
+            )
+        container = {key: each for key, each in spec["containers"][0].items() if "Probe" not in key}
+        container |= {"command": ["sleep", "86400"], "args": []}
+        if pod != "replay-0":  # That one runs a shard.
+            container["resources"] = {"limits": {"cpu": "500m", "memory": "256Mi"}}
+        for mount in container["volumeMounts"]:
+            mount["readOnly"] = mount.get("readOnly") or not writable
+        volumes = [
+            *spec["volumes"],
+            {"name": "data", "persistentVolumeClaim": {"claimName": claim}},
+        ]
+        spec |= {"containers": [container], "volumes": volumes, "terminationGracePeriodSeconds": 1}
+        labels = labels | {"app.kubernetes.io/component": "reader"}
+        self.create("Pod", {"name": f"{name}-reader", "labels": labels}, spec=spec)
 
     def fetch(self) -> None:
         """Ends the learner first, so that the copy holds its last save."""
@@ -233,17 +304,11 @@ class Kubernetes(Target):
         claim = self.get("pvc", self.claim)
         if not claim or claim["status"].get("phase") == "Pending":
             return  # No learner ever had it.
-        removal = self.kubectl("delete", "pods", self.selector("reader"))
-        run(removal)  # One may be left from a `down` that was killed.
-        try:
-            self.start_reader()
-            if run(self.in_pod("reader", "sh", "-c", '[ ! -d "$0" ] || echo yes', self.run_dir)):
-                fetch_run(
-                    self.in_pod("reader", *pack_run(self.run_dir)), Path(self.cluster.run_dir)
-                )
+        with self.readers(["learner-0"]):
+            inside = partial(self.in_pod, "learner-0-reader")
+            if run(inside("sh", "-c", '[ ! -d "$0" ] || echo yes', self.run_dir)):
+                fetch_run(inside(*pack_run(self.run_dir)), Path(self.cluster.run_dir))
                 say(f"Copied the run to {self.cluster.run_dir}")
-        finally:
-            run(removal)
 
     def down(self) -> None:
         if self.is_installed():

@@ -1,8 +1,10 @@
 """The user's own machines. scripts/host.sh is the other end."""
 
+import json
 import posixpath
 import shlex
 import sys
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -15,11 +17,14 @@ from ..errors import ClusterError
 from ..fields import Fields
 from ..files import Contents, fetch_run, list_files, pack_run, write_tar
 from ..programs import SCRIPTS, ProgramError, last_lines, need, run, say, show
-from .hosts import UNLIMITED, Host, having, place, read_hosts
+from .hosts import UNLIMITED, Host, having, place, read_host, read_hosts
 from .roles import Commands, credential_files, join_address, role_script, settings_script
+from .shards import SHARED, Disk, Snapshots
 from .target import LogRequest, Status, Target, Unit, check_resume, parse_status, stored_status
 
 HOSTS_AT_ONCE = 16
+# In the run folder: where its shards may have snapshots.
+SHARD_HOSTS = "shard_hosts.json"
 # They follow the user's options, and ssh takes the first value that it is given.
 SSH_DEFAULTS = ("BatchMode=yes", "ConnectTimeout=20", "ServerAliveInterval=15")
 SURVEY = (
@@ -39,6 +44,8 @@ class Ssh(Target):
         fields.finish()
         self.hosts = read_hosts(cluster.deploy.get("hosts") or [], cluster.learners)
         self.files: dict[str, Path] = {}
+        self.earlier_shards: list[dict[str, Any]] = []
+        self.snapshots: Snapshots | None = None
 
     # Paths on a host.
 
@@ -108,6 +115,8 @@ class Ssh(Target):
         self.cluster.facts["hosts"] = [{} for _ in self.hosts]
         self.on_each(self.hosts, self.survey)
         check_resume(f"{self.learner}:{self.run_dir(self.learner)}", self.holds_run(), resume)
+        if resume:
+            self.find_snapshots()
         room = sum(host.most_actors for host in having(self.hosts, "actor"))
         if self.cluster.actors < room < UNLIMITED:
             say(
@@ -122,8 +131,11 @@ class Ssh(Target):
         self.cluster.facts["hosts"][host.index] = facts
 
     def holds_run(self) -> bool:
+        return self.has(self.learner, "run.json")
+
+    def has(self, host: Host, name: str) -> bool:
         try:
-            run(self.remote(self.learner, "test", "-e", f"{self.run_dir(self.learner)}/run.json"))
+            run(self.remote(host, "test", "-e", f"{self.run_dir(host)}/{name}"))
         except ProgramError as error:
             if error.status != 1:
                 raise
@@ -137,8 +149,69 @@ class Ssh(Target):
             self.ask(self.learner, "reopen")
         self.cluster.facts["started"] = True
         self.cluster.save()
+        if self.snapshots and not self.snapshots.in_place:
+            self.record_shards(self.earlier_shards)
+            self.snapshots.rearrange(self.share)
+        self.record_shards([])
         self.converge(self.cluster.actors)
         self.wait_until_joined()
+
+    # Replay's snapshots follow their shards.
+
+    def shard_hosts(self) -> list[Host]:
+        hosts = having(self.hosts, "replay")
+        return [hosts[shard % len(hosts)] for shard in range(self.cluster.shards)]
+
+    def entry(self, host: Host) -> dict[str, Any]:
+        port = {"port": host.port} if host.port else {}
+        return {"host": host.name, **port, "workdir": self.run_dir(host)}
+
+    def disk(self, entry: dict[str, Any]) -> Disk:
+        host = read_host(0, entry)
+        return Disk(str(host), host.workdir, partial(self.remote, host))
+
+    def record_shards(self, others: list[dict[str, Any]]) -> None:
+        text = json.dumps([*map(self.entry, self.shard_hosts()), *others])
+        write = 'umask 077; mkdir -p "$0" && cd "$0" && cat >"$1.new" && mv "$1.new" "$1"'
+        words = ["sh", "-c", write, self.run_dir(self.learner), SHARD_HOSTS]
+        run(self.remote(self.learner, *words), lambda stream: stream.write(text.encode()))
+
+    def find_snapshots(self) -> None:
+        record = f"{self.run_dir(self.learner)}/{SHARD_HOSTS}"
+        try:
+            self.earlier_shards = list(map(self.entry, self.hosts))
+            if self.has(self.learner, SHARD_HOSTS):
+                text = run(self.remote(self.learner, "cat", record))
+                self.earlier_shards = json.loads(text.rpartition("\n")[2])
+            places = [self.disk(self.entry(host)) for host in self.shard_hosts()]
+            self.snapshots = Snapshots(places, list(map(self.disk, self.earlier_shards)))
+        except (ClusterError, ValueError) as error:
+            raise ClusterError(
+                f"cannot look for replay's snapshots: {error}\nTry again, or to go on without those"
+                f" of hosts that are not in deploy.hosts, delete {self.learner}:{record}"
+            ) from error
+
+    def share(self) -> None:
+        """A shard has the run's config only from its learner."""
+
+        def run_only(*units: str) -> None:
+            places = place(self.hosts, self.cluster, 0)
+            self.on_each(
+                self.hosts,
+                lambda host: self.ask(host, "converge", *(u for u in places[host] if u in units)),
+            )
+
+        learners = ["learner", *(f"follower-{rank}" for rank in range(1, self.cluster.learners))]
+        run_only(*learners, "replay-0")
+        while not self.has(self.shard_hosts()[0], SHARED):
+            units = self.units()
+            self.raise_failures(units)
+            if not all(unit.active for unit in units):
+                raise ClusterError("the run ended before replay was shared out; no item is lost")
+            time.sleep(0.3)
+        run_only(*learners)
+
+    # What the hosts get.
 
     def cores_for_each_learner(self) -> int:
         """They work in step, so the host that can spare the fewest sets the pace."""

@@ -89,16 +89,19 @@ class Target(ABC):
         except ClusterError as error:
             return {"state": "unknown", "reason": str(error)}
 
+    def raise_failures(self, units: list[Unit]) -> None:
+        for unit in units:
+            if unit.failed:
+                where = f" on {unit.place}" if unit.place else ""
+                raise ClusterError(f"{unit.name} failed{where}: {self.explain(unit)}")
+
     def wait_until_joined(self) -> None:
         cluster = self.cluster
         wanted = Counter(actor=cluster.actors, replay=cluster.shards, follower=cluster.learners - 1)
         deadline = time.monotonic() + SECONDS_TO_JOIN
         while time.monotonic() < deadline:
             units = self.units()
-            for unit in units:
-                if unit.failed:
-                    where = f" on {unit.place}" if unit.place else ""
-                    raise ClusterError(f"{unit.name} failed{where}: {self.explain(unit)}")
+            self.raise_failures(units)
             status = self.status_if_any()
             if status["state"] == "finished" and status.get("stop_reason") == "error":
                 raise ClusterError("the run failed at its start; see 'deploy/cluster logs learner'")

@@ -147,6 +147,12 @@ class Kubelet:
         for name in sorted(self.pods.keys() - pods.keys()):
             assert self.pods.pop(name).stop() == 0 or name.endswith("-reader")
 
+    def start_role(self, role):
+        def found():
+            return [pod for name, pod in get(self.network.desk, "pods").items() if role in name]
+
+        self.start(*wait_for(found))
+
     def kubectl(self, words):
         """Does a kubelet's part in the commands that need one, for a StandIn."""
         desk = self.network.desk
@@ -154,13 +160,16 @@ class Kubelet:
             desk.run("kubectl", *words)
             self.end_all_but(get(desk, "pods"))
         elif "get" in words and any(word.endswith("component=reader") for word in words):
-            for name, pod in get(desk, "pods").items():
+            self.end_all_but(pods := get(desk, "pods"))
+            for name, pod in pods.items():
                 if name.endswith("-reader") and pod["status"]["phase"] == "Pending":
                     self.end_all_but(dict.fromkeys(self.pods.keys() - {name}))
                     self.start(pod)
                     self.report("pod", name, "Running")
         elif "exec" in words:
-            name, _, *command = words[words.index("exec") + 1 :]
+            name, *command = words[words.index("--") - 1 :]
+            if name.endswith("-replay-0-reader") and "share" in command:
+                self.start_role("learner")
             if name in self.pods:
-                return self.pods[name].execute(command)
+                return self.pods[name].machine.command(*self.pods[name].command(command[1:]))
         return need_program("kubectl")

@@ -23,7 +23,7 @@ metadata:
   {{- include "greenroom.metadata" $it | nindent 2 }}
 spec:
   serviceName: {{ $.Release.Name }}-{{ $role }}
-  replicas: {{ int $replicas }}
+  replicas: {{ has $role $.Values.held | ternary 0 (int $replicas) }}
   podManagementPolicy: Parallel
   selector:
     matchLabels:

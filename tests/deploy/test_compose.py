@@ -139,6 +139,8 @@ def test_the_project_is_valid_with_every_option(tmp_path):
     }
     for service in services.values():
         assert service["logging"]["options"] == {"max-size": "8m", "max-file": "2"}
+    grace = [services[role]["stop_grace_period"] for role in roles]
+    assert grace == ["15s", "15s", "2m0s", "24h0m0s", "24h0m0s", "24h0m0s"]
     resources = services["learner"]["deploy"]["resources"]
     assert resources["limits"] == {"cpus": 1.5, "memory": str(2 << 30)}
     assert resources["reservations"]["devices"] == [{"capabilities": ["gpu"], "count": 4}]

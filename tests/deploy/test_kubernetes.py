@@ -188,6 +188,23 @@ def test_an_autoscaler_owns_the_actors(user):
     user.cluster("down")
 
 
+def test_only_a_role_that_saves_may_take_long_to_end(user):
+    user.up("learners=2", "--name=grace")
+    sets = objects(user, "statefulsets,deployments")
+    user.cluster("down")
+    pods = {name: each["spec"]["template"]["spec"] for name, each in sets.items()}
+    grace = {name: pod["terminationGracePeriodSeconds"] for name, pod in pods.items()}
+    day = 24 * 3600
+    assert grace == {
+        "grace-learner": day,
+        "grace-replay": day,
+        "grace-follower": 120,
+        "grace-actor": 15,
+    }
+    for probe in ("startupProbe", "livenessProbe"):
+        assert pods["grace-learner"]["containers"][0][probe]["terminationGracePeriodSeconds"] == 120
+
+
 def test_a_learner_that_is_given_a_gpu_must_use_it_and_has_shared_memory(user):
     user.up("device=auto", "--name=gpu")
     pod = objects(user, "statefulsets")["gpu-learner"]["spec"]["template"]["spec"]

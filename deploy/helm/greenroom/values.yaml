@@ -39,8 +39,8 @@ learner:
   gpus: 0
   nodeSelector: {}
   tolerations: []
-  # How long it may take to save.
-  graceSeconds: 120
+  # How long rank 0 may take to save. It exits as soon as it has.
+  graceSeconds: 86400
   storage: {size: 10Gi, class: ""}
 
 replay:
@@ -49,7 +49,7 @@ replay:
   gpus: 0
   nodeSelector: {}
   tolerations: []
-  graceSeconds: 120
+  graceSeconds: 86400
   storage: {size: 10Gi, class: ""}
 
 actor:

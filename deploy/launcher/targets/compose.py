@@ -21,6 +21,8 @@ MONITORING = ROOT / "deploy/monitoring"
 PROMETHEUS_IMAGE = "prom/prometheus:v3.5.0"
 GRAFANA_IMAGE = "grafana/grafana:12.1.0"
 PORT, METRICS_PORT = 7700, 9400
+# A save takes as long as it takes, and a role exits as soon as it is done.
+GRACE = {"learner": "24h", "replay": "24h", "follower": "120s"}
 # Paths in the containers.
 SECRETS, RUNS, CONFIG = "/run/secrets", "/runs", "/etc/greenroom/config.json"
 
@@ -115,7 +117,7 @@ class Compose(NearTarget):
                 "environment": {"HOME": "/tmp"}
                 | ({"GREENROOM_CREDENTIALS": SECRETS} if secure else {}),
                 "secrets": credential_files(role) if secure else [],
-                "stop_grace_period": "15s" if role in ("actor", "evaluator") else "120s",
+                "stop_grace_period": GRACE.get(role, "15s"),
                 "healthcheck": {
                     "test": ["CMD", "greenroom", "health", f"127.0.0.1:{PORT}"],
                     "interval": "15s",

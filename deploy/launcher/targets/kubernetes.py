@@ -25,6 +25,7 @@ CHART = ROOT / "deploy/helm/greenroom"
 VOLUME = "/data"
 LABEL = r"[a-z0-9]([a-z0-9.-]*[a-z0-9])?"
 SECONDS_TO_END = 600
+SECONDS_TO_SAVE = 86_400
 SECONDS_TO_START = 300
 # For a learner to get a node, and to read its checkpoint.
 SECONDS_TO_LOAD = 900
@@ -123,7 +124,7 @@ class Kubernetes(Target):
 
     def wait_until_gone(self, role: str | None = None) -> None:
         """Until a pod has saved and gone, it holds its volume. Helm's own wait can end early."""
-        limit = f"--timeout={SECONDS_TO_END}s"
+        limit = f"--timeout={SECONDS_TO_SAVE if self.must_copy else SECONDS_TO_END}s"
         run(self.kubectl("wait", "--for=delete", "pods", self.selector(role), limit))
 
     def is_installed(self) -> bool:
@@ -315,6 +316,7 @@ class Kubernetes(Target):
             if self.cluster.facts.get("started") and self.get(self.learner):
                 self.bring_home(f"the volume {self.claim}", self.fetch)
             run(self.helm("uninstall", self.cluster.name))
+            say("Waiting for the shards to save")
             self.wait_until_gone()
             removal = shlex.join(self.kubectl("delete", "pvc", self.selector()))
             say(f"The volumes are kept. To delete them: {removal}")

@@ -4,6 +4,8 @@
 {{- $role := last . -}}
 {{- $values := $.Values -}}
 {{- $own := eq $role "follower" | ternary (omit $values.learner "storage") (get $values $role) -}}
+{{- /* A follower saves nothing, and a role that fails its probes is hung. */ -}}
+{{- $brief := min $own.graceSeconds 120 -}}
 {{- $run := include "greenroom.run" $ | fromYaml -}}
 {{- $host := eq $values.listenHost "::" | ternary "[::]" "0.0.0.0" -}}
 {{- $loopback := eq $values.listenHost "::" | ternary "[::1]" "127.0.0.1" -}}
@@ -22,7 +24,7 @@ metadata:
 spec:
   automountServiceAccountToken: false
   enableServiceLinks: false
-  terminationGracePeriodSeconds: {{ int $own.graceSeconds }}
+  terminationGracePeriodSeconds: {{ eq $role "follower" | ternary $brief (int $own.graceSeconds) }}
   securityContext:
     runAsNonRoot: true
     runAsUser: {{ int $values.user }}
@@ -96,6 +98,7 @@ spec:
         periodSeconds: 2
         timeoutSeconds: 10
         failureThreshold: 300
+        terminationGracePeriodSeconds: {{ $brief }}
       readinessProbe:
         exec: {command: {{ $health }}}
         periodSeconds: 15
@@ -105,6 +108,7 @@ spec:
         periodSeconds: 30
         timeoutSeconds: 10
         failureThreshold: 4
+        terminationGracePeriodSeconds: {{ $brief }}
       resources: {{ toJson $resources }}
       securityContext:
         allowPrivilegeEscalation: false

@@ -2,10 +2,13 @@
 
 #include <iostream>
 
+#include "absl/strings/str_join.h"
+
 #include "cli/commands/commands.h"
 #include "common/core/text.h"
 #include "envs/withheld.h"
 #include "learner/store/checkpoints.h"
+#include "policy/file/wrapper_statistics.h"
 
 namespace greenroom {
 namespace {
@@ -54,9 +57,13 @@ absl::Status Export(const Arguments& arguments) {
   }
   onnx::Exported exported;
   if (output.extension() == ".onnx") {
+    if (!arguments.normalized) GR_RETURN_IF_ERROR(CheckNeedsNoWrappers(policy));
     GR_ASSIGN_OR_RETURN(exported, onnx::Export(policy));
   } else {
-    exported = {EncodePolicy(policy), absl::StrCat("  ", policy.description.spec.ToString(), "\n")};
+    Metadata more;
+    if (arguments.normalized) more[kNormalized] = "true";
+    exported = {absl::StrJoin(PiecesOf(policy, more).pieces(), ""),
+                absl::StrCat("  ", policy.description.spec.ToString(), "\n")};
   }
   GR_RETURN_IF_ERROR(Disk().WriteDurably(output, exported.bytes));
   std::cout << "Wrote " << output.string() << " ("

@@ -131,6 +131,8 @@ void AddTraining(CLI::App& app, Arguments& arguments) {
   AddCheckpoint(exported, arguments);
   exported.add_flag("--keep-text", arguments.keep_text,
                     "Keep the text in env_args, which may hold paths or keys");
+  exported.add_flag("--normalized", arguments.normalized,
+                    "Your program will apply the statistics of the environment's wrappers");
 
   AddCommand(app, "options", "Print every config key, with its default and meaning",
              {"| grep ppo"});

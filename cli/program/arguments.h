@@ -40,6 +40,7 @@ struct Arguments {
   // eval and export
   std::string output;
   bool keep_text = false;
+  bool normalized = false;
   std::string video;
   int64_t episodes = 10;
   uint64_t seed = 0;

@@ -17,7 +17,6 @@ namespace greenroom {
 namespace {
 
 constexpr Format kFormat = {"greenroom.checkpoint", 1};
-constexpr Format kPolicyFormat = {"greenroom.policy", 1};
 constexpr size_t kMaxCheckpointBytes = size_t{64} << 30;
 
 absl::StatusOr<Checkpoint> Decode(std::string_view bytes) {

@@ -10,8 +10,6 @@
 namespace greenroom {
 namespace {
 
-constexpr Format kFormat = {"greenroom.policy", 1};
-
 absl::Status CheckHead(const Head& head, const Space& space, const Schema& values) {
   const HeadDefinition* definition = Registry<HeadDefinition>::Find(head.distribution);
   if (definition == nullptr) return absl::UnimplementedError("this head needs a newer Greenroom");
@@ -83,11 +81,11 @@ ArchivePieces PiecesOf(const PolicyFile& policy, Metadata metadata) {
                    {"environment", policy.environment}});
   if (!policy.wrapper_statistics.empty())
     metadata["wrapper_statistics"] = policy.wrapper_statistics;
-  return {kFormat, std::move(metadata), policy.weights};
+  return {kPolicyFormat, std::move(metadata), policy.weights};
 }
 
 absl::StatusOr<PolicyFile> DecodePolicy(std::string_view bytes) {
-  GR_ASSIGN_OR_RETURN(Archive archive, DecodeArchive(kFormat, bytes));
+  GR_ASSIGN_OR_RETURN(Archive archive, DecodeArchive(kPolicyFormat, bytes));
   PolicyFile policy = {.weights = std::move(archive.columns),
                        .environment = archive.metadata["environment"],
                        .wrapper_statistics = archive.metadata["wrapper_statistics"]};

@@ -55,6 +55,7 @@ struct PolicyFile {
   std::string wrapper_statistics;  // Of that environment, as JSON. Empty if it has none.
 };
 
+inline constexpr Format kPolicyFormat = {"greenroom.policy", 1};
 inline constexpr size_t kMaxPolicyBytes = size_t{4} << 30;
 
 std::string EncodePolicy(const PolicyFile& policy);

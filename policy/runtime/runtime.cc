@@ -10,6 +10,7 @@
 #include "policy/acting/actions.h"
 #include "policy/acting/local_policy.h"
 #include "policy/acting/previous_action.h"
+#include "policy/file/wrapper_statistics.h"
 
 namespace greenroom::runtime {
 namespace {
@@ -100,6 +101,15 @@ struct BoxActions {
   std::vector<double> doubles;
   std::vector<int64_t> integers;  // Empty unless the box is one of integers.
 };
+
+absl::StatusOr<PolicyFile> Decode(std::string_view bytes) {
+  GR_ASSIGN_OR_RETURN(PolicyFile policy, DecodePolicy(bytes));
+  if (const absl::Status alone = CheckNeedsNoWrappers(policy); !alone.ok()) {
+    GR_ASSIGN_OR_RETURN(const Archive archive, DecodeArchive(kPolicyFormat, bytes));
+    if (!archive.metadata.contains(kNormalized)) return alone;
+  }
+  return policy;
+}
 
 }  // namespace
 
@@ -219,10 +229,10 @@ class Policy::State {
 
 Policy::Policy(const std::string& path, const Options& options)
     : Policy(std::make_unique<State>(
-          Must(Within(path, DecodePolicy(Must(ReadBounded(path, kMaxPolicyBytes))))), options)) {}
+          Must(Within(path, Decode(Must(ReadBounded(path, kMaxPolicyBytes))))), options)) {}
 
 Policy Policy::FromBytes(std::string_view bytes, const Options& options) {
-  return Policy(std::make_unique<State>(Must(DecodePolicy(bytes)), options));
+  return Policy(std::make_unique<State>(Must(Decode(bytes)), options));
 }
 
 Policy::Policy(std::unique_ptr<State> state) : state_(std::move(state)) {}

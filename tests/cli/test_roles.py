@@ -3,6 +3,7 @@
 import shutil
 import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import grpc
@@ -123,7 +124,9 @@ def test_only_the_learner_links_libtorch(program):
 
 def test_programs_need_no_activated_environment(greenroom):
     greenroom.environment = {"PATH": str(greenroom.folder)}
-    assert greenroom.train("env=gym:CartPole-v1", "stop.steps=1")["episodes"] > 0
+    task = ["env=gym:CartPole-v1", "stop.steps=1"]
+    assert "set python to" in greenroom.run("train", "config.yaml", *task, status=2).stderr
+    assert greenroom.train(*task, f"python={sys.executable}")["episodes"] > 0
 
 
 def test_the_deploy_script_trains(greenroom):

@@ -1,10 +1,12 @@
 """Wrappers that keep running statistics, and those that count an episode's return."""
 
 import json
+import subprocess
 
 import numpy as np
 import pytest
 import wrapped
+from driver import BINARY
 from greenroom import Run, load_policy
 
 QUICK = ["actors=1", "envs_per_actor=4", "ppo={rollout_steps: 64, learning_rate: 0.003}"]
@@ -53,6 +55,26 @@ def test_load_policy_freezes_them_in_the_callers_wrappers_or_refuses(greenroom, 
 def test_load_policy_needs_no_statistics_of_rewards(greenroom):
     greenroom.train("--inline", *QUICK, "env=python:wrapped:scaled_rewards", "stop.steps=500")
     assert list(load_policy(greenroom.folder / "run").wrapper_statistics) == ["return_rms"]
+    greenroom.run("export", "run", "--output=a.onnx")
+
+
+def test_onnx_and_the_library_refuse_until_told_that_they_will_be_applied(greenroom):
+    def load(file):
+        program = [BINARY.with_name("runtime_driver"), greenroom.folder / file, "1"]
+        return subprocess.run(program, input="", capture_output=True, text=True)
+
+    greenroom.train("--inline", *QUICK, *NORMALISED, "stop.steps=500")
+    assert "(obs_rms)" in greenroom.run("export", "run", "--output=a.onnx", status=2).stderr
+    assert not (greenroom.folder / "a.onnx").exists()
+    assert "--normalized" in load("run/policy.safetensors").stderr
+    for file in ("a.onnx", "a.safetensors"):
+        greenroom.run("export", "run", "--output", file, "--normalized")
+    assert load("a.safetensors").returncode == 0
+
+
+def test_statistics_that_a_policy_cannot_keep_are_refused(greenroom):
+    screen = "env=python:wrapped:normalised_screen"
+    assert "over 400,000 numbers" in greenroom.run("check", "config.yaml", screen, status=2).stderr
 
 
 def test_an_evaluation_leaves_them_as_they_are_even_in_a_new_worker(greenroom):

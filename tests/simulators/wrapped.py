@@ -42,6 +42,12 @@ def normalised():
     return Shown(wrappers.ClipReward(wrappers.NormalizeReward(env), -10, 10))
 
 
+def normalised_screen():
+    screen = spaces.Box(0, 1, (500_000,), np.float32)
+    blank = wrappers.TransformObservation(Shifted(), lambda _: np.zeros(500_000, "f"), screen)
+    return wrappers.NormalizeObservation(blank)
+
+
 def normalised_members(num_envs):
     return vector_of(normalised, "async", "SameStep", num_envs)
 

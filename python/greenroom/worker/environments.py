@@ -39,6 +39,7 @@ def start(request: dict[str, Any], closing: contextlib.ExitStack) -> Singles | V
     try:
         batch = maker.make_batch()
         spaces = describe(batch.observation_space, batch.action_space, batch.read_mask is not None)
+        read_moments(list(batch.envs))  # It refuses those that a policy cannot keep.
     except (SetupError, gymnasium.error.Error) as error:
         unknown = isinstance(error, gymnasium.error.UnregisteredEnv)
         hint = " If a package registers it when it is imported, write gym:MODULE:ID."

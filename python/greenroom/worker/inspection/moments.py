@@ -9,12 +9,12 @@ import collections
 import contextlib
 import json
 import numbers
-import sys
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from ..channel import SetupError
 from .layers import layers, members_have
 
 MOST_NUMBERS = 400_000  # Their text must fit a policy file's header.
@@ -70,12 +70,10 @@ def read_moments(envs: list[Any]) -> bytes:
     """Empty if there are none."""
     with _find(envs) as found:
         if sum(np.size(parts[0].mean) for parts in found.values()) > MOST_NUMBERS:
-            print(
-                f"warning: the wrappers' statistics cover over {MOST_NUMBERS:,} numbers, too many "
-                "to keep with a policy, so evaluation starts them afresh",
-                file=sys.stderr,
+            raise SetupError(
+                f"the wrappers' statistics cover over {MOST_NUMBERS:,} numbers, too many to keep "
+                "with a policy; drop the wrapper, since Greenroom scales observations itself"
             )
-            return b""
         pooled = {name: _pooled(parts) for name, parts in found.items()}
     return json.dumps(pooled).encode() if pooled else b""
 

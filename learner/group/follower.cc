@@ -1,8 +1,10 @@
 #include "learner/group/follower.h"
 
+#include <thread>
+
 #include "absl/log/log.h"
 
-#include "learner/group/group_service.h"
+#include "greenroom/v1/group.grpc.pb.h"
 #include "learner/group/linked_peers.h"
 
 namespace greenroom {
@@ -12,11 +14,21 @@ using Note = v1::GroupNote;
 
 constexpr double kSecondsForLearnerToHear = 2;
 
+GroupMessage Arrival(const Hardware& hardware) {
+  GroupMessage message(Note::ARRIVE);
+  v1::GroupHardware& has = *message.note.mutable_hardware();
+  has.set_host(hardware.host);
+  has.set_pid(hardware.pid);
+  has.set_cores(hardware.cores);
+  has.mutable_gpus()->Assign(hardware.gpus.begin(), hardware.gpus.end());
+  return message;
+}
+
 GroupMessage Done(const Learned& learned) {
   return GroupMessage(Note::DONE, {{kPriority, Column::Of(learned.priorities)}});
 }
 
-absl::Status Obey(const GroupMessage& order, Trainer& trainer, Link& link) {
+absl::Status Execute(const GroupMessage& order, Trainer& trainer, Link& link) {
   const std::span<const Columns> share(&order.columns, 1);
   switch (order.note.kind()) {
     case Note::LEARN: {
@@ -63,7 +75,7 @@ absl::Status Train(const Config& config, const v1::GroupSeat& seat, const Workpl
   link.Send(GroupMessage(Note::DONE));
   while (true) {
     GR_ASSIGN_OR_RETURN(const GroupMessage order, link.Receive());
-    GR_RETURN_IF_ERROR(Obey(order, *trainer, link));
+    GR_RETURN_IF_ERROR(Execute(order, *trainer, link));
   }
 }
 
@@ -75,7 +87,7 @@ absl::Status TakeSeat(const std::shared_ptr<Link>& link, const Workplace& workpl
   GR_ASSIGN_OR_RETURN(Config config, Config::FromSettings({settings}));
   config.device = seat.device();
   LinkedPeers peers(seat.rank(), config.learners, {link});
-  return peers.Blame(Train(config, seat, workplace, peers));
+  return peers.CauseOf(Train(config, seat, workplace, peers));
 }
 
 }  // namespace
@@ -87,7 +99,13 @@ absl::Status FollowGroup(const std::shared_ptr<grpc::Channel>& channel, const Wo
   link->Send(Arrival(workplace.hardware));
   const std::stop_callback on_stop(stop, [&] { link->Send(GroupMessage(Note::LEAVE)); });
   const std::stop_callback on_abandon(abandon, hang_up);
-  const std::jthread carrier([&] { CarryToLobby(*link, channel, stop); });
+  const std::jthread serving([&] {
+    grpc::ClientContext context;
+    const auto stub = v1::Group::NewStub(channel);
+    const auto stream = stub->Follow(&context);
+    link->Serve(Link::Stream::Of(*stream, context), stop);
+    stream->Finish();
+  });
 
   absl::Status end = TakeSeat(link, workplace);
   if (!absl::IsCancelled(end)) {

@@ -14,13 +14,6 @@ void Await(const std::stop_token& token) {
   }
 }
 
-template <typename Stream, typename Context>
-Link::Wire WireOf(Stream& stream, Context& context) {
-  return {[&](v1::GroupPiece& piece) { return stream.Read(&piece); },
-          [&](const v1::GroupPiece& piece) { return stream.Write(piece); },
-          [&] { context.TryCancel(); }};
-}
-
 }  // namespace
 
 absl::StatusOr<std::vector<GroupService::Follower>> GroupService::Seat(
@@ -40,14 +33,14 @@ absl::StatusOr<std::vector<GroupService::Follower>> GroupService::Seat(
   return seated;
 }
 
-void GroupService::Disband(const absl::Status& cause) {
+void GroupService::HangUpOnAll(const absl::Status& cause) {
   const MutexLock lock(mutex_);
   for (const Follower& follower : followers_) {
     const absl::Status end = follower.link->status();
     if (follower.rank > 0 && absl::IsCancelled(end)) Interrupt(follower, end.message());
   }
   if (absl::IsCancelled(cause)) interrupt_.request_stop();
-  disbanded_ = true;
+  hung_up_ = true;
   for (const Follower& follower : followers_) follower.link->Close(cause);
 }
 
@@ -55,21 +48,22 @@ grpc::Status GroupService::Follow(
     grpc::ServerContext* context,
     grpc::ServerReaderWriter<v1::GroupPiece, v1::GroupPiece>* stream) {
   const auto link = std::make_shared<Link>();
-  const std::jthread carrier([&] { link->Carry(WireOf(*stream, *context), stopping_.token()); });
+  const std::jthread serving(
+      [&] { link->Serve(Link::Stream::Of(*stream, *context), stopping_.token()); });
   if (const absl::StatusOr<GroupMessage> arrival = link->Receive(v1::GroupNote::ARRIVE);
       arrival.ok()) {
     const v1::GroupHardware& has = arrival->note.hardware();
-    Host({link, {has.host(), has.pid(), has.cores(), {has.gpus().begin(), has.gpus().end()}}});
+    Keep({link, {has.host(), has.pid(), has.cores(), {has.gpus().begin(), has.gpus().end()}}});
   }
   link->Close(absl::CancelledError("has no place in the group"));
   return grpc::Status::CANCELLED;
 }
 
 // Returns when the follower is no longer wanted.
-void GroupService::Host(Follower follower) {
+void GroupService::Keep(Follower follower) {
   Link& link = *follower.link;
   MutexLock lock(mutex_);
-  if (disbanded_) return;
+  if (hung_up_) return;
   const auto own = followers_.insert(followers_.end(), std::move(follower));
   arrived_.notify_all();
   lock.Unlock();
@@ -81,7 +75,7 @@ void GroupService::Host(Follower follower) {
     if (link.status().ok()) Interrupt(*own, "is leaving");
     lock.Unlock();
     Await(link.ended());
-    Disband(link.status());
+    HangUpOnAll(link.status());
     lock.Lock();
   }
   followers_.erase(own);
@@ -92,25 +86,6 @@ void GroupService::Interrupt(const Follower& follower, std::string_view why) {
       << "learner " << follower.rank << " (" << follower.hardware.Name() << ") " << why
       << "; the group starts again from a checkpoint";
   interrupt_.request_stop();
-}
-
-void CarryToLobby(Link& link, const std::shared_ptr<grpc::Channel>& channel,
-                  const std::stop_token& hurry) {
-  grpc::ClientContext context;
-  const auto stub = v1::Group::NewStub(channel);
-  const auto stream = stub->Follow(&context);
-  link.Carry(WireOf(*stream, context), hurry);
-  stream->Finish();
-}
-
-GroupMessage Arrival(const Hardware& hardware) {
-  GroupMessage message(v1::GroupNote::ARRIVE);
-  v1::GroupHardware& has = *message.note.mutable_hardware();
-  has.set_host(hardware.host);
-  has.set_pid(hardware.pid);
-  has.set_cores(hardware.cores);
-  has.mutable_gpus()->Assign(hardware.gpus.begin(), hardware.gpus.end());
-  return message;
 }
 
 }  // namespace greenroom

@@ -32,13 +32,13 @@ class GroupService final : public v1::Group::Service {
 
   // Hangs up on every follower, and on any that comes later. A `cause` of kCancelled interrupts the
   // learner before this returns.
-  void Disband(const absl::Status& cause);
+  void HangUpOnAll(const absl::Status& cause);
 
   grpc::Status Follow(grpc::ServerContext* context,
                       grpc::ServerReaderWriter<v1::GroupPiece, v1::GroupPiece>* stream) override;
 
  private:
-  void Host(Follower follower);
+  void Keep(Follower follower);
   void Interrupt(const Follower& follower, std::string_view why) GR_REQUIRES(mutex_);
 
   std::stop_source interrupt_;
@@ -46,14 +46,7 @@ class GroupService final : public v1::Group::Service {
   Mutex mutex_;
   std::condition_variable_any arrived_;
   std::list<Follower> followers_ GR_GUARDED_BY(mutex_);  // In the order of their arrival.
-  bool disbanded_ GR_GUARDED_BY(mutex_) = false;
+  bool hung_up_ GR_GUARDED_BY(mutex_) = false;
 };
-
-// The follower's half of GroupService::Follow: serves `link` until it ends.
-void CarryToLobby(Link& link, const std::shared_ptr<grpc::Channel>& channel,
-                  const std::stop_token& hurry);
-
-// What a follower says first.
-GroupMessage Arrival(const Hardware& hardware);
 
 }  // namespace greenroom

@@ -46,10 +46,10 @@ class Leader final : public Trainer {
   std::string device() const override { return own_->device(); }
 
   absl::StatusOr<Learned> Learn(std::span<const Columns> parts, int64_t env_steps) override {
-    GR_ASSIGN_OR_RETURN(const Columns share, Deal(Note::LEARN, parts, env_steps));
+    GR_ASSIGN_OR_RETURN(const Columns share, SendShares(Note::LEARN, parts, env_steps));
     absl::StatusOr<Learned> learned = own_->Learn({&share, 1}, env_steps);
     if (learned.status() == BrokenOffError()) {
-      service_.Disband(absl::CancelledError("has stopped"));
+      service_.HangUpOnAll(absl::CancelledError("has stopped"));
       return learned;
     }
     GR_RETURN_IF_ERROR(Checked(learned.status()));
@@ -65,7 +65,7 @@ class Leader final : public Trainer {
 
   absl::Status Begin(std::span<const Columns> parts, int64_t env_steps) override {
     if (!overlaps()) return Trainer::Begin(parts, env_steps);
-    GR_ASSIGN_OR_RETURN(const Columns share, Deal(Note::BEGIN, parts, env_steps));
+    GR_ASSIGN_OR_RETURN(const Columns share, SendShares(Note::BEGIN, parts, env_steps));
     return Checked(own_->Begin({&share, 1}, env_steps));
   }
 
@@ -113,8 +113,8 @@ class Leader final : public Trainer {
  private:
   // Any error ends the group, since the ranks may no longer be in step.
   absl::Status Checked(const absl::Status& status) {
-    absl::Status cause = peers_.Blame(status);
-    if (!cause.ok()) service_.Disband(cause);
+    absl::Status cause = peers_.CauseOf(status);
+    if (!cause.ok()) service_.HangUpOnAll(cause);
     return cause;
   }
 
@@ -125,7 +125,8 @@ class Leader final : public Trainer {
   }
 
   // Sends the followers their shares, and returns rank 0's.
-  absl::StatusOr<Columns> Deal(Note::Kind kind, std::span<const Columns> parts, int64_t env_steps) {
+  absl::StatusOr<Columns> SendShares(Note::Kind kind, std::span<const Columns> parts,
+                                     int64_t env_steps) {
     GR_RETURN_IF_ERROR(Checked(peers_.Health()));
     for (int64_t rank = 1; rank < peers_.size(); ++rank) {
       GroupMessage order(kind);

@@ -11,7 +11,7 @@ namespace greenroom {
 namespace {
 
 constexpr size_t kPieceBytes = size_t{1} << 20;
-constexpr size_t kMaxParcelBytes = size_t{64} << 30;  // As for a checkpoint.
+constexpr size_t kMaxGroupMessageBytes = size_t{64} << 30;  // As for a checkpoint.
 
 constexpr double kSecondsBetweenHeartbeats = 0.5;
 constexpr int kTicksPerSecond = 4;
@@ -24,7 +24,7 @@ absl::Status Silent(int seconds) {
   return absl::CancelledError(absl::StrCat("has said nothing for ", seconds, " s"));
 }
 
-bool WriteParcel(const GroupMessage& message, const Link::Wire& wire) {
+bool WriteMessage(const GroupMessage& message, const Link::Stream& stream) {
   v1::GroupNote note = message.note;
   for (const auto& [name, column] : message.columns) {
     v1::Column& entry = *note.add_columns();
@@ -37,7 +37,7 @@ bool WriteParcel(const GroupMessage& message, const Link::Wire& wire) {
   for (const auto& [name, column] : message.columns) {
     for (std::string_view rest = column.bytes(); !rest.empty();) {
       if (piece.data().size() == kPieceBytes) {
-        if (!wire.write(piece)) return false;
+        if (!stream.write(piece)) return false;
         piece.Clear();
       }
       const std::string_view next = rest.substr(0, kPieceBytes - piece.data().size());
@@ -45,12 +45,12 @@ bool WriteParcel(const GroupMessage& message, const Link::Wire& wire) {
       rest.remove_prefix(next.size());
     }
   }
-  return wire.write(piece);
+  return stream.write(piece);
 }
 
 // `piece` is its first. Memory is taken only as the bytes come.
-absl::StatusOr<GroupMessage> ReadParcel(v1::GroupPiece& piece,
-                                        const std::function<bool()>& read_next) {
+absl::StatusOr<GroupMessage> ReadMessage(v1::GroupPiece& piece,
+                                         const std::function<bool()>& read_next) {
   GroupMessage message(v1::GroupNote::UNSET);
   const grpc::Slice slice(piece.note());
   grpc::ByteBuffer bytes(&slice, 1);
@@ -63,7 +63,8 @@ absl::StatusOr<GroupMessage> ReadParcel(v1::GroupPiece& piece,
     const ColumnType type = {dtype, {entry.shape().begin(), entry.shape().end()}};
     GR_RETURN_IF_ERROR(CheckShape(type.shape));
     total += type.bytes();
-    if (total > kMaxParcelBytes) return Damaged("it has over ", FormatBytes(kMaxParcelBytes));
+    if (total > kMaxGroupMessageBytes)
+      return Damaged("it has over ", FormatBytes(kMaxGroupMessageBytes));
     std::string& data = *entry.mutable_data();
     data.reserve(std::min(type.bytes(), kMaxChunkBytes));
     while (data.size() < type.bytes()) {
@@ -84,14 +85,14 @@ absl::StatusOr<GroupMessage> ReadParcel(v1::GroupPiece& piece,
 
 }  // namespace
 
-void Link::Carry(const Wire& wire, const std::stop_token& hurry) {
-  const std::jthread reader([&] { Close(ReadAll(wire)); });
-  const std::jthread writer([&] { WriteAll(wire); });
+void Link::Serve(const Stream& stream, const std::stop_token& hurry) {
+  const std::jthread reader([&] { Close(ReadAll(stream)); });
+  const std::jthread writer([&] { WriteAll(stream); });
   while (Sleep(1.0 / kTicksPerSecond, ended())) {
     const int limit = hurry.stop_requested() ? kMaxSilentSecondsInAHurry : kMaxSilentSeconds;
     if (++silent_ticks_ >= limit * kTicksPerSecond) Close(Silent(limit));
   }
-  wire.cancel();
+  stream.cancel();
 }
 
 void Link::Send(std::shared_ptr<const GroupMessage> message) {
@@ -130,16 +131,16 @@ absl::Status Link::status() const {
   return status_;
 }
 
-absl::Status Link::ReadAll(const Wire& wire) {
+absl::Status Link::ReadAll(const Stream& stream) {
   v1::GroupPiece piece;
   const auto read_next = [&] {
-    const bool read = wire.read(piece);
+    const bool read = stream.read(piece);
     if (read) silent_ticks_ = 0;
     return read;
   };
   while (read_next()) {
     if (piece.note().empty()) continue;
-    absl::StatusOr<GroupMessage> message = ReadParcel(piece, read_next);
+    absl::StatusOr<GroupMessage> message = ReadMessage(piece, read_next);
     if (absl::IsCancelled(message.status())) break;
     if (!message.ok())
       return Damaged("a message from another learner: ", message.status().message());
@@ -156,10 +157,10 @@ absl::Status Link::ReadAll(const Wire& wire) {
 }
 
 // If a write fails, so does the next read.
-void Link::WriteAll(const Wire& wire) {
+void Link::WriteAll(const Stream& stream) {
   for (bool written = true; written;) {
     const auto message = outbox_.Pop(kSecondsBetweenHeartbeats);
-    written = status().ok() && (message ? WriteParcel(**message, wire) : wire.write({}));
+    written = status().ok() && (message ? WriteMessage(**message, stream) : stream.write({}));
   }
 }
 

@@ -27,14 +27,21 @@ struct GroupMessage {
 class Link {
  public:
   // A gRPC stream, from either side.
-  struct Wire {
+  struct Stream {
+    template <typename ReaderWriter, typename Context>
+    static Stream Of(ReaderWriter& stream, Context& context) {
+      return {[&](v1::GroupPiece& piece) { return stream.Read(&piece); },
+              [&](const v1::GroupPiece& piece) { return stream.Write(piece); },
+              [&] { context.TryCancel(); }};
+    }
+
     std::function<bool(v1::GroupPiece&)> read;
     std::function<bool(const v1::GroupPiece&)> write;
     std::function<void()> cancel;
   };
 
   // Serves the link until it ends. Once `hurry` is requested, it bears less silence.
-  void Carry(const Wire& wire, const std::stop_token& hurry);
+  void Serve(const Stream& stream, const std::stop_token& hurry);
 
   void Send(std::shared_ptr<const GroupMessage> message);
   void Send(GroupMessage message) {
@@ -57,8 +64,8 @@ class Link {
   // Far more than the orders can put under way.
   static constexpr size_t kMaxMessages = 64;
 
-  absl::Status ReadAll(const Wire& wire);
-  void WriteAll(const Wire& wire);
+  absl::Status ReadAll(const Stream& stream);
+  void WriteAll(const Stream& stream);
 
   BoundedQueue<GroupMessage> inbox_{kMaxMessages, 0};
   BoundedQueue<std::shared_ptr<const GroupMessage>> outbox_{kMaxMessages, 0};

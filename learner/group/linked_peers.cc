@@ -70,7 +70,7 @@ void LinkedPeers::SendToAll(GroupMessage message) {
 }
 
 // When one of rank 0's links ends, all do.
-absl::Status LinkedPeers::Blame(const absl::Status& error) const {
+absl::Status LinkedPeers::CauseOf(const absl::Status& error) const {
   if (error.ok() || Sleep(kSecondsToHearOfALoss, links_.front()->ended())) return error;
   return links_.front()->status();
 }

@@ -26,7 +26,7 @@ class LinkedPeers final : public Peers {
   void SendToAll(GroupMessage message);
 
   // The true cause of a trainer's `error`, which may be only that another learner is lost.
-  absl::Status Blame(const absl::Status& error) const;
+  absl::Status CauseOf(const absl::Status& error) const;
 
  private:
   template <typename T>

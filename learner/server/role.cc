@@ -115,7 +115,7 @@ absl::Status ServeIncarnation(const Config& config, const RunFolder& folder, Lea
                        interrupt.get_token(), finish.get_token(), role.on_gpu},
                       std::move(checkpoint))
                   .Run();
-    group.Disband(absl::CancelledError("has stopped"));
+    group.HangUpOnAll(absl::CancelledError("has stopped"));
     if (!folder.IsFinished()) return outcome;
     announce_end();
   }

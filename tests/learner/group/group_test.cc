@@ -73,7 +73,7 @@ class GroupTest : public testing::Test {
     std::future<absl::Status> end;
   };
 
-  ~GroupTest() override { service.Disband(absl::CancelledError("")); }
+  ~GroupTest() override { service.HangUpOnAll(absl::CancelledError("")); }
 
   Follower& AddFollower() {
     Follower& follower = followers.emplace_back();
@@ -224,7 +224,7 @@ absl::Status Hear(const Shape& shape, const std::string& data) {
   column.mutable_shape()->Assign(shape.begin(), shape.end());
   bool said = false;
   Link link;
-  link.Carry({[&](v1::GroupPiece& piece) {
+  link.Serve({[&](v1::GroupPiece& piece) {
                 piece.set_note(note.SerializeAsString());
                 piece.set_data(data);
                 return !std::exchange(said, true);

@@ -44,7 +44,7 @@ void GrantBook::Open(const GrantRules& rules, PolicyVersion current, int64_t env
   current_ = current;
   // A resumed run takes up the turn where an unbroken one would be.
   dealt_ = current.number * rules.batch_chunks;
-  if (const std::optional<Ledger> ledger = std::exchange(resumed_, {})) TakeUp(*ledger);
+  if (const std::optional<Ledger> ledger = std::exchange(resumed_, {})) Restore(*ledger);
   Deal();
 }
 
@@ -62,7 +62,7 @@ void GrantBook::ResumeFrom(Ledger ledger) {
   resumed_ = std::move(ledger);
 }
 
-void GrantBook::TakeUp(const Ledger& ledger) {
+void GrantBook::Restore(const Ledger& ledger) {
   if (!limiter_) return;
   held_ = ledger.held;
   limiter_->set_balance(ledger.balance);
@@ -88,9 +88,9 @@ void GrantBook::Close() {
 void GrantBook::AddActor(ActorId actor) {
   const MutexLock lock(mutex_);
   if (workers_.try_emplace(actor).second) {
-    roster_.insert(std::ranges::lower_bound(roster_, actor), actor);
+    ranked_.insert(std::ranges::lower_bound(ranked_, actor), actor);
   }
-  Refile(actor);
+  UpdateTakers(actor);
   Deal();
 }
 
@@ -101,8 +101,8 @@ void GrantBook::RemoveActor(ActorId actor) {
     if (entry.actor == actor && entry.state != State::kStored) Forget(grant);
   }
   workers_.erase(actor);
-  std::erase(roster_, actor);
-  Refile(actor);
+  std::erase(ranked_, actor);
+  UpdateTakers(actor);
   Deal();
 }
 
@@ -190,7 +190,7 @@ void GrantBook::RenewOverdue() {
     entry.state = State::kOverdue;
     ++workers_.at(entry.actor).overdue;
     ++overdue_;
-    Refile(entry.actor);
+    UpdateTakers(entry.actor);
   }
   Deal();
 }
@@ -239,7 +239,7 @@ void GrantBook::LeaveActor(Entry& entry) {
     --worker.overdue;
     --overdue_;
   }
-  Refile(entry.actor);
+  UpdateTakers(entry.actor);
   const double now = clock_();
   usual_seconds_ = std::max({now - entry.since, 0.9 * usual_seconds_, 1e-9});
   entry.state = State::kStored;
@@ -272,12 +272,12 @@ void GrantBook::DealAll() {
   if (limiter_) limiter_->set_window(LimiterWindow(sizes_, actors));
   const int64_t window = GrantWindow(rules_, actors);
   int64_t ahead = std::ssize(entries_) - overdue_ + admitted_;
-  const ActorId first = roster_[dealt_ % roster_.size()];
+  const ActorId first = ranked_[dealt_ % ranked_.size()];
   for (const std::set<ActorId>& takers : takers_) {
     for (; !takers.empty() && HasRoom(ahead, window); ++ahead) {
       const auto next = takers.lower_bound(first);
       const ActorId actor = next == takers.end() ? *takers.begin() : *next;
-      const int64_t rank = std::ranges::lower_bound(roster_, actor) - roster_.begin();
+      const int64_t rank = std::ranges::lower_bound(ranked_, actor) - ranked_.begin();
       const int64_t used_at = current_.number + ahead / rules_.batch_chunks;
       const int64_t oldest =
           limiter_ ? 0 : std::clamp<int64_t>(used_at - AllowedLag(), 0, current_.number);
@@ -288,7 +288,7 @@ void GrantBook::DealAll() {
 }
 
 // Follows each change to an actor's Worker.
-void GrantBook::Refile(ActorId actor) {
+void GrantBook::UpdateTakers(ActorId actor) {
   for (std::set<ActorId>& takers : takers_) takers.erase(actor);
   const auto found = workers_.find(actor);
   if (found == workers_.end()) return;
@@ -302,7 +302,7 @@ void GrantBook::Give(ActorId actor, const Grant& grant) {
   if (!first_grant_time_) first_grant_time_ = clock_();
   ++workers_.at(actor).in_hand;
   ++in_hand_;
-  Refile(actor);
+  UpdateTakers(actor);
   send_(actor, grant);
 }
 

@@ -125,8 +125,8 @@ class GrantBook {
   void Deal() GR_REQUIRES(mutex_);
   void DealAll() GR_REQUIRES(mutex_);
   void Give(ActorId actor, const Grant& grant) GR_REQUIRES(mutex_);
-  void Refile(ActorId actor) GR_REQUIRES(mutex_);
-  void TakeUp(const Ledger& ledger) GR_REQUIRES(mutex_);
+  void UpdateTakers(ActorId actor) GR_REQUIRES(mutex_);
+  void Restore(const Ledger& ledger) GR_REQUIRES(mutex_);
 
   const Send send_;
   const std::function<double()> clock_;
@@ -138,8 +138,8 @@ class GrantBook {
   GrantRules rules_ GR_GUARDED_BY(mutex_);
   PolicyVersion current_ GR_GUARDED_BY(mutex_);
   std::map<ActorId, Worker> workers_ GR_GUARDED_BY(mutex_);
-  std::vector<ActorId> roster_
-      GR_GUARDED_BY(mutex_);  // In order, so that an actor's place is its rank.
+  // In order, so that an actor's place is its rank.
+  std::vector<ActorId> ranked_ GR_GUARDED_BY(mutex_);
   // The actors that may take a grant, by how many they hold.
   std::array<std::set<ActorId>, kMaxGrantsInHand> takers_ GR_GUARDED_BY(mutex_);
   Entries entries_ GR_GUARDED_BY(mutex_);

@@ -63,7 +63,7 @@ absl::Status Learner::Train() {
     } else if (const std::optional<EnvSpec> spec = cluster_.AwaitSpec(kWaitSeconds)) {
       GR_RETURN_IF_ERROR(Start(*spec));
     }
-    GR_RETURN_IF_ERROR(Housekeep());
+    GR_RETURN_IF_ERROR(DoPeriodicWork());
   }
   return CollectUntil(0);
 }
@@ -210,7 +210,7 @@ absl::Status Learner::Publish(bool sound, Columns weights) {
   return absl::OkStatus();
 }
 
-absl::Status Learner::Housekeep() {
+absl::Status Learner::DoPeriodicWork() {
   UpdateClocks();
   if (Now() >= next_folder_check_) {
     GR_RETURN_IF_ERROR(parts_.folder.files().CheckLocksHold(parts_.folder.config()));

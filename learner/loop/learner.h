@@ -48,7 +48,7 @@ class Learner {
   void FollowEvaluations();
   void ConsiderForBest(std::shared_ptr<const PolicyFile> policy);
   absl::Status Publish(bool sound, Columns weights);
-  absl::Status Housekeep();
+  absl::Status DoPeriodicWork();
   absl::Status WriteMetrics();
   absl::Status Save();
   absl::Status WriteCheckpoint();

@@ -47,28 +47,28 @@ class MemberStreams {
   void HangUp(MemberId member, const grpc::Status& status);
 
   // Waits up to `seconds` for every stream to end.
-  void AwaitSilence(double seconds);
+  void AwaitAllClosed(double seconds);
 
  private:
-  class Line;
+  class Stream;
   struct Writes {
     void Start() const;  // Without the lock, since gRPC may call back at once.
 
-    std::vector<Line*> writers;
-    std::vector<std::pair<Line*, grpc::Status>> finishers;
+    std::vector<Stream*> writers;
+    std::vector<std::pair<Stream*, grpc::Status>> finishers;
   };
 
   template <typename Change>
-  void WithLine(MemberId member, Change change);
-  Writes Pump(MemberId member) GR_REQUIRES(mutex_);
+  void WithStream(MemberId member, Change change);
+  Writes PrepareWrites(MemberId member) GR_REQUIRES(mutex_);
 
-  void DropSilentLines();
+  void DropSilentStreams();
 
   Listener& listener_;
-  Mutex listener_mutex_;  // Comes before mutex_. While it is held, no line is deleted.
+  Mutex listener_mutex_;  // Comes before mutex_. While it is held, no stream is deleted.
   Mutex mutex_;
-  std::condition_variable line_closed_;
-  std::map<MemberId, Line*> lines_ GR_GUARDED_BY(mutex_);
+  std::condition_variable stream_closed_;
+  std::map<MemberId, Stream*> streams_ GR_GUARDED_BY(mutex_);
   MemberId last_member_ GR_GUARDED_BY(mutex_) = 0;
   std::set<MemberId> sending_large_ GR_GUARDED_BY(mutex_);
   std::deque<MemberId> waiting_large_ GR_GUARDED_BY(mutex_);

@@ -61,7 +61,7 @@ void RemoteCluster::Finish() {
     finished_ = true;
     for (const auto& [id, member] : members_) SayFinished(id);
   }
-  streams_.AwaitSilence(kSecondsForMembersToHear);
+  streams_.AwaitAllClosed(kSecondsForMembersToHear);
 }
 
 std::optional<EnvSpec> RemoteCluster::AwaitSpec(double seconds) {
@@ -166,7 +166,7 @@ void RemoteCluster::OnMessage(MemberId id, const v1::MemberMessage& message) {
   const auto member = members_.find(id);
   absl::Status verdict;
   if (member == members_.end()) {
-    verdict = Greet(id, message.hello());
+    verdict = OnHello(id, message.hello());
   } else if (message.has_heartbeat()) {
     *member->second.process.mutable_vitals() = message.heartbeat().vitals();
   } else if (message.has_farewell()) {
@@ -176,7 +176,7 @@ void RemoteCluster::OnMessage(MemberId id, const v1::MemberMessage& message) {
   } else if (message.has_failure()) {
     failure_.Update(Failed(member->second.Name(), ": ", message.failure()));
   } else if (message.has_ready() && !member->second.ready) {
-    verdict = Enlist(id, message.ready());
+    verdict = OnReady(id, message.ready());
     const bool new_actor = verdict.ok() && member->second.is_actor();
     lock.Unlock();
     if (new_actor) grants_.AddActor(id);
@@ -207,7 +207,7 @@ void RemoteCluster::OnGone(MemberId id) {
   if (member.mapped().is_shard()) grants_.ShardLost(static_cast<int64_t>(shards_.size()));
 }
 
-absl::Status RemoteCluster::Greet(MemberId id, const v1::Hello& hello) {
+absl::Status RemoteCluster::OnHello(MemberId id, const v1::Hello& hello) {
   if (hello.release() != kRelease) {
     return Refuse(absl::StrCat(
         "it is of Greenroom ", hello.release().empty() ? "0.1" : Excerpt(hello.release()),
@@ -274,7 +274,7 @@ absl::Status RemoteCluster::WelcomeShard(MemberId id, v1::Welcome& welcome) cons
   return absl::OkStatus();
 }
 
-absl::Status RemoteCluster::Enlist(MemberId id, const v1::Ready& ready) {
+absl::Status RemoteCluster::OnReady(MemberId id, const v1::Ready& ready) {
   Member& member = members_.at(id);
   if (member.is_actor() || member.is_evaluator()) {
     const absl::StatusOr<EnvSpec> spec = ParseEnvSpec(ready.spaces_json());

@@ -70,8 +70,8 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
   void OnGone(MemberId id) override;
   void SendGrant(ActorId actor, const Grant& grant);
 
-  absl::Status Greet(MemberId id, const v1::Hello& hello) GR_REQUIRES(mutex_);
-  absl::Status Enlist(MemberId id, const v1::Ready& ready) GR_REQUIRES(mutex_);
+  absl::Status OnHello(MemberId id, const v1::Hello& hello) GR_REQUIRES(mutex_);
+  absl::Status OnReady(MemberId id, const v1::Ready& ready) GR_REQUIRES(mutex_);
   absl::Status WelcomeShard(MemberId id, v1::Welcome& welcome) const GR_REQUIRES(mutex_);
   void SayFinished(MemberId id);
   bool NeedsWeights(MemberId id) const GR_REQUIRES(mutex_);

@@ -46,7 +46,7 @@ bool RunsLater(const autograd::Node* a, const autograd::Node* b) {
 }
 
 // The nodes that are still to run, and the sums of the gradients that have reached each.
-class Agenda {
+class PendingNodes {
  public:
   void Add(const autograd::Edge& edge, Tensor gradient) {
     autograd::Node* node = edge.function.get();
@@ -115,9 +115,9 @@ void AttachNode(const char* name, const Tensors& inputs, const Tensors& outputs,
 bool WalkBackward(const Tensor& loss, Tensor gradient) {
   if (!loss.grad_fn() || !Suits(loss.grad_fn().get())) return false;
   const at::NoGradGuard no_gradients;
-  Agenda agenda;
-  agenda.Add(autograd::impl::gradient_edge(loss), std::move(gradient));
-  agenda.Run();
+  PendingNodes pending;
+  pending.Add(autograd::impl::gradient_edge(loss), std::move(gradient));
+  pending.Run();
   return true;
 }
 

@@ -21,7 +21,7 @@ greenroom_library(greenroom_learner_role PCH grpc
           group/linked_peers.cc
           inference/service.cc
           server/member_streams.cc server/outbox.cc server/remote_cluster.cc server/role.cc
-          server/scrape_targets.cc server/service.cc
+          server/service.cc
   PUBLIC greenroom_learning greenroom_replay)
 
 # The arithmetic: LibTorch, and no gRPC.

@@ -3,10 +3,11 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/log/log.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 
+#include "common/data/json.h"
 #include "learner/group/leader.h"
 #include "learner/loop/learner.h"
-#include "learner/server/scrape_targets.h"
 #include "learner/server/service.h"
 
 namespace greenroom {
@@ -14,6 +15,20 @@ namespace {
 
 // Longer than a member's longest pause between two tries.
 constexpr double kSecondsToSayFinished = 3;
+
+// The run's processes, as Prometheus's HTTP service discovery reads them.
+std::string ScrapeTargets(const v1::RunStatus& status, const std::string& run_name) {
+  Json groups = Json::array();
+  for (const v1::ProcessInfo& process : status.processes()) {
+    const auto [scheme, rest] =
+        std::pair<std::string, std::string>(absl::StrSplit(process.metrics_url(), "://"));
+    if (rest.empty()) continue;
+    groups.push_back(
+        {{"targets", Json::array({rest.substr(0, rest.find('/'))})},
+         {"labels", {{"role", process.role()}, {"run", run_name}, {"__scheme__", scheme}}}});
+  }
+  return DumpJson(groups);
+}
 
 // A learner that comes back takes its old HTTP port if it can, so that an open dashboard lives on.
 absl::StatusOr<std::unique_ptr<RoleServer>> Serve(LearnerService& service, const RunFolder& folder,

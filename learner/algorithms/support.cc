@@ -2,14 +2,15 @@
 
 #include "ATen/ATen.h"
 
+#include "learner/algorithms/unit.h"
+
 namespace greenroom {
 
-Support::Support(Workshop& workshop, const SupportOptions& options,
-                 const std::vector<std::string>& networks)
-    : workshop_(workshop), options_(options), bounds_(workshop.Scalar(0).repeat({2})) {
-  for (const std::string& name : networks)
-    copies_.push_back(workshop.networks.at(name).parameters().named().at(kSupport));
-}
+Support::Support(Workshop& workshop, const SupportOptions& options)
+    : workshop_(workshop),
+      options_(options),
+      copies_(CopiesOf(workshop, kSupport)),
+      bounds_(workshop.Scalar(0).repeat({2})) {}
 
 void Support::Cover(const NStepReturns& returns) {
   const Tensor own = returns.rewards / (1 - returns.discounts);

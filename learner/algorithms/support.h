@@ -12,9 +12,8 @@ namespace greenroom {
 // nothing.
 class Support {
  public:
-  // `networks` are those that have the weight kSupport.
-  Support(Workshop& workshop, const SupportOptions& options,
-          const std::vector<std::string>& networks);
+  // It writes them to each network that has the weight kSupport.
+  Support(Workshop& workshop, const SupportOptions& options);
 
   const Tensor& atoms() const { return copies_.front(); }
   void Cover(const NStepReturns& returns);

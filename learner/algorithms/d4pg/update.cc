@@ -21,7 +21,7 @@ class D4pgUpdate final : public OffPolicyUpdate {
                          {kCritic, &OptionsOf(workshop).critic_learning_rate}},
                         {}),
         d4pg_(OptionsOf(workshop)),
-        support_(workshop, d4pg_.support, {kCritic, "target_critic"}) {}
+        support_(workshop, d4pg_.support) {}
 
   TensorMap State() const override {
     TensorMap state = OffPolicyUpdate::State();

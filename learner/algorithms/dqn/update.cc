@@ -35,8 +35,7 @@ class DqnUpdate final : public OffPolicyUpdate {
         chooser_(Compile(dqn_.double_q ? kCritic : "target_critic",
                          workshop.plan.policy.heads.front().parameters,
                          Network::Weights::kFrozen)) {
-    if (dqn_.support.atoms > 1)
-      support_.emplace(workshop, dqn_.support, std::vector<std::string>{kCritic, "target_critic"});
+    if (dqn_.support.atoms > 1) support_.emplace(workshop, dqn_.support);
   }
 
   TensorMap State() const override {

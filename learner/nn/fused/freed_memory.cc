@@ -1,8 +1,6 @@
 #include "learner/nn/fused/freed_memory.h"
 
-#if __has_include(<malloc.h>)
 #include <malloc.h>
-#endif
 
 #include <array>
 #include <bit>
@@ -84,12 +82,10 @@ void KeepFreedMemory() {
   static std::once_flag once;
   std::call_once(once, [] {
     torch_private::SetCpuAllocator(&BlockCache::Get());
-#ifdef __GLIBC__
     // Left to itself, glibc returns large blocks' pages to the kernel, and then faults them in
     // again.
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, 128 << 20);
-#endif
   });
 }
 

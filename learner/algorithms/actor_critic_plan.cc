@@ -56,8 +56,7 @@ void ActorCriticOptions::Declare(Options options) {
   options
       .Add("reward_clipping", reward_clipping,
            "`clamp_one` clips to ±1; `soft_asymmetric` is 5·tanh(r/5), times 0.3 below 0. It comes "
-           "after "
-           "normalisation.")
+           "after normalisation.")
       .OneOf({"none", "clamp_one", "soft_asymmetric"});
 }
 
@@ -66,8 +65,7 @@ void AsynchronousAlgorithm::Declare(Options options) {
   options
       .Add("batch_size", batch_size,
            "Rows in one optimiser step: a multiple of `rollout_steps` × `envs_per_actor`. By "
-           "default, one such "
-           "chunk for each of `actors`.")
+           "default, one such chunk for each of `actors`.")
       .Between(1, 1e12);
   options
       .Add("max_lag", max_lag,

@@ -95,8 +95,8 @@ class Batcher {
   std::condition_variable_any changed_;
   std::shared_ptr<const PolicyFile> newest_ GR_GUARDED_BY(mutex_);
   std::deque<Slot*> waiting_ GR_GUARDED_BY(mutex_);
-  std::set<const Slot*> expected_
-      GR_GUARDED_BY(mutex_);  // Answered in the midst of a chunk, and not yet late.
+  // Answered in the midst of a chunk, and not yet late.
+  std::set<const Slot*> expected_ GR_GUARDED_BY(mutex_);
   BatchStats stats_ GR_GUARDED_BY(mutex_);
   std::jthread thread_;
 };

@@ -116,7 +116,6 @@ class GrantBook {
     int in_hand = 0;
     int overdue = 0;
   };
-  using Entries = std::map<uint64_t, Entry>;
 
   int64_t AllowedLag() const GR_REQUIRES(mutex_);
   void LeaveActor(Entry& entry) GR_REQUIRES(mutex_);
@@ -142,13 +141,13 @@ class GrantBook {
   std::vector<ActorId> ranked_ GR_GUARDED_BY(mutex_);
   // The actors that may take a grant, by how many they hold.
   std::array<std::set<ActorId>, kMaxGrantsInHand> takers_ GR_GUARDED_BY(mutex_);
-  Entries entries_ GR_GUARDED_BY(mutex_);
+  std::map<uint64_t, Entry> entries_ GR_GUARDED_BY(mutex_);
   int64_t overdue_ GR_GUARDED_BY(mutex_) = 0;
   int64_t in_hand_ GR_GUARDED_BY(mutex_) = 0;   // Over all the workers.
   int64_t admitted_ GR_GUARDED_BY(mutex_) = 0;  // In the batch being gathered or learned from.
   uint64_t dealt_ GR_GUARDED_BY(mutex_) = 0;
-  double usual_seconds_ GR_GUARDED_BY(mutex_) =
-      0;  // From a grant to its chunk, for the slower chunks of late.
+  // From a grant to its chunk, for the slower chunks of late.
+  double usual_seconds_ GR_GUARDED_BY(mutex_) = 0;
   std::optional<double> first_grant_time_ GR_GUARDED_BY(mutex_);
   int64_t env_steps_ GR_GUARDED_BY(mutex_) = 0;
   std::optional<Limiter> limiter_ GR_GUARDED_BY(mutex_);
@@ -159,8 +158,8 @@ class GrantBook {
   std::optional<Ledger> resumed_ GR_GUARDED_BY(mutex_);
   std::condition_variable stored_;
   GrantStats totals_ GR_GUARDED_BY(mutex_);
-  std::optional<double> holding_back_since_
-      GR_GUARDED_BY(mutex_);  // Set while an actor has no grant.
+  // Set while an actor has no grant.
+  std::optional<double> holding_back_since_ GR_GUARDED_BY(mutex_);
 };
 
 }  // namespace greenroom

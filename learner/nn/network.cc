@@ -40,8 +40,8 @@ Function InMixedPrecision(const Node& node, Function plain, at::DeviceType devic
     return [plain = std::move(plain)](const Tensors& x) { return plain(Widened(x)); };
   return [plain = std::move(plain), device](const Tensors& x) {
     at::autocast::set_autocast_dtype(device, at::kBFloat16);
-    at::autocast::set_autocast_cache_enabled(
-        false);  // Its casts would outlive the weights' values.
+    // Its casts would outlive the weights' values.
+    at::autocast::set_autocast_cache_enabled(false);
     at::autocast::set_autocast_enabled(device, true);
     const absl::Cleanup leave = [&] { at::autocast::set_autocast_enabled(device, false); };
     return plain(x);

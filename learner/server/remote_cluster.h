@@ -103,8 +103,8 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
   std::optional<EnvSpec> spec_ GR_GUARDED_BY(mutex_);
   std::optional<v1::LearnerMessage> chunk_plan_ GR_GUARDED_BY(mutex_);
   std::shared_ptr<const PolicyFile> policy_ GR_GUARDED_BY(mutex_);
-  std::shared_ptr<const PolicyPieces> pieces_
-      GR_GUARDED_BY(mutex_);  // Of that policy, once some member has needed them.
+  // Of that policy, once some member has needed them.
+  std::shared_ptr<const PolicyPieces> pieces_ GR_GUARDED_BY(mutex_);
   std::string wrapper_statistics_ GR_GUARDED_BY(mutex_);
   std::vector<Receipt> receipts_ GR_GUARDED_BY(mutex_);
   std::optional<Work> evaluation_ GR_GUARDED_BY(mutex_);

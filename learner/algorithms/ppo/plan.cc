@@ -26,8 +26,7 @@ void Ppo::Declare(Options options) {
   options
       .Add("kl_target", kl_target,
            "Adapts the penalty: its weight doubles after a batch whose KL is over 1.5 times this, "
-           "and halves "
-           "under two thirds of it.")
+           "and halves under two thirds of it.")
       .Above(0);
   options.Add("normalize_advantages", normalize_advantages,
               "Give each batch's advantages zero mean and unit variance.");

@@ -4,7 +4,6 @@
 #include <csignal>
 #include <functional>
 #include <stop_token>
-#include <string>
 #include <string_view>
 
 #include "cli/program/arguments.h"

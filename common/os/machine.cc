@@ -47,9 +47,7 @@ int CountEntries(const Path& folder) {
 
 int AvailableCores(FileSystem& files) {
   double cores = std::thread::hardware_concurrency();
-#ifdef __linux__
   if (cpu_set_t set; sched_getaffinity(0, sizeof set, &set) == 0) cores = CPU_COUNT(&set);
-#endif
   const auto apply = [&](double quota, double period) {
     if (std::isfinite(period)) cores = std::min(cores, quota / period);
   };

@@ -1,11 +1,9 @@
 #include "common/os/process.h"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#ifdef __linux__
-#include <sys/prctl.h>
-#endif
 
 #include <array>
 #include <cstdlib>
@@ -42,9 +40,7 @@ std::vector<std::string> Variables(const std::vector<std::string>& defaults) {
 [[noreturn]] void BecomeChild(Command& command, pid_t parent, char** arguments, char** variables,
                               int errors) {
   setpgid(0, 0);
-#ifdef __linux__
   prctl(PR_SET_PDEATHSIG, command.orphan_signal);
-#endif
   if (getppid() != parent) _exit(1);
   sigset_t none;
   sigemptyset(&none);

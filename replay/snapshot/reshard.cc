@@ -1,7 +1,6 @@
 #include "replay/snapshot/reshard.h"
 
 #include <algorithm>
-#include <cmath>
 #include <span>
 
 #include "absl/log/log.h"
@@ -172,7 +171,7 @@ class Resharder {
     const auto shards = static_cast<double>(std::ssize(plan_.shards) + plan_.absent);
     const Amount before = seen_;
     seen_.Add(AmountOf(old));
-    const auto quota = [&](int64_t Amount::*measure, int64_t limit) {
+    const auto quota = [&](int64_t Amount::* measure, int64_t limit) {
       const double room = shards * static_cast<double>(limit);
       return Scaled(seen_.*measure, room, total_.*measure) -
              Scaled(before.*measure, room, total_.*measure);

@@ -5,7 +5,6 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "common/os/file_system.h"
 #include "replay/table/table_options.h"

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <mutex>
-#include <optional>
 #include <string>
 
 #include "common/os/bounded_queue.h"

@@ -1,6 +1,5 @@
 #include "replay/table/stored_chunk.h"
 
-#include <cmath>
 #include <cstring>
 
 #include "zstd.h"

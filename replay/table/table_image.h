@@ -1,7 +1,6 @@
 // A table's contents, apart from the table: what snapshots and inline checkpoints store.
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <span>
 #include <vector>

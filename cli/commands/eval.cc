@@ -56,12 +56,8 @@ absl::StatusOr<Subject> LoadFile(const Arguments& arguments) {
   if (!policy.ok()) return Invalid(policy.status().message());
   GR_ASSIGN_OR_RETURN(EnvConfig env, ReadPolicyEnvironment(policy->environment));
   env.python = EnvConfig().python;
-  const auto names_env = [](const std::string& assignment) {
-    return assignment.starts_with("env=");
-  };
   // A policy file may come from anyone.
-  if (ImportsCode(env) && !arguments.trust_code &&
-      std::ranges::none_of(arguments.overrides, names_env)) {
+  if (ImportsCode(env) && !arguments.trust_code && !IsOverridden(arguments, "env")) {
     return Invalid("this policy was trained on ", env.name, " with ", ArgumentNames(env),
                    ", which runs ", env.IsPlugin() ? "a library's" : "Python",
                    " code; to allow that, add env=", env.name);
@@ -69,7 +65,7 @@ absl::StatusOr<Subject> LoadFile(const Arguments& arguments) {
   return Subject{*std::move(policy), env};
 }
 
-absl::Status Override(const std::vector<std::string>& overrides, Subject& subject) {
+absl::Status ApplyOverrides(const std::vector<std::string>& overrides, Subject& subject) {
   Options options;
   subject.env.Declare(options);
   options.Add("envs_per_actor", subject.batch, "").Between(1, 65'536);
@@ -143,7 +139,7 @@ absl::Status Eval(const Arguments& arguments, const std::stop_token& stop) {
   const bool is_run = std::filesystem::is_directory(arguments.target, ignored);
   GR_ASSIGN_OR_RETURN(Subject subject, is_run ? LoadRun(RunFolder(arguments.target), arguments)
                                               : LoadFile(arguments));
-  GR_RETURN_IF_ERROR(Override(arguments.overrides, subject));
+  GR_RETURN_IF_ERROR(ApplyOverrides(arguments.overrides, subject));
   GR_ASSIGN_OR_RETURN(const std::vector<Episode> episodes, Play(subject, arguments, stop));
 
   const Json summary = Summarize(episodes, subject.env);

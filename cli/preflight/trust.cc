@@ -13,10 +13,7 @@
 namespace greenroom {
 namespace {
 
-std::string Variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
+std::string_view Variable(const char* name) { return absl::NullSafeStringView(std::getenv(name)); }
 
 std::string Resolved(const Path& path) {
   std::error_code ignored;
@@ -30,7 +27,7 @@ std::string SourceOf(const EnvConfig& env) {
   if (env.IsPlugin()) return Resolved(target);
   if (!ImportsCode(env)) return "";
   const std::string top = target.substr(0, target.find_first_of(".:"));
-  const std::string folders = ":" + Variable("PYTHONPATH");
+  const std::string folders = absl::StrCat(":", Variable("PYTHONPATH"));
   for (const std::string_view folder : absl::StrSplit(folders, ':')) {
     std::error_code ignored;
     std::vector<std::string> found;
@@ -60,8 +57,8 @@ std::string InterpreterOf(const EnvConfig& env) {
 // A file whose being there says that the code is trusted. Its name gives no secret away.
 Path MarkOf(const Config& config) {
   const EnvConfig& env = config.env;
-  const std::string state = Variable("XDG_STATE_HOME");
-  const std::string home = Variable("HOME");
+  const std::string_view state = Variable("XDG_STATE_HOME");
+  const std::string_view home = Variable("HOME");
   if (state.empty() && home.empty()) return {};
   // Unlike Json, this sorts keys; and unlike text, it takes any bytes in a path.
   const std::vector<uint8_t> code = nlohmann::json::to_msgpack(nlohmann::json::array(
@@ -72,13 +69,13 @@ Path MarkOf(const Config& config) {
          absl::BytesToHexString({reinterpret_cast<char*>(digest.data()), digest.size()});
 }
 
-bool Overrides(const Arguments& arguments, std::string_view key) {
+}  // namespace
+
+bool IsOverridden(const Arguments& arguments, std::string_view key) {
   return std::ranges::any_of(arguments.overrides, [&](const std::string& assignment) {
     return assignment.starts_with(absl::StrCat(key, "="));
   });
 }
-
-}  // namespace
 
 bool ImportsCode(const EnvConfig& env) {
   return env.name.starts_with("python:") || env.IsPlugin() || std::ranges::count(env.name, ':') > 1;
@@ -102,7 +99,7 @@ absl::Status CheckTrust(const RunFolder& folder, const Arguments& arguments, std
   if (arguments.trust_code) Trust(stored);
   if (arguments.trust_code || Disk().Exists(MarkOf(stored))) return absl::OkStatus();
   const EnvConfig& env = stored.env;
-  if (ImportsCode(env) && !Overrides(arguments, "env")) {
+  if (ImportsCode(env) && !IsOverridden(arguments, "env")) {
     const std::string source = SourceOf(env);
     return Invalid(
         folder.path().string(),
@@ -113,7 +110,7 @@ absl::Status CheckTrust(const RunFolder& folder, const Arguments& arguments, std
         ". If you trust its config.yaml, add --trust-code once; or name env= and python= "
         "yourself");
   }
-  if (!Overrides(arguments, "python")) python = EnvConfig().python;
+  if (!IsOverridden(arguments, "python")) python = EnvConfig().python;
   return absl::OkStatus();
 }
 

@@ -20,6 +20,9 @@ absl::Status CheckTrust(const RunFolder& folder, const Arguments& arguments, std
 // The same, for `config`, which is the folder's with the user's changes. It is then trusted too.
 absl::Status TrustStored(const RunFolder& folder, const Arguments& arguments, Config& config);
 
+// Whether the command line has `key`=VALUE.
+bool IsOverridden(const Arguments& arguments, std::string_view key);
+
 // Whether an `env` has Greenroom load a module or a library of its choosing.
 bool ImportsCode(const EnvConfig& env);
 

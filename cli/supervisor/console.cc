@@ -7,6 +7,8 @@
 #include <iostream>
 #include <utility>
 
+#include "absl/strings/string_view.h"
+
 #include "common/os/clock.h"
 
 namespace greenroom {
@@ -17,8 +19,7 @@ constexpr double kSecondsBeforeFirstLine = 2;
 constexpr double kSecondsBetweenLines = 5;
 
 bool CanRedraw() {
-  const char* kind = std::getenv("TERM");
-  return isatty(STDOUT_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+  return isatty(STDOUT_FILENO) != 0 && absl::NullSafeStringView(std::getenv("TERM")) != "dumb";
 }
 
 }  // namespace

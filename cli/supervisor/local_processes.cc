@@ -84,14 +84,12 @@ void LocalProcesses::Stop(const std::function<void(const Child&)>& waiting) {
 Child& LocalProcesses::Add(Role role, const std::string& name, std::string_view program,
                            std::vector<std::string> words) {
   words.insert(words.begin(), RoleProgram(program));
+  // An actor's number may come round again before its last holder has left.
+  const std::string socket = role == Role::kActor ? absl::StrCat("actor-", ++sockets_made_) : name;
+  words.insert(words.end(), {"--listen", Socket(socket)});
   // Left without its supervisor, a role still saves.
   Command command = {.arguments = std::move(words),
                      .orphan_signal = Saves(role) ? SIGTERM : kKillGroupSignal};
-  // An actor's number may come round again before its last holder has left.
-  const int64_t serial = role == Role::kActor ? ++sockets_made_ : 0;
-  command.arguments.insert(
-      command.arguments.end(),
-      {"--listen", Socket(serial > 0 ? absl::StrCat("actor-", serial) : name)});
   return children_.emplace_back(role, name, std::move(command), folder_.logs() / (name + ".log"));
 }
 

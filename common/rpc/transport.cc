@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include <array>
 #include <thread>
 
 #include "absl/strings/match.h"
@@ -28,22 +29,19 @@ constexpr int kPingTimeoutMilliseconds = 10'000;
 
 constexpr double kSecondsToShutDown = 0.5;
 
-const std::vector<std::pair<const char*, int>>& SharedSettings() {
-  static const auto* settings = new std::vector<std::pair<const char*, int>>{
-      {GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, kMaxMessageBytes},
-      {GRPC_ARG_KEEPALIVE_TIME_MS, kPingEveryMilliseconds},
-      {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingTimeoutMilliseconds},
-      {"grpc.http2.ping_timeout_ms", kPingTimeoutMilliseconds},
-      {GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1},
-      {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},
-      {GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0},
-      {GRPC_ARG_ENABLE_CHANNELZ, 0}};
-  return *settings;
-}
+constexpr auto kSharedSettings = std::to_array<std::pair<const char*, int>>(
+    {{GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, kMaxMessageBytes},
+     {GRPC_ARG_KEEPALIVE_TIME_MS, kPingEveryMilliseconds},
+     {GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingTimeoutMilliseconds},
+     {"grpc.http2.ping_timeout_ms", kPingTimeoutMilliseconds},
+     {GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1},
+     {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},
+     {GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0},
+     {GRPC_ARG_ENABLE_CHANNELZ, 0}});
 
 // gRPC would take over a live socket, and says little about why it cannot bind.
 absl::Status CheckSocketIsFree(const Address& address) {
-  struct stat facts {};
+  struct stat facts{};
   if (stat(address.path.c_str(), &facts) != 0) return absl::OkStatus();
   if (!S_ISSOCK(facts.st_mode))
     return Invalid("cannot listen on ", address.path, ": it is not a socket");
@@ -105,7 +103,7 @@ std::shared_ptr<grpc::ServerCredentials> ServerSide(const SharedCredentials& cre
 std::shared_ptr<grpc::Channel> Connect(const Address& address, const SharedCredentials& credentials,
                                        const char* name) {
   grpc::ChannelArguments arguments;
-  for (const auto& [key, value] : SharedSettings()) arguments.SetInt(key, value);
+  for (const auto& [key, value] : kSharedSettings) arguments.SetInt(key, value);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
@@ -214,7 +212,7 @@ absl::StatusOr<int> RoleServer::StartGrpc(const ListenFlags& flags,
       Invalid("cannot listen on ", flags.listen, ": it is taken, or not on this machine");
   grpc::EnableDefaultHealthCheckService(true);
   grpc::ServerBuilder builder;
-  for (const auto& [name, value] : SharedSettings()) builder.AddChannelArgument(name, value);
+  for (const auto& [name, value] : kSharedSettings) builder.AddChannelArgument(name, value);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
   int port = 0;

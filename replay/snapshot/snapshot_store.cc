@@ -55,11 +55,10 @@ std::string Owner(const std::string& run_id) {
 }
 
 // Takes out the chunks that are null, with their items.
-template <typename Place>
-void DropMissing(TableImage& image, std::vector<Place>& places) {
+void DropMissing(TableImage& image, std::vector<SnapshotStore::Place>& places) {
   std::erase_if(image.items, [&](const auto& item) { return image.chunks[item.chunk] == nullptr; });
   StoredChunks chunks;
-  std::vector<Place> their_places;
+  std::vector<SnapshotStore::Place> their_places;
   for (TableImage::Item& item : image.items) {
     if (auto& chunk = image.chunks[item.chunk]) {
       chunks.push_back(std::move(chunk));

@@ -9,7 +9,7 @@ namespace greenroom {
 namespace {
 
 // The summary, or after a crash the last whole line of metrics.
-Json LastWord(const RunFolder& folder) {
+Json ReadLatestTotals(const RunFolder& folder) {
   constexpr size_t kMaxBytes = size_t{1} << 30;
   if (auto summary = ParseJson(folder.files().Read(folder.summary(), kMaxBytes).value_or(""));
       summary.ok()) {
@@ -66,7 +66,7 @@ absl::StatusOr<v1::RunStatus> ReadStoredStatus(const RunFolder& folder) {
   for (const std::string& error : ReadSaveErrors(folder)) status.add_save_errors(error);
   status.set_failed_saves(status.save_errors_size());
   try {
-    const Json json = LastWord(folder);
+    const Json json = ReadLatestTotals(folder);
     status.set_env_steps(json.value("env_steps", int64_t{0}));
     status.set_discarded_steps(json.value("discarded_steps", int64_t{0}));
     status.set_updates(json.value("updates", int64_t{0}));

@@ -100,8 +100,8 @@ class Supervisor {
                   folder_.files().List(folder_.checkpoints()).value_or(std::vector<std::string>()),
                   " ")
             : absl::StrCat(env_steps_);
-    if (const std::string habit = child.NoteDeath(exit, progress); !habit.empty()) {
-      return Failed(child.name(), " ", habit, "; the last time, it ", exit.ToString(), ". ",
+    if (const std::string deaths = child.NoteDeath(exit, progress); !deaths.empty()) {
+      return Failed(child.name(), " ", deaths, "; the last time, it ", exit.ToString(), ". ",
                     child.LastLines());
     }
     console_.Notice(absl::StrCat(child.name(), " ", exit.ToString(), "; starting it again"));

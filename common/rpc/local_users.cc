@@ -153,9 +153,9 @@ void AcceptCallers(const Descriptor& listener, std::vector<Caller>& callers,
   }
 }
 
-std::optional<uid_t> Stranger(const Address& address) {
+std::optional<uid_t> OtherUserAt(const Address& address) {
   if (address.is_unix()) {
-    struct stat facts {};
+    struct stat facts{};
     const bool foreign = stat(address.path.c_str(), &facts) == 0 && !Trusted(facts.st_uid);
     return foreign ? std::optional(facts.st_uid) : std::nullopt;
   }
@@ -182,9 +182,9 @@ std::string ReadSocketTables() {
 }
 
 absl::Status CheckListenerIsOurs(const Address& address) {
-  const std::optional<uid_t> stranger = address.IsLocal() ? Stranger(address) : std::nullopt;
-  if (!stranger) return absl::OkStatus();
-  return Invalid(address.ToString(), " belongs to another user (uid ", *stranger,
+  const std::optional<uid_t> user = address.IsLocal() ? OtherUserAt(address) : std::nullopt;
+  if (!user) return absl::OkStatus();
+  return Invalid(address.ToString(), " belongs to another user (uid ", *user,
                  "); users share a run through --credentials");
 }
 

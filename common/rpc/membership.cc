@@ -104,7 +104,7 @@ Connection::Connection(const Address& learner, const v1::Hello& hello, const std
   v1::MemberMessage message;
   *message.mutable_hello() = hello;
   Send(message);
-  heart_ = std::jthread([this, meter] {
+  heartbeat_sender_ = std::jthread([this, meter] {
     while (Sleep(kSecondsBetweenHeartbeats, ended())) {
       v1::MemberMessage beat;
       v1::Heartbeat& heartbeat = *beat.mutable_heartbeat();
@@ -143,7 +143,7 @@ void Connection::Leave() {
 
 absl::Status Connection::Finish() {
   End();
-  heart_.join();
+  heartbeat_sender_.join();
   const absl::Status status = FromGrpc(stream_->Finish());
   if (run_finished_) return absl::OkStatus();
   return status.ok() ? absl::UnavailableError("the learner hung up") : status;

@@ -49,7 +49,7 @@ class Connection {
   Mutex send_mutex_;
   bool leaving_ GR_GUARDED_BY(send_mutex_) = false;
   bool run_finished_ = false;
-  std::jthread heart_;
+  std::jthread heartbeat_sender_;
 };
 
 struct MemberFlags {

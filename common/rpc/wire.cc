@@ -23,9 +23,9 @@ absl::Status TooMany(int64_t limit, std::string_view what) {
 
 // Walks over a message's bytes without keeping any. No type of ours holds itself, which bounds the
 // depth.
-class Census {
+class FieldCounter {
  public:
-  explicit Census(protobuf::io::ZeroCopyInputStream* stream) : input_(stream) {}
+  explicit FieldCounter(protobuf::io::ZeroCopyInputStream* stream) : input_(stream) {}
 
   absl::Status CountMessage(const protobuf::Descriptor& type, int size) {
     if (&type == v1::Column::descriptor() && ++columns_ > kMaxColumns) {
@@ -83,7 +83,7 @@ class Census {
 absl::Status CheckLimits(grpc::ByteBuffer& bytes, const protobuf::Descriptor& type) {
   grpc::ProtoBufferReader reader(&bytes);
   if (!reader.status().ok()) return Malformed();
-  return Census(&reader).CountMessage(type, static_cast<int>(bytes.Length()));
+  return FieldCounter(&reader).CountMessage(type, static_cast<int>(bytes.Length()));
 }
 
 }  // namespace

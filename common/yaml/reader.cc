@@ -30,7 +30,7 @@ struct PastALimit : std::runtime_error {
 };
 
 // Follows a first pass of the parser, so that no tree is built for a text that is past a limit.
-class Surveyor final : public YAML::EventHandler {
+class LimitChecker final : public YAML::EventHandler {
  public:
   using Mark = YAML::Mark;
   using Anchor = YAML::anchor_t;
@@ -77,34 +77,34 @@ class Surveyor final : public YAML::EventHandler {
   int values_ = 0;
 };
 
-void Parse(const std::string& text, Surveyor& surveyor) {
+void Parse(const std::string& text, LimitChecker& checker) {
   std::istringstream stream(text);
   YAML::Parser parser(stream);
-  while (parser.HandleNextDocument(surveyor)) {
+  while (parser.HandleNextDocument(checker)) {
   }
 }
 
 // The parser lets a quote run to the end of a text that ends in white space. With anything else
 // after that, it complains.
 void CheckQuotes(const std::string& text) {
-  Surveyor surveyor;
+  LimitChecker checker;
   try {
-    Parse(text + "####", surveyor);
+    Parse(text + "####", checker);
   } catch (const std::runtime_error& error) {
     if (absl::StrContains(error.what(), YAML::ErrorMsg::EOF_IN_SCALAR))
-      throw YAML::ParserException(surveyor.last_scalar(), "a quote is not closed");
+      throw YAML::ParserException(checker.last_scalar(), "a quote is not closed");
   }
 }
 
-void Survey(const std::string& text) {
+void CheckBeforeLoading(const std::string& text) {
   // The parser holds every token inside a bracket before it gives the first event.
   if (std::ranges::count_if(text, [](char c) { return c == '[' || c == '{' || c == ','; }) >
       kMaxYamlValues) {
     throw PastALimit(TooMany());
   }
   CheckQuotes(text);
-  Surveyor surveyor;
-  Parse(text, surveyor);
+  LimitChecker checker;
+  Parse(text, checker);
 }
 
 bool IsPlain(const YAML::Node& node) {
@@ -231,7 +231,7 @@ absl::StatusOr<Setting> ReadYaml(std::string_view bytes, std::string_view source
   }
   GR_ASSIGN_OR_RETURN(const std::string text, PrepareYaml(bytes, source));
   try {
-    Survey(text);
+    CheckBeforeLoading(text);
     std::vector<YAML::Node> documents;
     for (const YAML::Node& document : YAML::LoadAll(text)) {
       if (!document.IsNull()) documents.push_back(document);

@@ -129,8 +129,8 @@ void ReplayService::Probe(v1::Vitals& vitals) const {
 }
 
 template <typename Attempt>
-absl::Status ReplayService::Persist(const grpc::ServerContext& context, const std::string& table,
-                                    double Waits::* side, Attempt attempt) {
+absl::Status ReplayService::KeepTrying(const grpc::ServerContext& context, const std::string& table,
+                                       double Waits::* side, Attempt attempt) {
   const double start = Now();
   for (double counted = start;;) {
     absl::Status status = attempt(kSecondsBetweenCancelChecks);
@@ -162,8 +162,8 @@ grpc::Status ReplayService::InsertAll(grpc::ServerContext* context,
   return AnswerAll(*stream, [&](v1::InsertRequest& request, v1::InsertResponse&) -> absl::Status {
     GR_ASSIGN_OR_RETURN(Chunk chunk, Decode(std::move(*request.mutable_chunk())));
     const auto insert_into = [&](auto& table) {
-      return Persist(*context, request.table(), &Waits::insert,
-                     [&](double seconds) { return table.Insert(chunk, seconds); });
+      return KeepTrying(*context, request.table(), &Waits::insert,
+                        [&](double seconds) { return table.Insert(chunk, seconds); });
     };
     if (const auto queue = Find(&ReplayService::queues_, request.table()); queue.ok())
       return insert_into(**queue);
@@ -177,12 +177,12 @@ grpc::Status ReplayService::Take(grpc::ServerContext* context,
   return AnswerAll(
       *stream, [&](const v1::TakeRequest& request, v1::TakeResponse& response) -> absl::Status {
         GR_ASSIGN_OR_RETURN(const auto queue, Find(&ReplayService::queues_, request.table()));
-        return Persist(*context, request.table(), &Waits::sample,
-                       [&](double seconds) -> absl::Status {
-                         GR_ASSIGN_OR_RETURN(Chunk chunk, queue->Take(seconds));
-                         Encode(std::move(chunk), *response.mutable_chunk());
-                         return absl::OkStatus();
-                       });
+        return KeepTrying(*context, request.table(), &Waits::sample,
+                          [&](double seconds) -> absl::Status {
+                            GR_ASSIGN_OR_RETURN(Chunk chunk, queue->Take(seconds));
+                            Encode(std::move(chunk), *response.mutable_chunk());
+                            return absl::OkStatus();
+                          });
       });
 }
 
@@ -191,7 +191,7 @@ grpc::Status ReplayService::Sample(grpc::ServerContext* context,
   return AnswerAll(
       *stream, [&](const v1::SampleRequest& request, v1::SampleResponse& response) -> absl::Status {
         GR_ASSIGN_OR_RETURN(const auto table, Find(&ReplayService::tables_, request.table()));
-        return Persist(
+        return KeepTrying(
             *context, request.table(), &Waits::sample, [&](double seconds) -> absl::Status {
               GR_ASSIGN_OR_RETURN(Samples samples, table->Sample(request.count(), seconds));
               Encode(std::move(samples.columns), *response.mutable_columns());

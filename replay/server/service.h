@@ -57,8 +57,8 @@ class ReplayService final : public v1::Replay::Service {
   // Repeats `attempt`, which waits for the seconds that it is given, until that is not why it
   // fails.
   template <typename Attempt>
-  absl::Status Persist(const grpc::ServerContext& context, const std::string& table,
-                       double Waits::* side, Attempt attempt);
+  absl::Status KeepTrying(const grpc::ServerContext& context, const std::string& table,
+                          double Waits::* side, Attempt attempt);
 
   mutable Mutex mutex_;
   std::map<std::string, Waits> waits_ GR_GUARDED_BY(mutex_);  // Seconds, by table.

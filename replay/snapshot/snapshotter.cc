@@ -34,10 +34,10 @@ absl::StatusOr<Tables> Snapshotter::Restore(const TableSet& tables, const std::s
   }
   GR_RETURN_IF_ERROR(WarnOfUnused(tables));
   for (const auto& [name, options] : tables) {
-    if (options.snapshot_seconds == 0 || keepers_.contains(name)) continue;
+    if (options.snapshot_seconds == 0 || states_.contains(name)) continue;
     const Path folder = folder_ / TableFolderName(name);
-    auto keeper = std::make_shared<Keeper>(Keeper{{files_, folder, run_id}});
-    GR_ASSIGN_OR_RETURN(const std::optional<TableImage> image, keeper->store.Load(stop));
+    auto state = std::make_shared<SaveState>(SaveState{{files_, folder, run_id}});
+    GR_ASSIGN_OR_RETURN(const std::optional<TableImage> image, state->store.Load(stop));
     if (image && !watched_.contains(name)) {
       auto table = std::make_shared<Table>(options, DeriveSeed({seed, restored.size(), 1}));
       const absl::StatusOr<std::string> news = table->Restore(*image);
@@ -49,7 +49,7 @@ absl::StatusOr<Tables> Snapshotter::Restore(const TableSet& tables, const std::s
       LOG_IF(WARNING, !news->empty()) << "table '" << name << "': " << *news;
       restored[name] = std::move(table);
     }
-    keepers_[name] = std::move(keeper);
+    states_[name] = std::move(state);
   }
   return restored;
 }
@@ -78,7 +78,7 @@ void Snapshotter::Watch(const Tables& tables) {
     if (seconds == 0) continue;
     // A learner that keeps restarting must not put the save off.
     const double due = before.contains(name) ? before.at(name).due : INFINITY;
-    schedule_[name] = {table, keepers_.at(name), std::min(due, Now() + seconds)};
+    schedule_[name] = {table, states_.at(name), std::min(due, Now() + seconds)};
   }
   schedule_is_new_ = true;
   rescheduled_.notify_all();
@@ -135,11 +135,10 @@ void Snapshotter::SaveWhenDue(const std::stop_token& stop) {
 }
 
 absl::Status Snapshotter::Save(const std::string& name, const Entry& entry) {
-  Keeper& keeper = *entry.keeper;
+  SaveState& state = *entry.state;
   const uint64_t changes = entry.table->changes();
-  if (keeper.saved.lock() == entry.table && keeper.changes_saved == changes)
-    return absl::OkStatus();
-  absl::Status saved = keeper.store.Save(entry.table->Capture());
+  if (state.saved.lock() == entry.table && state.changes_saved == changes) return absl::OkStatus();
+  absl::Status saved = state.store.Save(entry.table->Capture());
   if (!saved.ok()) saved = Failed("no snapshot of table '", name, "' was saved: ", saved.message());
   {
     const MutexLock lock(mutex_);
@@ -150,8 +149,8 @@ absl::Status Snapshotter::Save(const std::string& name, const Entry& entry) {
     ++failures_;
     return saved;
   }
-  keeper.saved = entry.table;
-  keeper.changes_saved = changes;
+  state.saved = entry.table;
+  state.changes_saved = changes;
   ++saves_;
   return absl::OkStatus();
 }

@@ -43,14 +43,14 @@ class Snapshotter {
 
  private:
   // Only whoever saves uses it.
-  struct Keeper {
+  struct SaveState {
     SnapshotStore store;
     std::weak_ptr<Table> saved;
     uint64_t changes_saved = 0;
   };
   struct Entry {
     std::shared_ptr<Table> table;
-    std::shared_ptr<Keeper> keeper;
+    std::shared_ptr<SaveState> state;
     double due = 0;
   };
 
@@ -64,7 +64,7 @@ class Snapshotter {
   FileSystem& files_;
   std::unique_ptr<FileSystem::Lock> lock_;
   std::unique_ptr<FileSystem::Lock> claim_;
-  std::map<std::string, std::shared_ptr<Keeper>> keepers_;
+  std::map<std::string, std::shared_ptr<SaveState>> states_;
   Tables watched_;
   std::atomic<int64_t> saves_ = 0;
   std::atomic<int64_t> failures_ = 0;

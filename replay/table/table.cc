@@ -9,7 +9,7 @@ constexpr int64_t kMaxSamples = 1 << 24;
 
 // A place in `all`, from `free` if that has one.
 template <typename T>
-uint32_t Claim(std::vector<T>& all, std::vector<uint32_t>& free) {
+uint32_t TakeIndex(std::vector<T>& all, std::vector<uint32_t>& free) {
   if (free.empty()) {
     all.emplace_back();
     return all.size() - 1;
@@ -174,7 +174,7 @@ absl::Status Table::CheckCount(int64_t count) const {
 
 void Table::Add(const StoredChunk::Parts& parts) {
   if (parts.starts.empty()) return;
-  const uint32_t chunk = Claim(chunks_, free_chunks_);
+  const uint32_t chunk = TakeIndex(chunks_, free_chunks_);
   chunks_[chunk] = {parts.chunk, parts.starts.size(), chunks_added_++};
   stats_.bytes += parts.chunk->bytes();
   for (const StoredChunk::Start& start : parts.starts) {
@@ -184,7 +184,7 @@ void Table::Add(const StoredChunk::Parts& parts) {
                             : highest_priority_ > 0 ? highest_priority_
                                                     : 1;
     highest_priority_ = std::max(highest_priority_, priority);
-    const Slot slot = Claim(items_, free_slots_);
+    const Slot slot = TakeIndex(items_, free_slots_);
     items_[slot] = {chunk, start.position, items_[slot].generation + 1, 0,
                     static_cast<float>(priority)};
     sampler_->Insert(slot, priority);

@@ -102,10 +102,10 @@ class Table {
   SequenceBook sequences_ GR_GUARDED_BY(mutex_);
   double highest_priority_ GR_GUARDED_BY(mutex_) = 0;
   int64_t samples_left_ GR_GUARDED_BY(mutex_) = 0;  // With max_times_sampled.
-  bool starved_ GR_GUARDED_BY(mutex_) =
-      false;  // A sampler waits for items, so the limiter must let them in.
-  bool full_ GR_GUARDED_BY(mutex_) =
-      false;  // Bytes have forced an item out, so min_size may be out of reach.
+  // A sampler waits for items, so the limiter must let them in.
+  bool starved_ GR_GUARDED_BY(mutex_) = false;
+  // Bytes have forced an item out, so min_size may be out of reach.
+  bool full_ GR_GUARDED_BY(mutex_) = false;
   bool closed_ GR_GUARDED_BY(mutex_) = false;
   TableStats stats_ GR_GUARDED_BY(mutex_);
 };

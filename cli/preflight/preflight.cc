@@ -85,8 +85,7 @@ absl::Status CheckWarmStart(const Config& config) {
 RunFolder ChooseRunFolder(const Config& config) {
   if (!config.run_dir.empty()) return RunFolder(config.run_dir);
   std::string name = config.env.name.substr(config.env.name.rfind(':') + 1);
-  std::ranges::replace_if(
-      name, [](char c) { return !absl::ascii_isalnum(c) && c != '_'; }, '-');
+  std::ranges::replace_if(name, [](char c) { return !absl::ascii_isalnum(c) && c != '_'; }, '-');
   // Runs that start in the same second differ in the last part.
   absl::StrAppend(&name, "-", config.algorithm_name,
                   absl::FormatTime("-%Y%m%d-%H%M%S-", absl::Now(), absl::LocalTimeZone()),

@@ -19,8 +19,8 @@ absl::StatusOr<LogFile> LogFile::Open(const Path& file) {
 }
 
 void LogFile::Append(std::string_view text) {
-  struct stat held {};
-  struct stat named {};
+  struct stat held{};
+  struct stat named{};
   fstat(file_.get(), &held);
   // An actor that has the same number, and is leaving, may have rotated it.
   if (fstatat(folder_.get(), name_.c_str(), &named, 0) == 0 && named.st_ino != held.st_ino) {

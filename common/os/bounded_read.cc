@@ -33,7 +33,7 @@ absl::Status TooLarge(const std::string& path, size_t max_bytes) {
 absl::StatusOr<std::string> ReadBounded(const std::string& path, size_t max_bytes) {
   // Without O_NONBLOCK, opening a named pipe waits for a writer.
   const Descriptor file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  struct stat facts {};
+  struct stat facts{};
   if (file.get() < 0 || fstat(file.get(), &facts) != 0) return SystemError("cannot open " + path);
   std::string bytes;
   if (S_ISREG(facts.st_mode)) {

@@ -1,6 +1,5 @@
 #include "envs/plugin/plugin_environment.h"
 
-#include <cmath>
 #include <cstring>
 
 #include "absl/strings/str_replace.h"

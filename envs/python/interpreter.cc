@@ -29,13 +29,7 @@ constexpr uint32_t kMaxMessageBytes = 1 << 30;
 
 // A file with no name, which is gone when its last user is.
 absl::StatusOr<Descriptor> AnonymousFile() {
-#ifdef __linux__
   Descriptor file(memfd_create("greenroom", MFD_CLOEXEC));
-#else
-  std::string name = "/tmp/greenroom-XXXXXX";
-  Descriptor file(mkostemp(name.data(), O_CLOEXEC));
-  unlink(name.c_str());
-#endif
   if (file.get() < 0) return SystemError("cannot make shared memory");
   return file;
 }

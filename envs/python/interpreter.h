@@ -2,7 +2,6 @@
 // messages.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <span>
 #include <string>

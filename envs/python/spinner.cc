@@ -12,9 +12,7 @@ namespace greenroom {
 
 bool Spinner::SuitsMachine() {
   auto cores = static_cast<int>(std::thread::hardware_concurrency());
-#ifdef __linux__
   if (cpu_set_t set; sched_getaffinity(0, sizeof set, &set) == 0) cores = CPU_COUNT(&set);
-#endif
   return cores > 1 && AvailableCores() >= cores;
 }
 

@@ -9,11 +9,6 @@
 namespace greenroom {
 namespace {
 
-std::unique_ptr<Policy> MakePolicy(const ActorSetup& setup, int64_t batch) {
-  if (setup.inference == nullptr) return MakeExploringPolicy(setup.exploration, batch, setup.seed);
-  return MakeExploringPolicy(setup.exploration, batch, setup.seed, *setup.inference);
-}
-
 std::unique_ptr<LockstepAdapter> MakeAdapter(const ActorSetup& setup, Environment& environment,
                                              Policy& policy) {
   const int64_t columns = setup.columns > 0 ? setup.columns : environment.size();
@@ -27,7 +22,8 @@ std::unique_ptr<LockstepAdapter> MakeAdapter(const ActorSetup& setup, Environmen
 Actor::Actor(ActorSetup setup, Environment& environment, PolicySource& policies,
              ReplayWriter& replay)
     : setup_(std::move(setup)),
-      policy_(MakePolicy(setup_, environment.size())),
+      policy_(MakeExploringPolicy(setup_.exploration, environment.size(), setup_.seed,
+                                  setup_.inference)),
       adapter_(MakeAdapter(setup_, environment, *policy_)),
       environment_(adapter_ ? *adapter_ : environment),
       policies_(policies),

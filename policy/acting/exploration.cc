@@ -203,21 +203,11 @@ const auto& Wrappers() {
   return *wrappers;
 }
 
-template <typename Inner, typename... Extras>
-std::unique_ptr<Policy> Explore(const ExplorationOptions& options, int64_t batch, uint64_t seed,
-                                Extras&... extras) {
-  using enum ActionChooser::Mode;
-  auto inner =
-      std::make_unique<Inner>(batch, options.kind == "policy" ? kSample : kLikeliest, extras...);
+template <typename Inner>
+std::unique_ptr<Policy> Seeded(std::unique_ptr<Inner> policy, int64_t batch, uint64_t seed) {
   for (int64_t i = 0; i < batch; ++i)
-    inner->Seed(i, DeriveSeed({seed, static_cast<uint64_t>(i), kSeedActions}));
-  std::unique_ptr<Policy> policy = std::move(inner);
-  if (const auto wrapper = Wrappers().find(options.kind); wrapper != Wrappers().end()) {
-    policy =
-        wrapper->second(std::move(policy), options, batch, DeriveSeed({seed, kSeedExploration}));
-  }
-  if (options.random_steps == 0) return policy;
-  return Wrap<WarmUp>(std::move(policy), options, batch, DeriveSeed({seed, kSeedWarmUp}));
+    policy->Seed(i, DeriveSeed({seed, static_cast<uint64_t>(i), kSeedActions}));
+  return policy;
 }
 
 }  // namespace
@@ -274,13 +264,18 @@ double LadderEpsilon(const ExplorationOptions& options, int64_t rank, int64_t co
 }
 
 std::unique_ptr<Policy> MakeExploringPolicy(const ExplorationOptions& options, int64_t batch,
-                                            uint64_t seed) {
-  return Explore<LocalPolicy>(options, batch, seed);
-}
-
-std::unique_ptr<Policy> MakeExploringPolicy(const ExplorationOptions& options, int64_t batch,
-                                            uint64_t seed, InferenceLink& link) {
-  return Explore<RemotePolicy>(options, batch, seed, link);
+                                            uint64_t seed, InferenceLink* link) {
+  using enum ActionChooser::Mode;
+  const ActionChooser::Mode mode = options.kind == "policy" ? kSample : kLikeliest;
+  std::unique_ptr<Policy> policy =
+      link == nullptr ? Seeded(std::make_unique<LocalPolicy>(batch, mode), batch, seed)
+                      : Seeded(std::make_unique<RemotePolicy>(batch, mode, *link), batch, seed);
+  if (const auto wrapper = Wrappers().find(options.kind); wrapper != Wrappers().end()) {
+    policy =
+        wrapper->second(std::move(policy), options, batch, DeriveSeed({seed, kSeedExploration}));
+  }
+  if (options.random_steps == 0) return policy;
+  return Wrap<WarmUp>(std::move(policy), options, batch, DeriveSeed({seed, kSeedWarmUp}));
 }
 
 }  // namespace greenroom

@@ -11,6 +11,8 @@
 
 namespace greenroom {
 
+class InferenceLink;
+
 // Noise and actions are in units where a box's bounds are -1 and 1.
 struct ExplorationOptions {
   void Declare(Options options);
@@ -34,9 +36,10 @@ struct ExplorationOptions {
 // Ape-X's ε for the environment at `rank` of `count`.
 double LadderEpsilon(const ExplorationOptions& options, int64_t rank, int64_t count);
 
-// A LocalPolicy for `batch` environments, wrapped as `options` say. A wrapper changes the first
-// leaf of the action, keeps it within its bounds, and leaves kLogProb meaningless.
+// A LocalPolicy for `batch` environments, or with a `link` a RemotePolicy, wrapped as `options`
+// say. A wrapper changes the first leaf of the action, keeps it within its bounds, and leaves
+// kLogProb meaningless.
 std::unique_ptr<Policy> MakeExploringPolicy(const ExplorationOptions& options, int64_t batch,
-                                            uint64_t seed);
+                                            uint64_t seed, InferenceLink* link = nullptr);
 
 }  // namespace greenroom

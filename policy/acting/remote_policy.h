@@ -6,7 +6,6 @@
 #include <span>
 
 #include "policy/acting/chooser.h"
-#include "policy/acting/exploration.h"
 #include "policy/acting/inputs.h"
 #include "policy/acting/policy.h"
 
@@ -65,9 +64,5 @@ class RemotePolicy final : public Policy {
   PolicyInputs inputs_;  // In step with those at the other end, for chunks to record.
   ActionChooser chooser_;
 };
-
-// As the one of exploration.h, around a RemotePolicy.
-std::unique_ptr<Policy> MakeExploringPolicy(const ExplorationOptions& options, int64_t batch,
-                                            uint64_t seed, InferenceLink& link);
 
 }  // namespace greenroom

@@ -31,7 +31,7 @@ Actor::Actor(ActorSetup setup, Environment& environment, PolicySource& policies,
       layout_(setup_.plan.holds_items()
                   ? MakeItemLayout(setup_.plan, environment_.size(), setup_.inference)
                   : MakeRolloutLayout(setup_.plan)),
-      actions_(Allocate(Batched(SchemaOf(environment.spec().actions), {environment_.size()}))),
+      actions_(AllocateBatch(environment.spec().actions, environment_.size())),
       result_(environment.spec(), environment_.size(), setup_.info_count),
       moves_(environment_.size(), Move::kReset),
       episode_starts_(moves_.size()),

@@ -32,7 +32,7 @@ class Evaluator {
     GR_RETURN_IF_ERROR(policy_.Load(std::move(file)));
     const EnvSpec& spec = environment_.spec();
     const int64_t size = environment_.size();
-    Columns actions = Allocate(Batched(SchemaOf(spec.actions), {size}));
+    Columns actions = AllocateBatch(spec.actions, size);
     while (ended_ < episodes_.size()) {
       if (stop.stop_requested()) return absl::CancelledError("stopped");
       // At the start, and once every member of a vector is in an episode that was cut.

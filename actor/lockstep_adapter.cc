@@ -32,7 +32,7 @@ LockstepAdapter::LockstepAdapter(Environment& members, Policy& policy, int64_t c
       most_lag_(MostLag(plan)),
       kept_(plan.recorded),
       random_(seed),
-      actions_(Allocate(Batched(SchemaOf(members.spec().actions), {members.size()}))),
+      actions_(AllocateBatch(members.spec().actions, members.size())),
       result_(members.spec(), members.size(), info_count),
       moves_(members.size(), Move::kReset),
       starts_(members.size()),

@@ -70,7 +70,7 @@ class Examiner {
   Examiner(Environment& environment, int64_t info_count)
       : environment_(environment),
         spec_(environment.spec()),
-        actions_(Allocate(Batched(SchemaOf(spec_.actions), {environment.size()}))),
+        actions_(AllocateBatch(spec_.actions, environment.size())),
         result_(spec_, environment.size(), info_count),
         moves_(environment.size(), Move::kReset),
         steps_(environment.size()),

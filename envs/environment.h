@@ -24,10 +24,15 @@ enum class Coupling : uint8_t {
   kResetsApart,  // Nor can one reset then: a call has only steps, or none.
 };
 
+// Zeros, in a column for each of `spaces`, for `size` environments.
+inline Columns AllocateBatch(const std::vector<Space>& spaces, int64_t size) {
+  return Allocate(Batched(SchemaOf(spaces), {size}));
+}
+
 // The caller's memory, which Step fills. Every member has one entry for each environment.
 struct StepResult {
   StepResult(const EnvSpec& spec, int64_t size, int64_t info_count)
-      : observations(Allocate(Batched(SchemaOf(spec.observations), {size}))),
+      : observations(AllocateBatch(spec.observations, size)),
         rewards(size),
         terminated(size),
         truncated(size),

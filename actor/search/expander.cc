@@ -17,10 +17,6 @@ std::shared_ptr<const PolicyFile> PartOf(const PolicyFile& policy,
                  .weights = policy.weights});
 }
 
-Columns BatchOf(const std::vector<Space>& spaces, int64_t size) {
-  return Allocate(Batched(SchemaOf(spaces), {size}));
-}
-
 }  // namespace
 
 absl::Status AsCrash(const absl::Status& status) {
@@ -33,9 +29,10 @@ Expander::Expander(const SearchPlan& plan, std::unique_ptr<Environment> environm
       spec_(environment_->spec()),
       proposer_(environment_->size(), LocalPolicy::Mode::kLikeliest),
       critic_(environment_->size() * plan.search.actions, LocalPolicy::Mode::kLikeliest),
-      leaf_observations_(BatchOf(spec_.observations, environment_->size())),
-      result_observations_(BatchOf(spec_.observations, environment_->size() * plan.search.actions)),
-      policy_actions_(BatchOf(spec_.actions, environment_->size())),
+      leaf_observations_(AllocateBatch(spec_.observations, environment_->size())),
+      result_observations_(
+          AllocateBatch(spec_.observations, environment_->size() * plan.search.actions)),
+      policy_actions_(AllocateBatch(spec_.actions, environment_->size())),
       actions_(policy_actions_),
       result_(spec_, environment_->size(), /*info_count=*/0) {}
 

@@ -151,9 +151,8 @@ absl::Status CheckSearchable(Environment& environment, int64_t info_count) {
     GR_RETURN_IF_ERROR(environment.SaveStates({}, {}));
     const EnvSpec& spec = environment.spec();
     StepResult result(spec, environment.size(), info_count);
-    GR_RETURN_IF_ERROR(
-        environment.Step(std::vector(environment.size(), Move::kReset),
-                         Allocate(Batched(SchemaOf(spec.actions), {environment.size()})), result));
+    GR_RETURN_IF_ERROR(environment.Step(std::vector(environment.size(), Move::kReset),
+                                        AllocateBatch(spec.actions, environment.size()), result));
     const int64_t index = 0;
     std::string state;
     GR_RETURN_IF_ERROR(environment.SaveStates({&index, 1}, {&state, 1}));

@@ -47,12 +47,6 @@ double SearchPlan::LearnedReward(double reward, double scale) const {
   return ClipReward(std::clamp(reward * scale, -limit, limit), reward_clipping);
 }
 
-int64_t ActionWidth(const EnvSpec& spec) {
-  int64_t width = 0;
-  for (const Space& space : spec.actions) width += HeadWidth(space);
-  return width;
-}
-
 Schema SearchSchema(const EnvSpec& spec, const SearchOptions& options, int64_t environments) {
   const int64_t rows = options.stretch_steps;
   const int64_t stretches = options.stretches * environments;
@@ -63,8 +57,9 @@ Schema SearchSchema(const EnvSpec& spec, const SearchOptions& options, int64_t e
   }
   schema[own(kReward)] = {DType::kFloat32, {rows, stretches}};
   schema[own(kTerminated)] = schema[own(kValid)] = {DType::kUint8, {rows, stretches}};
-  schema[kSearchMean] =
-      schema[kSearchLogStd] = {DType::kFloat32, {rows, stretches, ActionWidth(spec)}};
+  int64_t width = 0;
+  for (const Space& space : spec.actions) width += HeadWidth(space);
+  schema[kSearchMean] = schema[kSearchLogStd] = {DType::kFloat32, {rows, stretches, width}};
   return schema;
 }
 

@@ -56,9 +56,6 @@ struct SearchPlan {
   std::string reward_clipping = "none";
 };
 
-// How many numbers an action of boxes has.
-int64_t ActionWidth(const EnvSpec& spec);
-
 // The columns that a search adds to the chunks of an actor with `environments` environments.
 Schema SearchSchema(const EnvSpec& spec, const SearchOptions& options, int64_t environments);
 

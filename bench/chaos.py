@@ -48,8 +48,8 @@ def role_of(pid: int) -> str:
     return "evaluator" if "--evaluate" in words else Path(words[0]).name.partition("-")[2]
 
 
-class Saboteur:
-    """Faults overlap: it does not wait for a role to come back before it strikes again."""
+class FaultInjector:
+    """Faults overlap: it does not wait for a role to come back before the next."""
 
     def __init__(self, run: LiveRun, seed: int, freezes: list[float]) -> None:
         self.run = run
@@ -59,7 +59,7 @@ class Saboteur:
         self.done: Counter[str] = Counter()
         self.thaws: list[threading.Timer] = []
 
-    def strike(self) -> None:
+    def inject(self) -> None:
         # Roles come in shuffled rounds, so that even a few faults reach them all.
         if not self.roles:
             self.roles = sorted({role_of(pid) for pid in self.run.children()} - {""})
@@ -93,22 +93,22 @@ def survive(name: str, faults: int, seed: int, freezes: list[float]) -> str:
     ]
     start = time.monotonic()
     with LiveRun(harness.ROOT / f"configs/{job.config}.yaml", *arguments) as run:
-        saboteur = Saboteur(run, seed, freezes)
+        injector = FaultInjector(run, seed, freezes)
         for fault in range(1, faults + 1):
             due = job.learning_steps * fault // faults
 
             def has_come(status: dict[str, Any], due: int = due) -> bool:
                 return bool(status["env_steps"] >= due)
 
-            struck = run.wait_until(has_come)["env_steps"]
-            saboteur.strike()
+            last_fault = run.wait_until(has_come)["env_steps"]
+            injector.inject()
             time.sleep(SECONDS_BETWEEN_FAULTS / 2)
         # The score must be one that was earned after the last fault.
-        fresh = struck + (2_000 if job.score == "eval_return" else 10_000)
+        fresh = last_fault + (2_000 if job.score == "eval_return" else 10_000)
         end = run.wait_until(
             lambda status: status["env_steps"] > fresh and status[job.score] >= job.target, 800
         )
-        for thaw in saboteur.thaws:
+        for thaw in injector.thaws:
             thaw.cancel()
         for pid in run.children():
             run.signal(pid, signal.SIGCONT)
@@ -116,7 +116,7 @@ def survive(name: str, faults: int, seed: int, freezes: list[float]) -> str:
         harness.output_of(harness.GREENROOM, "stop", run.folder)
         if run.process.wait() != 0:
             raise RuntimeError(run.log.read_text())
-    kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(saboteur.done.items()))
+    kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(injector.done.items()))
     return (
         f"| {job.config} | {faults}: {kinds} | {end[job.score]:.0f} | {job.target} "
         f"| {end['env_steps']:,} | {time.monotonic() - start:.0f} |"

@@ -52,7 +52,7 @@ void DrawActions(const EnvSpec& spec, const StepResult& result, Random& random, 
 
 // Describes the first value that is outside the box `space`, if there is one.
 template <typename T>
-std::string FindStray(const Space& space, std::span<const T> values) {
+std::string FindOutOfBounds(const Space& space, std::span<const T> values) {
   const size_t width = ElementCount(space.type.shape);
   for (size_t row = 0; row < values.size(); row += width) {
     for (size_t k = 0; k < width; ++k) {
@@ -65,9 +65,9 @@ std::string FindStray(const Space& space, std::span<const T> values) {
   return "";
 }
 
-class Examiner {
+class RandomPlayer {
  public:
-  Examiner(Environment& environment, int64_t info_count)
+  RandomPlayer(Environment& environment, int64_t info_count)
       : environment_(environment),
         spec_(environment.spec()),
         actions_(AllocateBatch(spec_.actions, environment.size())),
@@ -91,8 +91,8 @@ class Examiner {
       GR_RETURN_IF_ERROR(Advance());
     }
     found_.why_no_states = environment_.SaveStates({}, {}).message();
-    for (const auto& [name, stray] : strays_) {
-      if (!stray.empty()) found_.warnings.push_back(stray);
+    for (const auto& [name, warning] : out_of_bounds_) {
+      if (!warning.empty()) found_.warnings.push_back(warning);
     }
     for (size_t k = 0; found_.episodes > 0 && k < log_info.size(); ++k) {
       if (reported_[k] != 0) continue;
@@ -115,13 +115,13 @@ class Examiner {
     }
     GR_RETURN_IF_ERROR(CheckFinite(result_, steps_));
     for (const Space& space : spec_.observations) {
-      std::string& stray = strays_[space.name];
-      if (space.kind != Space::Kind::kBox || !stray.empty()) continue;
+      std::string& warning = out_of_bounds_[space.name];
+      if (space.kind != Space::Kind::kBox || !warning.empty()) continue;
       const Column& column = result_.observations.at(space.name);
       // The previous action is 0 at an episode's start, whatever its bounds.
       if (space.name.starts_with("obs/previous_action")) continue;
-      stray = column.dtype() == DType::kUint8 ? FindStray(space, column.As<uint8_t>())
-                                              : FindStray(space, column.As<float>());
+      warning = column.dtype() == DType::kUint8 ? FindOutOfBounds(space, column.As<uint8_t>())
+                                                : FindOutOfBounds(space, column.As<float>());
     }
     return absl::OkStatus();
   }
@@ -145,8 +145,8 @@ class Examiner {
   StepResult result_;
   std::vector<Move> moves_;
   std::vector<int64_t> steps_;
-  std::vector<uint8_t> reported_;              // For each name in log_info.
-  std::map<std::string, std::string> strays_;  // By leaf.
+  std::vector<uint8_t> reported_;                     // For each name in log_info.
+  std::map<std::string, std::string> out_of_bounds_;  // By leaf.
   Checkup found_;
 };
 
@@ -156,7 +156,7 @@ absl::StatusOr<Checkup> RunCheckup(EnvConfig config, int64_t size, const std::st
   config.replace_workers = false;
   GR_ASSIGN_OR_RETURN(const auto environment, MakeEnvironment(config, size, stop));
   absl::StatusOr<Checkup> checkup =
-      Examiner(*environment, std::ssize(config.log_info)).Run(config.log_info, stop);
+      RandomPlayer(*environment, std::ssize(config.log_info)).Run(config.log_info, stop);
   if (checkup.ok() || absl::IsCancelled(checkup.status())) return checkup;
   return Invalid("with random actions, ", checkup.status().message());
 }

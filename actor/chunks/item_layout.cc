@@ -12,7 +12,7 @@ class ItemLayout final : public ChunkLayout {
       : plan_(std::move(plan)),
         environments_(environments),
         inference_(inference),
-        appraiser_(environments, LocalPolicy::Mode::kLikeliest) {}
+        critic_(environments, LocalPolicy::Mode::kLikeliest) {}
 
   absl::Status Load(const std::shared_ptr<const PolicyFile>& policy) override {
     frame_stack_ = policy->description.frame_stack;
@@ -20,7 +20,7 @@ class ItemLayout final : public ChunkLayout {
     state_piece_ = StatePiece(policy->description, plan_);
     repeated_rows_ = RepeatedRows(policy->description, plan_);
     if (plan_.action_values.empty() || inference_ != nullptr) return absl::OkStatus();
-    return appraiser_.Load(policy);
+    return critic_.Load(policy);
   }
 
   int64_t Begin(std::span<const float> /*running_returns*/, Chunk& chunk) override {
@@ -53,7 +53,7 @@ class ItemLayout final : public ChunkLayout {
       if (repeated_rows_ > 0) repeated_[name] = column.Rows(end.rows - repeated_rows_, end.rows);
     }
     if (plan_.action_values.empty()) return absl::OkStatus();
-    GR_ASSIGN_OR_RETURN(const Column last_values, Appraise(end));
+    GR_ASSIGN_OR_RETURN(const Column last_values, LastValues(end));
     const Column priorities = FirstPriorities(chunk.columns, last_values, plan_);
     // No item starts in the rows that are there only for their frames.
     chunk.columns[kPriority] = priorities.Rows(frame_stack_ - 1, priorities.shape().front());
@@ -72,22 +72,21 @@ class ItemLayout final : public ChunkLayout {
   }
 
  private:
-  absl::StatusOr<Column> Appraise(const End& end) {
+  absl::StatusOr<Column> LastValues(const End& end) {
     if (inference_ != nullptr) {
       GR_ASSIGN_OR_RETURN(const Answer answer,
                           inference_->Ask(Question::kPeek, end.observations, end.episode_starts));
       return answer.values.at(plan_.action_values);
     }
-    appraiser_.Follow(end.outputs);
-    GR_ASSIGN_OR_RETURN(const Columns* values,
-                        appraiser_.Act(end.observations, end.episode_starts));
+    critic_.Follow(end.outputs);
+    GR_ASSIGN_OR_RETURN(const Columns* values, critic_.Act(end.observations, end.episode_starts));
     return values->at(plan_.action_values);
   }
 
   const ChunkPlan plan_;
   const int64_t environments_;
   InferenceLink* const inference_;
-  LocalPolicy appraiser_;  // Values a chunk's last observation, and leaves exploration undisturbed.
+  LocalPolicy critic_;  // Values a chunk's last observation, and leaves exploration undisturbed.
   int64_t frame_stack_ = 1;
   int64_t state_size_ = 0;
   int64_t state_piece_ = 0;

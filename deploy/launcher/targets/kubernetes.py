@@ -314,7 +314,7 @@ class Kubernetes(Target):
     def down(self) -> None:
         if self.is_installed():
             if self.cluster.facts.get("started") and self.get(self.learner):
-                self.bring_home(f"the volume {self.claim}", self.fetch)
+                self.copy_back(f"the volume {self.claim}", self.fetch)
             run(self.helm("uninstall", self.cluster.name))
             say("Waiting for the shards to save")
             self.wait_until_gone()

@@ -368,7 +368,7 @@ class Ssh(Target):
             self.on_each(self.hosts, stop)
         finally:
             if self.learner in stopped and self.cluster.facts.get("started"):
-                self.bring_home(f"{self.learner}:{self.run_dir(self.learner)}", self.fetch)
+                self.copy_back(f"{self.learner}:{self.run_dir(self.learner)}", self.fetch)
             self.on_each(stopped, lambda at: run(self.remote(at, "rm", "-rf", self.folder(at))))
 
     def fetch(self) -> None:

@@ -74,7 +74,7 @@ class Target(ABC):
         """Why a unit failed."""
         return "see 'deploy/cluster logs'"
 
-    def bring_home(self, source: str, copy: Callable[[], None]) -> None:
+    def copy_back(self, source: str, copy: Callable[[], None]) -> None:
         try:
             copy()
         except (ClusterError, OSError) as error:

@@ -4,7 +4,6 @@ It replaces the rows and curves of those configs in docs/results.md, and keeps t
 """
 
 import argparse
-import json
 import statistics
 import sys
 import tempfile
@@ -21,7 +20,7 @@ CURVE_POINTS = 40
 
 def read_curve(run_dir: Path, steps: int) -> list[tuple[int, float]]:
     """The mean return in each equal share of the run: of evaluations, or else of training."""
-    lines = [json.loads(line) for line in (run_dir / "metrics.jsonl").read_text().splitlines()]
+    lines = harness.read_metrics(run_dir)
     points = {
         line["eval_env_steps"]: line["eval_return"] for line in lines if "eval_return" in line
     } or {line["env_steps"]: line["mean_return"] for line in lines if "mean_return" in line}

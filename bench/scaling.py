@@ -4,7 +4,6 @@
 """
 
 import argparse
-import json
 import sys
 import time
 from typing import Any
@@ -30,7 +29,7 @@ def measure(actors: int, seconds: float, overrides: list[str]) -> tuple[float, l
         time.sleep(seconds)
         elapsed, after = time.monotonic() - start, usage(status)
         # A line is written just after a batch, so no part of one is counted.
-        lines = map(json.loads, (run.folder / "metrics.jsonl").read_text().split("\n")[:-1])
+        lines = harness.read_metrics(run.folder)
         first, *_, last = (line for line in lines if line["train_seconds"] > joined + 3)
 
     def trained(line: dict[str, float]) -> float:

@@ -4,7 +4,6 @@
 """
 
 import argparse
-import json
 import shutil
 import statistics
 import tempfile
@@ -60,7 +59,7 @@ def train(run_dir: Path, name: str, *overrides: str) -> list[Line]:
         config = harness.ROOT / "configs" / f"{name}.yaml"
         arguments = ["--inline", "report_seconds=1e-9", "learner.threads=1"]
         harness.train(config, run_dir, *arguments, *overrides)
-    return [json.loads(line) for line in (run_dir / "metrics.jsonl").read_text().splitlines()]
+    return harness.read_metrics(run_dir)
 
 
 def spread(returns: list[float]) -> str:

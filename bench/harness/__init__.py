@@ -26,6 +26,11 @@ def read_summary(run_dir: Path) -> dict[str, Any]:
     return summary
 
 
+def read_metrics(run_dir: Path) -> list[dict[str, Any]]:
+    """Leaves out a line that is still being written."""
+    return [json.loads(line) for line in (run_dir / "metrics.jsonl").read_text().split("\n")[:-1]]
+
+
 def train(config: Path, run_dir: Path, *arguments: str) -> dict[str, Any]:
     output_of(GREENROOM, "train", config, f"run_dir={run_dir}", *arguments)
     return read_summary(run_dir)

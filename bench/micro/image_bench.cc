@@ -2,13 +2,13 @@
 // one thread, from bytes to logits. LibTorch is given the faster of its two memory orders.
 //
 //   ./run exec ninja -C build image_bench && build/bin/image_bench
-#include <ctime>
 #include <iostream>
 
 #include "ATen/ATen.h"
 #include "absl/strings/str_format.h"
 #include "c10/core/InferenceMode.h"
 
+#include "common/os/machine.h"
 #include "learner/algorithms/torch_trainer.h"
 #include "learner/nn/network.h"
 #include "policy/acting/local_policy.h"
@@ -20,15 +20,10 @@ constexpr int kRounds = 25;
 
 // Processor time, so that other programs count for little.
 double Milliseconds(const std::function<void()>& work) {
-  const auto now = [] {
-    timespec time{};
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-    return 1e3 * static_cast<double>(time.tv_sec) + 1e-6 * static_cast<double>(time.tv_nsec);
-  };
   work();  // Each rival starts with its own data in the cache.
-  const double start = now();
+  const double start = CpuSeconds();
   work();
-  return now() - start;
+  return 1e3 * (CpuSeconds() - start);
 }
 
 // The graph as it would be written in torch::nn: images are [N, channels, height, width] in memory.

@@ -1,9 +1,8 @@
 // Replay's measurements, each printed as one JSON object. bench/replay.py runs them.
 //
-//   replay_bench rates ITEM_BYTES BATCH CAPACITY SECONDS    Greenroom and a bare stream, over
-//   loopback replay_bench scale ITEMS                                sampling and updating in one
-//   table replay_bench stacks STEPS                               memory for 4x84x84 stacks,
-//   uncompressed
+//   replay_bench rates ITEM_BYTES BATCH CAPACITY SECONDS  Greenroom and a bare stream, on loopback
+//   replay_bench scale ITEMS                              sampling and updating in one table
+//   replay_bench stacks STEPS                             memory for 4x84x84 stacks, uncompressed
 #include <iostream>
 
 #include "absl/strings/numbers.h"

@@ -29,11 +29,11 @@ class Fields:
             raise UsageError(f"{path} must be a map, not {json.dumps(values)}")
         self.path = path
         self._values: dict[str, Any] = values or {}
-        self._known: list[str] = []
+        self._known: dict[str, None] = {}  # In order, and once though a key may be read twice.
         self._sections: list[Fields] = []
 
     def _take(self, key: str, default: object = None) -> Any:
-        self._known.append(key)
+        self._known[key] = None
         value = self._values.get(key)
         return default if value is None else value
 
@@ -107,6 +107,11 @@ class Fields:
     def section(self, key: str) -> "Fields":
         self._sections.append(Fields(f"{self.path}.{key}", self._take(key)))
         return self._sections[-1]
+
+    def role_sections(self) -> dict[str, "Fields"]:
+        """An evaluator that has no options of its own takes the actors'."""
+        sections = {role: self.section(role) for role in ROLES}
+        return sections | {"evaluator": sections["evaluator"] or sections["actor"]}
 
     def __bool__(self) -> bool:
         return bool(self._values)

@@ -52,10 +52,8 @@ class Compose(NearTarget):
         self.ports = {
             name: fields.whole(f"{name}_port", usual, 1, 65535) for name, usual in ports.items()
         }
-        sections = {role: fields.section(role) for role in ROLES}
+        sections = fields.role_sections()
         self.resources = {role: Resources.read(sections[role]) for role in ROLES}
-        if not sections["evaluator"]:
-            self.resources["evaluator"] = self.resources["actor"]
         # Docker gives every container the first GPUs, so each learner sees all and takes one.
         learner = self.resources["learner"]
         learner = replace(learner, gpus=learner.gpus * cluster.learners)

@@ -68,11 +68,9 @@ class Kubernetes(Target):
         fields = Fields("deploy.kubernetes", cluster.deploy.get("kubernetes"))
         self.context = fields.text("context")
         self.namespace = fields.text("namespace", "", LABEL, "a namespace's name")
-        sections = {role: fields.section(role) for role in ROLES}
+        sections = fields.role_sections()
         self.learner_cpus = sections["learner"].positive("cpus")
         self.values: dict[str, Any] = {role: role_values(role, sections[role]) for role in ROLES}
-        if not sections["evaluator"]:
-            self.values["evaluator"] = self.values["actor"]
         self.values |= {
             "image": fields.text("image", "", REFERENCE, "an image's name"),
             "pullPolicy": fields.choice(

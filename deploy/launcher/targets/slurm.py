@@ -55,10 +55,8 @@ class Slurm(NearTarget):
         )
         if cluster.learners % self.learners_per_node:
             fields.refuse("learners_per_node", f"a divisor of learners ({cluster.learners})")
-        sections = {role: fields.section(role) for role in ROLES}
+        sections = fields.role_sections()
         self.requests = {role: Request.read(sections[role], partition) for role in ROLES}
-        if not sections["evaluator"]:
-            self.requests["evaluator"] = self.requests["actor"]
         fields.finish()
         self.components = lay_out(cluster, self.requests, self.learners_per_node)
         self.job_name = f"{cluster.name}-{cluster.id}"

@@ -153,7 +153,7 @@ class Ssh(Target):
             self.record_shards(self.earlier_shards)
             self.snapshots.rearrange(self.share)
         self.record_shards([])
-        self.converge(self.cluster.actors)
+        self.scale(self.cluster.actors)
         self.wait_until_joined()
 
     # Replay's snapshots follow their shards.
@@ -298,14 +298,11 @@ class Ssh(Target):
                 raise ClusterError(f"{fault}: {error.reason}") from error
         say(f"{host}: ready")
 
-    def converge(self, actors: int) -> None:
-        places = place(self.hosts, self.cluster, actors)
-        self.on_each(self.hosts, lambda host: self.ask(host, "converge", *places[host]))
-
     # A cluster that is up.
 
     def scale(self, actors: int) -> None:
-        self.converge(actors)
+        places = place(self.hosts, self.cluster, actors)
+        self.on_each(self.hosts, lambda host: self.ask(host, "converge", *places[host]))
 
     def units(self) -> list[Unit]:
         found: dict[Host, list[Unit]] = {}

@@ -31,8 +31,7 @@ class StopStages {
  private:
   void Pace(const std::stop_token& destroyed) {
     const EitherStop woken(begun_, destroyed);
-    while (Sleep(3600, woken.token())) {
-    }
+    Await(woken.token());
     if (holding_ && Sleep(kSecondsToFinishChunk, destroyed)) {
       hurry_.request_stop();
       Sleep(kSecondsToSend, destroyed);

@@ -95,9 +95,8 @@ void ProjectionLoss(benchmark::State& state) {
   const Tensor probs = at::randn({256, 51}).softmax(1);
   const Tensor x = at::rand({256});
   const Tensor support = at::linspace(-10, 10, 51);
-  Repeat(state, x.numel(), [&] {
-    DistributionalLoss(probs, {x, x}, probs, support, x, Form::kFused);
-  });
+  Repeat(state, x.numel(),
+         [&] { DistributionalLoss(probs, {x, x}, probs, support, x, Form::kFused); });
 }
 
 void RegisterFor(int64_t target) {

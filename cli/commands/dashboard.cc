@@ -40,8 +40,7 @@ absl::Status Dashboard(const Arguments& arguments, const std::stop_token& stop) 
   GR_ASSIGN_OR_RETURN(const auto server,
                       HttpServer::Start(address, DashboardPages(runs), {credentials}));
   std::cout << "Dashboard: " << server->url() << "\n" << std::flush;
-  while (Sleep(3600, stop)) {
-  }
+  Await(stop);
   return absl::OkStatus();
 }
 

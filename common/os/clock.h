@@ -25,6 +25,11 @@ inline bool Sleep(double seconds, const std::stop_token& stop) {
   return !stop.stop_requested();
 }
 
+inline void Await(const std::stop_token& stop) {
+  while (Sleep(3600, stop)) {
+  }
+}
+
 // A stop request that follows whichever of two comes first.
 class EitherStop {
  public:

@@ -13,7 +13,10 @@ namespace greenroom {
 
 // "`what`: the system's words for errno".
 inline absl::Status SystemError(std::string_view what, int number = errno) {
-  return {number == ENOENT ? absl::StatusCode::kNotFound : absl::StatusCode::kAborted,
+  using Code = absl::StatusCode;
+  const bool denied = number == EACCES || number == EPERM || number == EROFS;
+  const Code other = number == ENOENT ? Code::kNotFound : Code::kAborted;
+  return {denied ? Code::kPermissionDenied : other,
           absl::StrCat(what, ": ", std::generic_category().message(number))};
 }
 

@@ -180,8 +180,7 @@ absl::Status RunMember(const MemberFlags& flags, const v1::ProcessInfo& process,
     }
   }
   LOG(INFO) << "the run has finished";
-  while (flags.stay && Sleep(3600, stop)) {
-  }
+  if (flags.stay) Await(stop);
   return absl::OkStatus();
 }
 

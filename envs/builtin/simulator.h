@@ -37,23 +37,21 @@ using ObservationLeaves = Leaves<Columns>;
 using ActionLeaves = Leaves<const Columns>;
 
 template <typename S>
-concept ObservesFloats = requires(S simulator, float* out) {
-  simulator.Observe(out);
-};
+concept ObservesFloats = requires(S simulator, float* out) { simulator.Observe(out); };
 
 // `Action` is int64_t for a discrete space, float for a box of one number, and else ActionLeaves.
 // `Observe` fills floats or ObservationLeaves. `state` is a std::array of doubles that holds all
 // that changes. A simulator may also have `Declare(Options)`, for its env_args.
 template <typename S>
-concept Simulator = requires(S simulator, Random& random, S::Action action,
-                             ObservationLeaves leaves) {
-  { S::kMaxEpisodeSteps } -> std::convertible_to<int64_t>;
-  { simulator.Spec() } -> std::same_as<EnvSpec>;
-  simulator.Reset(random);
-  { simulator.Step(action) } -> std::same_as<Outcome>;
-  requires ObservesFloats<S> || requires { simulator.Observe(leaves); };
-  simulator.state.data();
-};
+concept Simulator =
+    requires(S simulator, Random& random, S::Action action, ObservationLeaves leaves) {
+      { S::kMaxEpisodeSteps } -> std::convertible_to<int64_t>;
+      { simulator.Spec() } -> std::same_as<EnvSpec>;
+      simulator.Reset(random);
+      { simulator.Step(action) } -> std::same_as<Outcome>;
+      requires ObservesFloats<S> || requires { simulator.Observe(leaves); };
+      simulator.state.data();
+    };
 
 template <Simulator S>
 class SimulatorBatch final : public Environment {

@@ -16,7 +16,7 @@ constexpr std::string_view kTargetPrefix = "target_";
 TableUpdate::TableUpdate(Workshop& workshop, const std::map<std::string, const Schedule*>& rates,
                          const std::vector<std::string>& value_layers)
     : workshop_(workshop),
-      shared_options_(dynamic_cast<const OffPolicyAlgorithm&>(*workshop.config.algorithm)),
+      shared_options_(OptionsOf<OffPolicyAlgorithm>(workshop)),
       features_(workshop),
       reward_unit_(workshop, value_layers),
       divides_rewards_(!value_layers.empty()),

@@ -40,6 +40,12 @@ struct Workshop {
   StepRunner steps{device};
 };
 
+// The run's algorithm, as the class that holds its options.
+template <typename Algorithm>
+const Algorithm& OptionsOf(const Workshop& workshop) {
+  return dynamic_cast<const Algorithm&>(*workshop.config.algorithm);
+}
+
 // The rewards and flags of a batch.
 Steps StepsOf(const TensorMap& batch);
 

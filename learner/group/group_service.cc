@@ -9,11 +9,6 @@ namespace {
 
 constexpr double kSecondsBetweenReports = 0.1;
 
-void Await(const std::stop_token& token) {
-  while (Sleep(3600, token)) {
-  }
-}
-
 }  // namespace
 
 absl::StatusOr<std::vector<GroupService::Follower>> GroupService::Seat(

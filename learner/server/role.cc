@@ -135,8 +135,7 @@ absl::Status ServeIncarnation(const Config& config, const RunFolder& folder, Lea
     announce_end();
   }
   LOG_IF(ERROR, role.stay && !outcome.ok()) << outcome.message();
-  while (role.stay && Sleep(3600, stop)) {
-  }
+  if (role.stay) Await(stop);
   return outcome;
 }
 

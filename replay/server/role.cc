@@ -92,8 +92,7 @@ absl::Status RunReplayAlone(const Path& config, const ListenFlags& listen,
     std::cout << DumpJson({{"address", process.address()}, {"metrics_url", process.metrics_url()}})
               << "\n"
               << std::flush;
-    while (Sleep(3600, stop)) {
-    }
+    Await(stop);
     return absl::OkStatus();
   });
 }

@@ -11,8 +11,7 @@ namespace {
 
 class A3cUpdate final : public AsynchronousUpdate {
  public:
-  explicit A3cUpdate(Workshop& workshop)
-      : A3cUpdate(workshop, dynamic_cast<const A3c&>(*workshop.config.algorithm)) {}
+  explicit A3cUpdate(Workshop& workshop) : A3cUpdate(workshop, OptionsOf<A3c>(workshop)) {}
 
  private:
   A3cUpdate(Workshop& workshop, const A3c& options)

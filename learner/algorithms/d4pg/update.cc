@@ -9,18 +9,14 @@
 namespace greenroom {
 namespace {
 
-const D4pg& OptionsOf(const Workshop& workshop) {
-  return dynamic_cast<const D4pg&>(*workshop.config.algorithm);
-}
-
 class D4pgUpdate final : public OffPolicyUpdate {
  public:
   explicit D4pgUpdate(Workshop& workshop)
       : OffPolicyUpdate(workshop,
-                        {{kActor, &OptionsOf(workshop).learning_rate},
-                         {kCritic, &OptionsOf(workshop).critic_learning_rate}},
+                        {{kActor, &OptionsOf<D4pg>(workshop).learning_rate},
+                         {kCritic, &OptionsOf<D4pg>(workshop).critic_learning_rate}},
                         {}),
-        d4pg_(OptionsOf(workshop)),
+        d4pg_(OptionsOf<D4pg>(workshop)),
         support_(workshop, d4pg_.support) {}
 
   TensorMap State() const override {

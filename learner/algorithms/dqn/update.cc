@@ -9,10 +9,6 @@
 namespace greenroom {
 namespace {
 
-const Dqn& OptionsOf(const Workshop& workshop) {
-  return dynamic_cast<const Dqn&>(*workshop.config.algorithm);
-}
-
 std::vector<std::string> ValueLayers(const Dqn& dqn) {
   return dqn.support.atoms > 1 ? std::vector<std::string>() : ActionValueLayers(dqn.dueling);
 }
@@ -27,9 +23,9 @@ Tensor Pick(const Tensor& values, const Tensor& actions, int64_t width) {
 class DqnUpdate final : public OffPolicyUpdate {
  public:
   explicit DqnUpdate(Workshop& workshop)
-      : OffPolicyUpdate(workshop, {{kCritic, &OptionsOf(workshop).learning_rate}},
-                        ValueLayers(OptionsOf(workshop))),
-        dqn_(OptionsOf(workshop)),
+      : OffPolicyUpdate(workshop, {{kCritic, &OptionsOf<Dqn>(workshop).learning_rate}},
+                        ValueLayers(OptionsOf<Dqn>(workshop))),
+        dqn_(OptionsOf<Dqn>(workshop)),
         online_(Compile(kCritic, {dqn_.support.atoms > 1 ? kLogits : kQ})),
         target_(Compile("target_critic", {dqn_.support.atoms > 1 ? kLogits : kQ})),
         chooser_(Compile(dqn_.double_q ? kCritic : "target_critic",

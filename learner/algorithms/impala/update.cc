@@ -10,8 +10,7 @@ namespace {
 
 class ImpalaUpdate final : public AsynchronousUpdate {
  public:
-  explicit ImpalaUpdate(Workshop& workshop)
-      : ImpalaUpdate(workshop, dynamic_cast<const Impala&>(*workshop.config.algorithm)) {}
+  explicit ImpalaUpdate(Workshop& workshop) : ImpalaUpdate(workshop, OptionsOf<Impala>(workshop)) {}
 
  private:
   ImpalaUpdate(Workshop& workshop, const Impala& options)

@@ -16,7 +16,7 @@ class PpoUpdate final : public Update {
  public:
   explicit PpoUpdate(Workshop& workshop)
       : workshop_(workshop),
-        options_(dynamic_cast<const Ppo&>(*workshop.config.algorithm)),
+        options_(OptionsOf<Ppo>(workshop)),
         agent_(workshop, options_.common),
         weights_{.clip = workshop.Scalar(0),
                  .value_clip = options_.value_clip,

@@ -10,10 +10,6 @@
 namespace greenroom {
 namespace {
 
-const R2d2& OptionsOf(const Workshop& workshop) {
-  return dynamic_cast<const R2d2&>(*workshop.config.algorithm);
-}
-
 // Items of a table. Each is [rows, B, ...], and the last two have one row.
 struct Sequences {
   auto Tie() { return std::tie(inputs, masks, steps, actions, states, weights); }
@@ -66,9 +62,9 @@ class RecurrentCritic {
 class R2d2Update final : public TableUpdate {
  public:
   explicit R2d2Update(Workshop& workshop)
-      : TableUpdate(workshop, {{kCritic, &OptionsOf(workshop).learning_rate}},
-                    ActionValueLayers(OptionsOf(workshop).dueling)),
-        options_(OptionsOf(workshop)),
+      : TableUpdate(workshop, {{kCritic, &OptionsOf<R2d2>(workshop).learning_rate}},
+                    ActionValueLayers(OptionsOf<R2d2>(workshop).dueling)),
+        options_(OptionsOf<R2d2>(workshop)),
         online_(workshop, kCritic, encoder_, Network::Weights::kLearned),
         target_(workshop, "target_critic", target_encoder_, Network::Weights::kFrozen) {}
 

@@ -9,19 +9,15 @@
 namespace greenroom {
 namespace {
 
-const Sac& OptionsOf(const Workshop& workshop) {
-  return dynamic_cast<const Sac&>(*workshop.config.algorithm);
-}
-
 class SacUpdate final : public OffPolicyUpdate {
  public:
   explicit SacUpdate(Workshop& workshop)
       : OffPolicyUpdate(workshop,
-                        {{kActor, &OptionsOf(workshop).learning_rate},
-                         {kCritic, &OptionsOf(workshop).critic_learning_rate},
-                         {"temperature", &OptionsOf(workshop).temperature_learning_rate}},
+                        {{kActor, &OptionsOf<Sac>(workshop).learning_rate},
+                         {kCritic, &OptionsOf<Sac>(workshop).critic_learning_rate},
+                         {"temperature", &OptionsOf<Sac>(workshop).temperature_learning_rate}},
                         {"q1", "q2"}),
-        target_entropy_(workshop.Scalar(OptionsOf(workshop).target_entropy.value_or(
+        target_entropy_(workshop.Scalar(OptionsOf<Sac>(workshop).target_entropy.value_or(
             -HeadWidth(workshop.plan.policy.spec.actions.front())))),
         log_temperature_(workshop.networks.at("temperature").parameters().named().at("log.value")) {
   }
@@ -57,7 +53,7 @@ class SacUpdate final : public OffPolicyUpdate {
 
   const Tensor target_entropy_;
   Tensor log_temperature_;
-  const bool fixed_temperature_ = OptionsOf(workshop_).temperature_learning_rate.At(0) == 0;
+  const bool fixed_temperature_ = OptionsOf<Sac>(workshop_).temperature_learning_rate.At(0) == 0;
   Function actor_ = Compile(kActor, {"mean", "log_std"});
   Function frozen_actor_ = Compile(kActor, {"mean", "log_std"}, Network::Weights::kFrozen);
   Function critics_ = Compile(kCritic, {"q1", "q2"});

@@ -8,18 +8,14 @@
 namespace greenroom {
 namespace {
 
-const Td3& OptionsOf(const Workshop& workshop) {
-  return dynamic_cast<const Td3&>(*workshop.config.algorithm);
-}
-
 class Td3Update final : public OffPolicyUpdate {
  public:
   explicit Td3Update(Workshop& workshop)
       : OffPolicyUpdate(workshop,
-                        {{kActor, &OptionsOf(workshop).learning_rate},
-                         {kCritic, &OptionsOf(workshop).critic_learning_rate}},
+                        {{kActor, &OptionsOf<Td3>(workshop).learning_rate},
+                         {kCritic, &OptionsOf<Td3>(workshop).critic_learning_rate}},
                         {"q1", "q2"}),
-        td3_(OptionsOf(workshop)) {}
+        td3_(OptionsOf<Td3>(workshop)) {}
 
  private:
   bool TrainsActor(int64_t count) const override { return count % td3_.policy_delay == 0; }

@@ -1,4 +1,5 @@
 // Processes, and the machine's limits.
+#include "common/os/descriptor.h"
 #include "common/os/machine.h"
 #include "common/os/process.h"
 #include "tests/support/matchers.h"
@@ -44,6 +45,13 @@ TEST(MachineTest, ControlGroupsAboveTheProcessLimitItToo) {
   EXPECT_EQ(AvailableMemory(disk), 1'000'000);
   disk.files["/sys/fs/cgroup/job/cpu.max"] = "150000 100000\n";
   EXPECT_EQ(AvailableCores(disk), 1);
+}
+
+// A shard then goes on without the folder that it shares with the others.
+TEST(SystemErrorTest, TellsAFolderThatMayNotBeWrittenFromOtherFaults) {
+  for (const int number : {EACCES, EPERM, EROFS})
+    EXPECT_TRUE(absl::IsPermissionDenied(SystemError("cannot create", number))) << number;
+  EXPECT_FALSE(absl::IsPermissionDenied(SystemError("cannot create", ENOSPC)));
 }
 
 }  // namespace

@@ -37,7 +37,9 @@ struct FourSaves {
     const std::optional<Checkpoint> checkpoint = Must(store.Recover());
     const int64_t number = checkpoint ? checkpoint->progress.updates : 0;
     EXPECT_THAT(number, testing::AnyOf(saved, saved + 1));
-    if (began) EXPECT_EQ(Must(folder.TakeOver()).incarnation, 2);
+    if (began) {
+      EXPECT_EQ(Must(folder.TakeOver()).incarnation, 2);
+    }
     if (!checkpoint || saved == 0) return;
     EXPECT_EQ(checkpoint->policy.version.number, number);
     EXPECT_TRUE(checkpoint->trainer == Numbered(number).trainer);

@@ -168,8 +168,9 @@ TEST_F(LearnerTest, ATrainerThatOverlapsIsKeptOneBatchAheadAndSavedOnlyWhenIdle)
         }));
     EXPECT_EQ(most_begun, depth);
     EXPECT_EQ(Summary()["stop_reason"], "steps");
-    if (depth == 2)
+    if (depth == 2) {
       EXPECT_EQ(Latest().trainer.at("batches").As<int64_t>()[0], Summary()["updates"]);
+    }
   }
 }
 

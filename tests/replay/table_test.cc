@@ -273,8 +273,9 @@ TEST(TableWaitTest, ThreadsKeepTheRatioAndNeverDeadlock) {
     table.Close();
     writers.clear();
     EXPECT_EQ(table.stats().sampled, 9600);
-    if (options.max_times_sampled == 0)
+    if (options.max_times_sampled == 0) {
       EXPECT_THAT(9600.0 / table.stats().inserted, DoubleNear(4, 0.15));
+    }
   }
 }
 

@@ -169,7 +169,9 @@ TEST_P(PixelsTest, LearnsFromEveryLeafOfADict) {
   for (int i = 0; i < 3; ++i) rig.Learn(rig.Act());
   const Columns after = rig.Publish()->weights;
   for (const auto& [name, weight] : after) {
-    if (name.ends_with(".weight")) EXPECT_FALSE(weight == before.at(name)) << name;
+    if (name.ends_with(".weight")) {
+      EXPECT_FALSE(weight == before.at(name)) << name;
+    }
   }
   EXPECT_THAT(Values<float>(after.at("normalized.mean")), testing::Each(testing::FloatNear(20, 8)));
 }

@@ -21,7 +21,9 @@ void ExpectSameGradients(const Loss& loss) {
   const Tensors got = GradientsOf(loss, Form::kFused);
   for (size_t i = 0; i < wanted.size(); ++i) {
     ASSERT_EQ(got[i].defined(), wanted[i].defined());
-    if (wanted[i].defined()) EXPECT_TRUE(Close(got[i], wanted[i]));
+    if (wanted[i].defined()) {
+      EXPECT_TRUE(Close(got[i], wanted[i]));
+    }
   }
 }
 

@@ -104,7 +104,7 @@ struct BoxActions {
 
 absl::StatusOr<PolicyFile> Decode(std::string_view bytes) {
   GR_ASSIGN_OR_RETURN(PolicyFile policy, DecodePolicy(bytes));
-  if (const absl::Status alone = CheckNeedsNoWrappers(policy); !alone.ok()) {
+  if (absl::Status alone = CheckNeedsNoWrappers(policy); !alone.ok()) {
     GR_ASSIGN_OR_RETURN(const Archive archive, DecodeArchive(kPolicyFormat, bytes));
     if (!archive.metadata.contains(kNormalized)) return alone;
   }

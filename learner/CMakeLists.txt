@@ -1,10 +1,10 @@
 # Configs, plans and the loop: neither LibTorch nor gRPC.
 greenroom_library(greenroom_learning SELF_REGISTERING PCH base
-  SOURCES config.cc encoder.cc encoder_options.cc network_builder.cc sizing.cc
+  SOURCES config.cc encoder.cc encoder_options.cc network_builder.cc preset.cc sizing.cc
           algorithms/actor_critic_plan.cc algorithms/off_policy_plan.cc algorithms/a3c/plan.cc
           algorithms/d4pg/plan.cc algorithms/dqn/plan.cc algorithms/impala/plan.cc
-          algorithms/ppo/plan.cc algorithms/ppo/search_plan.cc algorithms/r2d2/plan.cc
-          algorithms/sac/plan.cc algorithms/td3/plan.cc
+          algorithms/ppo/plan.cc algorithms/ppo/search_plan.cc algorithms/pqn/plan.cc
+          algorithms/r2d2/plan.cc algorithms/sac/plan.cc algorithms/td3/plan.cc
           cuda/device.cc
           group/hardware.cc group/placement.cc group/shares.cc
           inference/batcher.cc
@@ -27,18 +27,20 @@ greenroom_library(greenroom_learner_role PCH grpc
 # The arithmetic: LibTorch, and no gRPC.
 greenroom_library(greenroom_torch SELF_REGISTERING PCH torch
   SOURCES algorithms/actor_critic.cc algorithms/feature_maker.cc algorithms/memory.cc
-          algorithms/off_policy.cc algorithms/pipeline.cc algorithms/support.cc
+          algorithms/off_policy.cc algorithms/on_policy.cc algorithms/pipeline.cc algorithms/support.cc
           algorithms/torch_trainer.cc algorithms/unit.cc algorithms/update.cc
           algorithms/a3c/update.cc algorithms/d4pg/update.cc algorithms/dqn/update.cc
           algorithms/impala/update.cc algorithms/ppo/search_update.cc algorithms/ppo/update.cc
-          algorithms/r2d2/update.cc algorithms/sac/update.cc algorithms/td3/update.cc
+          algorithms/pqn/update.cc algorithms/r2d2/update.cc algorithms/sac/update.cc algorithms/td3/update.cc
           inference/torch_engine.cc
           losses/a3c_loss.cc losses/critics.cc losses/distribution.cc losses/distributional.cc
           losses/impala_loss.cc losses/ppo_loss.cc losses/returns.cc losses/search_loss.cc
           losses/sequence_loss.cc
-          nn/adam.cc nn/collective.cc nn/image_ops.cc nn/network.cc nn/ops.cc nn/parameters.cc
-          nn/running_moments.cc nn/step_runner.cc nn/tally.cc nn/tensors.cc nn/fused/backward.cc
-          nn/fused/freed_memory.cc nn/fused/mlp.cc nn/fused/mlp_finder.cc nn/fused/node.cc
+          nn/adam.cc nn/collective.cc nn/dead_units.cc nn/image_ops.cc nn/network.cc nn/ops.cc
+          nn/parameters.cc nn/running_moments.cc nn/step_runner.cc nn/tally.cc nn/tensors.cc
+          nn/fused/backward.cc nn/fused/convolution.cc nn/fused/freed_memory.cc
+          nn/fused/layer_norm.cc nn/fused/mlp.cc nn/fused/mlp_finder.cc nn/fused/node.cc
+          nn/fused/threads.cc
   PUBLIC greenroom_learning greenroom_torch_private greenroom_update_kernels)
 
 greenroom_library(greenroom_torch_private PCH torch

@@ -6,6 +6,8 @@
 
 #include "common/core/registry.h"
 #include "common/core/text.h"
+#include "envs/atari_scores.h"
+#include "learner/preset.h"
 #include "learner/route.h"
 
 namespace greenroom {
@@ -37,6 +39,11 @@ Options Declare(Config& config) {
   options.Add("algorithm", config.algorithm_name, "Required. Its own options go under its name.")
       .OneOf(Algorithms::Names())
       .Fixed();
+  options
+      .Add("preset", config.preset,
+           "The [kind of task](pixels.md#presets) whose defaults fill in the other keys. `auto` "
+           "goes by the environment.")
+      .OneOf({"auto", "vectors", "images", "atari"});
   options.Add("actors", config.actors, "Actor processes, over the whole cluster.")
       .Between(1, 100'000);
   options
@@ -75,6 +82,8 @@ Options Declare(Config& config) {
   stop.Add("seconds", config.stop.seconds, "Ends it after this much training time.").Above(0);
   stop.Add("return", config.stop.mean_return,
            "Ends it when an evaluation, or with none the last 20 episodes, average this or more.");
+  stop.Add("human_score", config.stop.human_score,
+           "The same for an Atari game, on a scale where random play scores 0 and a person 1.");
 
   if (config.algorithm) config.algorithm->Declare(options.Section(config.algorithm_name));
   config.network.Declare(options.Section("network"));
@@ -100,7 +109,8 @@ Options Declare(Config& config) {
   Options learner = options.Section("learner");
   learner
       .Add("threads", config.learner.threads,
-           "LibTorch's threads. By default, the cores that actors leave.")
+           "The learner's threads. By default the cores that actors leave, or with images or a "
+           "`max_lag` of 0, all.")
       .Between(1, 1024);
   learner.Add("fused", config.learner.fused,
               "Use fused kernels. If not, plain LibTorch does it all.");
@@ -128,8 +138,8 @@ Options Declare(Config& config) {
 }
 
 absl::Status CheckNoUnusedOptions(const Config& config, Json defaults, Json values) {
-  const Json usual = RouteOf(config).TakeUnusedOptions(defaults);
-  const Json chosen = RouteOf(config).TakeUnusedOptions(values);
+  const Json usual = RouteOf(config).TakeUnusedOptions(config, defaults);
+  const Json chosen = RouteOf(config).TakeUnusedOptions(config, values);
   for (const auto& [key, value] : chosen.items()) {
     if (value != usual[key])
       return Invalid(key, " is for off-policy algorithms, and ", config.algorithm_name,
@@ -190,29 +200,47 @@ void StretchSchedules(Config before, Config& config) {
   }
 }
 
-}  // namespace
-
-absl::StatusOr<Config> Config::FromSettings(const std::vector<Setting>& layers) {
-  Config config;
+// Sets the defaults that the layers' algorithm, environment and preset call for.
+absl::Status SetDefaults(const std::vector<Setting>& layers, Config& config) {
   for (const Setting& layer : layers) {
     if (const Setting* name = layer.Find("algorithm")) config.algorithm_name = name->text;
+    if (const Setting* env = layer.Find("env")) config.env.name = env->text;
+    if (const Setting* preset = layer.Find("preset"))
+      config.preset = preset->scalar() ? preset->text : "auto";
   }
+  config.env.atari = AtariOptions::Of(config.env.name);
+  if (config.preset == "auto" && config.env.IsAtari()) config.preset = "atari";
+  const std::string& name = config.algorithm_name;
+  if (name.empty()) return absl::OkStatus();
+  const AlgorithmDefinition* definition = Algorithms::Find(name);
+  if (definition == nullptr)
+    return Invalid("algorithm cannot be '", name, "'; ", Suggest(name, Algorithms::Names()));
+  config.algorithm = definition->make();
+  config.algorithm->SetDefaults(config);
+  for (const std::string& text : PresetLayers(config.preset, *definition)) {
+    GR_ASSIGN_OR_RETURN(const Setting layer, ParseYaml(text, "the preset"));
+    GR_RETURN_IF_ERROR(Declare(config).Read(layer));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Config> Resolve(const std::vector<Setting>& layers) {
+  Config config = {.settings = layers};
+  GR_RETURN_IF_ERROR(SetDefaults(layers, config));
   const std::string chosen = config.algorithm_name;
-  if (const AlgorithmDefinition* definition = Algorithms::Find(chosen)) {
-    config.algorithm = definition->make();
-    config.algorithm->SetDefaults(config);
-  } else if (!chosen.empty()) {
-    return Invalid("algorithm cannot be '", chosen, "'; ", Suggest(chosen, Algorithms::Names()));
-  }
-  for (const Setting& layer : layers) {
-    if (const Setting* env = layer.Find("env")) config.env.atari = AtariOptions::Of(env->text);
-  }
+  const std::string preset = std::exchange(config.preset, "auto");
+  config.env.name.clear();
   Options options = Declare(config);
   const Json defaults = options.Values();
   for (const Setting& layer : layers) {
     GR_ASSIGN_OR_RETURN(const Setting own, WithoutOtherAlgorithms(layer, chosen));
     GR_RETURN_IF_ERROR(options.Read(own));
   }
+  config.preset = preset;
+  const auto sets_workers = [](const Setting& layer) {
+    return layer.Find("env_workers") != nullptr;
+  };
+  if (std::ranges::none_of(layers, sets_workers)) config.env.workers = DefaultWorkers(config);
   if (config.env.name.empty()) return Invalid("env is required, as in 'env: cartpole'");
   if (!config.algorithm)
     return Invalid("algorithm is required; ", Suggest("", Algorithms::Names()));
@@ -223,6 +251,11 @@ absl::StatusOr<Config> Config::FromSettings(const std::vector<Setting>& layers) 
   GR_RETURN_IF_ERROR(CheckNoUnusedOptions(config, defaults, options.Values()));
   config.frame_stack = config.FrameStack();
   GR_RETURN_IF_ERROR(config.env.Check());
+  if (config.stop.human_score && !config.HumanReturn()) {
+    return Invalid(
+        "stop.human_score is for the 57 Atari games that have a published one, and env is ",
+        config.env.name, "; use stop.return");
+  }
   GR_RETURN_IF_ERROR(config.network.images.Check());
   GR_RETURN_IF_ERROR(CheckDevice(config.device));
   if (config.learners > 1 && config.device.starts_with("cuda:")) {
@@ -231,6 +264,16 @@ absl::StatusOr<Config> Config::FromSettings(const std::vector<Setting>& layers) 
   }
   GR_RETURN_IF_ERROR(options.CompleteSchedules(config.stop.steps));
   GR_RETURN_IF_ERROR(config.algorithm->Resolve(config));
+  return config;
+}
+
+}  // namespace
+
+absl::StatusOr<Config> Config::FromSettings(const std::vector<Setting>& layers) {
+  GR_ASSIGN_OR_RETURN(Config config, Resolve(layers));
+  if (layers.size() == 1) return config;
+  if (const absl::StatusOr<Config> before = Resolve({layers.front()}); before.ok())
+    StretchSchedules(*before, config);
   return config;
 }
 
@@ -243,11 +286,7 @@ absl::StatusOr<Config> Config::Load(const Path& file, const std::vector<std::str
   for (const std::string& assignment : overrides) {
     GR_ASSIGN_OR_RETURN(layers.emplace_back(), ParseOverride(assignment));
   }
-  GR_ASSIGN_OR_RETURN(Config config, FromSettings(layers));
-  if (overrides.empty()) return config;
-  if (const absl::StatusOr<Config> before = FromSettings({layers.front()}); before.ok())
-    StretchSchedules(*before, config);
-  return config;
+  return FromSettings(layers);
 }
 
 absl::Status Config::CheckKeepsLearning() const {
@@ -274,7 +313,7 @@ std::string Config::Reference() {
 Json Config::ToJson() const {
   Config copy = *this;
   Json values = Declare(copy).Values();
-  RouteOf(*this).TakeUnusedOptions(values);
+  RouteOf(*this).TakeUnusedOptions(*this, values);
   return values;
 }
 
@@ -288,6 +327,11 @@ EnvConfig Config::EvalEnvironment() const {
   EnvConfig amended = env;
   amended.arguments.update(eval.env_args);
   return amended;
+}
+
+std::optional<double> Config::HumanReturn() const {
+  if (!stop.human_score || !env.IsAtari()) return std::nullopt;
+  return AtariReturn(env.name, *stop.human_score);
 }
 
 std::string Config::Task() const {

@@ -16,7 +16,8 @@
 namespace greenroom {
 
 struct Config {
-  // Reads `layers` in order, each overriding those before it, and fills in every default.
+  // Reads `layers` in order, each overriding those before it, and fills in every default. A
+  // schedule that lasts for all of the first layer's run lasts for all of a longer one.
   static absl::StatusOr<Config> FromSettings(const std::vector<Setting>& layers);
 
   // Reads a YAML file, and then "key=value" overrides.
@@ -37,12 +38,15 @@ struct Config {
   absl::Status CheckKeepsLearning() const;
 
   EnvConfig EvalEnvironment() const;
-  std::string Task() const;  // All that makes one score comparable with another.
+  std::string Task() const;                   // All that makes one score comparable with another.
+  std::optional<double> HumanReturn() const;  // The return that stop.human_score stands for.
   int64_t FrameStack() const { return frame_stack.value_or(env.IsAtari() ? 4 : 1); }
   int64_t QueueBytes() const { return replay.table.max_bytes.value_or(int64_t{1} << 30); }
   // One shard's part of the table. It has no limiter, since the learner's covers them all.
   TableOptions ShardTable(int64_t shards) const;
 
+  std::vector<Setting> settings;  // What it was read from.
+  std::string preset = "auto";    // It stays so until the environment is known.
   EnvConfig env;
   std::optional<int64_t> frame_stack;
   std::string algorithm_name;
@@ -81,6 +85,7 @@ struct Config {
     std::optional<int64_t> steps;
     std::optional<double> seconds;
     std::optional<double> mean_return;
+    std::optional<double> human_score;
   } stop;
   struct {
     double every_seconds = 30;

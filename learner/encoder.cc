@@ -15,6 +15,7 @@ using enum WeightRule::Kind;
 using Names = std::vector<std::string>;
 
 constexpr int64_t kLeastImageSide = 5;
+constexpr int kNormalizedLimit = 10;
 // A new residual block changes its input only a little, however many there are.
 constexpr double kResidualGain = 0.25;
 
@@ -66,15 +67,15 @@ std::string AddScaled(NetworkBuilder& builder, Node node, const Space& box,
 
 std::string Convolve(NetworkBuilder& builder, const std::string& name, const std::string& input,
                      const Stage& shape, bool relu, double gain) {
-  return builder.Add({"conv",
-                      {input},
-                      {name},
-                      {{"channels", shape.channels},
-                       {"kernel", shape.kernel},
-                       {"stride", shape.stride},
-                       {"padding", shape.padding},
-                       {"activation", relu ? "relu" : "none"}}},
-                     {{"weight", {kOrthogonal, gain}}, {"bias", {kConstant, 0}}});
+  return builder.AddLayer({"conv",
+                           {input},
+                           {name},
+                           {{"channels", shape.channels},
+                            {"kernel", shape.kernel},
+                            {"stride", shape.stride},
+                            {"padding", shape.padding},
+                            {"activation", relu ? "relu" : "none"}}},
+                          gain);
 }
 
 // x + conv(relu(conv(relu(x))))
@@ -87,12 +88,25 @@ std::string AddBlock(NetworkBuilder& builder, const std::string& name, const std
   return builder.Add({"add", {input, x}, {name}});
 }
 
-void AddStack(NetworkBuilder& builder, const Image& image, const ImageStack& stack, bool is_screen,
+// Most of a picture never changes, and what matters is often a few pixels. Once each pixel has its
+// own mean taken off, those stand out, and a game is learned in a fraction of the steps.
+std::string AddPixels(NetworkBuilder& builder, const Image& image, bool normalize, bool is_screen) {
+  const std::string name = kImagePrefix + image.space.name;
+  Node node = {"image", {image.space.name}, {name}, {{"channels_last", image.channels_last}}};
+  if (!normalize) return AddScaled(builder, std::move(node), image.space, is_screen);
+  node.attributes["scale"] = 1;
+  // Until it has seen some, it only divides by the bound.
+  const double variance = std::min(std::pow(ScaleOf(image.space), -2), 1e30);
+  return builder.Add({"normalize_image",
+                      {builder.Add(std::move(node))},
+                      {name + ".normalized"},
+                      {{"clip", kNormalizedLimit}, {"epsilon", EncoderChoices().epsilon}}},
+                     {{"mean", {kStatistic, 0}}, {"variance", {kStatistic, variance}}});
+}
+
+void AddStack(NetworkBuilder& builder, const Image& image, const ImageStack& stack, std::string x,
               const std::string& output) {
   const std::string name = kImagePrefix + image.space.name;
-  std::string x = AddScaled(
-      builder, {"image", {image.space.name}, {name}, {{"channels_last", image.channels_last}}},
-      image.space, is_screen);
   for (size_t i = 0; i < stack.stages.size(); ++i) {
     const Stage& stage = stack.stages[i];
     const std::string part = absl::StrCat(name, ".", i);
@@ -112,8 +126,8 @@ void AddStack(NetworkBuilder& builder, const Image& image, const ImageStack& sta
       x = builder.Add({"relu", {x}, {absl::StrCat(part, ".relu")}});
     }
   }
-  builder.Dense(output, builder.Add({"flatten", {x}, {name + ".flat"}, {{"scale", 1}}}),
-                stack.features, "relu", std::numbers::sqrt2);
+  builder.HiddenLayer(output, builder.Add({"flatten", {x}, {name + ".flat"}, {{"scale", 1}}}),
+                      stack.features, "relu");
 }
 
 void AddVector(NetworkBuilder& builder, const Space& space, bool stacked,
@@ -156,7 +170,8 @@ absl::StatusOr<NetworkBuilder> BeginNetwork(const Config& config, const EnvSpec&
                                             bool normalize) {
   const EncoderOptions& options = config.network.images;
   const int64_t frame_stack = config.FrameStack();
-  NetworkBuilder builder(PolicyDescription{.spec = spec, .frame_stack = frame_stack}.Inputs());
+  NetworkBuilder builder(PolicyDescription{.spec = spec, .frame_stack = frame_stack}.Inputs(),
+                         config.network.layer_norm);
   Names encoder_inputs;
   std::vector<Piece> encoded;
   std::vector<Piece> vectors;
@@ -168,7 +183,10 @@ absl::StatusOr<NetworkBuilder> BeginNetwork(const Config& config, const EnvSpec&
       GR_ASSIGN_OR_RETURN(const ImageStack stack, options.StackFor(image->side));
       encoder_inputs.push_back(space.name);
       encoded.push_back({name, [&, found = *image, stack](const std::string& output) {
-                           AddStack(builder, found, stack, config.env.IsAtari(), output);
+                           AddStack(builder, found, stack,
+                                    AddPixels(builder, found, normalize && !options.raw_images,
+                                              config.env.IsAtari()),
+                                    output);
                          }});
     } else {
       (normalize && space.type.dtype == DType::kFloat32 ? to_normalize : vectors)
@@ -186,16 +204,16 @@ absl::StatusOr<NetworkBuilder> BeginNetwork(const Config& config, const EnvSpec&
                    " or more, and either channels or a dtype of uint8");
   }
   if (!to_normalize.empty()) {
-    vectors.push_back(
-        {"normalized", [&](const std::string& output) {
-           Join(builder, to_normalize, NetworkBuilder::kRawFeatures);
-           builder.Add(
-               {"normalize",
-                {NetworkBuilder::kRawFeatures},
-                {output},
-                {{"clip", 10}, {"epsilon", options.stored.value_or(EncoderChoices()).epsilon}}},
-               {{"mean", {kStatistic, 0}}, {"variance", {kStatistic, 1}}});
-         }});
+    vectors.push_back({"normalized", [&](const std::string& output) {
+                         Join(builder, to_normalize, NetworkBuilder::kRawFeatures);
+                         builder.Add(
+                             {"normalize",
+                              {NetworkBuilder::kRawFeatures},
+                              {output},
+                              {{"clip", kNormalizedLimit},
+                               {"epsilon", options.stored.value_or(EncoderChoices()).epsilon}}},
+                             {{"mean", {kStatistic, 0}}, {"variance", {kStatistic, 1}}});
+                       }});
   }
   if (!vectors.empty()) {
     encoder_inputs.emplace_back(encoded.empty() ? NetworkBuilder::kFeatures : "vectors");
@@ -211,6 +229,28 @@ absl::StatusOr<NetworkBuilder> BeginNetwork(const Config& config, const EnvSpec&
                    sound.message());
   }
   return NetworkBuilder::After(std::move(plan));
+}
+
+bool HasImage(const EncoderOptions& options, const EnvSpec& spec) {
+  return std::ranges::any_of(spec.observations, [&](const Space& space) {
+    return space.name != kMask && AsImage(space, options).has_value();
+  });
+}
+
+absl::Status CheckOneAction(const Config& config, const EnvSpec& spec, Space::Kind actions) {
+  const Space& action = spec.actions.front();
+  if (spec.actions.size() > 1 || action.name != kAction || action.multi_discrete()) {
+    return Invalid("algorithm ", config.algorithm_name, " needs one ",
+                   actions == Space::Kind::kBox ? "Box" : "Discrete",
+                   " action, and the action space is ", ToString(spec.actions),
+                   "; use ppo, impala or a3c");
+  }
+  if (action.kind != actions) {
+    return Invalid("algorithm ", config.algorithm_name, " does not fit the action space ",
+                   action.ToString(), "; use ", action.discrete() ? "dqn" : "d4pg, td3, sac",
+                   ", ppo or impala");
+  }
+  return absl::OkStatus();
 }
 
 EncoderChoices ChoicesIn(const Graph& graph) {
@@ -238,8 +278,9 @@ std::string DescribeNetwork(const Plan& plan) {
       const auto layers = std::ranges::count_if(graph, [&](const Node& node) {
         return node.op == "conv" && node.outputs.front().starts_with(stack);
       });
-      treatment = absl::StrCat("as an image, through ", layers,
-                               layers == 1 ? " convolution" : " convolutions");
+      treatment =
+          absl::StrCat(EncodesRawImages(graph) ? "as an" : "as a normalised", " image, through ",
+                       layers, layers == 1 ? " convolution" : " convolutions");
     }
     leaves[treatment].push_back(Excerpt(leaf.name));
   }
@@ -254,6 +295,10 @@ std::string DescribeNetwork(const Plan& plan) {
 
 bool EncodesImages(const Graph& graph) {
   return std::ranges::find(graph, "image", &Node::op) != graph.end();
+}
+
+bool EncodesRawImages(const Graph& graph) {
+  return EncodesImages(graph) && std::ranges::count(graph, "normalize_image", &Node::op) == 0;
 }
 
 }  // namespace greenroom

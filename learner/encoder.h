@@ -8,11 +8,17 @@ namespace greenroom {
 // Begins the name of each value inside an image's stack.
 inline constexpr const char* kImagePrefix = "image/";
 
-// Returns a builder that has made kFeatures. Each image passes through a stack of its own. Of the
-// other leaves, only boxes of floats are normalised: bytes are scaled to [0, 1], and discrete ones
+// Returns a builder that has made kFeatures. Each image passes through a stack of its own. Only
+// images and boxes of floats are normalised: other bytes are scaled to [0, 1], and discrete leaves
 // are one-hot. Fails with kInvalidArgument if the network's options do not suit the leaves.
 absl::StatusOr<NetworkBuilder> BeginNetwork(const Config& config, const EnvSpec& spec,
                                             bool normalize);
+
+// Whether some leaf of the observation is taken for an image.
+bool HasImage(const EncoderOptions& options, const EnvSpec& spec);
+
+// For an algorithm whose action must be one leaf, of the kind `actions`.
+absl::Status CheckOneAction(const Config& config, const EnvSpec& spec, Space::Kind actions);
 
 EncoderChoices ChoicesIn(const Graph& graph);
 
@@ -21,5 +27,7 @@ std::string DescribeNetwork(const Plan& plan);
 
 // Whether a graph passes an image through a stack.
 bool EncodesImages(const Graph& graph);
+// Whether it does so without normalising the image.
+bool EncodesRawImages(const Graph& graph);
 
 }  // namespace greenroom

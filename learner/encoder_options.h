@@ -47,6 +47,8 @@ struct EncoderOptions {
   std::optional<int64_t> image_features;
   std::string channels = "auto";
   std::optional<EncoderChoices> stored;  // Those of the run that is being resumed.
+  bool raw_images =
+      false;  // The weights that it starts from learned on images that were only scaled.
 };
 
 }  // namespace greenroom

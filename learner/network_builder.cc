@@ -3,8 +3,20 @@
 #include <numbers>
 
 namespace greenroom {
+namespace {
 
 using enum WeightRule::Kind;
+
+Node DenseNode(const std::string& name, const std::string& input, int64_t units,
+               const std::string& activation) {
+  return {"dense", {input}, {name}, {{"units", units}, {"activation", activation}}};
+}
+
+std::map<std::string, WeightRule> LayerWeights(double gain) {
+  return {{"weight", {kOrthogonal, gain}}, {"bias", {kConstant, 0}}};
+}
+
+}  // namespace
 
 void NetworkOptions::Declare(Options options) {
   options.Add("hidden", hidden, "Widths of the hidden layers.").Between(1, 65536).Fixed();
@@ -14,6 +26,11 @@ void NetworkOptions::Declare(Options options) {
       .Between(1, 65536)
       .Fixed();
   options.Add("activation", activation, "After each hidden layer.").OneOf({"tanh", "relu"}).Fixed();
+  options
+      .Add("layer_norm", layer_norm,
+           "[Normalise](networks.md#layer-normalisation) each hidden layer and convolution before "
+           "its activation.")
+      .Fixed();
   options.Add("shared", shared, "On-policy: whether policy and value share their hidden layers.")
       .Fixed();
   options
@@ -29,25 +46,58 @@ void NetworkOptions::Declare(Options options) {
   images.Declare(options);
 }
 
+absl::Status NetworkOptions::RefuseActorCriticOptions() const {
+  if (!shared && initial_std == NetworkOptions().initial_std) return absl::OkStatus();
+  return Invalid(
+      "network.shared and network.initial_std are for on-policy algorithms with a value "
+      "network: ppo, impala and a3c");
+}
+
 std::string NetworkBuilder::Hidden(const std::string& name, std::string input,
                                    const std::vector<int64_t>& widths,
                                    const std::string& activation) {
   for (size_t i = 0; i < widths.size(); ++i) {
-    input = Dense(absl::StrCat(name, ".", i), input, widths[i], activation, std::numbers::sqrt2);
+    input = HiddenLayer(absl::StrCat(name, ".", i), input, widths[i], activation);
   }
   return input;
 }
 
 std::string NetworkBuilder::Dense(const std::string& name, const std::string& input, int64_t units,
                                   const std::string& activation, double gain) {
-  return Add({"dense", {input}, {name}, {{"units", units}, {"activation", activation}}},
-             {{"weight", {kOrthogonal, gain}}, {"bias", {kConstant, 0}}});
+  return Add(DenseNode(name, input, units, activation), LayerWeights(gain));
+}
+
+std::string NetworkBuilder::HiddenLayer(const std::string& name, const std::string& input,
+                                        int64_t units, const std::string& activation) {
+  return AddLayer(DenseNode(name, input, units, activation), std::numbers::sqrt2);
+}
+
+std::string NetworkBuilder::AddRelu(const std::string& name, const std::string& x,
+                                    const std::string& y) {
+  if (!plan_.layer_norm) return Add({"add_relu", {x, y}, {name}});
+  return LayerNorm(name, Add({"add", {x, y}, {name + kSums}}), "relu");
+}
+
+std::string NetworkBuilder::LayerNorm(const std::string& name, const std::string& input,
+                                      const Json& activation) {
+  return Add({"layer_norm", {input}, {name}, {{"activation", activation}, {"epsilon", 1e-5}}},
+             {{"gain", {kConstant, 1}}, {"bias", {kConstant, 0}}});
+}
+
+std::string NetworkBuilder::AddLayer(Node node, double gain) {
+  const std::map<std::string, WeightRule> weights = LayerWeights(gain);
+  if (!plan_.layer_norm || node.attributes.at("activation") == "none")
+    return Add(std::move(node), weights);
+  const std::string name = node.outputs.front();
+  const Json activation = std::exchange(node.attributes.at("activation"), "none");
+  node.outputs.front() += kSums;
+  return LayerNorm(name, Add(std::move(node), weights), activation);
 }
 
 std::string NetworkBuilder::Lstm(const std::string& input, int64_t units) {
   plan_.inputs[kState] = {DType::kFloat32, {2 * units}};
   return Add({"lstm", {Dense(kGates, input, 4 * units, "none", 1), kState}, {kMemory, kNextState}},
-             {{"weight", {kOrthogonal, 1}}, {"bias", {kConstant, 0}}});
+             LayerWeights(1));
 }
 
 std::string NetworkBuilder::Masked(const std::string& scores, int64_t offset) {

@@ -11,6 +11,8 @@ namespace greenroom {
 
 struct NetworkOptions {
   void Declare(Options options);
+  // For an algorithm with no use for `shared` and `initial_std`.
+  absl::Status RefuseActorCriticOptions() const;
 
   const std::vector<int64_t>& CriticWidths() const {
     return critic_hidden.empty() ? hidden : critic_hidden;
@@ -19,6 +21,7 @@ struct NetworkOptions {
   std::vector<int64_t> hidden = {64, 64};
   std::vector<int64_t> critic_hidden;
   std::string activation = "tanh";
+  bool layer_norm = false;
   bool shared = false;
   double initial_std = 1;
   int64_t lstm = 0;
@@ -35,7 +38,11 @@ class NetworkBuilder {
   static constexpr const char* kGates = "gates";
   static constexpr const char* kMemory = "memory";
 
-  explicit NetworkBuilder(Schema inputs) : plan_{.inputs = std::move(inputs)} {}
+  // Ends the name of a hidden layer's sums, where a layer_norm follows them.
+  static constexpr const char* kSums = ".sums";
+
+  explicit NetworkBuilder(Schema inputs, bool layer_norm = false)
+      : plan_{.inputs = std::move(inputs), .layer_norm = layer_norm} {}
 
   // Goes on from `start`.
   static NetworkBuilder After(NetworkPlan start) {
@@ -48,8 +55,14 @@ class NetworkBuilder {
   std::string Hidden(const std::string& name, std::string input, const std::vector<int64_t>& widths,
                      const std::string& activation);
 
+  std::string HiddenLayer(const std::string& name, const std::string& input, int64_t units,
+                          const std::string& activation);
+
   std::string Dense(const std::string& name, const std::string& input, int64_t units,
                     const std::string& activation, double gain);
+
+  // relu(x + y)
+  std::string AddRelu(const std::string& name, const std::string& x, const std::string& y);
 
   // A network has at most one.
   std::string Lstm(const std::string& input, int64_t units);
@@ -67,10 +80,14 @@ class NetworkBuilder {
                         double value);
 
   std::string Add(Node node, const std::map<std::string, WeightRule>& weights = {});
+  // Adds a node with a weight, a bias and an `activation`. The plan's layer_norm comes before that.
+  std::string AddLayer(Node node, double gain);
 
   const NetworkPlan& plan() const { return plan_; }
 
  private:
+  std::string LayerNorm(const std::string& name, const std::string& input, const Json& activation);
+
   NetworkPlan plan_;
 };
 

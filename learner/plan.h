@@ -34,6 +34,7 @@ struct NetworkPlan {
   // The values from which learned layers make NetworkBuilder::kFeatures: the images as they came,
   // and one vector for all else. With no image, that vector is kFeatures itself.
   std::vector<std::string> encoder_inputs;
+  bool layer_norm = false;  // Whether NetworkBuilder puts one before each activation.
 };
 
 // Sizes, in items, for the one limiter of an off-policy run.
@@ -66,8 +67,10 @@ class Algorithm {
  public:
   virtual ~Algorithm() = default;
 
-  // Whether it learns from a table, and so has use for `exploration` and for all of `replay`.
+  // Whether it learns from a table, and so has use for all of `replay`.
   virtual bool off_policy() const { return false; }
+  // Whether its actors stray from the policy, as `exploration` says.
+  virtual bool explores() const { return off_policy(); }
 
   // Sets its own defaults for keys outside its section, before the config is read.
   virtual void SetDefaults(Config& /*config*/) const {}
@@ -84,6 +87,10 @@ class Algorithm {
 // The entry of Registry<AlgorithmDefinition>. The other half is in Registry<UpdateDefinition>.
 struct AlgorithmDefinition {
   std::function<std::unique_ptr<Algorithm>()> make;
+  // Its presets, as YAML that amends its defaults. Atari's comes on top of that for images. Neither
+  // may set a key that a stored config can lack, or can leave empty.
+  std::string for_images;
+  std::string for_atari;
 };
 
 // Where on-policy and off-policy algorithms have their chunks sent.

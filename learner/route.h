@@ -29,7 +29,9 @@ class Route {
 
   // Moves the options that it has no use for out of a config's `values`, and returns them by dotted
   // name.
-  virtual Json TakeUnusedOptions(Json& /*values*/) const { return Json::object(); }
+  virtual Json TakeUnusedOptions(const Config& /*config*/, Json& /*values*/) const {
+    return Json::object();
+  }
 
   // For advice: the algorithm's option that, with batch_size, sets how much a batch holds; and how
   // to have the learner do less for each step.

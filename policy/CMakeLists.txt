@@ -3,9 +3,9 @@ greenroom_library(greenroom_policy SELF_REGISTERING PCH base
           acting/heads.cc acting/inputs.cc acting/local_policy.cc acting/remote_policy.cc
           file/description.cc file/graph.cc file/policy_file.cc
           ops/add.cc ops/add_relu.cc ops/concat.cc ops/conv.cc ops/dense.cc ops/dueling.cc
-          ops/expectation.cc ops/flatten.cc ops/image.cc ops/lstm.cc ops/mask.cc ops/max_pool.cc
-          ops/multi_hot.cc ops/normalize.cc ops/one_hot.cc ops/onednn.cc ops/parameter.cc
-          ops/relu.cc ops/window.cc
+          ops/expectation.cc ops/flatten.cc ops/image.cc ops/layer_norm.cc ops/lstm.cc ops/mask.cc
+          ops/max_pool.cc ops/multi_hot.cc ops/normalize.cc ops/one_hot.cc ops/onednn.cc
+          ops/parameter.cc ops/relu.cc ops/window.cc
           recording/chunk_schema.cc recording/search_plan.cc
   PUBLIC greenroom_core ${CMAKE_DL_LIBS})
 target_include_directories(greenroom_policy_objects SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})

@@ -29,7 +29,7 @@ std::string Describe(const Checkup& checkup) {
 
 // Returns comments to follow the config. What varies from one try to the next goes to standard
 // error.
-absl::StatusOr<std::string> TryOut(const Config& config, const std::stop_token& stop) {
+absl::StatusOr<std::string> TryOut(Config& config, const std::stop_token& stop) {
   const DivertedOutput diverted;
   const Placement placement =
       config.deploy.target == "local" ? Placement::kHere : Placement::kElsewhere;
@@ -48,7 +48,7 @@ absl::StatusOr<std::string> TryOut(const Config& config, const std::stop_token& 
 
 // The output is itself a config.
 absl::Status Check(const Arguments& arguments, const std::stop_token& stop) {
-  GR_ASSIGN_OR_RETURN(const Config config, LoadConfig(arguments));
+  GR_ASSIGN_OR_RETURN(Config config, LoadConfig(arguments));
   std::string findings;
   if (!arguments.config_only) {
     GR_ASSIGN_OR_RETURN(findings, TryOut(config, stop));

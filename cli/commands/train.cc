@@ -47,7 +47,7 @@ absl::StatusOr<PreparedRun> PrepareNew(const Arguments& arguments, const std::st
   if (RunFolder(arguments.target).HoldsRun()) {
     return Invalid(arguments.target, " is a run folder; to continue its run, add --resume");
   }
-  GR_ASSIGN_OR_RETURN(const Config config, LoadConfig(arguments));
+  GR_ASSIGN_OR_RETURN(Config config, LoadConfig(arguments));
   GR_RETURN_IF_ERROR(CheckInline(arguments, config));
   GR_RETURN_IF_ERROR(CheckListening(arguments, config));
   GR_RETURN_IF_ERROR(CheckWarmStart(config));

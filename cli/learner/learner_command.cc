@@ -13,6 +13,7 @@
 #include "learner/cuda/device.h"
 #include "learner/group/follower.h"
 #include "learner/inference/torch_engine.h"
+#include "learner/preset.h"
 #include "learner/server/role.h"
 
 namespace greenroom {
@@ -43,7 +44,7 @@ absl::Status LearnerCommand(const Arguments& arguments, const std::stop_token& s
     return absl::OkStatus();
   }
   if (!arguments.follow.empty()) return Follow(arguments, stop);
-  GR_ASSIGN_OR_RETURN(const Config config, LoadConfig(arguments));
+  GR_ASSIGN_OR_RETURN(Config config, LoadConfig(arguments));
   GR_ASSIGN_OR_RETURN(const auto credentials,
                       CredentialsOf(arguments, Credentials::Holder::kLearner));
   LearnerRole role = {.listen = ListenFlagsOf(arguments, credentials), .stay = arguments.stay};
@@ -53,7 +54,10 @@ absl::Status LearnerCommand(const Arguments& arguments, const std::stop_token& s
   GR_ASSIGN_OR_RETURN(const auto gpu, ChooseGpu(config.device, FindCudaSupport));
   role.on_gpu = gpu.has_value();
   // A learner's host needs no simulator, so only a built-in environment can be checked here.
-  if (config.env.IsBuiltin()) GR_RETURN_IF_ERROR(MakeEnvironment(config.env, 1).status());
+  if (config.env.IsBuiltin()) {
+    GR_ASSIGN_OR_RETURN(const auto environment, MakeEnvironment(config.env, 1));
+    GR_RETURN_IF_ERROR(SettlePreset(environment->spec(), config));
+  }
 
   const RunFolder folder = ChooseRunFolder(config);
   if (folder.HoldsRun()) {
@@ -65,8 +69,10 @@ absl::Status LearnerCommand(const Arguments& arguments, const std::stop_token& s
 
   role.make_trainer = [&arguments, listen = role.listen.listen](const Config& own,
                                                                 const Plan& plan) {
-    const int64_t spare_cores = arguments.run_inline ? 1 : SpareCores(own, listen);
-    return MakeTorchTrainer(own, plan, static_cast<int>(own.learner.threads.value_or(spare_cores)));
+    const int64_t cores = arguments.run_inline     ? 1
+                          : ActorsMostlyWait(plan) ? AvailableCores()
+                                                   : SpareCores(own, listen);
+    return MakeTorchTrainer(own, plan, static_cast<int>(own.learner.threads.value_or(cores)));
   };
   role.find_workplace = [&config, listen = role.listen.listen] {
     return ThisWorkplace(SpareCores(config, listen));

@@ -4,6 +4,7 @@
 
 #include "common/os/machine.h"
 #include "common/rpc/address.h"
+#include "learner/encoder.h"
 
 namespace greenroom {
 namespace {
@@ -26,6 +27,10 @@ int64_t SpareCores(const Config& config, const std::string& listen, FileSystem& 
   const int64_t actors =
       address.ok() && address->IsLocal() ? config.actors : ActorsRunningHere(files);
   return std::max<int64_t>(1, AvailableCores(files) - actors);
+}
+
+bool ActorsMostlyWait(const Plan& plan) {
+  return plan.grants.max_lag == 0 || EncodesImages(plan.policy.graph);
 }
 
 }  // namespace greenroom

@@ -10,5 +10,7 @@ int main(int argc, char** argv) {
     *own == '\0' ? unsetenv("LD_LIBRARY_PATH") : setenv("LD_LIBRARY_PATH", own, 1);
     unsetenv("GREENROOM_OWN_LIBRARY_PATH");
   }
+  // LLVM's OpenMP would keep its idle threads spinning for 200 ms, on cores that actors need.
+  setenv("KMP_BLOCKTIME", "1", /*replace=*/0);
   return greenroom::RunProgram("learner", argc, argv, greenroom::LearnerCommand);
 }

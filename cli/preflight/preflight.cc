@@ -14,6 +14,7 @@
 #include "common/os/process.h"
 #include "learner/cuda/device.h"
 #include "learner/encoder.h"
+#include "learner/preset.h"
 #include "learner/store/checkpoints.h"
 #include "learner/store/warm_start.h"
 
@@ -39,7 +40,7 @@ absl::StatusOr<CudaSupport> AskLearner() {
 
 }  // namespace
 
-absl::StatusOr<Preflight> RunPreflight(const Config& config, const std::stop_token& stop,
+absl::StatusOr<Preflight> RunPreflight(Config& config, const std::stop_token& stop,
                                        Placement placement) {
   GR_RETURN_IF_ERROR(config.CheckKeepsLearning());
   const bool here = placement == Placement::kHere;
@@ -51,6 +52,7 @@ absl::StatusOr<Preflight> RunPreflight(const Config& config, const std::stop_tok
       auto environment,
       MakeEnvironment(probe, config.envs_per_actor > config.env.workers ? 2 : 1, stop));
   Preflight result = {.spec = environment->spec()};
+  GR_RETURN_IF_ERROR(SettlePreset(result.spec, config));
   GR_ASSIGN_OR_RETURN(const Plan plan, config.algorithm->MakePlan(config, result.spec));
   result.network = DescribeNetwork(plan);
   if (!plan.chunk.search.empty()) {
@@ -78,8 +80,11 @@ absl::StatusOr<Preflight> RunPreflight(const Config& config, const std::stop_tok
   return result;
 }
 
-absl::Status CheckWarmStart(const Config& config) {
-  return config.init_from.empty() ? absl::OkStatus() : LoadWarmStart(config.init_from).status();
+absl::Status CheckWarmStart(Config& config) {
+  if (config.init_from.empty()) return absl::OkStatus();
+  GR_ASSIGN_OR_RETURN(const Checkpoint source, LoadWarmStart(config.init_from));
+  SuitWarmStart(source, config);
+  return absl::OkStatus();
 }
 
 RunFolder ChooseRunFolder(const Config& config) {

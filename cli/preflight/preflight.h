@@ -17,13 +17,13 @@ struct Preflight {
 
 enum class Placement : uint8_t { kHere, kElsewhere };
 
-// Makes the environment and the plan. Refuses a run that is placed here and that this machine
-// cannot hold.
-absl::StatusOr<Preflight> RunPreflight(const Config& config, const std::stop_token& stop,
+// Makes the environment and the plan, and settles a preset of `auto`. Refuses a run that is placed
+// here and that this machine cannot hold.
+absl::StatusOr<Preflight> RunPreflight(Config& config, const std::stop_token& stop,
                                        Placement placement = Placement::kHere);
 
-// Succeeds if a new run could read its init_from.
-absl::Status CheckWarmStart(const Config& config);
+// Succeeds if a new run could read its init_from, and suits `config` to that.
+absl::Status CheckWarmStart(Config& config);
 
 // config.run_dir, or a new name under runs/.
 RunFolder ChooseRunFolder(const Config& config);

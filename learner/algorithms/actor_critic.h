@@ -1,19 +1,12 @@
-// What the updates of PPO, IMPALA and A3C share: one network, its optimiser, and the normalisers.
+// What the updates of PPO, IMPALA and A3C share: a network that ends in a policy and a value.
 #pragma once
 
-#include <optional>
-
-#include "learner/algorithms/actor_critic_plan.h"
-#include "learner/algorithms/feature_maker.h"
-#include "learner/algorithms/memory.h"
+#include "learner/algorithms/on_policy.h"
 #include "learner/losses/distribution.h"
-#include "learner/losses/returns.h"
-#include "learner/nn/adam.h"
-#include "learner/nn/running_moments.h"
 
 namespace greenroom {
 
-class ActorCritic {
+class ActorCritic : public OnPolicyAgent {
  public:
   struct Output {
     Tensors policy;  // Each head's parameters in turn, each [N, width].
@@ -22,46 +15,13 @@ class ActorCritic {
 
   ActorCritic(Workshop& workshop, const ActorCriticOptions& options);
 
-  // Sets the scheduled numbers for the batch to come.
-  void FollowSchedules(int64_t env_steps);
-  const Tensor& entropy_weight() const { return entropy_weight_; }
-
-  // The observations as the first learned layers take them, each [(T + 1) · B, ...].
-  Tensors Inputs(const TensorMap& batch) const { return features_.Make(batch); }
-
-  // Rows of those as one vector each, [N, features]. Gradients reach the images' stacks.
-  Tensor Encode(const Tensors& inputs) const { return encoder_(inputs)[0]; }
-
-  // What Forward and Values take: the `features` of whole rows, [rows · B, ...], once they have
-  // passed through the memory, if there is one. `state` [B, ...] is that of the first row.
-  Tensor Remember(const Tensor& features, const Tensor& state, const Tensor& valid) const {
-    return memory_ ? memory_->Unroll(features, state, valid).outputs : features;
-  }
-  bool remembers() const { return memory_.has_value(); }
-  Tensor FirstState(const TensorMap& batch) const {
-    return memory_ ? batch.at(kState)[0] : Tensor();
-  }
-
-  // The action masks, [T · B, ...], or nothing.
-  Tensors Masks(const TensorMap& batch) const {
-    return Narrow(features_.Masks(batch), 0, batch.at(kValid).numel());
-  }
-
-  // Each leaf of the action, [T · B, ...].
-  Tensors Actions(const TensorMap& batch) const;
-
-  // The batch's flags, and its rewards as they are learned from. Updates the reward normaliser.
-  Steps PrepareSteps(const TensorMap& batch);
-  // The normaliser's factor [1], or nothing if there is none; and raw rewards, scaled and clipped.
-  Tensor RewardScale() const;
-  Tensor LearnedRewards(Tensor rewards) const;
-
+  // Both take the trunk. Values has no gradient.
   Output Forward(const Tensor& features, const Tensors& masks = {}) const;
   Tensor Values(const Tensor& features) const;
-  // Of whole rows of Inputs. Images go `batch_size` at a time, since a convolution's results are
-  // far larger than they are.
   Tensor ValuesOfInputs(const Tensors& inputs, const Tensor& state, const Tensor& valid,
-                        int64_t batch_size) const;
+                        int64_t batch_size) const {
+    return Values(TrunkOfInputs(inputs, state, valid, batch_size));
+  }
   // Of whole actions, whose leaves are independent.
   ActionStatistics Evaluate(const Tensors& policy, const Tensors& actions,
                             const Tensors& old_policy = {}) const;
@@ -75,34 +35,9 @@ class ActorCritic {
   };
   Rollout Replay(const TensorMap& batch, const Steps& steps) const;
 
-  // One optimiser step.
-  void Minimize(const Tensor& loss);
-
-  // Notes how much of the returns' variance the values explain.
-  void ReportFit(const Tensor& values, const Tensor& returns, const Tensor& valid);
-
-  bool normalizes_observations() const { return features_.normalizes(); }
-
-  // Comes after learning, so that the learner sees a batch as its actors did.
-  void UpdateObservationStatistics(const TensorMap& batch) {
-    features_.UpdateStatistics(batch, batch.at(kValid));
-  }
-
-  TensorMap State() const;
-
  private:
-  Workshop& workshop_;
-  const ActorCriticOptions& options_;
-  const Network& network_;
-  FeatureMaker features_;
-  Function encoder_;
-  std::optional<Memory> memory_;
   Function forward_;
   Function values_;
-  Adam adam_;
-  Tensor learning_rate_;
-  Tensor entropy_weight_;
-  std::optional<RunningMoments> return_moments_;
 };
 
 }  // namespace greenroom

@@ -32,6 +32,12 @@ Head AddHead(NetworkBuilder& builder, const std::string& trunk, const Space& act
 }  // namespace
 
 void ActorCriticOptions::Declare(Options options) {
+  DeclareForValues(options);
+  options.Add("policy_weight", policy_weight, "Weight of the policy loss.").AtLeast(0);
+  options.Add("entropy_weight", entropy_weight, "Weight of the entropy bonus.").AtLeast(0);
+}
+
+void ActorCriticOptions::DeclareForValues(Options options) {
   options.Add("rollout_steps", rollout_steps, "Rows in a chunk, for each environment.")
       .Between(1, 1'000'000);
   options.Add("gamma", gamma, "The discount for each step.").Between(0, 1);
@@ -43,11 +49,9 @@ void ActorCriticOptions::Declare(Options options) {
       .Add("max_grad_norm", max_grad_norm,
            "Gradients are scaled down to this norm. 0 turns it off.")
       .AtLeast(0);
-  options.Add("policy_weight", policy_weight, "Weight of the policy loss.").AtLeast(0);
-  options.Add("entropy_weight", entropy_weight, "Weight of the entropy bonus.").AtLeast(0);
   options
       .Add("normalize_observations", normalize_observations,
-           "Give a box of floats zero mean and unit variance, within ±10.")
+           "Give an image or a box of floats zero mean and unit variance, within ±10.")
       .Fixed();
   options
       .Add("normalize_rewards", normalize_rewards,
@@ -58,6 +62,27 @@ void ActorCriticOptions::Declare(Options options) {
            "`clamp_one` clips to ±1; `soft_asymmetric` is 5·tanh(r/5), times 0.3 below 0. It comes "
            "after normalisation.")
       .OneOf({"none", "clamp_one", "soft_asymmetric"});
+}
+
+void MinibatchOptions::Declare(Options options) {
+  options
+      .Add("chunks_per_batch", chunks_per_batch,
+           "Chunks gathered for each policy. By default, `actors`.")
+      .Between(1, 100'000);
+  options.Add("max_lag", max_lag, "How many policies old a chunk may be. 0 is strictly on-policy.")
+      .Between(0, 1e6);
+  options.Add("epochs", epochs, "Passes over each batch.").Between(1, 1e6);
+  options
+      .Add("batch_size", batch_size, "The most rows in one optimiser step. A pass is split evenly.")
+      .Between(1, 1e12);
+}
+
+absl::Status MinibatchOptions::Resolve(const Config& config) {
+  if (!chunks_per_batch) chunks_per_batch = config.actors;
+  const std::string& name = config.algorithm_name;
+  GR_RETURN_IF_ERROR(CheckDivides(config, name + ".chunks_per_batch × envs_per_actor",
+                                  *chunks_per_batch * config.envs_per_actor));
+  return CheckDivides(config, name + ".batch_size", batch_size);
 }
 
 void AsynchronousAlgorithm::Declare(Options options) {

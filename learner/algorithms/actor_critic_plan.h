@@ -1,6 +1,7 @@
-// What the plans of PPO, IMPALA and A3C share.
+// What the plans of PPO, IMPALA, A3C and PQN share.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "learner/config.h"
@@ -17,6 +18,7 @@ inline constexpr double kRewardLimit = 10;
 // An algorithm sets its own defaults before it declares them.
 struct ActorCriticOptions {
   void Declare(Options options);
+  void DeclareForValues(Options options);  // Without the weights of a policy's losses.
 
   int64_t rollout_steps = 0;
   double gamma = 0.99;
@@ -29,6 +31,22 @@ struct ActorCriticOptions {
   bool normalize_observations = true;
   bool normalize_rewards = true;
   std::string reward_clipping = "none";
+};
+
+// Several passes over each batch, in minibatches.
+struct MinibatchOptions {
+  void Declare(Options options);
+  absl::Status Resolve(const Config& config);
+
+  GrantRules Grants() const { return {chunks_per_batch.value_or(1), max_lag}; }
+  int64_t EncodedRows(const Config& config, const ActorCriticOptions& common) const {
+    return config.network.lstm > 0 ? std::max(batch_size, common.rollout_steps) : batch_size;
+  }
+
+  std::optional<int64_t> chunks_per_batch;
+  int64_t max_lag = 0;
+  int64_t epochs = 1;
+  int64_t batch_size = 1;
 };
 
 // One optimiser step on each batch, from actors that never wait for the newest policy.

@@ -35,6 +35,15 @@ FeatureMaker::FeatureMaker(Workshop& workshop)
   inputs_ = network.Compile(leaves_, plan_.encoder_inputs);
   for (const Node& node : plan_.graph) {
     if (HasUnit(node)) units_.emplace_back(workshop, node);
+    if (node.op != "normalize_image") continue;
+    const Node& image = *std::ranges::find(plan_.graph, node.inputs, &Node::outputs);
+    const TensorMap& weights = network.parameters().named();
+    const Tensor& mean = weights.at(node.WeightName("mean"));
+    images_.push_back({image.inputs.front(),
+                       network.Compile(image.inputs, image.outputs),
+                       mean,
+                       weights.at(node.WeightName("variance")),
+                       {mean.numel(), workshop.device}});
   }
 
   const auto normalizer = std::ranges::find(plan_.graph, "normalize", &Node::op);
@@ -60,9 +69,13 @@ Function FeatureMaker::Encoder(const std::string& network, Network::Weights weig
 }
 
 // A table's items come stacked.
+bool FeatureMaker::HoldsSingleFrames() const {
+  return workshop_.plan.policy.frame_stack > 1 && !workshop_.plan.chunk.holds_items();
+}
+
 Tensors FeatureMaker::Observations(const TensorMap& batch,
                                    const std::vector<std::string>& names) const {
-  const bool stacks = workshop_.plan.policy.frame_stack > 1 && !workshop_.plan.chunk.holds_items();
+  const bool stacks = HoldsSingleFrames();
   Tensors observations;
   observations.reserve(names.size());
   for (const std::string& name : names) {
@@ -76,12 +89,38 @@ Tensors FeatureMaker::Observations(const TensorMap& batch,
 
 void FeatureMaker::UpdateStatistics(const TensorMap& batch, const Tensor& valid) {
   for (BoxUnit& unit : units_) unit.Follow(batch);
+  for (ImageNormalizer& image : images_) UpdateImageStatistics(image, batch, valid);
   if (!moments_) return;
   moments_->Update(
       raw_features_(Narrow(Observations(batch, normalized_leaves_), 0, valid.numel()))[0],
       valid.flatten(), workshop_.collective);
   mean_.copy_(moments_->mean());
   variance_.copy_(moments_->variance());
+}
+
+// Images are large, and those of one step are much like the next's, so a sample of them will do.
+// The frames of a stack are alike too, and one stands for them all.
+void FeatureMaker::UpdateImageStatistics(ImageNormalizer& image, const TensorMap& batch,
+                                         const Tensor& valid) {
+  constexpr int64_t kOneIn = 7;
+  const Tensor& all = batch.at(image.leaf);
+  const Tensor rows = valid.dim() == 1 ? all[0] : all;
+  Tensor sample = rows.slice(0, 0, valid.size(0), kOneIn).flatten(0, valid.dim() - 1);
+  if (HoldsSingleFrames()) {
+    Shape stacked = sample.sizes().vec();
+    stacked.insert(stacked.begin() + 1, workshop_.plan.policy.frame_stack);
+    sample = sample.unsqueeze(1).expand(stacked);
+  }
+  image.moments.Update(image.make_image({sample})[0].flatten(1),
+                       valid.slice(0, 0, valid.size(0), kOneIn).flatten(), workshop_.collective);
+  image.mean.copy_(image.moments.mean().view_as(image.mean));
+  image.variance.copy_(image.moments.variance().view({-1, image.variance.size(0)}).mean(0));
+}
+
+TensorMap FeatureMaker::State() const {
+  TensorMap state = moments_ ? moments_->State() : TensorMap();
+  for (const ImageNormalizer& image : images_) Nest(image.leaf, image.moments.State(), state);
+  return state;
 }
 
 TensorMap FeatureMaker::Units() const {

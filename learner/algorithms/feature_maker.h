@@ -16,7 +16,7 @@ std::vector<std::string> WithMask(const std::string& trunk, const PolicyDescript
 Tensors WithMask(const Tensor& trunk, Tensors masks);
 
 // Turns a batch's observations into what the first learned layers take, as the policy's network
-// does, and keeps that network's normaliser and its boxes' units.
+// does, and keeps that network's normalisers and its boxes' units.
 class FeatureMaker {
  public:
   explicit FeatureMaker(Workshop& workshop);
@@ -30,15 +30,25 @@ class FeatureMaker {
   // The function from Make's results to NetworkBuilder::kFeatures, with the weights of `network`.
   Function Encoder(const std::string& network, Network::Weights weights) const;
 
-  bool normalizes() const { return moments_.has_value() || !units_.empty(); }
+  bool normalizes() const { return moments_.has_value() || !units_.empty() || !images_.empty(); }
 
   // Counts the observations where `valid`, which covers the first rows, is 1.
   void UpdateStatistics(const TensorMap& batch, const Tensor& valid);
 
-  TensorMap State() const { return moments_ ? moments_->State() : TensorMap(); }
+  TensorMap State() const;
   TensorMap Units() const;
 
  private:
+  struct ImageNormalizer {
+    std::string leaf;
+    Function make_image;
+    Tensor mean;
+    Tensor variance;
+    RunningMoments moments;  // Of each pixel.
+  };
+
+  void UpdateImageStatistics(ImageNormalizer& image, const TensorMap& batch, const Tensor& valid);
+  bool HoldsSingleFrames() const;
   Tensors Observations(const TensorMap& batch, const std::vector<std::string>& names) const;
 
   Workshop& workshop_;
@@ -46,6 +56,7 @@ class FeatureMaker {
   std::vector<std::string> leaves_;
   Function inputs_;
   std::vector<BoxUnit> units_;
+  std::vector<ImageNormalizer> images_;
   // With a normaliser:
   std::vector<std::string> normalized_leaves_;
   Function raw_features_;

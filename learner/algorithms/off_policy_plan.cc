@@ -21,7 +21,8 @@ NetworkPlan EncoderOf(const NetworkPlan& network, const GraphTypes& types) {
   NetworkPlan encoder = {
       .graph = Slice(network.graph, network.encoder_inputs, {NetworkBuilder::kFeatures}),
       .weights = network.weights,
-      .encoder_inputs = network.encoder_inputs};
+      .encoder_inputs = network.encoder_inputs,
+      .layer_norm = network.layer_norm};
   for (const std::string& name : network.encoder_inputs)
     encoder.inputs[name] = types.values.at(name);
   return encoder;
@@ -35,7 +36,7 @@ void AddCriticBranch(NetworkBuilder& builder, const NetworkOptions& shape,
                                           "none", std::numbers::sqrt2);
   const std::string action =
       builder.Dense(output + ".action", kAction, widths[0], "none", std::numbers::sqrt2);
-  const std::string joined = builder.Add({"add_relu", {state, action}, {output + ".joined"}});
+  const std::string joined = builder.AddRelu(output + ".joined", state, action);
   builder.Dense(
       output, builder.Hidden(output, joined, {widths.begin() + 1, widths.end()}, shape.activation),
       units, "none", kValueGain);
@@ -124,7 +125,7 @@ void OffPolicyAlgorithm::Declare(Options options) {
       .Between(0, 1);
   options
       .Add("normalize_observations", normalize_observations,
-           "Give a box of floats zero mean and unit variance, within ±10.")
+           "Give an image or a box of floats zero mean and unit variance, within ±10.")
       .Fixed();
   options.Add("clip_rewards", clip_rewards, "Clip rewards to ±1.");
   options
@@ -156,27 +157,14 @@ absl::Status OffPolicyAlgorithm::Resolve(Config& config) {
     return Invalid("network.lstm needs sequences, and ", config.algorithm_name,
                    " learns from single transitions; use r2d2, ppo, impala or a3c, or frame_stack");
   }
-  if (config.network.shared || config.network.initial_std != NetworkOptions().initial_std) {
-    return Invalid("network.shared and network.initial_std are for on-policy algorithms");
-  }
-  return absl::OkStatus();
+  return config.network.RefuseActorCriticOptions();
 }
 
 absl::StatusOr<NetworkBuilder> OffPolicyAlgorithm::BeginPolicy(const Config& config,
                                                                const EnvSpec& spec,
                                                                Space::Kind actions) const {
   const Space& action = spec.actions.front();
-  if (spec.actions.size() > 1 || action.name != kAction || action.multi_discrete()) {
-    return Invalid("algorithm ", config.algorithm_name, " needs one ",
-                   actions == Space::Kind::kBox ? "Box" : "Discrete",
-                   " action, and the action space is ", ToString(spec.actions),
-                   "; use ppo, impala or a3c");
-  }
-  if (action.kind != actions) {
-    return Invalid("algorithm ", config.algorithm_name, " does not fit the action space ",
-                   action.ToString(), "; use ", action.discrete() ? "dqn" : "d4pg, td3, sac",
-                   ", ppo or impala");
-  }
+  GR_RETURN_IF_ERROR(CheckOneAction(config, spec, actions));
   for (int64_t i = 0; !action.discrete() && i < HeadWidth(action); ++i) {
     if (!IsBounded(action, i)) {
       return Invalid("algorithm ", config.algorithm_name, " needs bounded actions, and dimension ",
@@ -208,6 +196,13 @@ Plan OffPolicyAlgorithm::PlanAround(const Config& config, const EnvSpec& spec,
                                          items * config.envs_per_actor,
                                          batch_size * updates_per_policy, table.stride}},
       .encoded_rows = batch_size};
+}
+
+std::string ContinuousAlgorithm::ForImages(std::string_view name) {
+  return absl::StrCat(name, R"(: {batch_size: 64, learning_rate: 3e-4, critic_learning_rate: 3e-4}
+network: {hidden: [256, 256]}
+replay: {capacity: 100_000, samples_per_insert: 16}
+)");
 }
 
 void ContinuousAlgorithm::Declare(Options options) {

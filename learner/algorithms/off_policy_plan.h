@@ -73,6 +73,9 @@ class OffPolicyAlgorithm : public Algorithm {
 // An actor for a box of actions, and a critic that judges them.
 class ContinuousAlgorithm : public OffPolicyAlgorithm {
  public:
+  // The preset for images of the one called `name`.
+  static std::string ForImages(std::string_view name);
+
   void Declare(Options options) override;
 
   Schedule critic_learning_rate = Schedule::Constant(1e-3);

@@ -9,7 +9,9 @@
 #include "learner/algorithms/pipeline.h"
 #include "learner/cuda/gpu.h"
 #include "learner/nn/break_point.h"
+#include "learner/nn/dead_units.h"
 #include "learner/nn/fused/freed_memory.h"
+#include "learner/nn/fused/threads.h"
 #include "learner/report/warn.h"
 #include "learner/route.h"
 
@@ -44,8 +46,7 @@ void SetUpThreads(int threads) {
   // Backward passes then stay on this thread, which spares two wake-ups on a GPU.
   c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
   at::set_num_threads(threads);
-  at::parallel_for(0, threads, 1,
-                   [](int64_t /*begin*/, int64_t /*end*/) { kernels::FlushDenormals(); });
+  RunParts(threads, threads, [](const WorkPart& /*part*/) { kernels::FlushDenormals(); });
 }
 
 // The whole of each buffer that `tensors` are views of.
@@ -89,6 +90,7 @@ class TorchTrainer final : public Trainer {
     update_ = definition->make(workshop_);
     Nest("update", update_->State(), state_);
     buffers_ = BuffersOf(state_);
+    dead_units_.emplace(plan.networks, state_);
     if (!accelerator_) return;
     pipeline_ =
         std::make_unique<Pipeline>(*accelerator_, workshop_, *update_, policy_weights_, buffers_);
@@ -131,6 +133,9 @@ class TorchTrainer final : public Trainer {
 
   absl::StatusOr<MetricValues> TakeMetrics() override {
     return Guard<absl::StatusOr<MetricValues>>([&] {
+      // On a GPU it comes back with the next batch's results, so that nothing waits for it.
+      if (const Tensor dead = dead_units_->Share(); dead.defined())
+        workshop_.metrics.Add("dead_units", dead);
       if (!pipeline_) workshop_.metrics.Receive(workshop_.metrics.Drain());
       MetricValues metrics = workshop_.metrics.Take();
       if (const auto share = workshop_.steps.TakeReplayedShare())
@@ -215,6 +220,7 @@ class TorchTrainer final : public Trainer {
   std::unique_ptr<Update> update_;
   TensorMap state_;
   Tensors buffers_;
+  std::optional<DeadUnits> dead_units_;
   TensorMap policy_weights_;
   std::unique_ptr<Pipeline> pipeline_;
   std::function<bool()> breaks_off_;

@@ -5,6 +5,7 @@
 
 #include "common/os/clock.h"
 #include "common/os/machine.h"
+#include "learner/encoder.h"
 #include "learner/route.h"
 #include "learner/sizing.h"
 #include "learner/store/migration.h"
@@ -46,6 +47,7 @@ Learner::Learner(Parts parts, std::optional<Checkpoint> checkpoint)
       reporter_(config_, parts_.folder, parts_.board, cluster_, parts_.incarnation, progress_),
       evaluation_step_(progress_.eval_env_steps),
       environment_(PortableEnvironment(config_.env)),
+      human_return_(config_.HumanReturn()),
       last_save_time_(start_time_) {}
 
 absl::Status Learner::Run() {
@@ -70,8 +72,17 @@ absl::Status Learner::Train() {
 
 absl::Status Learner::Start(const EnvSpec& spec) {
   Config shaping = config_;
-  if (resumed_) KeepStoredChoices(resumed_->policy, shaping);
+  std::optional<Checkpoint> source;
+  if (resumed_) {
+    KeepStoredChoices(resumed_->policy, shaping);
+  } else if (!config_.init_from.empty()) {
+    GR_ASSIGN_OR_RETURN(source, LoadWarmStart(config_.init_from, parts_.folder.files()));
+    SuitWarmStart(*source, shaping);
+  }
   GR_ASSIGN_OR_RETURN(plan_, config_.algorithm->MakePlan(shaping, spec));
+  LOG_IF(WARNING, !resumed_ && config_.preset == "auto" && EncodesImages(plan_.policy.graph))
+      << "the environment shows images, which was not known when the config was read; 'preset: "
+         "images' gives the defaults for them";
   GR_ASSIGN_OR_RETURN(const MemoryNeeds needs, EstimateMemory(config_, plan_, parts_.on_gpu));
   GR_RETURN_IF_ERROR(
       CheckFits(config_, needs, needs.learner, static_cast<double>(AvailableMemory())));
@@ -90,11 +101,10 @@ absl::Status Learner::Start(const EnvSpec& spec) {
     GR_RETURN_IF_ERROR(Within("the checkpoint", trainer_->Restore(resumed_->trainer)));
     GR_RETURN_IF_ERROR(Within("the checkpoint", cluster_.Restore(resumed_->cluster)));
     wrapper_statistics_ = resumed_->policy.wrapper_statistics;
-  } else if (!config_.init_from.empty()) {
-    GR_ASSIGN_OR_RETURN(const Checkpoint source,
-                        LoadWarmStart(config_.init_from, parts_.folder.files()));
-    GR_ASSIGN_OR_RETURN(const auto mismatches, WarmStart(source, plan_, *trainer_));
-    wrapper_statistics_ = source.policy.wrapper_statistics;
+  } else if (source) {
+    GR_ASSIGN_OR_RETURN(const auto mismatches, WarmStart(*source, plan_, *trainer_));
+    wrapper_statistics_ = source->policy.wrapper_statistics;
+    source.reset();
     LOG_IF(WARNING, !mismatches.empty())
         << "init_from: all is loaded, except that " << absl::StrJoin(mismatches, "; ");
   }
@@ -282,6 +292,7 @@ void Learner::UpdateClocks() {
 std::string Learner::StopReason() const {
   const auto& stop = config_.stop;
   if (stop.mean_return && Score() >= stop.mean_return) return "return";
+  if (human_return_ && Score() >= human_return_) return "human_score";
   if (stop.steps && progress_.env_steps >= *stop.steps) return "steps";
   if (stop.seconds && progress_.train_seconds >= *stop.seconds) return "seconds";
   if (parts_.finish.stop_requested()) return "requested";

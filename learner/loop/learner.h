@@ -80,6 +80,7 @@ class Learner {
   std::shared_ptr<const PolicyFile> under_evaluation_;
   int64_t evaluation_step_;  // When the last evaluation began. It is that evaluation's id too.
   std::string environment_;  // For policy files.
+  const std::optional<double> human_return_;
   std::string wrapper_statistics_;  // The same.
   double next_folder_check_ = 0;
   double last_save_time_;

@@ -3,6 +3,7 @@
 #include "ATen/ATen.h"
 
 #include "learner/nn/fused/node.h"
+#include "learner/nn/fused/threads.h"
 
 namespace greenroom {
 
@@ -54,16 +55,23 @@ Tensor Adam::FusedStep(const Tensor& learning_rate, const Target& target) {
                            options_.max_gradient_norm, options_.beta1, options_.beta2,
                            in(learning_rate), steps_.data_ptr<int64_t>(), Out(norm), Out(factors)},
          mean_.numel(), device);
-  const auto apply = [&]<bool kMovesTarget>(std::bool_constant<kMovesTarget>) {
+  const auto apply = [&]<bool kMovesTarget>(std::bool_constant<kMovesTarget>,
+                                            const WorkPart& part) {
+    const auto own = [&](const Tensor& buffer) { return Out(buffer) + part.begin; };
     Launch(
         kernels::AdamApply<kMovesTarget>{
-            in(factors), static_cast<float>(1 - options_.beta1),
+            Out(factors), static_cast<float>(1 - options_.beta1),
             static_cast<float>(1 - options_.beta2), static_cast<float>(options_.epsilon),
-            Out(parameters_.values()), Out(parameters_.gradients()), Out(mean_), Out(variance_),
-            kMovesTarget ? Out(target.values) : nullptr, static_cast<float>(target.rate)},
-        mean_.numel(), device);
+            own(parameters_.values()), own(parameters_.gradients()), own(mean_), own(variance_),
+            kMovesTarget ? own(target.values) : nullptr, static_cast<float>(target.rate)},
+        part.end - part.begin, device);
   };
-  target.values.defined() ? apply(std::true_type()) : apply(std::false_type());
+  constexpr int64_t kCostOfAWeight = 32;
+  RunParts(device.is_cpu() ? PartsFor(mean_.numel(), kCostOfAWeight) : 1, mean_.numel(),
+           [&](const WorkPart& part) {
+             target.values.defined() ? apply(std::true_type(), part)
+                                     : apply(std::false_type(), part);
+           });
   return norm;
 }
 

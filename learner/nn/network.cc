@@ -5,7 +5,9 @@
 #include "ATen/autocast_mode.h"
 #include "absl/cleanup/cleanup.h"
 
+#include "learner/network_builder.h"
 #include "learner/nn/break_point.h"
+#include "learner/nn/fused/convolution.h"
 #include "learner/nn/fused/mlp_finder.h"
 #include "learner/nn/nested.h"
 
@@ -36,7 +38,9 @@ Tensors Widened(Tensors tensors) {
 // Runs a node of a bfloat16 network. Ops on images take either type.
 Function InMixedPrecision(const Node& node, Function plain, at::DeviceType device) {
   if (node.op == "max_pool" || node.op == "relu" || node.op == "add") return plain;
-  if (node.op != "conv" && (node.op != "dense" || node.attributes.at("activation") == "none"))
+  const bool hidden = node.op == "dense" && (node.attributes.at("activation") != "none" ||
+                                             node.outputs[0].ends_with(NetworkBuilder::kSums));
+  if (node.op != "conv" && !hidden)
     return [plain = std::move(plain)](const Tensors& x) { return plain(Widened(x)); };
   return [plain = std::move(plain), device](const Tensors& x) {
     at::autocast::set_autocast_dtype(device, at::kBFloat16);
@@ -110,7 +114,11 @@ Function Network::Compile(const Names& inputs, const Names& outputs, Weights wei
   };
   for (std::span rest(graph); !rest.empty();) {
     FoundMlp found = form_ == Form::kFused ? FindMlp(rest, outputs, tensors) : FoundMlp();
-    if (found.nodes > 0) {
+    const FoundConvolution convolution =
+        form_ == Form::kFused ? FindConvolution(rest, outputs, tensors) : FoundConvolution();
+    if (convolution.nodes > 0) {
+      add(convolution.function, rest.front().inputs, rest[convolution.nodes - 1].outputs);
+    } else if (found.nodes > 0) {
       add(std::bind_front(FusedMlp, std::make_shared<const Mlp>(std::move(found.mlp))),
           found.inputs, found.outputs);
     } else {
@@ -121,7 +129,7 @@ Function Network::Compile(const Names& inputs, const Names& outputs, Weights wei
               : InMixedPrecision(node, bound, parameters_.values().device().type()),
           node.inputs, node.outputs);
     }
-    rest = rest.subspan(std::max<size_t>(found.nodes, 1));
+    rest = rest.subspan(std::max<size_t>({found.nodes, convolution.nodes, 1}));
   }
   program.results = positions(outputs);
   return program;

@@ -16,7 +16,7 @@ class Network {
  public:
   enum class Weights : uint8_t { kLearned, kFrozen };
 
-  // Throws if the plan's graph is not sound. Dense layers are fused only in float32 on the CPU.
+  // Throws if the plan's graph is not sound. Layers are fused only in float32 on the CPU.
   Network(const NetworkPlan& plan, Random& random, at::Device device, Form form,
           Precision precision = Precision::kFloat32);
 

@@ -3,20 +3,27 @@
 #include "ATen/ATen.h"
 
 #include "common/data/kernels.h"
+#include "learner/nn/fused/layer_norm.h"
 #include "learner/nn/fused/node.h"
 #include "policy/acting/mask.h"
 
 namespace greenroom {
 namespace {
 
-Function Dense(const Json& attributes, const WeightLookup& weight) {
+kernels::Activation ActivationOf(const Json& attributes) {
+  return *kernels::ParseActivation(attributes.at("activation").get<std::string>());
+}
+
+Tensor Activate(kernels::Activation activation, const Tensor& z) {
   using enum kernels::Activation;
-  const auto activation = *kernels::ParseActivation(attributes.at("activation").get<std::string>());
-  return
-      [activation, matrix = weight("weight"), bias = weight("bias")](const Tensors& x) -> Tensors {
-        const Tensor z = at::addmm(bias, x[0], matrix);
-        return {activation == kTanh ? z.tanh() : activation == kRelu ? z.relu() : z};
-      };
+  return activation == kTanh ? z.tanh() : activation == kRelu ? z.relu() : z;
+}
+
+Function Dense(const Json& attributes, const WeightLookup& weight) {
+  return [activation = ActivationOf(attributes), matrix = weight("weight"),
+          bias = weight("bias")](const Tensors& x) -> Tensors {
+    return {Activate(activation, at::addmm(bias, x[0], matrix))};
+  };
 }
 
 Function AddRelu(const Json& /*attributes*/, const WeightLookup& /*weight*/) {
@@ -111,6 +118,14 @@ Function FusedNormalize(const Json& attributes, const WeightLookup& weight) {
   };
 }
 
+Function LayerNorm(const Json& attributes, const WeightLookup& weight) {
+  return [activation = ActivationOf(attributes), epsilon = attributes.at("epsilon").get<double>(),
+          gain = weight("gain"), bias = weight("bias")](const Tensors& x) -> Tensors {
+    const Tensor standard = at::layer_norm(x[0], x[0].sizes().slice(1), {}, {}, epsilon);
+    return {Activate(activation, at::addcmul(bias, standard, gain))};
+  };
+}
+
 Function OneHot(const Json& attributes, const WeightLookup& /*weight*/) {
   return [start = attributes.at("start").get<int64_t>(),
           count = attributes.at("count").get<int64_t>()](const Tensors& x) -> Tensors {
@@ -150,6 +165,8 @@ const bool kRegistered = Ops::Add("add_relu", {AddRelu}) && Ops::Add("dense", {D
                          Ops::Add("flatten", {Flatten}) && Ops::Add("lstm", {Lstm}) &&
                          Ops::Add("mask", {Mask}) && Ops::Add("masked_dueling", {MaskedDueling}) &&
                          Ops::Add("normalize", {Normalize, FusedNormalize}) &&
+                         Ops::Add("normalize_image", {Normalize}) &&
+                         Ops::Add("layer_norm", {LayerNorm, FusedLayerNorm}) &&
                          Ops::Add("one_hot", {OneHot}) && Ops::Add("parameter", {Parameter}) &&
                          Ops::Add("add", {Add}) && Ops::Add("relu", {Relu}) &&
                          Ops::Add("concat", {Concat}) && Ops::Add("multi_hot", {MultiHot});

@@ -70,16 +70,17 @@ class QueueFeed final : public Feed {
 
 class ByQueue final : public Route {
  public:
-  Json TakeUnusedOptions(Json& values) const override {
+  Json TakeUnusedOptions(const Config& config, Json& values) const override {
     Json taken;
     for (const std::string section : {"exploration", "replay"}) {
+      if (section == "exploration" && config.algorithm->explores()) continue;
       const Json all = std::exchange(values[section], {});
       for (const auto& [key, value] : all.items()) {
         (key == "capacity" || key == "max_bytes" ? values[section][key]
                                                  : taken[absl::StrCat(section, ".", key)]) = value;
       }
     }
-    values.erase("exploration");
+    if (!config.algorithm->explores()) values.erase("exploration");
     return taken;
   }
 

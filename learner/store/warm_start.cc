@@ -1,7 +1,9 @@
 #include "learner/store/warm_start.h"
 
+#include <cstring>
 #include <set>
 
+#include "learner/encoder.h"
 #include "learner/store/units.h"
 
 namespace greenroom {
@@ -12,19 +14,27 @@ constexpr double kAssumedObservations = 1e5;
 
 constexpr std::string_view kNetworks = "networks/";
 
-Column Doubles(const Column& floats) {
-  return Column::Of(std::vector<double>(floats.As<float>().begin(), floats.As<float>().end()));
+// `floats`, repeated to fill `size`.
+Column Doubles(const Column& floats, size_t size) {
+  const std::span<const float> given = floats.As<float>();
+  std::vector<double> doubles(size);
+  for (size_t i = 0; i < size; ++i) doubles[i] = given[i % given.size()];
+  return Column::Of(doubles);
 }
 
 // What a policy alone tells of the trainer's statistics.
 Columns StatisticsOf(const PolicyFile& policy) {
   Columns statistics;
   for (const Node& node : policy.description.graph) {
-    if (node.op == "normalize") {
-      Nest("update/observations",
+    if (node.op == "normalize" || node.op == "normalize_image") {
+      const Column& mean = policy.weights.at(node.WeightName("mean"));
+      const size_t size = mean.As<float>().size();
+      const std::string leaf =
+          node.op == "normalize" ? "" : "/" + node.inputs[0].substr(std::strlen(kImagePrefix));
+      Nest("update/observations" + leaf,
            {{"count", Column::Of(std::array{kAssumedObservations})},
-            {"mean", Doubles(policy.weights.at(node.WeightName("mean")))},
-            {"variance", Doubles(policy.weights.at(node.WeightName("variance")))}},
+            {"mean", Doubles(mean, size)},
+            {"variance", Doubles(policy.weights.at(node.WeightName("variance")), size)}},
            statistics);
     } else if (node.op == "expectation") {
       const std::span<const float> atoms =
@@ -67,6 +77,10 @@ absl::StatusOr<Checkpoint> LoadWarmStart(const Path& source, FileSystem& files) 
   absl::StatusOr<Checkpoint> loaded = load();
   if (!loaded.ok()) return Invalid("init_from: ", loaded.status().message());
   return loaded;
+}
+
+void SuitWarmStart(const Checkpoint& source, Config& config) {
+  config.network.images.raw_images = EncodesRawImages(source.policy.description.graph);
 }
 
 absl::StatusOr<std::vector<std::string>> WarmStart(const Checkpoint& source, const Plan& plan,

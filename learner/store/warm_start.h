@@ -13,6 +13,9 @@ namespace greenroom {
 // kInvalidArgument.
 absl::StatusOr<Checkpoint> LoadWarmStart(const Path& source, FileSystem& files = Disk());
 
+// Has the new run see images as the weights of `source` learned to.
+void SuitWarmStart(const Checkpoint& source, Config& config);
+
 // Copies whatever has the same name and shape, and returns a phrase for each thing that did not
 // match. Optimisers and counts start afresh. Fails with kInvalidArgument if nothing matches.
 absl::StatusOr<std::vector<std::string>> WarmStart(const Checkpoint& source, const Plan& plan,

@@ -85,6 +85,19 @@ Values Normalize(const OpSite& op) {
   return Vector(model.Apply("Clip", {scaled, model.Scalar(-clip), model.Scalar(clip)}));
 }
 
+Values LayerNorm(const OpSite& op) {
+  Model& model = op.model;
+  const Shape axes = op.InputType(0).shape.size() == 1 ? Shape{1} : Shape{1, 2, 3};
+  const auto mean = [&](const Name& x) { return model.Apply("ReduceMean", {x}, {{"axes", axes}}); };
+  const Name x = op.Input(0);
+  const Name centred = model.Apply("Sub", {x, mean(x)});
+  const Name variance = model.Apply("Add", {mean(model.Apply("Mul", {centred, centred})),
+                                            model.Scalar(op.Get<float>("epsilon"))});
+  const Name standard = model.Apply("Div", {centred, model.Apply("Sqrt", {variance})});
+  const Name scaled = model.Apply("Mul", {standard, op.Weight("gain")});
+  return Vector(Activate(op, model.Apply("Add", {scaled, op.Weight("bias")})));
+}
+
 Name Affine(const OpSite& op, const Name& x) {
   return op.model.Apply("Gemm", {x, op.Weight("weight"), op.Weight("bias")});
 }
@@ -225,6 +238,7 @@ const bool kRegistered =
     Ops::Add("image", {Image}) && Ops::Add("lstm", {Lstm}) && Ops::Add("mask", {Mask}) &&
     Ops::Add("masked_dueling", {Dueling}) && Ops::Add("max_pool", {MaxPool}) &&
     Ops::Add("multi_hot", {MultiHot}) && Ops::Add("normalize", {Normalize}) &&
+    Ops::Add("normalize_image", {Normalize}) && Ops::Add("layer_norm", {LayerNorm}) &&
     Ops::Add("one_hot", {OneHot}) && Ops::Add("parameter", {Parameter}) && Ops::Add("relu", {Relu});
 
 }  // namespace

@@ -29,8 +29,16 @@ absl::StatusOr<Plan> A3c::MakePlan(const Config& config, const EnvSpec& spec) co
 
 namespace {
 
-const bool kRegistered =
-    Registry<AlgorithmDefinition>::Add("a3c", {[] { return std::make_unique<A3c>(); }});
+constexpr const char* kForImages = R"(
+a3c: {entropy_weight: 0.01}
+)";
+
+constexpr const char* kForAtari = R"(
+a3c: {normalize_rewards: false, reward_clipping: clamp_one}
+)";
+
+const bool kRegistered = Registry<AlgorithmDefinition>::Add(
+    "a3c", {[] { return std::make_unique<A3c>(); }, kForImages, kForAtari});
 
 }  // namespace
 }  // namespace greenroom

@@ -36,8 +36,8 @@ absl::StatusOr<Plan> D4pg::MakePlan(const Config& config, const EnvSpec& spec) c
 
 namespace {
 
-const bool kRegistered =
-    Registry<AlgorithmDefinition>::Add("d4pg", {[] { return std::make_unique<D4pg>(); }});
+const bool kRegistered = Registry<AlgorithmDefinition>::Add(
+    "d4pg", {[] { return std::make_unique<D4pg>(); }, ContinuousAlgorithm::ForImages("d4pg")});
 
 }  // namespace
 }  // namespace greenroom

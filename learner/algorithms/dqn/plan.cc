@@ -57,8 +57,20 @@ absl::StatusOr<Plan> Dqn::MakePlan(const Config& config, const EnvSpec& spec) co
 
 namespace {
 
-const bool kRegistered =
-    Registry<AlgorithmDefinition>::Add("dqn", {[] { return std::make_unique<Dqn>(); }});
+constexpr const char* kForImages = R"(
+dqn: {batch_size: 32, learning_rate: 2.5e-4, adam_epsilon: 1.5e-4, target_period: 250}
+replay: {capacity: 100_000, samples_per_insert: 8}
+)";
+
+constexpr const char* kForAtari = R"(
+dqn: {learning_rate: 1e-4, target_period: 500, clip_rewards: true, rollout_steps: 64}
+exploration: {random_steps: 10_000}
+replay: {capacity: 500_000, min_size: 10_000}
+eval: {every_steps: 100_000, episodes: 4}
+)";
+
+const bool kRegistered = Registry<AlgorithmDefinition>::Add(
+    "dqn", {[] { return std::make_unique<Dqn>(); }, kForImages, kForAtari});
 
 }  // namespace
 }  // namespace greenroom

@@ -24,8 +24,16 @@ void Impala::Declare(Options options) {
 
 namespace {
 
-const bool kRegistered =
-    Registry<AlgorithmDefinition>::Add("impala", {[] { return std::make_unique<Impala>(); }});
+constexpr const char* kForImages = R"(
+impala: {learning_rate: 6e-4, entropy_weight: 0.01}
+)";
+
+constexpr const char* kForAtari = R"(
+impala: {normalize_rewards: false, reward_clipping: clamp_one}
+)";
+
+const bool kRegistered = Registry<AlgorithmDefinition>::Add(
+    "impala", {[] { return std::make_unique<Impala>(); }, kForImages, kForAtari});
 
 }  // namespace
 }  // namespace greenroom

@@ -1,21 +1,10 @@
 #include "learner/algorithms/ppo/plan.h"
 
-#include "learner/group/shares.h"
-
 namespace greenroom {
 
 void Ppo::Declare(Options options) {
   common.Declare(options);
-  options
-      .Add("chunks_per_batch", chunks_per_batch,
-           "Chunks gathered for each policy. By default, `actors`.")
-      .Between(1, 100'000);
-  options.Add("max_lag", max_lag, "How many policies old a chunk may be. 0 is strictly on-policy.")
-      .Between(0, 1e6);
-  options.Add("epochs", epochs, "Passes over each batch.").Between(1, 1e6);
-  options
-      .Add("batch_size", batch_size, "The most rows in one optimiser step. A pass is split evenly.")
-      .Between(1, 1e12);
+  batches.Declare(options);
   options.Add("clip", clip, "How far from 1 a probability ratio is rewarded.").AtLeast(0);
   options.Add("value_clip", value_clip, "How far a value is rewarded for moving. 0 turns it off.")
       .AtLeast(0);
@@ -34,31 +23,34 @@ void Ppo::Declare(Options options) {
 }
 
 absl::Status Ppo::Resolve(Config& config) {
-  if (!chunks_per_batch) chunks_per_batch = config.actors;
-  GR_RETURN_IF_ERROR(CheckDivides(config, "ppo.chunks_per_batch × envs_per_actor",
-                                  *chunks_per_batch * config.envs_per_actor));
-  GR_RETURN_IF_ERROR(CheckDivides(config, "ppo.batch_size", batch_size));
+  GR_RETURN_IF_ERROR(batches.Resolve(config));
   if (kl_target && kl_weight == 0)
     return Invalid("ppo.kl_target cannot adapt a ppo.kl_weight of 0");
   return search.Check(config);
 }
 
 absl::StatusOr<Plan> Ppo::MakePlan(const Config& config, const EnvSpec& spec) const {
-  GR_ASSIGN_OR_RETURN(
-      Plan plan, PlanActorCritic(config, spec, common, {chunks_per_batch.value_or(1), max_lag}));
+  GR_ASSIGN_OR_RETURN(Plan plan, PlanActorCritic(config, spec, common, batches.Grants()));
   // The KL is from the policy that acted, which the learner may no longer have.
   for (const std::string& name : ParametersOf(plan.policy.heads))
     plan.chunk.recorded.push_back(name);
-  plan.encoded_rows =
-      config.network.lstm > 0 ? std::max(batch_size, common.rollout_steps) : batch_size;
+  plan.encoded_rows = batches.EncodedRows(config, common);
   if (search.enabled()) GR_RETURN_IF_ERROR(search.AddTo(plan, common));
   return plan;
 }
 
 namespace {
 
-const bool kRegistered =
-    Registry<AlgorithmDefinition>::Add("ppo", {[] { return std::make_unique<Ppo>(); }});
+constexpr const char* kForImages = R"(
+ppo: {rollout_steps: 64, epochs: 4, batch_size: 256, entropy_weight: 0.01}
+)";
+
+constexpr const char* kForAtari = R"(
+ppo: {learning_rate: 2.5e-4, clip: 0.1, normalize_rewards: false, reward_clipping: clamp_one}
+)";
+
+const bool kRegistered = Registry<AlgorithmDefinition>::Add(
+    "ppo", {[] { return std::make_unique<Ppo>(); }, kForImages, kForAtari});
 
 }  // namespace
 }  // namespace greenroom

@@ -16,10 +16,7 @@ struct Ppo final : Algorithm {
                                .lambda = 0.95,
                                .learning_rate = Schedule::Constant(3e-4),
                                .max_grad_norm = 0.5};
-  std::optional<int64_t> chunks_per_batch;
-  int64_t max_lag = 0;
-  int64_t epochs = 10;
-  int64_t batch_size = 64;
+  MinibatchOptions batches = {.epochs = 10, .batch_size = 64};
   Schedule clip = Schedule::Constant(0.2);
   double value_clip = 0;
   double value_weight = 0.5;

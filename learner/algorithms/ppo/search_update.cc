@@ -41,7 +41,8 @@ PpoRows SearchUpdate::FollowStretches(const TensorMap& batch) {
   const int64_t length = steps.valid.size(0);
   const Tensors inputs = agent_.Inputs(stretches);
   const Tensor all_values =
-      agent_.ValuesOfInputs(inputs, {}, steps.valid, options_.batch_size).view({length + 1, -1});
+      agent_.ValuesOfInputs(inputs, {}, steps.valid, options_.batches.batch_size)
+          .view({length + 1, -1});
   const Tensor values = all_values.narrow(0, 0, length);
   const Targets targets = Gae(steps, values, all_values.narrow(0, 1, length), options_.common.gamma,
                               options_.common.lambda, workshop_.form);

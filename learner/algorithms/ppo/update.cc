@@ -2,6 +2,7 @@
 #include "ATen/ATen.h"
 
 #include "learner/algorithms/actor_critic.h"
+#include "learner/algorithms/minibatches.h"
 #include "learner/algorithms/ppo/plan.h"
 #include "learner/algorithms/ppo/rows.h"
 #include "learner/algorithms/ppo/search_update.h"
@@ -38,40 +39,25 @@ class PpoUpdate final : public Update {
         options_.search.IsSearchBatch(workshop_.config, workshop_.plan, env_steps);
     if (imitates)
       rows = steps.Run("stretches", &SearchUpdate::FollowStretches, search_.get(), batch);
-    // A memory has to be run through time, so then it is sequences that are dealt out, and not
-    // rows.
-    const Tensor states = agent_.FirstState(batch);
-    const int64_t length = agent_.remembers() ? batch.at(kValid).size(0) : 1;
-    const int64_t count = rows.valid.size(0) / length;
-    const int64_t most = std::max<int64_t>(1, workshop_.Share(options_.batch_size) / length);
-    const int64_t minibatches = (count + most - 1) / most;
-    const int64_t size = (count + minibatches - 1) / minibatches;
+    Minibatches minibatches(workshop_, rows.valid.size(0), agent_.FirstState(batch),
+                            options_.batches.batch_size);
+    const int64_t epochs = options_.batches.epochs;
     Tensors last_epoch_kls;
-    for (int64_t epoch = 0; epoch < options_.epochs; ++epoch) {
-      PpoRows dealt = rows;
-      Tensor dealt_states = states;
-      if (minibatches > 1) {
-        const Tensor order = Shuffle(minibatches * size);
-        dealt = Deal(rows, order.view({minibatches, 1, size}), length);
-        if (agent_.remembers()) dealt_states = states.index_select(0, order.clamp_max(count - 1));
-      }
-      for (int64_t i = 0; i < minibatches; ++i) {
-        const PpoRows minibatch = Narrow(dealt, i * size * length, size * length);
-        if (imitates) {
-          steps.Run("imitation", &SearchUpdate::Imitate, search_.get(), minibatch);
-          continue;
-        }
-        const Tensor statistics = steps.Run("minibatch", &PpoUpdate::Optimize, this, minibatch,
-                                            Narrow(dealt_states, i * size, size));
-        if (options_.kl_target && epoch + 1 == options_.epochs)
+    for (int64_t epoch = 0; epoch < epochs; ++epoch) {
+      minibatches.ForEach(rows, [&](const PpoRows& minibatch, const Tensor& states) {
+        if (imitates)
+          return steps.Run("imitation", &SearchUpdate::Imitate, search_.get(), minibatch);
+        const Tensor statistics =
+            steps.Run("minibatch", &PpoUpdate::Optimize, this, minibatch, states);
+        if (options_.kl_target && epoch + 1 == epochs)
           last_epoch_kls.push_back(PpoResult{.statistics = statistics}.kl());
-      }
+      });
     }
     if (!last_epoch_kls.empty())
       steps.Run("penalty", &PpoUpdate::AdaptPenalty, this, at::stack(last_epoch_kls));
     if (agent_.normalizes_observations())
-      steps.Run("normaliser", &ActorCritic::UpdateObservationStatistics, &agent_, batch);
-    return {options_.epochs * minibatches};
+      steps.Run("normaliser", &OnPolicyAgent::UpdateObservationStatistics, &agent_, batch);
+    return {epochs * minibatches.count()};
   }
 
   TensorMap State() const override {
@@ -92,9 +78,10 @@ class PpoUpdate final : public Update {
     const Steps steps = agent_.PrepareSteps(batch);
     const int64_t length = steps.valid.size(0);
     const Tensors inputs = agent_.Inputs(batch);
-    const Tensor all_values =
-        agent_.ValuesOfInputs(inputs, agent_.FirstState(batch), steps.valid, options_.batch_size)
-            .view({length + 1, -1});
+    const Tensor all_values = agent_
+                                  .ValuesOfInputs(inputs, agent_.FirstState(batch), steps.valid,
+                                                  options_.batches.batch_size)
+                                  .view({length + 1, -1});
     const Tensor values = all_values.narrow(0, 0, length);
     auto [returns, advantages] = Gae(steps, values, all_values.narrow(0, 1, length),
                                      options_.common.gamma, options_.common.lambda, workshop_.form);
@@ -124,30 +111,10 @@ class PpoUpdate final : public Update {
     return centered / (mean(centered.square()).sqrt() + 1e-8);
   }
 
-  Tensor Shuffle(int64_t count) {
-    const Tensor order = at::arange(count, at::kLong);
-    workshop_.random.Shuffle({order.data_ptr<int64_t>(), static_cast<size_t>(count)});
-    return SendTo(workshop_.device, order);
-  }
-
-  // `order` is [minibatch, 1, place], and names sequences of `length` rows. A number past the last
-  // is padding, which is not valid, so that all minibatches have one shape.
-  PpoRows Deal(const PpoRows& rows, const Tensor& order, int64_t length) const {
-    const int64_t count = rows.valid.size(0) / length;
-    const Tensor times = at::arange(0, length * count, count, order.options()).unsqueeze(1);
-    const Tensor indices = (order.clamp_max(count - 1) + times).flatten();
-    PpoRows dealt =
-        MapTensors(rows, [&](const Tensor& x) { return TakeRows(x, indices, workshop_.form); });
-    dealt.valid.view({order.size(0), length, -1}).mul_(order < count);
-    return dealt;
-  }
-
   // Returns the loss's statistics.
   Tensor Optimize(const PpoRows& rows, const Tensor& states) {
-    Tensor features = agent_.Encode(rows.inputs);
-    if (agent_.remembers())
-      features = agent_.Remember(features, states, rows.valid.view({-1, states.size(0)}));
-    const auto [policy, values] = agent_.Forward(features, rows.masks);
+    const auto [policy, values] =
+        agent_.Forward(agent_.Trunk(rows.inputs, states, rows.valid), rows.masks);
     const PpoResult result = PpoLoss({.old_log_probs = rows.log_probs,
                                       .old_values = rows.values,
                                       .advantages = rows.advantages,

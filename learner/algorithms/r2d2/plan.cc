@@ -84,8 +84,18 @@ absl::StatusOr<Plan> R2d2::MakePlan(const Config& config, const EnvSpec& spec) c
 
 namespace {
 
-const bool kRegistered =
-    Registry<AlgorithmDefinition>::Add("r2d2", {[] { return std::make_unique<R2d2>(); }});
+constexpr const char* kForImages = R"(
+r2d2: {learning_rate: 2.5e-4}
+network: {lstm: 256}
+replay: {capacity: 10_000}
+)";
+
+constexpr const char* kForAtari = R"(
+eval: {every_steps: 100_000, episodes: 4}
+)";
+
+const bool kRegistered = Registry<AlgorithmDefinition>::Add(
+    "r2d2", {[] { return std::make_unique<R2d2>(); }, kForImages, kForAtari});
 
 }  // namespace
 }  // namespace greenroom

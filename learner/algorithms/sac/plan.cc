@@ -35,8 +35,8 @@ absl::StatusOr<Plan> Sac::MakePlan(const Config& config, const EnvSpec& spec) co
 
 namespace {
 
-const bool kRegistered =
-    Registry<AlgorithmDefinition>::Add("sac", {[] { return std::make_unique<Sac>(); }});
+const bool kRegistered = Registry<AlgorithmDefinition>::Add(
+    "sac", {[] { return std::make_unique<Sac>(); }, ContinuousAlgorithm::ForImages("sac")});
 
 }  // namespace
 }  // namespace greenroom

@@ -31,8 +31,8 @@ absl::StatusOr<Plan> Td3::MakePlan(const Config& config, const EnvSpec& spec) co
 
 namespace {
 
-const bool kRegistered =
-    Registry<AlgorithmDefinition>::Add("td3", {[] { return std::make_unique<Td3>(); }});
+const bool kRegistered = Registry<AlgorithmDefinition>::Add(
+    "td3", {[] { return std::make_unique<Td3>(); }, ContinuousAlgorithm::ForImages("td3")});
 
 }  // namespace
 }  // namespace greenroom

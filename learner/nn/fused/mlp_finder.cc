@@ -11,12 +11,6 @@ using Names = std::vector<std::string>;
 // blocked products.
 constexpr int64_t kMostWeights = int64_t{1} << 19;
 
-bool IsUsed(const std::string& name, std::span<const Node> graph, const Names& wanted) {
-  return std::ranges::count(wanted, name) > 0 || std::ranges::any_of(graph, [&](const Node& node) {
-           return std::ranges::count(node.inputs, name) > 0;
-         });
-}
-
 // How many nodes at the start of `graph` make one layer: a dense one, or two that only an add_relu
 // takes, and that.
 size_t LayerNodes(std::span<const Node> graph, const Names& wanted, const TensorMap& weights) {
@@ -34,6 +28,12 @@ size_t LayerNodes(std::span<const Node> graph, const Names& wanted, const Tensor
 }
 
 }  // namespace
+
+bool IsUsed(const std::string& name, std::span<const Node> graph, const Names& wanted) {
+  return std::ranges::count(wanted, name) > 0 || std::ranges::any_of(graph, [&](const Node& node) {
+           return std::ranges::count(node.inputs, name) > 0;
+         });
+}
 
 FoundMlp FindMlp(std::span<const Node> graph, const Names& wanted, const TensorMap& weights) {
   FoundMlp found;

@@ -20,4 +20,8 @@ struct FoundMlp {
 FoundMlp FindMlp(std::span<const Node> graph, const std::vector<std::string>& wanted,
                  const TensorMap& weights);
 
+// Whether the value `name` is `wanted`, or is taken by a node of `graph`.
+bool IsUsed(const std::string& name, std::span<const Node> graph,
+            const std::vector<std::string>& wanted);
+
 }  // namespace greenroom

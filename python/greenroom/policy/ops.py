@@ -143,6 +143,17 @@ def normalize(x: Array, *, clip: float, epsilon: float, mean: Array, variance: A
     return ((x - mean) * (1 / np.sqrt(variance + np.float32(epsilon)))).clip(-clip, clip)
 
 
+OPS["normalize_image"] = normalize
+
+
+@op
+def layer_norm(x: Array, *, activation: str, epsilon: float, gain: Array, bias: Array) -> Array:
+    axes = tuple(range(1, x.ndim))
+    centred = x - x.mean(axes, keepdims=True)
+    standard = centred / np.sqrt(x.var(axes, keepdims=True) + np.float32(epsilon))
+    return _ACTIVATIONS[activation](standard * gain + bias)
+
+
 @op
 def dense(x: Array, *, units: int, activation: str, weight: Array, bias: Array) -> Array:
     return _ACTIVATIONS[activation](x @ weight + bias)

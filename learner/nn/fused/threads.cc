@@ -1,0 +1,31 @@
+#include "learner/nn/fused/threads.h"
+
+#include <algorithm>
+
+#include "ATen/ATen.h"
+#include "ATen/Parallel.h"
+#include "ATen/TensorIterator.h"
+
+namespace greenroom {
+
+int64_t PartsFor(int64_t count, int64_t cost) {
+  constexpr int64_t kLeastCostOfAPart = int64_t{1} << 22;  // About 0.1 ms.
+  return std::max<int64_t>(
+      1, std::min<int64_t>({count * cost / kLeastCostOfAPart, count, at::get_num_threads()}));
+}
+
+// at::parallel_for is a template, and has threads only in code that is built with LibTorch's own
+// OpenMP. An iterator's loop runs inside the library.
+void RunParts(int64_t parts, int64_t count, absl::FunctionRef<void(const WorkPart&)> body) {
+  if (parts == 1) return body({0, 0, count});
+  const at::Tensor numbers = at::arange(parts, at::kLong);
+  at::TensorIterator::borrowing_nullary_op(numbers).for_each(
+      [&](char** data, const int64_t* /*strides*/, int64_t size) {
+        const int64_t first = *reinterpret_cast<const int64_t*>(*data);
+        for (int64_t number = first; number < first + size; ++number)
+          body({number, count * number / parts, count * (number + 1) / parts});
+      },
+      /*grain_size=*/1);
+}
+
+}  // namespace greenroom

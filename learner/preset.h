@@ -1,0 +1,21 @@
+// Defaults by kind of task. Each algorithm has its own part of a preset, in its plan.cc.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "learner/config.h"
+
+namespace greenroom {
+
+// YAML that amends the defaults of `algorithm`, each layer over the one before.
+std::vector<std::string> PresetLayers(const std::string& preset,
+                                      const AlgorithmDefinition& algorithm);
+
+// If the preset is `auto`, reads `config` again with the one that suits `spec`.
+absl::Status SettlePreset(const EnvSpec& spec, Config& config);
+
+// For env_workers. An emulator is slow enough to be worth every core of this machine.
+int64_t DefaultWorkers(const Config& config);
+
+}  // namespace greenroom

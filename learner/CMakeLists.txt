@@ -9,6 +9,7 @@ greenroom_library(greenroom_learning SELF_REGISTERING PCH base
           group/hardware.cc group/placement.cc group/shares.cc
           inference/batcher.cc
           loop/grant_book.cc loop/learner.cc loop/progress.cc
+          report/learning_advisor.cc report/return_trend.cc
           report/advice.cc report/event_file.cc report/report.cc report/reporter.cc report/warn.cc
           routes/queue.cc routes/table.cc
           store/checkpoints.cc store/migration.cc store/units.cc store/warm_start.cc

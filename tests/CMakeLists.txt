@@ -18,6 +18,7 @@ greenroom_executable(core_tests PCH test
           envs/states_test.cc envs/vector_test.cc
           learner/advice_test.cc learner/checkpoints_test.cc learner/config_test.cc
           learner/config_text_test.cc learner/grant_book_test.cc learner/learner_test.cc
+          learner/learning_advisor_test.cc
           learner/cuda/device_test.cc learner/inference/batcher_test.cc
           policy/exploration_test.cc policy/policy_test.cc
           replay/queue_table_test.cc replay/selector_test.cc replay/shard_folders_test.cc

@@ -35,6 +35,7 @@ absl::Status ShowStatus(const Arguments& arguments) {
   if (status->state() == "running") {
     std::cout << "bottleneck: " << status->bottleneck() << "\n";
     if (!status->advice().empty()) std::cout << status->advice() << "\n";
+    if (!status->learning_advice().empty()) std::cout << status->learning_advice() << "\n";
   }
   if (!status->dashboard_url().empty())
     std::cout << "Dashboard: " << status->dashboard_url() << "\n";

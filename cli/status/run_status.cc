@@ -131,6 +131,7 @@ Json ToJson(const v1::RunStatus& status) {
     if (!text.empty()) json[key] = text;
   };
   add("advice", status.advice());
+  add("learning_advice", status.learning_advice());
   add("waiting_for", status.waiting_for());
   add("stop_reason", status.stop_reason());
   add("device", status.device());

@@ -49,6 +49,6 @@ def describe(cluster: Cluster, status: Status, units: Sequence[Unit]) -> str:
         f"{cluster.name} is {state} ({cluster.deploy['target']}); its run is {cluster.run_dir}",
         progress(status),
     ]
-    if status["state"] == "running" and status.get("advice"):
-        lines.append(status["advice"])
+    if status["state"] == "running":
+        lines += [status[key] for key in ("advice", "learning_advice") if status.get(key)]
     return "\n".join(lines + dashboard(cluster, status) + table(units))

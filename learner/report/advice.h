@@ -8,10 +8,14 @@
 namespace greenroom {
 
 struct Diagnosis {
-  std::string bottleneck;  // actors, replay or learner
+  std::string bottleneck;  // actors, replay, learner or cores
   std::string advice;      // One sentence.
 };
 
-Diagnosis Diagnose(const Config& config, const Report& report);
+// The keys by which this run's learner would do less for each step, as a clause.
+std::string WaysToLearnFaster(const Config& config, const Plan& plan);
+
+// `ways` is from WaysToLearnFaster, which is too slow to call for each report.
+Diagnosis Diagnose(const Config& config, const Report& report, const std::string& ways);
 
 }  // namespace greenroom

@@ -34,7 +34,7 @@ void CollectFlow(const Report& report, MetricSink& sink) {
     sink.TimeCounter("limiter_wait_seconds_total", "Time that the limiter has held a side back.",
                      seconds, {{"side", side}});
   }
-  for (const char* part : {"actors", "replay", "learner"}) {
+  for (const char* part : {"actors", "replay", "learner", "cores"}) {
     sink.Gauge("bottleneck", "1 for the part that holds the run back.",
                report.bottleneck == part ? 1 : 0, {{"part", part}});
   }

@@ -36,10 +36,12 @@ struct Report {
   std::string waiting_for;  // Empty unless the learner has been waiting for a while.
   std::string bottleneck = "none";
   std::string advice;
+  std::string learning_advice;  // Empty unless the run seems not to learn.
   // Over the time between the last two lines of metrics.jsonl:
   double steps_per_second = 0;  // Those that were learned from.
   double drawing_share = 0;     // Of the time, spent waiting for replay to draw a batch.
   double idle_share = 0;        // Of the time, in which some actor had no grant.
+  double cores_busy = 0;        // As CoreMeter reads it.
   MetricValues training;
   MetricValues info;  // By log_info name, over the recent episodes.
 };

@@ -48,6 +48,9 @@ Reporter::Reporter(const Config& config, RunFolder folder, ReportBoard& board, C
 void Reporter::Begin(const Plan& plan, std::string device) {
   report_.device = std::move(device);
   report_.useful_actors = UsefulActors(plan.grants);
+  ways_to_learn_faster_ = WaysToLearnFaster(config_, plan);
+  advisor_.emplace(config_, plan, line_progress_);
+  cores_.Read();
   report_.save_time = Now();
   line_is_torn_ = !DropTornLines(folder_).ok();
 }
@@ -90,7 +93,12 @@ void Reporter::WriteLine(const Progress& progress, MetricValues training) {
   report_.drawing_share = drawing_seconds_ / seconds;
   const double idle = report_.grants.idle_seconds;
   report_.idle_share = (idle - std::exchange(line_idle_seconds_, idle)) / seconds;
+  report_.cores_busy = cores_.Read();
   report_.training = std::move(training);
+  if (advisor_) {
+    advisor_->NoteLine(progress, report_.training);
+    report_.learning_advice = advisor_->advice();
+  }
 
   // Losing a line is no reason to lose the run. What is left of it must not spoil the next.
   const Json line = report_.ToMetricsLine();
@@ -110,7 +118,8 @@ void Reporter::Post(const Progress& progress, const std::string& waiting_for) {
   const double waited = Now() - last_batch_time_;
   Refresh(progress);
   report_.waiting_for = waited > kSecondsBeforeShowingWait ? waiting_for : "";
-  Diagnosis diagnosis = Diagnose(config_, report_);
+  if (advisor_) advisor_->NoteEpisodes(progress);
+  Diagnosis diagnosis = Diagnose(config_, report_, ways_to_learn_faster_);
   report_.bottleneck = std::move(diagnosis.bottleneck);
   report_.advice = std::move(diagnosis.advice);
   board_.Post(report_);

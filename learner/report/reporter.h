@@ -1,10 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
+#include "common/os/machine.h"
 #include "common/os/run_folder.h"
 #include "learner/loop/cluster.h"
 #include "learner/report/event_file.h"
+#include "learner/report/learning_advisor.h"
 #include "learner/report/report.h"
 
 namespace greenroom {
@@ -41,6 +44,9 @@ class Reporter {
   Cluster& cluster_;
   EventFile events_;
   Report report_;
+  CoreMeter cores_;
+  std::string ways_to_learn_faster_;
+  std::optional<LearningAdvisor> advisor_;  // Once there is a plan.
   double last_batch_time_ = 0;
   double next_warning_ = 0;
   bool line_is_torn_ = false;

@@ -36,6 +36,7 @@ v1::RunStatus LearnerService::Status() {
   if (report.useful_actors) status.set_useful_actors(*report.useful_actors);
   status.set_bottleneck(report.bottleneck);
   status.set_advice(report.advice);
+  status.set_learning_advice(report.learning_advice);
   status.set_stop_reason(report.stop_reason);
   status.set_waiting_for(report.waiting_for);
   status.set_device(report.device);

@@ -98,7 +98,7 @@ def test_every_role_serves_metrics_and_health(greenroom):
     documented = (ROOT / "docs/metrics.md").read_text()
     status = greenroom.status()
     assert [p["role"] for p in status["processes"]] == ["learner", "replay", "actor", "actor"]
-    assert status["bottleneck"] in ("actors", "learner")
+    assert status["bottleneck"] in ("actors", "learner", "cores")
     series = {}
     for process in status["processes"]:
         own = scrape(process["metrics_url"])

@@ -98,12 +98,13 @@ def test_it_copes_with_thousands_of_actors(page, url):
         for i in range(5000)
     ]
     status["advice"], status["waiting_for"] = "<b>advice", "<b>node7"
+    status["learning_advice"] = "<b>why"
     page.evaluate(f"window.fetch = async () => Response.json({json.dumps(answer)})")
 
     wait_for(lambda: page.texts("#actors h2 span") == ["the first 200 of 5,000 on 500 hosts"])
     assert pids(page, "#actors") == list(range(200))  # node2 comes before node10.
     assert page.rows("#actors")[0][0] == "<b>node0 0"
-    assert page.texts("#bottleneck p") == ["<b>advice", "Waiting for <b>node7."]
+    assert page.texts("#bottleneck p") == ["<b>advice", "<b>why", "Waiting for <b>node7."]
 
     page.click("#actors [value=steps_per_second]")
     assert pids(page, "#actors")[:2] == [2718, 2719]

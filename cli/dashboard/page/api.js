@@ -32,8 +32,9 @@
  * @property {string} [device]
  * @property {number} actors
  * @property {number} [useful_actors]
- * @property {"actors" | "replay" | "learner" | "none"} bottleneck
+ * @property {"actors" | "replay" | "learner" | "cores" | "none"} bottleneck
  * @property {string} [advice]
+ * @property {string} [learning_advice] Why the run does not learn.
  * @property {number} failed_saves
  * @property {string[]} save_errors One for each process whose last save failed.
  * @property {Process[]} processes

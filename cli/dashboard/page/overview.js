@@ -116,6 +116,7 @@ export function bottleneck({ status, series }) {
       "div",
       {},
       html("p", { id: "advice" }, status.advice),
+      status.learning_advice && html("p", { id: "learning-advice" }, status.learning_advice),
       status.waiting_for && html("p", { class: "muted" }, `Waiting for ${status.waiting_for}.`),
     ),
   ];

@@ -1,4 +1,8 @@
 // Processes, and the machine's limits.
+#include <sched.h>
+
+#include "absl/strings/str_cat.h"
+
 #include "common/os/descriptor.h"
 #include "common/os/machine.h"
 #include "common/os/process.h"
@@ -45,6 +49,36 @@ TEST(MachineTest, ControlGroupsAboveTheProcessLimitItToo) {
   EXPECT_EQ(AvailableMemory(disk), 1'000'000);
   disk.files["/sys/fs/cgroup/job/cpu.max"] = "150000 100000\n";
   EXPECT_EQ(AvailableCores(disk), 1);
+}
+
+TEST(CoreMeterTest, CountsOnlyTheCoresThatItMayUse) {
+  MemoryFileSystem disk;
+  const int own = sched_getcpu();
+  const auto set = [&](int busy, int idle) {
+    disk.files["/proc/stat"] =
+        absl::StrCat("cpu  1 0 0 ", 9 * busy, " 0 0 0 0 0 0\ncpu", own, " ", busy, " 0 0 ", idle,
+                     " 0 0 0 0 0 0\ncpu99999 0 0 0 ", busy + idle, " 0 0 0 0 0 0\n");
+  };
+  set(1000, 9000);
+  CoreMeter meter(disk);
+  set(1095, 9005);
+  EXPECT_DOUBLE_EQ(meter.Read(), 0.95);
+  set(1095, 9010);  // Too short to tell.
+  EXPECT_DOUBLE_EQ(meter.Read(), 0.95);
+  set(1115, 9085);
+  EXPECT_DOUBLE_EQ(meter.Read(), 0.2);
+}
+
+TEST(CoreMeterTest, AQuotaThatRunsOutLeavesNoCore) {
+  for (const char* file : {"/sys/fs/cgroup/job/cpu.stat", "/sys/fs/cgroup/cpu/cpu.stat"}) {
+    MemoryFileSystem disk;
+    disk.files = {{"/proc/self/cgroup", "0::/job/step\n"},
+                  {file, "nr_periods 100\nnr_throttled 7\n"}};
+    CoreMeter meter(disk);
+    EXPECT_EQ(meter.Read(), 0);
+    disk.files[file] = "nr_periods 110\nnr_throttled 17\n";
+    EXPECT_EQ(meter.Read(), 1);
+  }
 }
 
 // A shard then goes on without the folder that it shares with the others.

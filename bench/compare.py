@@ -15,7 +15,18 @@ from typing import Any, Literal
 
 import harness
 from harness import trainers
-from harness.trainers import BARE, RLLIB, RLTOOLS, SAMPLE_FACTORY, SB3, Outcome, Peer, TrainerError
+from harness.trainers import (
+    BARE,
+    LIMIT,
+    RLLIB,
+    RLTOOLS,
+    SAMPLE_FACTORY,
+    SB3,
+    SB3_ATARI,
+    Outcome,
+    Peer,
+    TrainerError,
+)
 
 FORMAT_VERSION = 1
 GREENROOM = "Greenroom"
@@ -33,6 +44,8 @@ class Job:
     learns: bool = True  # Whether a peer's run is long enough to show any learning.
     variants: list[str] = field(default_factory=lambda: ["--inline"])
     requirements: tuple[str, ...] = ()  # Of Greenroom's simulator.
+    has_limit: bool = False  # Whether to measure the most that the cores allow.
+    budget_steps: int | None = None  # The report says how long each peer needs for this many.
 
     @property
     def config(self) -> Path:
@@ -71,7 +84,18 @@ JOBS = [
         [(SAMPLE_FACTORY, 1)],
         window=8,
         learns=False,
-        requirements=("gymnasium==1.2.3", "ale-py==0.12.1"),
+        requirements=harness.ATARI,
+    ),
+    Job(
+        "pong-ppo",
+        "rate",
+        [(SB3_ATARI, 1.8)],
+        window=15,
+        learns=False,
+        variants=[],
+        requirements=harness.ATARI,
+        has_limit=True,
+        budget_steps=250_000,
     ),
 ]
 
@@ -135,6 +159,8 @@ def run_round(job: Job, peers: list[Peer], seed: int, log: Log) -> None:
     log.take(job, GREENROOM, seed, partial(job.run_greenroom, seed))
     for variant in job.variants:
         log.take(job, variant_label(variant), seed, partial(job.run_greenroom, seed, variant))
+    for part in LIMIT.settings if job.has_limit else ():
+        log.take(job, label(LIMIT, part), seed, partial(LIMIT.run, job.config, seed, part, None))
     for peer in peers:
         for setting in peer.settings if seed == 1 else ():
             run = partial(peer.run, job.config, seed, setting, job.window)
@@ -171,6 +197,25 @@ def describe(job: Job, outcomes: list[Outcome]) -> str:
     return " | ".join(cells)
 
 
+def median_rate(outcomes: list[Outcome]) -> float:
+    return statistics.median(outcome.rate for outcome in outcomes)
+
+
+def describe_limit(job: Job, log: Log) -> list[str]:
+    ours = log.of(job, GREENROOM)
+    parts = [log.of(job, label(LIMIT, part)) for part in LIMIT.settings]
+    if not ours or not all(parts):
+        return []
+    arithmetic, emulator = map(median_rate, parts)
+    limit = 1 / (1 / arithmetic + 1 / emulator)
+    return [
+        f"The arithmetic alone allows {rounded(arithmetic)} steps/s in float32, and the emulator "
+        f"alone {rounded(emulator)}.",
+        f"So the limit is {rounded(limit)} steps/s, and Greenroom reaches "
+        f"{median_rate(ours) / limit:.0%} of it.",
+    ]
+
+
 def report(job: Job, peers: list[Peer], log: Log) -> bool:
     """Prints the job's table, and tells whether Greenroom met every target."""
     print(f"\n## {job.name}\n")
@@ -194,6 +239,10 @@ def report(job: Job, peers: list[Peer], log: Log) -> bool:
         print(f"| {label(peer, setting)} | {describe(job, theirs)} | {ratio:#.3g} | {verdict} |")
         if (matched := median_score(log.of(job, matched_label(peer)))) is not None:
             notes.append(f"In the steps that {peer.name} took, Greenroom returns {matched:.0f}.")
+        if job.budget_steps:
+            seconds = job.budget_steps / median_rate(theirs)
+            notes.append(f"{peer.name} needs {seconds:,.0f} s for {job.budget_steps:,} steps.")
+    notes += describe_limit(job, log)
     failures = [f"{who}: {why}" for (name, who), why in log.failures.items() if name == job.name]
     print("", *notes, *failures, sep="\n")
     return met and not failures

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
-GREENROOM = Path(os.environ.get("GREENROOM_BINARY", ROOT / "build/bin/greenroom"))
+GREENROOM = Path(os.environ.get("GREENROOM_BINARY", ROOT / "build/bin/greenroom")).absolute()
+ATARI = ("gymnasium==1.2.3", "ale-py==0.12.1")
 CACHE = Path(
     os.environ.get("GREENROOM_CACHE")
     or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "greenroom"
@@ -31,15 +32,24 @@ def read_metrics(run_dir: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in (run_dir / "metrics.jsonl").read_text().split("\n")[:-1]]
 
 
-def train(config: Path, run_dir: Path, *arguments: str) -> dict[str, Any]:
+def read_config(config: Path | str, *arguments: str) -> dict[str, Any]:
+    """With every default filled in."""
+    text = output_of(GREENROOM, "check", "--config-only", "--json", config, *arguments)
+    filled: dict[str, Any] = json.loads(text)
+    return filled
+
+
+def train(config: Path | str, run_dir: Path, *arguments: str) -> dict[str, Any]:
+    """`config` is a file, or else the first of the keys."""
     output_of(GREENROOM, "train", config, f"run_dir={run_dir}", *arguments)
     return read_summary(run_dir)
 
 
-def evaluate(run_dir: Path, gym_id: str | None, *arguments: str) -> float:
-    """The policy's mean over 100 fresh episodes of Gymnasium's own task, or of a probe."""
+def evaluate(run_dir: Path, gym_id: str | None, *arguments: str, episodes: int = 100) -> float:
+    """The policy's mean over fresh episodes of Gymnasium's own task, or else of the run's."""
     task = [f"env=gym:{gym_id}"] if gym_id else []
-    result = output_of(GREENROOM, "eval", run_dir, *task, *arguments, "--episodes=100", "--json")
+    options = f"--episodes={episodes}", "--json"
+    result = output_of(GREENROOM, "eval", run_dir, *task, *arguments, *options)
     return float(json.loads(result)["mean_return"])
 
 

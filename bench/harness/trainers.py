@@ -99,8 +99,7 @@ class Peer:
     def run(
         self, config: Path, seed: int, setting: dict[str, Any], window: float | None
     ) -> Outcome:
-        check = (harness.GREENROOM, "check", "--config-only", "--json", config, f"seed={seed}")
-        request = {"config": json.loads(harness.output_of(*check)), "setting": setting}
+        request = {"config": harness.read_config(config, f"seed={seed}"), "setting": setting}
         command = [*self.prefix, str(self.python()), f"{harness.ROOT}/bench/peers/{self.script}"]
         with tempfile.TemporaryDirectory() as folder:
             command.append(json.dumps(request | {"window": window, "folder": folder}))
@@ -116,6 +115,12 @@ SB3 = Peer(
     "with_sb3.py",
     ("stable-baselines3==2.7.1", "gymnasium[mujoco]==1.2.3", "mujoco==3.12.0"),
     tuple({"threads": threads} for threads in sorted({1, CORES})),
+)
+SB3_ATARI = Peer(
+    SB3.name,
+    SB3.script,
+    ("stable-baselines3==2.7.1", *harness.ATARI, "opencv-python-headless==4.12.0.88"),
+    tuple({"threads": CORES, "subprocesses": choice} for choice in (False, True)),
 )
 SAMPLE_FACTORY = Peer(
     "Sample Factory",
@@ -138,3 +143,10 @@ RLTOOLS = Peer(
     "RLtools", "with_rltools.py", ("rltools[mkl]==2.2.1", "gymnasium==1.2.3"), needs_torch=False
 )
 BARE = Peer("Bare environments", "with_nothing.py", ())
+# Its settings are not rivals: a step needs both parts. It borrows a peer's packages.
+LIMIT = Peer(
+    "The limit",
+    "at_the_limit.py",
+    SB3_ATARI.requirements,
+    ({"part": "arithmetic"}, {"part": "emulator"}),
+)

@@ -6,8 +6,8 @@ import torch
 from peer_job import Job
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.env_util import make_atari_env, make_vec_env
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecNormalize
 
 
 class Clock(BaseCallback):  # type: ignore[misc]
@@ -32,12 +32,29 @@ def schedule(value: Any) -> Any:
     return value
 
 
+def make_games(job: Job) -> Any:
+    atari = job.config["atari"]
+    processes = {"vec_env_cls": SubprocVecEnv, "vec_env_kwargs": {"start_method": "fork"}}
+    games = make_atari_env(
+        f"ale_py:{job.gym_id}",
+        n_envs=job.envs,
+        seed=job.config["seed"],
+        # The peer's wrapper skips frames, so the game must not skip them too.
+        env_kwargs={"frameskip": 1, "repeat_action_probability": atari["sticky_actions"]},
+        wrapper_kwargs={key: atari[key] for key in ("frame_skip", "noop_max", "screen_size")}
+        | {"terminal_on_life_loss": atari["life_loss"]},
+        **(processes if job.setting["subprocesses"] else {}),
+    )
+    return VecFrameStack(games, job.config["frame_stack"])
+
+
 def main() -> None:
     job = Job()
     ppo, seed = job.options, job.config["seed"]
     torch.set_num_threads(job.setting["threads"])
-    envs = make_vec_env(job.gym_id, n_envs=job.envs, seed=seed)
-    if ppo["normalize_observations"] or ppo["normalize_rewards"]:
+    is_atari = job.gym_id.startswith("ALE/")
+    envs = make_games(job) if is_atari else make_vec_env(job.gym_id, n_envs=job.envs, seed=seed)
+    if not is_atari and (ppo["normalize_observations"] or ppo["normalize_rewards"]):
         envs = VecNormalize(
             envs,
             norm_obs=ppo["normalize_observations"],
@@ -46,7 +63,7 @@ def main() -> None:
         )
     activation = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}[job.network["activation"]]
     model = PPO(
-        "MlpPolicy",
+        "CnnPolicy" if is_atari else "MlpPolicy",
         envs,
         n_steps=ppo["rollout_steps"],
         n_epochs=ppo["epochs"],
@@ -55,12 +72,14 @@ def main() -> None:
         gae_lambda=ppo["lambda"],
         learning_rate=schedule(ppo["learning_rate"]),
         clip_range=schedule(ppo["clip"]),
+        ent_coef=ppo["entropy_weight"],
         policy_kwargs={"net_arch": job.network["hidden"], "activation_fn": activation},
         seed=seed,
         device="cpu",
     )
     model.learn(10**12 if job.window else job.config["stop"]["steps"], callback=Clock(job))
     job.finish()
+    envs.close()
 
 
 if __name__ == "__main__":

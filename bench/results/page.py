@@ -20,6 +20,8 @@ class Run:
     steps: int
     score: float
     curve: curves.Curve
+    seconds: float | None = None  # The summary's `wall_seconds`.
+    stopped_by: str | None = None  # The key that ended it, such as "stop.seconds=300".
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,17 @@ def defaults_row(name: str, task: Task, result: Result) -> str:
     return row_of(f"`{name}`", str(task.gym_id), steps, scores, verdict(task, result))
 
 
+def image_row(name: str, task: Task, result: Result) -> str:
+    return row_of(
+        f"`{name}`",
+        ", ".join(curves.short_count(run.steps) for run in result.runs),
+        ", ".join(f"{run.seconds:.0f}" for run in result.runs),
+        ", ".join(dict.fromkeys(f"`{run.stopped_by}`" for run in result.runs)),
+        ", ".join(f"{score:.1f}" for score in result.scores),
+        verdict(task, result),
+    )
+
+
 @dataclass(frozen=True)
 class Table:
     tasks: dict[str, Task]
@@ -112,6 +125,12 @@ DEFAULTS = Table(
     "|---|---|---|---|--:|",
     defaults_row,
 )
+IMAGES = Table(
+    tasks.IMAGES,
+    "| Run | Steps of each seed | Seconds | Stopped by | Return of each seed | Target |\n"
+    "|---|---|---|---|---|--:|",
+    image_row,
+)
 
 
 def describe_machines(results: dict[str, Result]) -> str:
@@ -123,12 +142,12 @@ def describe_machines(results: dict[str, Result]) -> str:
     return " ".join(usual + [f"On {other}: {', '.join(names[other])}." for other in machines[1:]])
 
 
-def draw_curves(docs: Path) -> str:
-    """Writes a picture for each config that has curves, and returns Markdown that shows them."""
+def draw_curves(docs: Path, table: Table) -> str:
+    """Writes a picture for each task that has curves, and returns Markdown that shows them."""
     images = []
-    for name, result in CONFIGS.results(docs).items():
+    for name, result in table.results(docs).items():
         if lines := [run.curve for run in result.runs if run.curve]:
-            picture = curves.draw(name, lines, result.steps, tasks.CONFIGS[name].target)
+            picture = curves.draw(name, lines, result.steps, table.tasks[name].target)
             (docs / "results" / f"{name}.svg").write_text(picture)
             images.append(f"![{name}](results/{name}.svg)")
     return "\n".join(images)
@@ -140,9 +159,11 @@ def write(docs: Path) -> None:
     page = path.read_text()
     parts = {
         "returns": CONFIGS.text(docs),
-        "curves": draw_curves(docs),
+        "curves": draw_curves(docs, CONFIGS),
         "defaults": DEFAULTS.text(docs),
     }
+    if IMAGES.results(docs):
+        parts["images"] = f"{IMAGES.text(docs)}\n\n{draw_curves(docs, IMAGES)}"
     for name, text in parts.items():
         begin, end = f"<!-- bench/learning: {name} -->", "<!-- end -->"
         before, _, rest = page.partition(begin)

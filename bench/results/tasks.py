@@ -3,18 +3,22 @@
 import statistics
 from dataclasses import dataclass
 
+from harness import ATARI
+
 PASSING_SHARE = 0.8
 BOX2D = ("gymnasium==1.2.3", "Box2D==2.3.10", "pygame-ce==2.5.8")
 
 
 @dataclass(frozen=True)
 class Task:
-    gym_id: str | None  # None for a built-in probe.
+    gym_id: str | None  # None to score a run on its own environment, such as a probe.
     target: float
     max_steps: int
     published: str = ""
     by_mean: bool = False  # The target is a published mean, which single seeds may miss.
     requirements: tuple[str, ...] = ()  # What its simulator needs beyond the project's environment.
+    episodes: int = 100  # Fresh ones, over which a run is scored.
+    seeds: tuple[int, ...] = (1, 2, 3)
 
     def met_by(self, returns: list[float], steps: int) -> bool:
         if steps > self.max_steps:
@@ -60,6 +64,27 @@ CONFIGS = {
     "catch_continuous-d4pg": Task(None, 0.9, 50_000),
     "sorter-ppo": Task(None, 4.9, 50_000),
 }
+
+
+def atari(target: float, seeds: tuple[int, ...] = (1,)) -> Task:
+    return Task(None, target, 10_000_000, requirements=ATARI, episodes=30, seeds=seeds)
+
+
+GEMS = Task(None, 4, 300_000, seeds=(1,))
+# A run ends on a whole batch, so it is told to stop a little short of its limit.
+GEMS_KEYS = ("env=python:examples.gems:Gems", "stop.steps=295_000")
+# Each task, and the arguments that train on it. A target of -18 on Pong asks only that the return
+# has left that of random play, which is -20.7.
+IMAGE_RUNS: dict[str, tuple[Task, tuple[str, ...]]] = {
+    "pong-fast": (atari(18, seeds=(1, 2)), ("configs/pong-fast.yaml",)),
+    "breakout-fast": (atari(30), ("configs/pong-fast.yaml", "env=gym:ALE/Breakout-v5")),
+    "pong-impala": (atari(-18), ("configs/pong-impala.yaml",)),
+    "pong-dqn": (atari(-18), ("configs/pong-dqn.yaml",)),
+    "pong-pqn": (atari(-18), ("env=gym:ALE/Pong-v5", "algorithm=pqn")),
+    "gems-ppo": (GEMS, (*GEMS_KEYS, "algorithm=ppo")),
+    "gems-pqn": (GEMS, (*GEMS_KEYS, "algorithm=pqn")),
+}
+IMAGES = {name: task for name, (task, _) in IMAGE_RUNS.items()}
 
 CARTPOLE = Task("CartPole-v1", 475, 2_000_000)
 PENDULUM = Task("Pendulum-v1", -200, 100_000)

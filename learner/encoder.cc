@@ -16,6 +16,7 @@ using Names = std::vector<std::string>;
 
 constexpr int64_t kLeastImageSide = 5;
 constexpr int kNormalizedLimit = 10;
+constexpr const char* kLargest = ".largest";
 // A new residual block changes its input only a little, however many there are.
 constexpr double kResidualGain = 0.25;
 
@@ -126,8 +127,19 @@ void AddStack(NetworkBuilder& builder, const Image& image, const ImageStack& sta
       x = builder.Add({"relu", {x}, {absl::StrCat(part, ".relu")}});
     }
   }
-  builder.HiddenLayer(output, builder.Add({"flatten", {x}, {name + ".flat"}, {{"scale", 1}}}),
-                      stack.features, "relu");
+  const auto flatten = [&](const std::string& input, const std::string& flat) {
+    return builder.Add({"flatten", {input}, {flat}, {{"scale", 1}}});
+  };
+  const std::string dense = builder.HiddenLayer(stack.pooled ? name + ".dense" : output,
+                                                flatten(x, name + ".flat"), stack.features, "relu");
+  if (!stack.pooled) return;
+  int64_t side = image.side;
+  for (const Stage& stage : stack.stages)
+    side = (side + 2 * stage.padding - stage.kernel) / stage.stride + 1;
+  // Along the longer side of an oblong image, the window moves on.
+  const std::string largest = builder.Add(
+      {"max_pool", {x}, {name + kLargest}, {{"kernel", side}, {"stride", 1}, {"padding", 0}}});
+  builder.Add({"concat", {dense, flatten(largest, largest + ".flat")}, {output}});
 }
 
 void AddVector(NetworkBuilder& builder, const Space& space, bool stacked,
@@ -172,6 +184,7 @@ absl::StatusOr<NetworkBuilder> BeginNetwork(const Config& config, const EnvSpec&
   const int64_t frame_stack = config.FrameStack();
   NetworkBuilder builder(PolicyDescription{.spec = spec, .frame_stack = frame_stack}.Inputs(),
                          config.network.layer_norm);
+  const ImageStyle style = options.style.value_or(ImageStyle{true, config.preset == "images"});
   Names encoder_inputs;
   std::vector<Piece> encoded;
   std::vector<Piece> vectors;
@@ -180,11 +193,11 @@ absl::StatusOr<NetworkBuilder> BeginNetwork(const Config& config, const EnvSpec&
     if (space.name == kMask) continue;
     const std::string name = "vector/" + space.name;
     if (const std::optional<Image> image = AsImage(space, options)) {
-      GR_ASSIGN_OR_RETURN(const ImageStack stack, options.StackFor(image->side));
+      GR_ASSIGN_OR_RETURN(const ImageStack stack, options.StackFor(image->side, style.pooled));
       encoder_inputs.push_back(space.name);
       encoded.push_back({name, [&, found = *image, stack](const std::string& output) {
                            AddStack(builder, found, stack,
-                                    AddPixels(builder, found, normalize && !options.raw_images,
+                                    AddPixels(builder, found, normalize && style.normalized,
                                               config.env.IsAtari()),
                                     output);
                          }});
@@ -266,6 +279,7 @@ std::string DescribeNetwork(const Plan& plan) {
   const Graph& graph = plan.policy.graph;
   std::map<std::string, Names> leaves;  // By what they get.
   const bool normalizes = std::ranges::count(graph, "normalize", &Node::op) > 0;
+  const bool normalizes_images = StyleIn(graph).value_or(ImageStyle()).normalized;
   const Names images = ChoicesIn(graph).images;
   for (const Space& leaf : plan.policy.spec.observations) {
     if (leaf.name == kMask) continue;
@@ -278,9 +292,8 @@ std::string DescribeNetwork(const Plan& plan) {
       const auto layers = std::ranges::count_if(graph, [&](const Node& node) {
         return node.op == "conv" && node.outputs.front().starts_with(stack);
       });
-      treatment =
-          absl::StrCat(EncodesRawImages(graph) ? "as an" : "as a normalised", " image, through ",
-                       layers, layers == 1 ? " convolution" : " convolutions");
+      treatment = absl::StrCat(normalizes_images ? "as a normalised" : "as an", " image, through ",
+                               layers, layers == 1 ? " convolution" : " convolutions");
     }
     leaves[treatment].push_back(Excerpt(leaf.name));
   }
@@ -297,8 +310,12 @@ bool EncodesImages(const Graph& graph) {
   return std::ranges::find(graph, "image", &Node::op) != graph.end();
 }
 
-bool EncodesRawImages(const Graph& graph) {
-  return EncodesImages(graph) && std::ranges::count(graph, "normalize_image", &Node::op) == 0;
+std::optional<ImageStyle> StyleIn(const Graph& graph) {
+  if (!EncodesImages(graph)) return std::nullopt;
+  return ImageStyle{.normalized = std::ranges::count(graph, "normalize_image", &Node::op) > 0,
+                    .pooled = std::ranges::any_of(graph, [](const Node& node) {
+                      return node.op == "max_pool" && node.outputs.front().ends_with(kLargest);
+                    })};
 }
 
 }  // namespace greenroom

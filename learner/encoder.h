@@ -27,7 +27,7 @@ std::string DescribeNetwork(const Plan& plan);
 
 // Whether a graph passes an image through a stack.
 bool EncodesImages(const Graph& graph);
-// Whether it does so without normalising the image.
-bool EncodesRawImages(const Graph& graph);
+// Nothing if it does not.
+std::optional<ImageStyle> StyleIn(const Graph& graph);
 
 }  // namespace greenroom

@@ -28,6 +28,20 @@ ImageStack Small(int64_t side) {
   return stack;
 }
 
+// A dense layer has to learn what a pattern means at each place anew. A channel's largest number
+// says that its pattern is there, wherever that is.
+ImageStack Pooled(int64_t side) {
+  ImageStack stack = {.features = 128, .pooled = true};
+  if (side >= 32) {
+    stack.stages.push_back({.channels = 16, .kernel = 4, .stride = 4});
+    side = side / 4;
+  }
+  for (; side > 12; side /= 2)
+    stack.stages.push_back({.channels = 32, .kernel = 4, .stride = 2, .padding = 1});
+  stack.stages.insert(stack.stages.end(), 2, {.channels = 32, .padding = 1});
+  return stack;
+}
+
 absl::StatusOr<Stage> ReadStage(const Json& json) {
   Stage stage;
   Options options;
@@ -57,9 +71,9 @@ absl::StatusOr<ImageStack> ReadStack(const std::vector<Json>& entries) {
 void EncoderOptions::Declare(Options options) {
   options
       .Add("encoder", encoder,
-           "The [stack](networks.md#images) that each image passes through. `auto` goes by its "
-           "size.")
-      .OneOf({"auto", "nature", "impala", "small", "flatten"})
+           "The [stack](networks.md#images) that each image passes through. `auto` goes by the "
+           "preset and the image's size.")
+      .OneOf({"auto", "nature", "impala", "pooled", "small", "flatten"})
       .Fixed();
   options
       .Add("convolutions", convolutions,
@@ -88,10 +102,12 @@ bool EncoderOptions::NeedsImage() const {
   return encoder != "flatten" && (encoder != "auto" || !convolutions.empty());
 }
 
-absl::StatusOr<ImageStack> EncoderOptions::StackFor(int64_t side) const {
+absl::StatusOr<ImageStack> EncoderOptions::StackFor(int64_t side, bool prefer_pooled) const {
   GR_ASSIGN_OR_RETURN(ImageStack stack, ReadStack(convolutions));
   if (encoder == "impala") {
     stack = Impala();
+  } else if (encoder == "pooled" || (encoder == "auto" && stack.stages.empty() && prefer_pooled)) {
+    stack = Pooled(side);
   } else if (stack.stages.empty()) {
     const bool nature = encoder == "nature" || (encoder == "auto" && side >= kLeastSideForNature);
     stack = nature ? Nature() : Small(side);

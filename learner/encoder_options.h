@@ -22,6 +22,7 @@ struct Stage {
 struct ImageStack {
   std::vector<Stage> stages;
   int64_t features = 0;  // The width of the dense layer at its end.
+  bool pooled = false;   // Whether each last channel's largest number joins that layer's.
 };
 
 // What defaults decided for a network, which later defaults may decide otherwise.
@@ -32,6 +33,12 @@ struct EncoderChoices {
   double epsilon = 1e-20;
 };
 
+// How a policy's weights have learned to see images. A run that starts from them keeps to it.
+struct ImageStyle {
+  bool normalized = false;
+  bool pooled = false;
+};
+
 struct EncoderOptions {
   void Declare(Options options);
   absl::Status Check() const;
@@ -39,16 +46,15 @@ struct EncoderOptions {
   // Whether the config asks for something that only an image can have.
   bool NeedsImage() const;
 
-  // The stack for an image whose shorter side is `side`.
-  absl::StatusOr<ImageStack> StackFor(int64_t side) const;
+  // The stack for an image whose shorter side is `side`. `auto` is `pooled` if that is preferred.
+  absl::StatusOr<ImageStack> StackFor(int64_t side, bool prefer_pooled) const;
 
   std::string encoder = "auto";
   std::vector<Json> convolutions;
   std::optional<int64_t> image_features;
   std::string channels = "auto";
   std::optional<EncoderChoices> stored;  // Those of the run that is being resumed.
-  bool raw_images =
-      false;  // The weights that it starts from learned on images that were only scaled.
+  std::optional<ImageStyle> style;       // That run's, or that of init_from.
 };
 
 }  // namespace greenroom

@@ -66,7 +66,7 @@ absl::Status Train(const Config& config, const v1::GroupSeat& seat, const Workpl
   Config shaping = config;
   shaping.network.images.stored = {{seat.images().begin(), seat.images().end()},
                                    seat.normalizer_epsilon()};
-  shaping.network.images.raw_images = seat.raw_images();
+  shaping.network.images.style = {seat.normalized_images(), seat.pooled_images()};
   GR_ASSIGN_OR_RETURN(const Plan plan, config.algorithm->MakePlan(shaping, spec));
   GR_ASSIGN_OR_RETURN(const auto trainer,
                       workplace.make_trainer(config, plan, seat.threads(), &peers));

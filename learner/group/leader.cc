@@ -30,7 +30,9 @@ class Leader final : public Trainer {
       const EncoderChoices choices = ChoicesIn(plan.policy.graph);
       seat.mutable_images()->Assign(choices.images.begin(), choices.images.end());
       seat.set_normalizer_epsilon(choices.epsilon);
-      seat.set_raw_images(EncodesRawImages(plan.policy.graph));
+      const ImageStyle style = StyleIn(plan.policy.graph).value_or(ImageStyle());
+      seat.set_normalized_images(style.normalized);
+      seat.set_pooled_images(style.pooled);
       seat.set_device(places[rank].device);
       seat.set_threads(places[rank].threads);
       peers_.links()[rank - 1]->Send(std::move(order));

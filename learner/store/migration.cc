@@ -33,7 +33,7 @@ void AddMissingUnits(const Columns& fresh, Checkpoint& checkpoint) {
 
 void KeepStoredChoices(const PolicyFile& policy, Config& config) {
   config.network.images.stored = ChoicesIn(policy.description.graph);
-  config.network.images.raw_images = EncodesRawImages(policy.description.graph);
+  config.network.images.style = StyleIn(policy.description.graph);
 }
 
 absl::Status Upgrade(const Config& config, Trainer& fresh, Checkpoint& checkpoint) {

@@ -80,7 +80,7 @@ absl::StatusOr<Checkpoint> LoadWarmStart(const Path& source, FileSystem& files) 
 }
 
 void SuitWarmStart(const Checkpoint& source, Config& config) {
-  config.network.images.raw_images = EncodesRawImages(source.policy.description.graph);
+  config.network.images.style = StyleIn(source.policy.description.graph);
 }
 
 absl::StatusOr<std::vector<std::string>> WarmStart(const Checkpoint& source, const Plan& plan,

@@ -42,11 +42,13 @@ absl::StatusOr<Plan> Ppo::MakePlan(const Config& config, const EnvSpec& spec) co
 namespace {
 
 constexpr const char* kForImages = R"(
-ppo: {rollout_steps: 64, epochs: 4, batch_size: 256, entropy_weight: 0.01}
+ppo: {rollout_steps: 64, epochs: 3, batch_size: 256, learning_rate: 7e-4, lambda: 0.9,
+      entropy_weight: 0.01}
 )";
 
 constexpr const char* kForAtari = R"(
-ppo: {learning_rate: 2.5e-4, clip: 0.1, normalize_rewards: false, reward_clipping: clamp_one}
+ppo: {epochs: 4, learning_rate: 2.5e-4, lambda: 0.95, clip: 0.1,
+      normalize_rewards: false, reward_clipping: clamp_one}
 )";
 
 const bool kRegistered = Registry<AlgorithmDefinition>::Add(

@@ -9,12 +9,12 @@ namespace {
 constexpr double kValueGain = 0.1;
 
 constexpr const char* kForImages = R"(
-pqn: {learning_rate: 2.5e-4, epochs: 2}
-exploration: {epsilon: {start: 1, end: 0.01, steps: 100_000}}
+pqn: {epochs: 2}
 )";
 
 constexpr const char* kForAtari = R"(
-pqn: {normalize_rewards: false, reward_clipping: clamp_one}
+pqn: {learning_rate: 2.5e-4, normalize_rewards: false, reward_clipping: clamp_one}
+exploration: {epsilon: {start: 1, end: 0.01, steps: 100_000}}
 )";
 
 const bool kRegistered = Registry<AlgorithmDefinition>::Add(

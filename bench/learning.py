@@ -39,7 +39,7 @@ def interpreter(task: Task) -> list[str]:
 def score_run(task: Task, run_dir: Path, *, best: bool = False) -> Run:
     """Evaluates the last or the best policy of a finished run."""
     summary, python = harness.read_summary(run_dir), interpreter(task)
-    if (reason := summary["stop_reason"]) not in ("steps", "seconds", "return"):
+    if (reason := summary["stop_reason"]) not in ("steps", "seconds", "return", "human_score"):
         sys.exit(f"error: {run_dir} was cut short ({reason}); remove it")
     config = harness.read_config(run_dir / "config.yaml", *python)
     steps = summary["env_steps"]

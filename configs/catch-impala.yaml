@@ -2,6 +2,7 @@
 env: catch
 algorithm: impala
 frame_stack: 2
+preset: vectors  # The screen is tiny, and the keys below are tuned for it.
 network:
   hidden: []
 impala:

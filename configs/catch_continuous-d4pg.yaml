@@ -2,6 +2,7 @@
 env: catch_continuous
 algorithm: d4pg
 frame_stack: 2
+preset: vectors  # The screen is tiny, and the keys below are tuned for it.
 network:
   hidden: [64]
 d4pg:

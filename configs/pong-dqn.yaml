@@ -1,25 +1,24 @@
-# Atari's Pong, with the Nature CNN on stacks of 4 frames. It needs `pip install ale-py`.
+# Atari's Pong, with pong-fast's screen and network. It needs `pip install ale-py`.
 env: gym:ALE/Pong-v5
 algorithm: dqn
 actors: 2
 envs_per_actor: 4
+atari: {screen_size: 42, sticky_actions: 0, life_loss: true}
 network:
-  hidden: []
+  convolutions:
+    - {channels: 16, kernel: 4, stride: 2}
+    - {channels: 32, kernel: 4, stride: 2}
+    - {channels: 32, kernel: 3, stride: 2}
+  image_features: 256
 dqn:
-  batch_size: 32
-  learning_rate: 1e-4
-  adam_epsilon: 1.5e-4
-  target_period: 500
-  clip_rewards: true
-  rollout_steps: 64
+  learning_rate: 5e-4
+  target_period: 250
 exploration:
-  random_steps: 10_000
+  epsilon: {start: 1, end: 0.02, steps: 40_000}
 replay:
-  capacity: 500_000
-  min_size: 10_000
-  samples_per_insert: 8
+  samples_per_insert: 4
 eval:
-  every_steps: 100_000
-  episodes: 4
+  every_steps: 25_000
 stop:
+  human_score: 1.14
   steps: 2_000_000

@@ -1,16 +1,18 @@
-# Atari's Pong, with the Nature CNN on stacks of 4 frames. It needs `pip install ale-py`.
+# Atari's Pong, with pong-fast's screen and network. It needs `pip install ale-py`.
 env: gym:ALE/Pong-v5
 algorithm: impala
 actors: 2
 envs_per_actor: 8
+atari: {screen_size: 42, sticky_actions: 0, life_loss: true}
 network:
-  hidden: []
+  convolutions:
+    - {channels: 16, kernel: 4, stride: 2}
+    - {channels: 32, kernel: 4, stride: 2}
+    - {channels: 32, kernel: 3, stride: 2}
+  image_features: 256
 impala:
-  rollout_steps: 16
   max_lag: 4
-  learning_rate: 4e-4
-  entropy_weight: 0.01
-  normalize_rewards: false
-  reward_clipping: clamp_one
+  learning_rate: 1e-3
 stop:
+  human_score: 1.14
   steps: 10_000_000

@@ -1,6 +1,7 @@
 # Sorts parcels: a nested Dict of an image, a number and a label, and a MultiDiscrete action.
 env: sorter
 algorithm: ppo
+preset: vectors  # The screen is tiny, and the keys below are tuned for it.
 network:
   image_features: 32
   hidden: [64]

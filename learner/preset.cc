@@ -24,15 +24,18 @@ std::vector<std::string> PresetLayers(const std::string& preset,
   return layers;
 }
 
-absl::Status SettlePreset(const EnvSpec& spec, Config& config) {
+absl::Status SettlePreset(const std::string& preset, Config& config) {
   if (config.preset != "auto") return absl::OkStatus();
   const EncoderOptions chosen = config.network.images;
   std::vector<Setting> layers = config.settings;
-  GR_ASSIGN_OR_RETURN(layers.emplace_back(),
-                      ParseOverride(HasImage(chosen, spec) ? "preset=images" : "preset=vectors"));
+  GR_ASSIGN_OR_RETURN(layers.emplace_back(), ParseOverride("preset=" + preset));
   GR_ASSIGN_OR_RETURN(config, Config::FromSettings(layers));
   config.network.images = chosen;
   return absl::OkStatus();
+}
+
+absl::Status SettlePreset(const EnvSpec& spec, Config& config) {
+  return SettlePreset(HasImage(config.network.images, spec) ? "images" : "vectors", config);
 }
 
 int64_t DefaultWorkers(const Config& config) {

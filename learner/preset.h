@@ -12,7 +12,8 @@ namespace greenroom {
 std::vector<std::string> PresetLayers(const std::string& preset,
                                       const AlgorithmDefinition& algorithm);
 
-// If the preset is `auto`, reads `config` again with the one that suits `spec`.
+// If the preset is `auto`, reads `config` again with `preset`, or with the one that suits `spec`.
+absl::Status SettlePreset(const std::string& preset, Config& config);
 absl::Status SettlePreset(const EnvSpec& spec, Config& config);
 
 // For env_workers. An emulator is slow enough to be worth every core of this machine.

@@ -19,7 +19,7 @@ greenroom_executable(core_tests PCH test
           learner/advice_test.cc learner/checkpoints_test.cc learner/config_test.cc
           learner/config_text_test.cc learner/grant_book_test.cc learner/learner_test.cc
           learner/learning_advisor_test.cc
-          learner/cuda/device_test.cc learner/inference/batcher_test.cc
+          learner/preset_test.cc learner/cuda/device_test.cc learner/inference/batcher_test.cc
           policy/exploration_test.cc policy/policy_test.cc
           replay/queue_table_test.cc replay/selector_test.cc replay/shard_folders_test.cc
           replay/snapshot_store_test.cc replay/snapshotter_test.cc replay/table_image_test.cc
@@ -46,9 +46,10 @@ greenroom_executable(torch_tests PCH torch_test
   SOURCES learner/algorithms/algorithms_test.cc learner/algorithms/masks_test.cc
           learner/algorithms/memory_test.cc learner/algorithms/off_policy_test.cc
           learner/algorithms/on_policy_test.cc learner/algorithms/pixels_test.cc
-          learner/algorithms/search_test.cc learner/algorithms/units_test.cc
+          learner/algorithms/pqn_test.cc learner/algorithms/search_test.cc
+          learner/algorithms/units_test.cc
           learner/losses/episodes_test.cc learner/losses/search_loss_test.cc
-          learner/nn/network_test.cc learner/nn/shortcuts_test.cc
+          learner/nn/convolution_test.cc learner/nn/network_test.cc learner/nn/shortcuts_test.cc
   PRIVATE greenroom_acting greenroom_test_support greenroom_torch)
 
 # What tools/gpu-check runs.

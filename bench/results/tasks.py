@@ -36,6 +36,7 @@ CONFIGS = {
     "cartpole-ppo": Task("CartPole-v1", 475, 300_000, "500 (Zoo), 100k"),
     "cartpole-impala": Task("CartPole-v1", 475, 1_500_000),
     "cartpole-a3c": Task("CartPole-v1", 475, 1_500_000, "500 (Zoo's A2C), 500k"),
+    "cartpole-pqn": Task("CartPole-v1", 475, 200_000),
     "cartpole-dqn": Task("CartPole-v1", 475, 150_000, "500 (Zoo), 50k"),
     "cartpole-c51": Task("CartPole-v1", 475, 150_000),
     "acrobot-dqn": Task("Acrobot-v1", -90, 300_000, "-77 (Zoo), 100k"),
@@ -89,7 +90,7 @@ IMAGES = {name: task for name, (task, _) in IMAGE_RUNS.items()}
 CARTPOLE = Task("CartPole-v1", 475, 2_000_000)
 PENDULUM = Task("Pendulum-v1", -200, 100_000)
 DEFAULTS = {
-    **dict.fromkeys(("ppo", "impala", "a3c", "dqn", "r2d2"), CARTPOLE),
+    **dict.fromkeys(("ppo", "pqn", "impala", "a3c", "dqn", "r2d2"), CARTPOLE),
     **dict.fromkeys(("d4pg", "td3", "sac"), PENDULUM),
 }
 # The built-in twin of each, and the return that ends a run on it. That is above the target, since

@@ -7,6 +7,7 @@
 #include "cli/preflight/preflight.h"
 #include "common/core/text.h"
 #include "envs/checkup.h"
+#include "learner/preset.h"
 
 namespace greenroom {
 namespace {
@@ -50,7 +51,13 @@ absl::StatusOr<std::string> TryOut(Config& config, const std::stop_token& stop) 
 absl::Status Check(const Arguments& arguments, const std::stop_token& stop) {
   GR_ASSIGN_OR_RETURN(Config config, LoadConfig(arguments));
   std::string findings;
-  if (!arguments.config_only) {
+  if (arguments.spaces_only && !arguments.config_only) {
+    const DivertedOutput diverted;
+    EnvConfig probe = config.env;
+    probe.workers = 1;
+    GR_ASSIGN_OR_RETURN(const auto environment, MakeEnvironment(probe, 1, stop));
+    GR_RETURN_IF_ERROR(SettlePreset(environment->spec(), config));
+  } else if (!arguments.config_only) {
     GR_ASSIGN_OR_RETURN(findings, TryOut(config, stop));
   }
   std::cout << (arguments.json ? DumpJson(config.ToJson()) + "\n" : config.ToYaml() + findings);

@@ -54,15 +54,18 @@ absl::Status LearnerCommand(const Arguments& arguments, const std::stop_token& s
   GR_ASSIGN_OR_RETURN(const auto gpu, ChooseGpu(config.device, FindCudaSupport));
   role.on_gpu = gpu.has_value();
   // A learner's host needs no simulator, so only a built-in environment can be checked here.
+  std::unique_ptr<Environment> builtin;
   if (config.env.IsBuiltin()) {
-    GR_ASSIGN_OR_RETURN(const auto environment, MakeEnvironment(config.env, 1));
-    GR_RETURN_IF_ERROR(SettlePreset(environment->spec(), config));
+    GR_ASSIGN_OR_RETURN(builtin, MakeEnvironment(config.env, 1));
   }
 
   const RunFolder folder = ChooseRunFolder(config);
   if (folder.HoldsRun()) {
+    GR_ASSIGN_OR_RETURN(const Config stored, Config::Load(folder.config(), {}));
+    GR_RETURN_IF_ERROR(SettlePreset(stored.preset, config));
     GR_RETURN_IF_ERROR(CheckCanResume(config, folder));
   } else {
+    if (builtin) GR_RETURN_IF_ERROR(SettlePreset(builtin->spec(), config));
     GR_RETURN_IF_ERROR(CheckWarmStart(config));
     GR_RETURN_IF_ERROR(folder.Create(config.ToYaml()));
   }

@@ -107,6 +107,8 @@ void AddTraining(CLI::App& app, Arguments& arguments) {
   AddConfig(check, arguments, "config", kConfigHelp);
   check.add_flag("--json", arguments.json, "Print the config as one JSON object");
   check.add_flag("--config-only", arguments.config_only, "Do not make the environment");
+  check.add_flag("--spaces-only", arguments.spaces_only,
+                 "Make it only to settle the preset, and do not step it");
 
   CLI::App& eval = AddCommand(app, "eval", "Play episodes with a trained policy",
                               {"runs/first --episodes 100 --checkpoint best",

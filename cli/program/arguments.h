@@ -18,6 +18,7 @@ struct Arguments {
   bool json = false;
   bool trust_code = false;
   bool config_only = false;
+  bool spaces_only = false;
   int64_t actors = 0;             // scale
   std::vector<std::string> runs;  // dashboard
 

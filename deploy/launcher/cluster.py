@@ -5,9 +5,10 @@ import json
 import re
 import secrets
 import shutil
+import subprocess
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from .programs import ProgramError, greenroom, run
 
 HOME = Path("runs/.clusters")
 FORMAT_VERSION = 1
+SECONDS_TO_MAKE_AN_ENVIRONMENT = 60
 NAME = re.compile(r"[a-z]([a-z0-9-]{0,38}[a-z0-9])?")
 
 
@@ -61,6 +63,11 @@ class Cluster:
             values = json.loads(run([*check, "--", config, *overrides]))
         except ProgramError as error:
             raise (UsageError if error.status == 2 else ClusterError)(error.reason) from error
+        if values["preset"] == "auto":
+            # Only the environment can tell, and it may exist only where the actors are to run.
+            look = [str(greenroom()), "check", "--json", "--spaces-only", "--", config, *overrides]
+            with suppress(ProgramError, subprocess.TimeoutExpired):
+                values = json.loads(run(look, seconds=SECONDS_TO_MAKE_AN_ENVIRONMENT))
         cluster = Cluster(name, values, values.pop("run_dir", None) or "")
         if re.search(r"[\0-\x1f]", cluster.run_dir):
             raise UsageError("run_dir must not hold a control character")

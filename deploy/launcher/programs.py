@@ -63,6 +63,7 @@ def run(
     words: Words,
     feed: Callable[[IO[bytes]], object] | None = None,
     into: IO[bytes] | None = None,
+    seconds: float | None = None,
 ) -> str:
     """Returns what it prints, unless that goes `into` a file. `feed` writes its input."""
     need(str(words[0]))
@@ -74,7 +75,7 @@ def run(
                 # A program that stops reading says why itself.
                 with suppress(BrokenPipeError), process.stdin:
                     feed(process.stdin)
-            status = process.wait()
+            status = process.wait(seconds)
         finally:
             process.terminate()
         output.seek(0)

@@ -38,9 +38,8 @@ std::function<void()> Bind(const Json& attributes, const OpColumns& columns) {
   };
 }
 
-using Ops = Registry<OpDefinition>;
-const bool kRegistered = Ops::Add("normalize", {1, Signature<1>, Bind}) &&
-                         Ops::Add("normalize_image", {1, Signature<3>, Bind});
+const bool kRegistered = Registry<OpDefinition>::Add("normalize", {1, Signature<1>, Bind}) &&
+                         Registry<OpDefinition>::Add("normalize_image", {1, Signature<3>, Bind});
 
 }  // namespace
 }  // namespace greenroom

@@ -22,11 +22,22 @@ def test_the_preprocessing_matches_the_raw_frames(arcade):
     assert script.wait(120) == 0, script.output()
 
 
-@pytest.mark.parametrize("algorithm", ["impala", "dqn"])
+@pytest.mark.parametrize("algorithm", ["ppo", "pqn", "impala", "dqn"])
 def test_env_and_algorithm_are_enough(arcade, algorithm):
     output = arcade.run("check", "config.yaml", f"algorithm={algorithm}", "stop.steps=1e4").stdout
     assert "frame_stack: 4\n" in output
+    assert "preset: atari\n" in output
+    assert "reward_clipping: clamp_one\n" in output or "clip_rewards: true\n" in output
     assert "Box(0, 255, uint8[84, 84])" in output
+
+
+def test_a_run_stops_at_its_human_score(arcade):
+    # Breakout's returns are never below 0, and this asks for -1.2.
+    small = [*SMALL, "atari.screen_size=12", "max_episode_steps=10", "stop.steps=1000"]
+    summary = arcade.train(*small, "stop.human_score=-0.1")
+    assert (summary["stop_reason"], summary["env_steps"] < 300) == ("human_score", True)
+    arcade.run("train", "--resume", "run", "--inline", "stop.human_score=1")
+    assert arcade.summary()["stop_reason"] == "steps"
 
 
 def test_a_lost_life_changes_learning_and_not_the_score(arcade):
@@ -50,7 +61,7 @@ def test_a_policy_file_keeps_the_preprocessing(arcade):
 
 @pytest.mark.parametrize(
     ("name", "overrides"),
-    [("impala", []), ("dqn", ["replay.min_size=100", "replay.samples_per_insert=2"])],
+    [("fast", []), ("impala", []), ("dqn", ["replay.min_size=100", "replay.samples_per_insert=2"])],
 )
 def test_pong_runs(arcade, name, overrides):
     config = ROOT / f"configs/pong-{name}.yaml"

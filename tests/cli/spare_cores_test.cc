@@ -22,5 +22,17 @@ TEST(SpareCoresTest, OnlyActorsOnThisMachineCount) {
   EXPECT_EQ(SpareCores(config, "0.0.0.0:7000", machine), std::max(1, cores - 1));
 }
 
+TEST(SpareCoresTest, ALearnerMayHaveThoseOfActorsThatWaitForIt) {
+  const auto waits = [](const std::string& options) {
+    const Config config = Must(ParseConfig("{" + options + "}"));
+    return ActorsMostlyWait(
+        Must(config.algorithm->MakePlan(config, Must(MakeEnvironment(config.env, 1))->spec())));
+  };
+  EXPECT_TRUE(waits("env: cartpole, algorithm: ppo"));
+  EXPECT_FALSE(waits("env: cartpole, algorithm: ppo, ppo: {max_lag: 1}"));
+  EXPECT_FALSE(waits("env: cartpole, algorithm: dqn"));
+  EXPECT_TRUE(waits("env: catch, algorithm: dqn"));
+}
+
 }  // namespace
 }  // namespace greenroom

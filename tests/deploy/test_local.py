@@ -74,6 +74,13 @@ def test_the_run_gets_the_config_that_was_given(user):
     assert configs[0] == configs[1]
 
 
+def test_an_image_task_gets_the_preset_that_train_would_give_it(user):
+    user.up("env=catch", "stop.steps=1")
+    (record,) = user.folder.glob("runs/.clusters/*/cluster.json")
+    config = json.loads(record.read_text())["config"]
+    assert (config["preset"], config["network"]["activation"]) == ("images", "relu")
+
+
 def test_logs_follows(user):
     user.up()
     command = [sys.executable, SCRIPT, "logs", "learner", "--follow", "--lines=0"]

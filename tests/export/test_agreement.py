@@ -44,6 +44,12 @@ previous_action: true
 r2d2: {dueling: true}
 network: {image_features: 16, hidden: [], lstm: 8}
 """,
+    "pqn": """
+env_args: {sees: grey, does: discrete}
+frame_stack: 2
+pqn: {rollout_steps: 8, epochs: 1}
+network: {image_features: 16, hidden: [8]}
+""",
     "sac": OFF_POLICY + "env_args: {sees: planes, does: box}\nnetwork: {hidden: [16]}\n",
     "td3": OFF_POLICY + "env_args: {sees: vector, does: box}\nnetwork: {hidden: [16, 16]}\n",
 }
@@ -58,7 +64,7 @@ def shake(source, target):
         if name.endswith(".weight"):
             inputs = weight.shape[0] if weight.ndim == 2 else weight[0].size
             weights[name] = weight + random.normal(0, 0.7 / np.sqrt(inputs), weight.shape)
-        elif name.endswith((".bias", ".value")):
+        elif name.endswith((".bias", ".gain", ".value")):
             weights[name] = weight + random.normal(0, 0.1, weight.shape)
     graph = metadata["policy"]["graph"]
     if metadata["policy"]["heads"][0]["distribution"] == "deterministic":

@@ -62,7 +62,12 @@ def everything(tmp_path):
         add("conv", source, output, shapes, channels=3, **window)
 
     add("image", "obs/camera", "camera", channels_last=True, scale=1 / 255)
-    conv("camera", 4, "edges", kernel=3, stride=2, padding=1, activation="none")
+    statistics = {"mean": (7, 9, 4), "variance": (4,)}
+    add("normalize_image", "camera", "centred", statistics, clip=2, epsilon=1e-3)
+    conv("centred", 4, "sums", kernel=3, stride=2, padding=1, activation="none")
+    add(
+        "layer_norm", "sums", "edges", {"gain": (3,), "bias": (3,)}, activation="tanh", epsilon=1e-5
+    )
     add("max_pool", "edges", "pooled", kernel=3, stride=2, padding=1)
     add("relu", "pooled", "lit")
     add("add", "pooled lit", "both")

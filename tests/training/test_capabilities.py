@@ -24,6 +24,9 @@ CASES = {
     "Images": ["env=catch", "env=catch_continuous"],
     "`frame_stack`": ["env=cartpole frame_stack=3", "env=pendulum frame_stack=3"],
     "`network.lstm`": ["env=catch network.lstm=4", "env=pendulum network.lstm=4"],
+    "`network.layer_norm`": [
+        f"env={env} network.layer_norm=true" for env in ("catch", "catch_continuous")
+    ],
     "Action masks": ["env=python:masked:doors"],
     "`init_from`": [f"env={env} init_from=source" for env in ("cartpole", "pendulum")],
 }
@@ -42,7 +45,7 @@ def test_a_cell(greenroom, algorithm, row):
     if row[1 + ALGORITHMS.index(algorithm)] != "yes":
         assert "; use " in greenroom.run("check", "config.yaml", *arguments, status=2).stderr
         return
-    if algorithm not in ("ppo", "impala", "a3c"):
+    if algorithm not in ("ppo", "pqn", "impala", "a3c"):
         arguments += ["replay={min_size: 4, samples_per_insert: 1}", f"{algorithm}.batch_size=4"]
     arguments += ["--inline", "stop.steps=200"]
     if "init_from=source" in arguments:

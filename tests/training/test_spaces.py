@@ -1,5 +1,6 @@
 """Images, frame stacks and structured spaces, through the commands."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -77,6 +78,32 @@ def test_an_actor_loads_onednn_only_for_images(greenroom, env, loaded):
     libraries = Path(f"/proc/{greenroom.pids('actor')[0]}/maps").read_text()
     assert ("libdnnl" in libraries) == loaded
     assert "libtorch" not in libraries
+
+
+def ops_of(policy):
+    data = policy.read_bytes()
+    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    return [node["op"] for node in json.loads(header["__metadata__"]["policy"])["graph"]]
+
+
+@pytest.mark.parametrize("learners", [1, 2])
+def test_a_stored_run_keeps_its_stack_and_its_raw_images(greenroom, learners):
+    shutil.copytree(ROOT / "tests/data/run-v1-convolutions", greenroom.run_dir)
+    before = ops_of(greenroom.run_dir / "policy.safetensors")
+    for steps in (200, 300):
+        greenroom.run("train", "--resume", "run", f"learners={learners}", f"stop.steps={steps}")
+        assert greenroom.summary()["env_steps"] >= steps
+        assert ops_of(greenroom.run_dir / "policy.safetensors") == before
+
+
+@pytest.mark.parametrize("warm", [False, True])
+def test_only_a_new_network_is_pooled_and_sees_normalised_images(greenroom, warm):
+    stored = ROOT / "tests/data/run-v1-convolutions"
+    greenroom.write_config("env: catch\nalgorithm: impala\nframe_stack: 2\n")
+    greenroom.train("--inline", "stop.steps=100", *[f"init_from={stored}"] * warm)
+    new = {"normalize_image", "max_pool"}
+    assert new & set(ops_of(greenroom.run_dir / "policy.safetensors")) == (set() if warm else new)
+    assert "preset: images\n" in (greenroom.run_dir / "config.yaml").read_text()
 
 
 def test_a_stored_run_that_flattened_its_images_goes_on(greenroom):

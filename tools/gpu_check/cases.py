@@ -50,6 +50,7 @@ TASKS = {
     "sac": pendulum("sac"),
     "td3": pendulum("td3"),
     "a3c": cartpole("a3c"),
+    "pqn": cartpole("pqn"),
     "r2d2": Task("recall-r2d2", goal=0.95, least=0.7, every_steps=1000),
 }
 CATCH = Task("catch-dqn", goal=0.95, least=0.5, every_steps=1000)
@@ -163,7 +164,7 @@ CASES = [
     Case("rate-cartpole", partial(time_run, ["bench/cartpole-rate"]), timed=True),
     Case("rate-pixels", partial(time_run, PIXELS), timed=True),
     Case("rate-pixels-central", partial(time_run, [*PIXELS, CENTRAL]), timed=True),
-    *(learning(name, TASKS[name]) for name in ("dqn", "sac", "td3", "a3c", "r2d2")),
+    *(learning(name, TASKS[name]) for name in ("dqn", "sac", "td3", "a3c", "pqn", "r2d2")),
     learning("bf16", TASKS["ppo"], "precision=bf16"),
     learning("bf16-convolutions", CATCH, "precision=bf16"),
     learning("central-lstm", RECALL, CENTRAL),

@@ -11,6 +11,7 @@ const ENDINGS = new Map([
   ["steps", "reached its steps"],
   ["seconds", "reached its time"],
   ["return", "reached its return"],
+  ["human_score", "reached its score"],
   ["requested", "on request"],
   ["signal", "by a signal"],
   ["error", "by an error"],

@@ -64,7 +64,7 @@ replay: {capacity: 100_000, samples_per_insert: 8}
 
 constexpr const char* kForAtari = R"(
 dqn: {learning_rate: 1e-4, target_period: 500, clip_rewards: true, rollout_steps: 64}
-exploration: {random_steps: 10_000}
+exploration: {kind: epsilon, epsilon: {start: 1, end: 0.01, steps: 100_000}, random_steps: 10_000}
 replay: {capacity: 500_000, min_size: 10_000}
 eval: {every_steps: 100_000, episodes: 4}
 )";

@@ -32,7 +32,7 @@ TEST_P(MemoryTest, ResumesBitForBit) {
   EXPECT_TRUE(ResumesToTheSameBits(GetParam(), overrides, 3));
 }
 
-INSTANTIATE_TEST_SUITE_P(All, MemoryTest, testing::Values("a3c", "impala", "ppo", "r2d2"),
+INSTANTIATE_TEST_SUITE_P(All, MemoryTest, testing::Values("a3c", "impala", "ppo", "pqn", "r2d2"),
                          [](const auto& name) { return name.param; });
 
 // Any slip in the stored state, a reset or the dealing of sequences would move a probability.

@@ -127,6 +127,7 @@ class PixelsTest : public testing::TestWithParam<std::string> {
     Overrides overrides = {discrete ? "env=catch" : "env=catch_continuous", "frame_stack=2",
                            "network.image_features=8", "network.hidden=[8]",
                            GetParam() + ".rollout_steps=7"};
+    if (config.network.layer_norm) overrides.emplace_back("network.layer_norm=false");
     if (config.algorithm->off_policy()) overrides.push_back(GetParam() + ".batch_size=8");
     return overrides;
   }
@@ -145,7 +146,32 @@ TEST_P(PixelsTest, ThePublishedConvolutionsAreTheOnesThatLearn) {
               Must(rig.trainer->Save()).at(absl::StrCat("networks/", owner, "/", filters)));
 }
 
-TEST_P(PixelsTest, ResumesBitForBit) { EXPECT_TRUE(ResumesToTheSameBits(GetParam(), Game(), 3)); }
+TEST_P(PixelsTest, ResumesBitForBit) {
+  Overrides overrides = Game();
+  EXPECT_TRUE(ResumesToTheSameBits(GetParam(), overrides, 3));
+  overrides.insert(overrides.end(), {"network.encoder=pooled", "network.layer_norm=true"});
+  EXPECT_TRUE(ResumesToTheSameBits(GetParam(), overrides, 3));
+}
+
+TEST_P(PixelsTest, ThePolicyCentresEachPixelAndGivesEachChannelUnitVariance) {
+  Rig rig(GetParam(), Game());
+  Tensors seen;
+  for (int i = 0; i < 30; ++i) {
+    const Columns batch = rig.Act();
+    const Tensor frames = View(batch.at(kObservation)).to(at::kFloat);
+    seen.push_back(frames.reshape({-1, frames.size(-2), frames.size(-1)}));
+    rig.Learn(batch);
+  }
+  const Tensor all = at::cat(seen);
+  const Columns weights = rig.Publish()->weights;
+  const Tensor mean = View(weights.at("image/obs.normalized.mean"));
+  const Tensor variance = (all - all.mean(0)).square().mean();
+  // The paddle's row is the brightest, so one mean for the whole image would be far out.
+  EXPECT_LT((mean.mean(2) - all.mean(0)).square().mean().item<float>(),
+            0.4 * all.mean(0).var().item<float>());
+  EXPECT_TRUE(
+      Close(View(weights.at("image/obs.normalized.variance")) / variance, at::ones({2}), 0.1));
+}
 
 // Shows the sorter's observations, and takes the actions of any other environment.
 struct Spectator final : Environment {

@@ -78,7 +78,7 @@ TEST_P(WagesTest, IsLearnedAndReportedRaw) {
 
 INSTANTIATE_TEST_SUITE_P(All, WagesTest,
                          testing::Combine(testing::Values("a3c", "c51", "d4pg", "dqn", "impala",
-                                                          "ppo", "r2d2", "sac", "td3"),
+                                                          "ppo", "pqn", "r2d2", "sac", "td3"),
                                           testing::Values(1e-12F, 1e8F)),
                          [](const auto& tried) {
                            return std::get<0>(tried.param) +
@@ -131,7 +131,9 @@ TEST(BoxUnitTest, FollowsTheLargestNumberSeenAndNeverFalls) {
   for (const std::string algorithm : {"ppo", "impala", "dqn", "sac"}) {
     for (const auto& [shape, weight] :
          std::map<Shape, std::string>{{{3}, "features.scale"}, {{7, 7, 3}, "image/obs.scale"}}) {
-      Rig rig(algorithm, {algorithm + ".rollout_steps=8", "replay.capacity=2000"},
+      Rig rig(algorithm,
+              {algorithm + ".rollout_steps=8", algorithm + ".normalize_observations=false",
+               "replay.capacity=2000"},
               std::make_unique<Quiz>(IsContinuous(algorithm), 1, shape));
       for (const auto& [brightness, gain] :
            std::vector<std::pair<uint8_t, float>>{{0, 1}, {10, 16}, {2, 16}, {128, 1}}) {

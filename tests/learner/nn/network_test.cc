@@ -165,7 +165,9 @@ TEST(ImageNetworkTest, ThePresetsHaveTheirPapersSizes) {
     const Plan plan = PlanFor(Space::Bytes(kObservation, shape), {"network.encoder=" + encoder});
     const Graph graph = Slice(plan.policy.graph, {}, {NetworkBuilder::kFeatures});
     Schema learned = Must(InferTypes(graph, plan.policy.Inputs())).weights;
-    std::erase_if(learned, [](const auto& weight) { return weight.first.ends_with(".scale"); });
+    std::erase_if(learned, [](const auto& weight) {
+      return weight.first.starts_with("image/obs.normalized");
+    });
     return ByteCount(learned) / sizeof(float);
   };
   EXPECT_EQ(weights({4, 84, 84}, "auto"), 8224 + 32832 + 36928 + 3137 * 512);

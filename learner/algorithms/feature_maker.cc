@@ -37,13 +37,12 @@ FeatureMaker::FeatureMaker(Workshop& workshop)
     if (HasUnit(node)) units_.emplace_back(workshop, node);
     if (node.op != "normalize_image") continue;
     const Node& image = *std::ranges::find(plan_.graph, node.inputs, &Node::outputs);
-    const TensorMap& weights = network.parameters().named();
-    const Tensor& mean = weights.at(node.WeightName("mean"));
+    const Tensors means = CopiesOf(workshop, node.WeightName("mean"));
     images_.push_back({image.inputs.front(),
                        network.Compile(image.inputs, image.outputs),
-                       mean,
-                       weights.at(node.WeightName("variance")),
-                       {mean.numel(), workshop.device}});
+                       means,
+                       CopiesOf(workshop, node.WeightName("variance")),
+                       {means.front().numel(), workshop.device}});
   }
 
   const auto normalizer = std::ranges::find(plan_.graph, "normalize", &Node::op);
@@ -113,8 +112,10 @@ void FeatureMaker::UpdateImageStatistics(ImageNormalizer& image, const TensorMap
   }
   image.moments.Update(image.make_image({sample})[0].flatten(1),
                        valid.slice(0, 0, valid.size(0), kOneIn).flatten(), workshop_.collective);
-  image.mean.copy_(image.moments.mean().view_as(image.mean));
-  image.variance.copy_(image.moments.variance().view({-1, image.variance.size(0)}).mean(0));
+  for (const Tensor& mean : image.means) mean.copy_(image.moments.mean().view_as(mean));
+  const Tensor of_channels =
+      image.moments.variance().view({-1, image.variances.front().size(0)}).mean(0);
+  for (const Tensor& variance : image.variances) variance.copy_(of_channels);
 }
 
 TensorMap FeatureMaker::State() const {

@@ -42,8 +42,9 @@ class FeatureMaker {
   struct ImageNormalizer {
     std::string leaf;
     Function make_image;
-    Tensor mean;
-    Tensor variance;
+    // One for each network, since critics and targets have encoders of their own.
+    Tensors means;
+    Tensors variances;
     RunningMoments moments;  // Of each pixel.
   };
 

@@ -51,7 +51,7 @@ using HalvesTest = EachRun;
 TEST_P(HalvesTest, TwoLearnersMatchOne) {
   const std::string& algorithm = GetParam().algorithm;
   Overrides overrides;
-  if (algorithm == "ppo") overrides.emplace_back("ppo.batch_size=96");
+  if (algorithm == "ppo" || algorithm == "pqn") overrides.push_back(algorithm + ".batch_size=96");
   if (Must(ParseConfig("env: any", {"algorithm=" + algorithm})).algorithm->off_policy())
     overrides.push_back(algorithm + ".updates_per_policy=1");
   Rig one(algorithm, GetParam().With(overrides));

@@ -1,4 +1,6 @@
 // Frame stacks, images and structured spaces, from the actor to the update.
+#include "absl/strings/match.h"
+
 #include "common/core/registry.h"
 #include "learner/algorithms/feature_maker.h"
 #include "tests/learner/algorithms/rig.h"
@@ -76,7 +78,8 @@ TEST(FrameStackTest, ReplayRebuildsThemAndHasOneItemForEachStep) {
 // So the actor's stacks, that of a chunk's last row too, are replay's.
 TEST(FrameStackTest, AnActorsFirstPrioritiesAreTheLearnersErrors) {
   Rig rig("dqn", {"env=catch", "frame_stack=3", "dqn.rollout_steps=4", "dqn.updates_per_policy=1",
-                  "dqn.learning_rate=0", "dqn.batch_size=200", "replay.alpha=1"});
+                  "dqn.learning_rate=0", "dqn.batch_size=200", "replay.alpha=1",
+                  "dqn.normalize_observations=false"});
   for (int i = 0; i < 7; ++i) rig.Act();
   const Learned learned = rig.Learn(rig.Act());
   for (size_t i = 0; i < learned.priorities.size(); ++i) {
@@ -165,6 +168,10 @@ TEST_P(PixelsTest, ThePolicyCentresEachPixelAndGivesEachChannelUnitVariance) {
   const Tensor all = at::cat(seen);
   const Columns weights = rig.Publish()->weights;
   const Tensor mean = View(weights.at("image/obs.normalized.mean"));
+  for (const auto& [name, column] : Must(rig.trainer->Save())) {
+    if (!absl::StrContains(name, "obs.normalized.")) continue;
+    EXPECT_TRUE(column == weights.at(name.substr(name.find("image/")))) << name;
+  }
   const Tensor variance = (all - all.mean(0)).square().mean();
   // The paddle's row is the brightest, so one mean for the whole image would be far out.
   EXPECT_LT((mean.mean(2) - all.mean(0)).square().mean().item<float>(),

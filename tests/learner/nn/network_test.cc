@@ -166,7 +166,7 @@ TEST(ImageNetworkTest, ThePresetsHaveTheirPapersSizes) {
     const Graph graph = Slice(plan.policy.graph, {}, {NetworkBuilder::kFeatures});
     Schema learned = Must(InferTypes(graph, plan.policy.Inputs())).weights;
     std::erase_if(learned, [](const auto& weight) {
-      return weight.first.starts_with("image/obs.normalized");
+      return weight.first.ends_with(".scale") || weight.first.starts_with("image/obs.normalized");
     });
     return ByteCount(learned) / sizeof(float);
   };

@@ -22,6 +22,8 @@ CASES = {
     "DQN, the same": f"{WIDE}, algorithm: dqn, replay: {{min_size: 100, capacity: 1000}}",
     "PPO on 512-pixel images": 'env: "python:large:Screen", algorithm: ppo, envs_per_actor: 1, '
     "ppo: {epochs: 1}",
+    "The same, with the `nature` stack": 'env: "python:large:Screen", algorithm: ppo, '
+    "envs_per_actor: 1, preset: vectors, ppo: {epochs: 1}",
 }
 TOLERANCE = 0.25
 UNITS = {"kB": 1e3, "MB": 1e6, "GB": 1e9}

@@ -81,6 +81,7 @@ IMAGE_RUNS: dict[str, tuple[Task, tuple[str, ...]]] = {
     "breakout-fast": (atari(30), ("configs/pong-fast.yaml", "env=gym:ALE/Breakout-v5")),
     "pong-impala": (atari(-18), ("configs/pong-impala.yaml",)),
     "pong-dqn": (atari(-18), ("configs/pong-dqn.yaml",)),
+    "pong-ppo": (atari(-18), ("env=gym:ALE/Pong-v5", "algorithm=ppo")),
     "pong-pqn": (atari(-18), ("env=gym:ALE/Pong-v5", "algorithm=pqn")),
     "gems-ppo": (GEMS, (*GEMS_KEYS, "algorithm=ppo")),
     "gems-pqn": (GEMS, (*GEMS_KEYS, "algorithm=pqn")),

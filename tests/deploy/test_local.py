@@ -68,7 +68,7 @@ def test_the_run_gets_the_config_that_was_given(user):
     user.up(*overrides)
     user.wait_until(lambda status: status["state"] == "finished")
     configs = [
-        json.loads(user.run(BINARY, "check", *given, "--json", "--config-only").stdout)
+        json.loads(user.run(BINARY, "check", *given, "--json", "--spaces-only").stdout)
         for given in (["pole.yaml", *overrides], ["runs/first/config.yaml", "run_dir=runs/first"])
     ]
     assert configs[0] == configs[1]

@@ -39,7 +39,7 @@ def test_check_and_train_say_what_each_leaf_gets(greenroom):
     assert said in check(greenroom, *env("Prices")).stdout
     assert said in greenroom.run("train", "config.yaml", *env("Prices"), "stop.steps=1").stdout
     as_image = check(greenroom, *env("Prices"), "network.encoder=small").stdout
-    assert "obs as an image, through 1 convolution;" in as_image
+    assert "obs as a normalised image, through 1 convolution;" in as_image
 
 
 @pytest.mark.parametrize("learners", [1, 2])
@@ -48,7 +48,7 @@ def test_a_run_that_took_a_table_for_an_image_goes_on_so(greenroom, learners):
     resumed = ["train", "--resume", "run", "stop.steps=1500", f"learners={learners}"]
     config = greenroom.run_dir / "config.yaml"
     config.write_text(config.read_text().replace("encoder: small", "encoder: auto"))
-    assert "obs as an image" in greenroom.run(*resumed).stdout
+    assert "obs as a normalised image, through 1 convolution;" in greenroom.run(*resumed).stdout
     assert greenroom.summary()["env_steps"] >= 1500
 
 

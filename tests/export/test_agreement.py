@@ -18,6 +18,7 @@ OFF_POLICY = "replay: {min_size: 40, capacity: 1000}\nexploration: {random_steps
 CASES = {
     "ppo": """
 env_args: {sees: all, does: all, choices: [5, 2, 4, 3]}
+preset: vectors
 frame_stack: 3
 previous_action: true
 previous_reward: true
@@ -26,7 +27,7 @@ network:
   convolutions:
     - {channels: 4, kernel: 4, stride: 2, padding: 1}
     - {channels: 6, padding: 1, pool: true, blocks: 1}
-  image_features: 16
+  image_features: 12
   hidden: [24]
   lstm: 16
 """,
@@ -41,6 +42,7 @@ network: {hidden: [16]}
 env_args: {sees: grey, does: discrete}
 frame_stack: 2
 previous_action: true
+preset: vectors
 r2d2: {dueling: true}
 network: {image_features: 16, hidden: [], lstm: 8}
 """,
@@ -50,7 +52,8 @@ frame_stack: 2
 pqn: {rollout_steps: 8, epochs: 1}
 network: {image_features: 16, hidden: [8]}
 """,
-    "sac": OFF_POLICY + "env_args: {sees: planes, does: box}\nnetwork: {hidden: [16]}\n",
+    "sac": OFF_POLICY
+    + "env_args: {sees: planes, does: box}\npreset: vectors\nnetwork: {hidden: [16]}\n",
     "td3": OFF_POLICY + "env_args: {sees: vector, does: box}\nnetwork: {hidden: [16, 16]}\n",
 }
 ENVIRONMENTS = 3

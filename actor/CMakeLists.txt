@@ -1,5 +1,5 @@
 greenroom_library(greenroom_acting PCH base
-  SOURCES actor.cc evaluate.cc inbox.cc lockstep_adapter.cc
+  SOURCES actor.cc evaluate.cc inbox.cc lockstep_adapter.cc python_runtime.cc
           chunks/extension.cc chunks/item_layout.cc chunks/priorities.cc chunks/rollout_layout.cc
           search/expander.cc search/searcher.cc search/tree.cc
   PUBLIC greenroom_envs greenroom_policy)

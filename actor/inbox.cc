@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "policy/file/policy_update.h"
+
 namespace greenroom {
 namespace {
 
@@ -29,6 +31,11 @@ void Inbox::PutPolicyPiece(std::string_view piece, bool last) {
   changed_.notify_all();
 }
 
+void Inbox::PutBasePiece(std::string_view piece) {
+  const MutexLock lock(mutex_);
+  base_bytes_ += piece;
+}
+
 absl::StatusOr<ChunkPlan> Inbox::AwaitPlan() {
   MutexLock lock(mutex_);
   changed_.wait(lock, stop_, [&]() GR_REQUIRES(mutex_) { return plan_.has_value(); });
@@ -53,13 +60,21 @@ absl::StatusOr<std::shared_ptr<const PolicyFile>> Inbox::Newest(PolicyVersion ol
                        [&]() GR_REQUIRES(mutex_) { return policy_bytes_ || will_do(); }))
       return Stopped();
     const std::optional<std::string> bytes = std::exchange(policy_bytes_, std::nullopt);
+    const std::string base = std::exchange(base_bytes_, {});
     lock.Unlock();
     if (bytes) {
-      GR_ASSIGN_OR_RETURN(PolicyFile file, Within("the learner's policy", DecodePolicy(*bytes)));
+      GR_ASSIGN_OR_RETURN(PolicyFile file, Within("the learner's policy", Decode(*bytes, base)));
       policy_ = std::make_shared<const PolicyFile>(std::move(file));
     }
   } while (!will_do());
   return policy_;
+}
+
+absl::StatusOr<PolicyFile> Inbox::Decode(std::string_view bytes, std::string_view base) {
+  if (!base.empty()) {
+    GR_ASSIGN_OR_RETURN(base_, DecodePolicy(base));
+  }
+  return base_ ? DecodeUpdate(*base_, bytes) : DecodePolicy(bytes);
 }
 
 }  // namespace greenroom

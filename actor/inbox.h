@@ -21,21 +21,27 @@ class Inbox final : public PolicySource {
   void Put(Grant grant);
   // Only the newest whole policy is kept, and only one that is asked for is decoded.
   void PutPolicyPiece(std::string_view piece, bool last);
+  // Of the policy that all others are updates of. Its last piece comes before the first grant.
+  void PutBasePiece(std::string_view piece);
 
   absl::StatusOr<ChunkPlan> AwaitPlan();
   absl::StatusOr<Grant> AwaitGrant();
   absl::StatusOr<std::shared_ptr<const PolicyFile>> Newest(PolicyVersion oldest) override;
 
  private:
+  absl::StatusOr<PolicyFile> Decode(std::string_view bytes, std::string_view base);
+
   const std::stop_token stop_;
   std::string arriving_;                      // The filling thread's own.
-  std::shared_ptr<const PolicyFile> policy_;  // The actor's own.
+  std::shared_ptr<const PolicyFile> policy_;  // The actor's own, as is the next.
+  std::optional<PolicyFile> base_;
 
   Mutex mutex_;
   std::condition_variable_any changed_;
   std::optional<ChunkPlan> plan_ GR_GUARDED_BY(mutex_);
   std::deque<Grant> grants_ GR_GUARDED_BY(mutex_);
   std::optional<std::string> policy_bytes_ GR_GUARDED_BY(mutex_);
+  std::string base_bytes_ GR_GUARDED_BY(mutex_);
 };
 
 }  // namespace greenroom

@@ -10,11 +10,13 @@
 #include "actor/evaluate.h"
 #include "actor/inbox.h"
 #include "actor/inference_client.h"
+#include "actor/python_runtime.h"
 #include "actor/stop_stages.h"
 #include "common/data/kernels.h"
 #include "common/os/clock.h"
 #include "common/rpc/codec.h"
 #include "envs/env_config.h"
+#include "policy/module/onnx_runtime.h"
 
 namespace greenroom {
 namespace {
@@ -40,7 +42,9 @@ class Session {
   absl::Status Run(const v1::Welcome& welcome, const std::string& python, bool evaluates) {
     GR_ASSIGN_OR_RETURN(EnvConfig config, EnvConfig::FromYaml(welcome.environment_yaml()));
     if (!python.empty()) config.python = python;
-    // A host that cannot make the environment fails alone. The run goes on without it.
+    // A host that cannot run the policy or make the environment fails alone. The run goes on.
+    UseOnnxRuntimeOf(config.python);
+    if (welcome.runs_module()) GR_RETURN_IF_ERROR(onnx_runtime::Load());
     GR_ASSIGN_OR_RETURN(const auto environment,
                         MakeEnvironment(config, welcome.environments(), connection_.ended()));
     // The learner serves batches of one size.
@@ -141,6 +145,8 @@ class Session {
         inbox_.Put(Decode(message.grant()));
       } else if (message.has_policy_piece()) {
         inbox_.PutPolicyPiece(message.policy_piece().data(), message.policy_piece().last());
+      } else if (message.has_base_piece()) {
+        inbox_.PutBasePiece(message.base_piece().data());
       } else if (message.has_chunk_plan()) {
         inbox_.Put(Decode(message.chunk_plan()));
       } else if (message.has_shards()) {

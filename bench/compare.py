@@ -5,6 +5,7 @@ Peers are installed into Greenroom's cache folder, and take about 8 GB. Leave th
 
 import argparse
 import json
+import os
 import statistics
 import sys
 from collections.abc import Callable
@@ -23,6 +24,7 @@ from harness.trainers import (
     SAMPLE_FACTORY,
     SB3,
     SB3_ATARI,
+    SB3_ENCODER,
     Outcome,
     Peer,
     TrainerError,
@@ -44,6 +46,7 @@ class Job:
     learns: bool = True  # Whether a peer's run is long enough to show any learning.
     variants: list[str] = field(default_factory=lambda: ["--inline"])
     requirements: tuple[str, ...] = ()  # Of Greenroom's simulator.
+    lender: Peer | None = None  # Whose interpreter Greenroom takes instead.
     has_limit: bool = False  # Whether to measure the most that the cores allow.
     budget_steps: int | None = None  # The report says how long each peer needs for this many.
 
@@ -62,6 +65,8 @@ class Job:
     def run_greenroom(self, seed: int, *arguments: str) -> Outcome:
         if self.requirements:
             arguments += (f"python={harness.peer_python(*self.requirements)}",)
+        if self.lender:
+            arguments += (f"python={self.lender.python()}",)
         return trainers.run_greenroom(self.config, f"seed={seed}", *arguments, gym_id=self.gym_id)
 
 
@@ -97,6 +102,7 @@ JOBS = [
         has_limit=True,
         budget_steps=250_000,
     ),
+    Job("forage-ppo", "rate", [(SB3_ENCODER, 2)], window=20, variants=[], lender=SB3_ENCODER),
 ]
 
 
@@ -265,6 +271,7 @@ def main() -> int:
         for name in arguments.names or jobs
     ]
     log = Log(arguments.log)
+    os.environ["PYTHONPATH"] = str(harness.ROOT)  # Jobs name modules of examples/.
     for seed in range(1, arguments.rounds + 1):
         for job, rivals in chosen:
             run_round(job, rivals, seed, log)

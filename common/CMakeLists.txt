@@ -2,7 +2,7 @@ configure_file(core/release.h.in ${PROJECT_BINARY_DIR}/generated/common/core/rel
 
 # No precompiled header: Highway has to be included afresh for each instruction set.
 greenroom_library(greenroom_kernels
-  SOURCES data/convolution.cc data/kernels.cc data/layer_norm.cc
+  SOURCES data/attention.cc data/convolution.cc data/kernels.cc data/layer_norm.cc
   PRIVATE hwy::hwy)
 
 greenroom_library(greenroom_core PCH base

@@ -9,6 +9,7 @@ greenroom_library(greenroom_learning SELF_REGISTERING PCH base
           group/hardware.cc group/placement.cc group/shares.cc
           inference/batcher.cc
           loop/grant_book.cc loop/learner.cc loop/progress.cc
+          module/capture.cc
           report/learning_advisor.cc report/return_trend.cc
           report/advice.cc report/event_file.cc report/report.cc report/reporter.cc report/warn.cc
           routes/queue.cc routes/table.cc
@@ -37,11 +38,12 @@ greenroom_library(greenroom_torch SELF_REGISTERING PCH torch
           losses/a3c_loss.cc losses/critics.cc losses/distribution.cc losses/distributional.cc
           losses/impala_loss.cc losses/ppo_loss.cc losses/returns.cc losses/search_loss.cc
           losses/sequence_loss.cc
+          module/arguments.cc module/batch_norms.cc module/op.cc module/program.cc
           nn/adam.cc nn/collective.cc nn/dead_units.cc nn/image_ops.cc nn/network.cc nn/ops.cc
           nn/parameters.cc nn/running_moments.cc nn/step_runner.cc nn/tally.cc nn/tensors.cc
-          nn/fused/backward.cc nn/fused/convolution.cc nn/fused/freed_memory.cc
+          nn/fused/attention.cc nn/fused/backward.cc nn/fused/convolution.cc nn/fused/freed_memory.cc
           nn/fused/layer_norm.cc nn/fused/mlp.cc nn/fused/mlp_finder.cc nn/fused/node.cc
-          nn/fused/threads.cc
+          nn/fused/shared_rows.cc nn/fused/threads.cc
   PUBLIC greenroom_learning greenroom_torch_private greenroom_update_kernels)
 
 greenroom_library(greenroom_torch_private PCH torch

@@ -177,6 +177,15 @@ absl::StatusOr<Setting> WithoutOtherAlgorithms(Setting layer, const std::string&
   return layer;
 }
 
+absl::Status ReadLayers(const std::vector<Setting>& layers, const std::string& algorithm,
+                        Options& options) {
+  for (const Setting& layer : layers) {
+    GR_ASSIGN_OR_RETURN(const Setting own, WithoutOtherAlgorithms(layer, algorithm));
+    GR_RETURN_IF_ERROR(options.Read(own));
+  }
+  return absl::OkStatus();
+}
+
 // The learning rates and clips that fall to 0, after which nothing is learned.
 std::map<std::string, Schedule*> FadingSchedules(Config& config) {
   std::map<std::string, Schedule*> schedules = Declare(config).Schedules();
@@ -232,9 +241,13 @@ absl::StatusOr<Config> Resolve(const std::vector<Setting>& layers) {
   config.env.name.clear();
   Options options = Declare(config);
   const Json defaults = options.Values();
-  for (const Setting& layer : layers) {
-    GR_ASSIGN_OR_RETURN(const Setting own, WithoutOtherAlgorithms(layer, chosen));
-    GR_RETURN_IF_ERROR(options.Read(own));
+  GR_RETURN_IF_ERROR(ReadLayers(layers, chosen, options));
+  // A user's module sees observations as they are, unless a layer says otherwise.
+  if (config.network.images.NamesModule() &&
+      defaults.value(chosen, Json()).contains("normalize_observations")) {
+    GR_ASSIGN_OR_RETURN(const Setting raw, ParseOverride(chosen + ".normalize_observations=false"));
+    GR_RETURN_IF_ERROR(options.Read(raw));
+    GR_RETURN_IF_ERROR(ReadLayers(layers, chosen, options));
   }
   config.preset = preset;
   const auto sets_workers = [](const Setting& layer) {

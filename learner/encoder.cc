@@ -7,6 +7,8 @@
 #include "absl/strings/str_join.h"
 
 #include "common/core/text.h"
+#include "learner/module/capture.h"
+#include "policy/module/module.h"
 
 namespace greenroom {
 namespace {
@@ -16,6 +18,7 @@ using Names = std::vector<std::string>;
 
 constexpr int64_t kLeastImageSide = 5;
 constexpr int kNormalizedLimit = 10;
+constexpr const char* kNormalized = "normalized";
 constexpr const char* kLargest = ".largest";
 // A new residual block changes its input only a little, however many there are.
 constexpr double kResidualGain = 0.25;
@@ -176,6 +179,57 @@ void Join(NetworkBuilder& builder, const std::vector<Piece>& pieces, const std::
   builder.Add({"concat", names, {output}});
 }
 
+void AddNormalized(NetworkBuilder& builder, const EncoderOptions& options,
+                   const std::vector<Piece>& pieces, const std::string& output) {
+  Join(builder, pieces, NetworkBuilder::kRawFeatures);
+  builder.Add({"normalize",
+               {NetworkBuilder::kRawFeatures},
+               {output},
+               {{"clip", kNormalizedLimit},
+                {"epsilon", options.stored.value_or(EncoderChoices()).epsilon}}},
+              {{"mean", {kStatistic, 0}}, {"variance", {kStatistic, 1}}});
+}
+
+absl::StatusOr<NetworkBuilder> BeginWithModule(const Config& config, const EnvSpec& spec,
+                                               NetworkBuilder builder) {
+  const EncoderOptions& options = config.network.images;
+  if (!options.module) return Invalid("network.encoder has not been captured");
+  auto [inputs, normalized] = InputsOfModule(config, spec);
+  std::vector<Piece> pieces;
+  for (const std::string& leaf : normalized) {
+    pieces.push_back({"vector/" + leaf, [&](const std::string& output) {
+                        builder.Add({"flatten", {leaf}, {output}, {{"scale", 1}}});
+                      }});
+  }
+  if (!pieces.empty()) AddNormalized(builder, options, pieces, inputs.emplace_back(kNormalized));
+  builder.Add({kModuleOp, inputs, {NetworkBuilder::kFeatures}, options.module->attributes});
+
+  NetworkPlan plan = builder.plan();
+  GR_RETURN_IF_ERROR(Within("network.encoder", InferTypes(plan.graph, plan.inputs).status()));
+  GR_ASSIGN_OR_RETURN(const auto weights, WeightsOfModule(options.module->attributes));
+  for (const ModuleWeight& weight : weights) {
+    WeightRule& rule = plan.weights[plan.graph.back().WeightName(weight.name)];
+    rule.kind = weight.learned ? kConstant : kStatistic;
+    if (const Columns& given = options.module->weights; given.contains(weight.name))
+      rule.given = {options.module, &given.at(weight.name)};
+  }
+  plan.encoder_inputs = std::move(inputs);
+  return NetworkBuilder::After(std::move(plan));
+}
+
+std::string DescribeModule(const Node& module) {
+  const Json& attributes = module.attributes;
+  const Names dropouts = attributes.at("dropouts");
+  return absl::StrCat(
+      "the observation", module.inputs.back() == kNormalized ? ", normalised," : "", " through ",
+      Excerpt(attributes.at("source").get<std::string>()), " to ",
+      attributes.at("features").get<int64_t>(), " features; ",
+      dropouts.empty() ? ""
+                       : absl::StrCat("dropout has no effect, so that the learner agrees with the "
+                                      "actors, in ",
+                                      Excerpt(absl::StrJoin(dropouts, ", "), 400), "; "));
+}
+
 }  // namespace
 
 absl::StatusOr<NetworkBuilder> BeginNetwork(const Config& config, const EnvSpec& spec,
@@ -184,6 +238,9 @@ absl::StatusOr<NetworkBuilder> BeginNetwork(const Config& config, const EnvSpec&
   const int64_t frame_stack = config.FrameStack();
   NetworkBuilder builder(PolicyDescription{.spec = spec, .frame_stack = frame_stack}.Inputs(),
                          config.network.layer_norm);
+  if (spec.masked() && spec.observations.size() == 1)
+    return Invalid("the observation holds nothing but its action_mask");
+  if (options.NamesModule()) return BeginWithModule(config, spec, std::move(builder));
   const ImageStyle style = options.style.value_or(ImageStyle{true, config.preset == "images"});
   Names encoder_inputs;
   std::vector<Piece> encoded;
@@ -208,8 +265,6 @@ absl::StatusOr<NetworkBuilder> BeginNetwork(const Config& config, const EnvSpec&
                       }});
     }
   }
-  if (spec.masked() && spec.observations.size() == 1)
-    return Invalid("the observation holds nothing but its action_mask");
   if (encoded.empty() && options.NeedsImage()) {
     return Invalid("network.", options.convolutions.empty() ? "encoder" : "convolutions",
                    " is for images, and the observation is ", ToString(spec.observations),
@@ -217,15 +272,8 @@ absl::StatusOr<NetworkBuilder> BeginNetwork(const Config& config, const EnvSpec&
                    " or more, and either channels or a dtype of uint8");
   }
   if (!to_normalize.empty()) {
-    vectors.push_back({"normalized", [&](const std::string& output) {
-                         Join(builder, to_normalize, NetworkBuilder::kRawFeatures);
-                         builder.Add(
-                             {"normalize",
-                              {NetworkBuilder::kRawFeatures},
-                              {output},
-                              {{"clip", kNormalizedLimit},
-                               {"epsilon", options.stored.value_or(EncoderChoices()).epsilon}}},
-                             {{"mean", {kStatistic, 0}}, {"variance", {kStatistic, 1}}});
+    vectors.push_back({kNormalized, [&](const std::string& output) {
+                         AddNormalized(builder, options, to_normalize, output);
                        }});
   }
   if (!vectors.empty()) {
@@ -301,6 +349,10 @@ std::string DescribeNetwork(const Plan& plan) {
   const GraphTypes types = InferTypes(plan.policy).value_or(GraphTypes());
   for (const auto& [name, type] : types.weights) weights += ElementCount(type.shape);
   std::string text;
+  if (const Node* module = FindModule(graph)) {
+    text = DescribeModule(*module);
+    leaves.clear();
+  }
   for (const auto& [treatment, names] : leaves)
     absl::StrAppend(&text, absl::StrJoin(names, ", "), " ", treatment, "; ");
   return absl::StrCat(text, "the policy has ", FormatCount(weights), " weights");
@@ -308,6 +360,10 @@ std::string DescribeNetwork(const Plan& plan) {
 
 bool EncodesImages(const Graph& graph) {
   return std::ranges::find(graph, "image", &Node::op) != graph.end();
+}
+
+bool HasCostlyEncoder(const Graph& graph) {
+  return EncodesImages(graph) || FindModule(graph) != nullptr;
 }
 
 std::optional<ImageStyle> StyleIn(const Graph& graph) {

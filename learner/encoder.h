@@ -8,8 +8,8 @@ namespace greenroom {
 // Begins the name of each value inside an image's stack.
 inline constexpr const char* kImagePrefix = "image/";
 
-// Returns a builder that has made kFeatures. Each image passes through a stack of its own. Only
-// images and boxes of floats are normalised: other bytes are scaled to [0, 1], and discrete leaves
+// Returns a builder that has made kFeatures. Unless a user's module does that, each image passes
+// through a stack of its own. Only images and boxes of floats are normalised: other bytes are scaled to [0, 1], and discrete leaves
 // are one-hot. Fails with kInvalidArgument if the network's options do not suit the leaves.
 absl::StatusOr<NetworkBuilder> BeginNetwork(const Config& config, const EnvSpec& spec,
                                             bool normalize);
@@ -29,5 +29,8 @@ std::string DescribeNetwork(const Plan& plan);
 bool EncodesImages(const Graph& graph);
 // Nothing if it does not.
 std::optional<ImageStyle> StyleIn(const Graph& graph);
+
+// Whether it has such a stack or a user's module, either of which costs more than all the rest.
+bool HasCostlyEncoder(const Graph& graph);
 
 }  // namespace greenroom

@@ -1,5 +1,6 @@
 #include "learner/encoder_options.h"
 
+#include "common/core/text.h"
 #include "policy/ops/window.h"
 
 namespace greenroom {
@@ -71,10 +72,12 @@ absl::StatusOr<ImageStack> ReadStack(const std::vector<Json>& entries) {
 void EncoderOptions::Declare(Options options) {
   options
       .Add("encoder", encoder,
-           "The [stack](networks.md#images) that each image passes through. `auto` goes by the "
-           "preset and the image's size.")
-      .OneOf({"auto", "nature", "impala", "pooled", "small", "flatten"})
+           "The [stack](networks.md#images) that each image passes through: `nature`, `impala`, "
+           "`pooled`, `small` or `flatten`. `auto` goes by the preset and the image's size. "
+           "`python:MODULE:FACTORY` is [your own module](your-network.md), for the whole "
+           "observation.")
       .Fixed();
+  options.Add("encoder_args", encoder_args, "Keyword arguments of that factory.").Fixed();
   options
       .Add("convolutions", convolutions,
            "Your own stack: a list of `{channels, kernel, stride, padding, pool, blocks}`.")
@@ -91,6 +94,15 @@ void EncoderOptions::Declare(Options options) {
 }
 
 absl::Status EncoderOptions::Check() const {
+  const std::vector<std::string> stacks = {"auto", "nature", "impala", "pooled", "small", "flatten"};
+  if (!NamesModule() && std::ranges::count(stacks, encoder) == 0) {
+    return Invalid("network.encoder cannot be '", Excerpt(encoder), "'; ", Suggest(encoder, stacks),
+                   " (your own is python:MODULE:FACTORY)");
+  }
+  if (!NamesModule() && !encoder_args.empty())
+    return Invalid("network.encoder_args is for an encoder of the form python:MODULE:FACTORY");
+  if (NamesModule() && image_features)
+    return Invalid("network.image_features is for Greenroom's own stacks, and not for ", encoder);
   if (!convolutions.empty() && encoder != "auto") {
     return Invalid("network.convolutions takes the place of network.encoder (", encoder,
                    "); set only one");
@@ -99,7 +111,7 @@ absl::Status EncoderOptions::Check() const {
 }
 
 bool EncoderOptions::NeedsImage() const {
-  return encoder != "flatten" && (encoder != "auto" || !convolutions.empty());
+  return encoder != "flatten" && !NamesModule() && (encoder != "auto" || !convolutions.empty());
 }
 
 absl::StatusOr<ImageStack> EncoderOptions::StackFor(int64_t side, bool prefer_pooled) const {

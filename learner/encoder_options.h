@@ -1,11 +1,13 @@
-// The options that say how a network sees images. docs/networks.md describes them.
+// The options that say how a network sees observations. docs/networks.md describes them.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "common/core/options.h"
+#include "common/data/column.h"
 
 namespace greenroom {
 
@@ -39,10 +41,17 @@ struct ImageStyle {
   bool pooled = false;
 };
 
+// A user's PyTorch module, as data.
+struct CapturedModule {
+  Json attributes;  // Of its node.
+  Columns weights;  // As its factory gave them. Empty if they are to come from a saved state.
+};
+
 struct EncoderOptions {
   void Declare(Options options);
   absl::Status Check() const;
 
+  bool NamesModule() const { return encoder.starts_with("python:"); }
   // Whether the config asks for something that only an image can have.
   bool NeedsImage() const;
 
@@ -50,11 +59,13 @@ struct EncoderOptions {
   absl::StatusOr<ImageStack> StackFor(int64_t side, bool prefer_pooled) const;
 
   std::string encoder = "auto";
+  Json encoder_args = Json::object();
   std::vector<Json> convolutions;
   std::optional<int64_t> image_features;
   std::string channels = "auto";
   std::optional<EncoderChoices> stored;  // Those of the run that is being resumed.
   std::optional<ImageStyle> style;       // That run's, or that of init_from.
+  std::shared_ptr<const CapturedModule> module;  // A plan needs it, if the config names one.
 };
 
 }  // namespace greenroom

@@ -25,6 +25,7 @@ struct WeightRule {
 
   Kind kind = Kind::kConstant;
   double value = 0;
+  std::shared_ptr<const Column> given;  // If set, it starts as this instead.
 };
 
 struct NetworkPlan {

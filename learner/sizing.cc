@@ -3,6 +3,7 @@
 #include "common/core/text.h"
 #include "learner/encoder.h"
 #include "learner/route.h"
+#include "policy/module/module.h"
 #include "policy/recording/chunk_schema.h"
 
 namespace greenroom {
@@ -62,6 +63,8 @@ absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& pla
     // Images are encoded a minibatch at a time.
     const double at_once =
         plan.encoded_rows > 0 ? std::min(rows, static_cast<double>(plan.encoded_rows)) : rows;
+    if (const Node* module = FindModule(network.graph))
+      device += at_once * module->attributes.at("row_bytes").get<double>();
     for (const auto& [value, type] : types.values) {
       device += (value.starts_with(kImagePrefix) ? at_once : rows) * Bytes({{value, type}});
     }

@@ -1,23 +1,31 @@
+set(operations ${PROJECT_SOURCE_DIR}/python/greenroom/policy/operations.txt)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${operations})
+file(READ ${operations} OPERATIONS)
+configure_file(module/operations.h.in ${PROJECT_BINARY_DIR}/generated/policy/module/operations.h @ONLY)
+
 greenroom_library(greenroom_policy SELF_REGISTERING PCH base
   SOURCES acting/actions.cc acting/chooser.cc acting/exploration.cc acting/frame_stack.cc
           acting/heads.cc acting/inputs.cc acting/local_policy.cc acting/remote_policy.cc
-          file/description.cc file/graph.cc file/policy_file.cc
+          file/description.cc file/graph.cc file/policy_file.cc file/policy_update.cc
+          module/module.cc module/onnx_runtime.cc
           ops/add.cc ops/add_relu.cc ops/concat.cc ops/conv.cc ops/dense.cc ops/dueling.cc
           ops/expectation.cc ops/flatten.cc ops/image.cc ops/layer_norm.cc ops/lstm.cc ops/mask.cc
-          ops/max_pool.cc ops/multi_hot.cc ops/normalize.cc ops/one_hot.cc ops/onednn.cc
-          ops/parameter.cc ops/relu.cc ops/window.cc
+          ops/max_pool.cc ops/module.cc ops/multi_hot.cc ops/normalize.cc ops/one_hot.cc
+          ops/onednn.cc ops/parameter.cc ops/relu.cc ops/window.cc
           recording/chunk_schema.cc recording/search_plan.cc
   PUBLIC greenroom_core ${CMAKE_DL_LIBS})
 target_include_directories(greenroom_policy_objects SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})
 
 greenroom_library(greenroom_onnx SELF_REGISTERING PCH base
-  SOURCES acting/previous_action.cc onnx/export.cc onnx/heads.cc onnx/model.cc onnx/ops.cc
+  SOURCES acting/previous_action.cc onnx/export.cc onnx/heads.cc onnx/model.cc onnx/module.cc
+          onnx/ops.cc
   PUBLIC greenroom_policy
   PRIVATE ONNX::onnx_proto protobuf::libprotobuf)
 
 # The library for other people's programs. It is shared, so it compiles its sources again.
 get_target_property(acting greenroom_policy_objects SOURCES)
-list(REMOVE_ITEM acting recording/chunk_schema.cc acting/exploration.cc acting/remote_policy.cc recording/search_plan.cc)
+list(REMOVE_ITEM acting recording/chunk_schema.cc acting/exploration.cc acting/remote_policy.cc
+  file/policy_update.cc recording/search_plan.cc)
 get_target_property(kernels greenroom_kernels SOURCES)
 list(TRANSFORM kernels PREPEND ${PROJECT_SOURCE_DIR}/common/)
 set_property(SOURCE ${kernels} PROPERTY SKIP_PRECOMPILE_HEADERS ON)

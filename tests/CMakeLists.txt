@@ -49,6 +49,7 @@ greenroom_executable(torch_tests PCH torch_test
           learner/algorithms/pqn_test.cc learner/algorithms/search_test.cc
           learner/algorithms/units_test.cc
           learner/losses/episodes_test.cc learner/losses/search_loss_test.cc
+          learner/module/module_test.cc
           learner/nn/convolution_test.cc learner/nn/network_test.cc learner/nn/shortcuts_test.cc
   PRIVATE greenroom_acting greenroom_test_support greenroom_torch)
 

@@ -6,6 +6,8 @@ from driver import Greenroom
 
 ALL_SKIPPED = 77  # CTest's SKIP_RETURN_CODE.
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 
 @pytest.fixture
 def greenroom(tmp_path):

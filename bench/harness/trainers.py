@@ -122,6 +122,13 @@ SB3_ATARI = Peer(
     ("stable-baselines3==2.7.1", *harness.ATARI, "opencv-python-headless==4.12.0.88"),
     tuple({"threads": CORES, "subprocesses": choice} for choice in (False, True)),
 )
+# Greenroom borrows its interpreter, so that both have the same PyTorch and simulator.
+SB3_ENCODER = Peer(
+    SB3.name,
+    SB3.script,
+    ("stable-baselines3==2.7.1", "gymnasium==1.2.3", "onnxscript==0.7.2", "onnxruntime==1.32.0"),
+    SB3.settings,
+)
 SAMPLE_FACTORY = Peer(
     "Sample Factory",
     "with_sample_factory.py",

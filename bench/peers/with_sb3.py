@@ -1,5 +1,6 @@
 """A PPO job in Stable-Baselines3."""
 
+from pkgutil import resolve_name
 from typing import Any
 
 import torch
@@ -32,6 +33,11 @@ def schedule(value: Any) -> Any:
     return value
 
 
+def own_code(name: str) -> Any:
+    """What a config's python:MODULE:FACTORY names."""
+    return resolve_name(name.removeprefix("python:")) if name.startswith("python:") else None
+
+
 def make_games(job: Job) -> Any:
     atari = job.config["atari"]
     processes = {"vec_env_cls": SubprocVecEnv, "vec_env_kwargs": {"start_method": "fork"}}
@@ -53,7 +59,8 @@ def main() -> None:
     ppo, seed = job.options, job.config["seed"]
     torch.set_num_threads(job.setting["threads"])
     is_atari = job.gym_id.startswith("ALE/")
-    envs = make_games(job) if is_atari else make_vec_env(job.gym_id, n_envs=job.envs, seed=seed)
+    task = own_code(job.gym_id) or job.gym_id
+    envs = make_games(job) if is_atari else make_vec_env(task, n_envs=job.envs, seed=seed)
     if not is_atari and (ppo["normalize_observations"] or ppo["normalize_rewards"]):
         envs = VecNormalize(
             envs,
@@ -62,6 +69,10 @@ def main() -> None:
             gamma=ppo["gamma"],
         )
     activation = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}[job.network["activation"]]
+    network = {"net_arch": job.network["hidden"], "activation_fn": activation}
+    if extractor := own_code(job.network["encoder"]):
+        network["features_extractor_class"] = extractor
+        network["features_extractor_kwargs"] = job.network["encoder_args"]
     model = PPO(
         "CnnPolicy" if is_atari else "MlpPolicy",
         envs,
@@ -73,7 +84,7 @@ def main() -> None:
         learning_rate=schedule(ppo["learning_rate"]),
         clip_range=schedule(ppo["clip"]),
         ent_coef=ppo["entropy_weight"],
-        policy_kwargs={"net_arch": job.network["hidden"], "activation_fn": activation},
+        policy_kwargs=network,
         seed=seed,
         device="cpu",
     )

@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 
 #include "actor/evaluate.h"
+#include "actor/python_runtime.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/diverted_output.h"
 #include "cli/preflight/trust.h"
@@ -86,6 +87,7 @@ absl::StatusOr<std::vector<Episode>> Play(Subject& subject, const Arguments& arg
                                           const std::stop_token& stop) {
   const DivertedOutput diverted;
   EnvConfig& env = subject.env;
+  UseOnnxRuntimeOf(env.python);
   env.render = !arguments.video.empty();
   GR_ASSIGN_OR_RETURN(auto environment,
                       MakeEnvironment(env, std::min(subject.batch, arguments.episodes), stop));

@@ -12,6 +12,7 @@
 #include "cli/status/run_status.h"
 #include "cli/supervisor/supervisor.h"
 #include "common/core/text.h"
+#include "learner/module/capture.h"
 #include "learner/store/migration.h"
 
 namespace greenroom {
@@ -54,6 +55,7 @@ absl::StatusOr<PreparedRun> PrepareNew(const Arguments& arguments, const std::st
   GR_ASSIGN_OR_RETURN(const Preflight preflight, RunPreflight(config, stop));
   const RunFolder folder = ChooseRunFolder(config);
   GR_RETURN_IF_ERROR(folder.Create(config.ToYaml()));
+  GR_RETURN_IF_ERROR(LeaveCapture(config, folder));
   return PreparedRun{config, folder, preflight.network};
 }
 
@@ -75,6 +77,7 @@ absl::StatusOr<PreparedRun> PrepareResumed(const Arguments& arguments,
     GR_RETURN_IF_ERROR(CheckCompatible(policy->description.spec, preflight.spec));
   }
   GR_RETURN_IF_ERROR(folder.files().WriteDurably(folder.config(), config.ToYaml()));
+  GR_RETURN_IF_ERROR(LeaveCapture(config, folder));
   GR_RETURN_IF_ERROR(folder.files().Remove(folder.finished()));
   return PreparedRun{config, folder, preflight.network};
 }

@@ -5,6 +5,7 @@
 #include "absl/log/log.h"
 
 #include "actor/evaluate.h"
+#include "actor/python_runtime.h"
 
 namespace greenroom {
 namespace {
@@ -54,6 +55,7 @@ absl::StatusOr<std::unique_ptr<InlineCluster>> InlineCluster::Make(const Config&
                                                                    const Path& shard_folder,
                                                                    const std::stop_token& stop) {
   std::unique_ptr<InlineCluster> cluster(new InlineCluster(config, incarnation, stop));
+  UseOnnxRuntimeOf(config.env.python);
   cluster->run_id_ = run_id;
   cluster->shard_folder_ = shard_folder;
   for (ActorId actor = 0; actor < config.actors; ++actor) {

@@ -30,7 +30,7 @@ int64_t SpareCores(const Config& config, const std::string& listen, FileSystem& 
 }
 
 bool ActorsMostlyWait(const Plan& plan) {
-  return plan.grants.max_lag == 0 || EncodesImages(plan.policy.graph);
+  return plan.grants.max_lag == 0 || HasCostlyEncoder(plan.policy.graph);
 }
 
 }  // namespace greenroom

@@ -14,6 +14,7 @@
 #include "common/os/process.h"
 #include "learner/cuda/device.h"
 #include "learner/encoder.h"
+#include "learner/module/capture.h"
 #include "learner/preset.h"
 #include "learner/store/checkpoints.h"
 #include "learner/store/warm_start.h"
@@ -53,6 +54,7 @@ absl::StatusOr<Preflight> RunPreflight(Config& config, const std::stop_token& st
       MakeEnvironment(probe, config.envs_per_actor > config.env.workers ? 2 : 1, stop));
   Preflight result = {.spec = environment->spec()};
   GR_RETURN_IF_ERROR(SettlePreset(result.spec, config));
+  GR_RETURN_IF_ERROR(CaptureModule(result.spec, stop, config));
   GR_ASSIGN_OR_RETURN(const Plan plan, config.algorithm->MakePlan(config, result.spec));
   result.network = DescribeNetwork(plan);
   if (!plan.chunk.search.empty()) {

@@ -20,12 +20,10 @@ std::string Resolved(const Path& path) {
   return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
 }
 
-// The file or package that the `env` would load from the working folder or PYTHONPATH. Empty if it
-// is among the interpreter's own packages.
-std::string SourceOf(const EnvConfig& env) {
-  const std::string target = env.name.substr(env.name.find(':') + 1);
-  if (env.IsPlugin()) return Resolved(target);
-  if (!ImportsCode(env)) return "";
+// The file or package that KIND:MODULE:NAME would load from the working folder or PYTHONPATH. Empty
+// if it is among the interpreter's own packages.
+std::string SourceOfModule(const std::string& code) {
+  const std::string target = code.substr(code.find(':') + 1);
   const std::string top = target.substr(0, target.find_first_of(".:"));
   const std::string folders = absl::StrCat(":", Variable("PYTHONPATH"));
   for (const std::string_view folder : absl::StrSplit(folders, ':')) {
@@ -47,6 +45,11 @@ std::string SourceOf(const EnvConfig& env) {
   return "";
 }
 
+std::string SourceOf(const EnvConfig& env) {
+  if (env.IsPlugin()) return Resolved(env.name.substr(env.name.find(':') + 1));
+  return ImportsCode(env) ? SourceOfModule(env.name) : "";
+}
+
 // A venv's interpreter is a link, and is not the one that it leads to.
 std::string InterpreterOf(const EnvConfig& env) {
   std::error_code ignored;
@@ -55,18 +58,33 @@ std::string InterpreterOf(const EnvConfig& env) {
 }
 
 // A file whose being there says that the code is trusted. Its name gives no secret away.
-Path MarkOf(const Config& config) {
-  const EnvConfig& env = config.env;
+Path Mark(const nlohmann::json& about) {
   const std::string_view state = Variable("XDG_STATE_HOME");
   const std::string_view home = Variable("HOME");
   if (state.empty() && home.empty()) return {};
   // Unlike Json, this sorts keys; and unlike text, it takes any bytes in a path.
-  const std::vector<uint8_t> code = nlohmann::json::to_msgpack(nlohmann::json::array(
-      {env.name, SourceOf(env), InterpreterOf(env), env.arguments, config.eval.env_args}));
+  const std::vector<uint8_t> code = nlohmann::json::to_msgpack(about);
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(code.data(), code.size(), digest.data());
   return (state.empty() ? Path(home) / ".local/state" : Path(state)) / "greenroom/trusted" /
          absl::BytesToHexString({reinterpret_cast<char*>(digest.data()), digest.size()});
+}
+
+Path MarkOf(const Config& config) {
+  const EnvConfig& env = config.env;
+  return Mark(nlohmann::json::array(
+      {env.name, SourceOf(env), InterpreterOf(env), env.arguments, config.eval.env_args}));
+}
+
+// It has its own, since only training runs it.
+Path MarkOf(const EncoderOptions& network) {
+  return Mark(nlohmann::json::array(
+      {network.encoder, SourceOfModule(network.encoder), network.encoder_args}));
+}
+
+void Leave(const Path& mark) {
+  if (!mark.empty() && Disk().MakeFolders(mark.parent_path()).ok())
+    Disk().Write(mark, "").IgnoreError();
 }
 
 }  // namespace
@@ -88,10 +106,8 @@ std::string ArgumentNames(const EnvConfig& env) {
 }
 
 void Trust(const Config& config) {
-  if (!ImportsCode(config.env) && config.env.python == EnvConfig().python) return;
-  const Path mark = MarkOf(config);
-  if (!mark.empty() && Disk().MakeFolders(mark.parent_path()).ok())
-    Disk().Write(mark, "").IgnoreError();
+  if (ImportsCode(config.env) || config.env.python != EnvConfig().python) Leave(MarkOf(config));
+  if (config.network.images.NamesModule()) Leave(MarkOf(config.network.images));
 }
 
 absl::Status CheckTrust(const RunFolder& folder, const Arguments& arguments, std::string& python) {
@@ -116,6 +132,12 @@ absl::Status CheckTrust(const RunFolder& folder, const Arguments& arguments, std
 
 absl::Status TrustStored(const RunFolder& folder, const Arguments& arguments, Config& config) {
   GR_RETURN_IF_ERROR(CheckTrust(folder, arguments, config.env.python));
+  const EncoderOptions& network = config.network.images;
+  if (network.NamesModule() && !arguments.trust_code && !Disk().Exists(MarkOf(network))) {
+    return Invalid(folder.path().string(), " names code that you have not run from here: ",
+                   Excerpt(network.encoder, 4096),
+                   ", as network.encoder. If you trust its config.yaml, add --trust-code once");
+  }
   Trust(config);
   return absl::OkStatus();
 }

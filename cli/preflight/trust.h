@@ -17,7 +17,8 @@ void Trust(const Config& config);
 // in `python` unless the folder's is trusted.
 absl::Status CheckTrust(const RunFolder& folder, const Arguments& arguments, std::string& python);
 
-// The same, for `config`, which is the folder's with the user's changes. It is then trusted too.
+// The same, for `config`, which is the folder's with the user's changes, and for its encoder. It is
+// then trusted too.
 absl::Status TrustStored(const RunFolder& folder, const Arguments& arguments, Config& config);
 
 // Whether the command line has `key`=VALUE.

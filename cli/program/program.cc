@@ -74,6 +74,7 @@ int RunProgram(std::string_view command, int argc, char** argv, const ProgramBod
   const std::variant<Arguments, int> parsed = ParseArguments(std::move(words));
   if (const int* exit_status = std::get_if<int>(&parsed)) return *exit_status;
 
+  setenv("ORT_DISABLE_TELEMETRY", "1", /*replace=*/0);  // While there is only one thread.
   TakeNoticeSocket(/*with_warnings=*/!command.empty());
   const std::stop_token stop = WatchSignals();
   RaiseDescriptorLimit();

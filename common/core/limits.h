@@ -32,5 +32,6 @@ inline constexpr size_t kMaxTables = 256;
 // Of the observation, and of the action.
 inline constexpr size_t kMaxSpaceLeaves = 256;
 inline constexpr size_t kMaxGraphNodes = 10'000;
+inline constexpr size_t kMaxModuleCalls = 50'000;
 
 }  // namespace greenroom

@@ -54,6 +54,7 @@ Json ToJson(const std::vector<Space>& spaces) {
                       {"low", BoundsToJson(space.low)},
                       {"high", BoundsToJson(space.high)}});
     }
+    if (!space.origin.is_null()) json.back()["origin"] = space.origin;
     if (!space.native) continue;
     Json& native = json.back()["native"];
     native = {{"dtype", space.native->dtype}, {"shape", space.native->shape}};
@@ -150,6 +151,7 @@ absl::StatusOr<std::vector<Space>> SpacesFromJson(const Json& json) {
   std::vector<Space> spaces;
   for (const Json& entry : json) {
     GR_ASSIGN_OR_RETURN(Space space, SpaceFromJson(entry));
+    space.origin = entry.value("origin", Json());
     if (entry.contains("native")) {
       GR_ASSIGN_OR_RETURN(space.native, NativeFromJson(space, entry.at("native")));
     }

@@ -55,6 +55,8 @@ struct Space {
   std::vector<int64_t> counts;
   std::vector<int64_t> starts;
   std::optional<Native> native;
+  // What Gymnasium's space of an observation says beyond this, for a user's module. Null if nothing.
+  Json origin;
 };
 
 // The names of the one leaf of a plain observation and a plain action. A leaf of a Dict or a

@@ -28,6 +28,7 @@ class RunFolder {
   Path metrics() const { return path_ / "metrics.jsonl"; }
   Path summary() const { return path_ / "summary.json"; }
   Path policy() const { return path_ / "policy.safetensors"; }
+  Path encoder() const { return path_ / "encoder.safetensors"; }  // Until the first checkpoint.
   Path checkpoints() const { return path_ / "checkpoints"; }
   Path logs() const { return path_ / "logs"; }
   Path tensorboard() const { return path_ / "tensorboard"; }

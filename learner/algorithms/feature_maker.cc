@@ -2,6 +2,8 @@
 
 #include "ATen/ATen.h"
 
+#include "policy/module/module.h"
+
 namespace greenroom {
 
 Tensor StackFrames(const Tensor& history, const Tensor& frames, const Tensor& valid) {
@@ -35,6 +37,7 @@ FeatureMaker::FeatureMaker(Workshop& workshop)
   inputs_ = network.Compile(leaves_, plan_.encoder_inputs);
   for (const Node& node : plan_.graph) {
     if (HasUnit(node)) units_.emplace_back(workshop, node);
+    if (node.op == kModuleOp && norms_.emplace(workshop, node).empty()) norms_.reset();
     if (node.op != "normalize_image") continue;
     const Node& image = *std::ranges::find(plan_.graph, node.inputs, &Node::outputs);
     const Tensors means = CopiesOf(workshop, node.WeightName("mean"));
@@ -89,6 +92,11 @@ Tensors FeatureMaker::Observations(const TensorMap& batch,
 void FeatureMaker::UpdateStatistics(const TensorMap& batch, const Tensor& valid) {
   for (BoxUnit& unit : units_) unit.Follow(batch);
   for (ImageNormalizer& image : images_) UpdateImageStatistics(image, batch, valid);
+  UpdateMoments(batch, valid);
+  if (norms_) norms_->Follow(Make(batch), valid);
+}
+
+void FeatureMaker::UpdateMoments(const TensorMap& batch, const Tensor& valid) {
   if (!moments_) return;
   moments_->Update(
       raw_features_(Narrow(Observations(batch, normalized_leaves_), 0, valid.numel()))[0],

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "learner/algorithms/unit.h"
+#include "learner/module/batch_norms.h"
 #include "learner/nn/running_moments.h"
 
 namespace greenroom {
@@ -30,7 +31,7 @@ class FeatureMaker {
   // The function from Make's results to NetworkBuilder::kFeatures, with the weights of `network`.
   Function Encoder(const std::string& network, Network::Weights weights) const;
 
-  bool normalizes() const { return moments_.has_value() || !units_.empty() || !images_.empty(); }
+  bool normalizes() const { return moments_.has_value() || !units_.empty() || !images_.empty() || norms_; }
 
   // Counts the observations where `valid`, which covers the first rows, is 1.
   void UpdateStatistics(const TensorMap& batch, const Tensor& valid);
@@ -48,6 +49,7 @@ class FeatureMaker {
     RunningMoments moments;  // Of each pixel.
   };
 
+  void UpdateMoments(const TensorMap& batch, const Tensor& valid);
   void UpdateImageStatistics(ImageNormalizer& image, const TensorMap& batch, const Tensor& valid);
   bool HoldsSingleFrames() const;
   Tensors Observations(const TensorMap& batch, const std::vector<std::string>& names) const;
@@ -58,6 +60,7 @@ class FeatureMaker {
   Function inputs_;
   std::vector<BoxUnit> units_;
   std::vector<ImageNormalizer> images_;
+  std::optional<BatchNorms> norms_;  // If a module has some that move.
   // With a normaliser:
   std::vector<std::string> normalized_leaves_;
   Function raw_features_;

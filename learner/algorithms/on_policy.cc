@@ -68,7 +68,7 @@ Tensor OnPolicyAgent::TrunkOfInputs(const Tensors& inputs, const Tensor& state, 
   const at::NoGradGuard no_gradients;
   const int64_t count = inputs.front().size(0);
   const int64_t size =
-      EncodesImages(workshop_.plan.policy.graph) ? workshop_.Share(batch_size) : count;
+      HasCostlyEncoder(workshop_.plan.policy.graph) ? workshop_.Share(batch_size) : count;
   Tensors parts;
   for (int64_t start = 0; start < count; start += size) {
     parts.push_back(Encode(Narrow(inputs, start, std::min(size, count - start))));

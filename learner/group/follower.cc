@@ -43,10 +43,14 @@ absl::Status Execute(const GroupMessage& order, Trainer& trainer, Link& link) {
       link.Send(Done(collected.learned));
       return absl::OkStatus();
     }
-    case Note::RESTORE:
-      GR_RETURN_IF_ERROR(trainer.Restore(order.columns));
+    case Note::RESTORE: {
+      if (!order.columns.contains(kState)) return Failed("rank 0 sent no state to restore");
+      GR_ASSIGN_OR_RETURN(const Archive state,
+                          DecodeArchive(kGroupState, order.columns.at(kState).bytes()));
+      GR_RETURN_IF_ERROR(trainer.Restore(state.columns));
       link.Send(GroupMessage(Note::DONE));
       return absl::OkStatus();
+    }
     case Note::TAKE_METRICS: {
       GR_ASSIGN_OR_RETURN(const MetricValues metrics, trainer.TakeMetrics());
       GroupMessage answer(Note::DONE);
@@ -67,6 +71,12 @@ absl::Status Train(const Config& config, const v1::GroupSeat& seat, const Workpl
   shaping.network.images.stored = {{seat.images().begin(), seat.images().end()},
                                    seat.normalizer_epsilon()};
   shaping.network.images.style = {seat.normalized_images(), seat.pooled_images()};
+  if (!seat.module_json().empty()) {
+    GR_RETURN_IF_ERROR(ReadJson(seat.module_json(), [&](const Json& attributes) {
+      shaping.network.images.module = std::make_shared<const CapturedModule>(attributes);
+      return absl::OkStatus();
+    }));
+  }
   GR_ASSIGN_OR_RETURN(const Plan plan, config.algorithm->MakePlan(shaping, spec));
   GR_ASSIGN_OR_RETURN(const auto trainer,
                       workplace.make_trainer(config, plan, seat.threads(), &peers));

@@ -5,6 +5,7 @@
 #include "learner/encoder.h"
 #include "learner/group/linked_peers.h"
 #include "learner/group/shares.h"
+#include "policy/module/module.h"
 
 namespace greenroom {
 namespace {
@@ -33,6 +34,8 @@ class Leader final : public Trainer {
       const ImageStyle style = StyleIn(plan.policy.graph).value_or(ImageStyle());
       seat.set_normalized_images(style.normalized);
       seat.set_pooled_images(style.pooled);
+      if (const Node* module = FindModule(plan.policy.graph))
+        seat.set_module_json(DumpJson(module->attributes));
       seat.set_device(places[rank].device);
       seat.set_threads(places[rank].threads);
       peers_.links()[rank - 1]->Send(std::move(order));
@@ -103,7 +106,9 @@ class Leader final : public Trainer {
     // A state that does not fit is refused here, before any follower has to.
     GR_ASSIGN_OR_RETURN(const Columns present, own_->Save());
     GR_RETURN_IF_ERROR(CheckColumns(state, SchemaOf(present)));
-    peers_.SendToAll(GroupMessage(Note::RESTORE, state));
+    GroupMessage order(Note::RESTORE);
+    order.columns[kState] = Column::OfText(EncodeArchive(kGroupState, {}, state));
+    peers_.SendToAll(std::move(order));
     GR_RETURN_IF_ERROR(Checked(own_->Restore(state)));
     return Answers().status();
   }

@@ -5,12 +5,14 @@
 #include <memory>
 #include <stop_token>
 
-#include "common/data/column.h"
+#include "common/data/safetensors.h"
 #include "common/os/bounded_queue.h"
 #include "common/os/mutex.h"
 #include "greenroom/v1/group.pb.h"
 
 namespace greenroom {
+
+inline constexpr Format kGroupState = {"greenroom.group_state", 1};  // What RESTORE holds.
 
 struct GroupMessage {
   explicit GroupMessage(v1::GroupNote::Kind kind, Columns contents = {})

@@ -6,6 +6,7 @@
 #include "common/os/clock.h"
 #include "common/os/machine.h"
 #include "learner/encoder.h"
+#include "learner/module/capture.h"
 #include "learner/route.h"
 #include "learner/sizing.h"
 #include "learner/store/migration.h"
@@ -79,6 +80,8 @@ absl::Status Learner::Start(const EnvSpec& spec) {
     GR_ASSIGN_OR_RETURN(source, LoadWarmStart(config_.init_from, parts_.folder.files()));
     SuitWarmStart(*source, shaping);
   }
+  if (!resumed_) GR_RETURN_IF_ERROR(TakeCapture(parts_.folder, shaping));
+  GR_RETURN_IF_ERROR(CaptureModule(spec, parts_.interrupt, shaping));
   GR_ASSIGN_OR_RETURN(plan_, config_.algorithm->MakePlan(shaping, spec));
   LOG_IF(WARNING, !resumed_ && config_.preset == "auto" && EncodesImages(plan_.policy.graph))
       << "the environment shows images, which was not known when the config was read; 'preset: "
@@ -115,6 +118,8 @@ absl::Status Learner::Start(const EnvSpec& spec) {
   GR_RETURN_IF_ERROR(Publish(sound, std::move(weights)));
   GR_ASSIGN_OR_RETURN(const bool new_task, FollowTask());
   if (!resumed_ || new_task) GR_RETURN_IF_ERROR(Save());
+  if (shaping.network.images.module)
+    GR_RETURN_IF_ERROR(parts_.folder.files().Remove(parts_.folder.encoder()));
   resumed_.reset();
   if (StopReason().empty())
     cluster_.grants().Open(plan_.grants, policy_->version, progress_.env_steps);

@@ -10,6 +10,7 @@
 #include "learner/nn/fused/convolution.h"
 #include "learner/nn/fused/mlp_finder.h"
 #include "learner/nn/nested.h"
+#include "policy/module/module.h"
 
 namespace greenroom {
 namespace {
@@ -40,7 +41,7 @@ Function InMixedPrecision(const Node& node, Function plain, at::DeviceType devic
   if (node.op == "max_pool" || node.op == "relu" || node.op == "add") return plain;
   const bool hidden = node.op == "dense" && (node.attributes.at("activation") != "none" ||
                                              node.outputs[0].ends_with(NetworkBuilder::kSums));
-  if (node.op != "conv" && !hidden)
+  if (node.op != "conv" && node.op != kModuleOp && !hidden)
     return [plain = std::move(plain)](const Tensors& x) { return plain(Widened(x)); };
   return [plain = std::move(plain), device](const Tensors& x) {
     at::autocast::set_autocast_dtype(device, at::kBFloat16);

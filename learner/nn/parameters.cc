@@ -51,7 +51,14 @@ Tensor Orthogonal(const Shape& shape, double gain, Random& random) {
   return (shape[0] < shape[1] ? matrix.t() : matrix).to(at::kFloat);
 }
 
-Tensor Initial(const Shape& shape, const WeightRule& rule, Random& random) {
+Tensor Initial(const ColumnType& type, const WeightRule& rule, Random& random) {
+  const Shape& shape = type.shape;
+  if (rule.given) {
+    TORCH_CHECK(rule.given->type() == type, "a weight of ", type.ToString(), " was given as ",
+                rule.given->type().ToString());
+    return View(*rule.given).clone();
+  }
+  if (type.dtype != DType::kFloat32) return View(Column(type)).clone();
   if (rule.kind == WeightRule::Kind::kOrthogonal) return Orthogonal(shape, rule.value, random);
   return at::full(shape, rule.value, at::kFloat);
 }
@@ -62,7 +69,7 @@ Parameters::Parameters(const Schema& schema, const std::map<std::string, WeightR
                        Random& random, at::Device device) {
   int64_t size = 0;
   for (const auto& [name, type] : schema) {
-    named_[name] = Initial(type.shape, rules.at(name), random).to(device);
+    named_[name] = Initial(type, rules.at(name), random).to(device);
     if (rules.at(name).kind == WeightRule::Kind::kStatistic) continue;
     slots_[name] = {size, type.shape};
     size += (ElementCount(type.shape) + kFloatsPerCacheLine - 1) / kFloatsPerCacheLine *

@@ -46,7 +46,7 @@ std::string WaysToLearnFaster(const Config& config, const Plan& plan) {
       epochs != options.end() && epochs->is_number() && epochs->get<double>() > 1) {
     ways.push_back(absl::StrCat("lower ", config.algorithm_name, ".epochs"));
   }
-  if (EncodesImages(plan.policy.graph)) {
+  if (HasCostlyEncoder(plan.policy.graph)) {
     // Convolutions cost the same in batches of any size, and far more than the hidden layers.
     if (config.algorithm->off_policy()) ways.push_back(RouteOf(config).LessWork(config));
     ways.emplace_back(config.network.images.convolutions.empty()

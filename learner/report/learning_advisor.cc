@@ -37,7 +37,7 @@ LearningAdvisor::LearningAdvisor(const Config& config, const Plan& plan, const P
       options_(config.ToJson().value(algorithm_, Json::object())),
       can_add_layer_norm_(!config.ToJson().at("network").value("layer_norm", true)),
       initial_std_(config.network.initial_std),
-      patience_(EncodesImages(plan.policy.graph) ? kPatienceWithImages : kPatience),
+      patience_(HasCostlyEncoder(plan.policy.graph) ? kPatienceWithImages : kPatience),
       trend_(progress.updates == 0 && config.init_from.empty()),
       start_updates_(progress.updates),
       start_episodes_(progress.episodes) {

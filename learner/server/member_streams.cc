@@ -107,6 +107,12 @@ void MemberStreams::Send(MemberId member, const v1::LearnerMessage& message,
   });
 }
 
+void MemberStreams::Send(MemberId member, const PolicyPieces& pieces) {
+  WithStream(member, [&](Stream& stream) {
+    for (const grpc::ByteBuffer& piece : pieces) stream.outbox.Add(piece);
+  });
+}
+
 void MemberStreams::Offer(MemberId member, std::shared_ptr<const PolicyPieces> policy) {
   WithStream(member, [&](Stream& stream) {
     if (!stream.end_status) stream.outbox.Offer(std::move(policy));

@@ -41,6 +41,7 @@ class MemberStreams {
   // `policy`, if there is one, is offered first. A small one shares the message's packet.
   void Send(MemberId member, const v1::LearnerMessage& message,
             std::shared_ptr<const PolicyPieces> policy = nullptr);
+  void Send(MemberId member, const PolicyPieces& pieces);  // As messages, which nothing replaces.
   void Offer(MemberId member, std::shared_ptr<const PolicyPieces> policy);
 
   // Ends the stream with `status`, after the messages that wait.

@@ -26,7 +26,7 @@ grpc::ByteBuffer Serialize(const v1::LearnerMessage& message) {
 
 // A policy may be tens of megabytes, and protobuf would copy it twice. So each message is only its
 // fields' tags and lengths, followed by a slice that shares the policy's own bytes.
-std::shared_ptr<const PolicyPieces> CutIntoPieces(std::string policy) {
+std::shared_ptr<const PolicyPieces> CutIntoPieces(std::string policy, int field) {
   constexpr size_t kPieceBytes = 1 << 20;
   auto* owner = new std::string(std::move(policy));
   const grpc::Slice whole(
@@ -39,7 +39,7 @@ std::shared_ptr<const PolicyPieces> CutIntoPieces(std::string policy) {
     piece.set_last(end == whole.size());
     const std::string fields =
         piece.SerializeAsString() + FieldHead(v1::PolicyPiece::kDataFieldNumber, end - start);
-    const std::array slices = {grpc::Slice(FieldHead(v1::LearnerMessage::kPolicyPieceFieldNumber,
+    const std::array slices = {grpc::Slice(FieldHead(field,
                                                      fields.size() + end - start) +
                                            fields),
                                whole.sub(start, end)};

@@ -7,6 +7,8 @@
 #include "common/rpc/codec.h"
 #include "common/rpc/transport.h"
 #include "learner/route.h"
+#include "policy/file/policy_update.h"
+#include "policy/module/module.h"
 #include "replay/table/selector.h"
 
 namespace greenroom {
@@ -98,11 +100,12 @@ absl::StatusOr<ReplaySampler*> RemoteCluster::OpenTable(int64_t batch_items, boo
 // so does any that is at work if the policy is large, since that takes a while to arrive.
 void RemoteCluster::Publish(std::shared_ptr<const PolicyFile> policy) {
   inference_.Publish(policy);
+  if (!base_ && FindModule(policy->description.graph) != nullptr) SetBase(policy);
   const bool large = ByteCount(policy->weights) > kLargePolicyBytes;
   const std::vector<ActorId> busy = grants_.ActorsHolding(large ? 1 : 2);
   // Encoding a large one under the lock would hold up every member.
   auto pieces =
-      large && config_.inference == "actor" ? CutIntoPieces(EncodePolicy(*policy)) : nullptr;
+      large && config_.inference == "actor" ? Cut(*policy) : nullptr;
   const MutexLock lock(mutex_);
   policy_ = std::move(policy);
   pieces_ = std::move(pieces);
@@ -111,13 +114,27 @@ void RemoteCluster::Publish(std::shared_ptr<const PolicyFile> policy) {
   }
 }
 
+void RemoteCluster::SetBase(std::shared_ptr<const PolicyFile> policy) {
+  auto pieces = CutIntoPieces(EncodePolicy(*policy), v1::LearnerMessage::kBasePieceFieldNumber);
+  const MutexLock lock(mutex_);
+  base_ = std::move(policy);
+  base_pieces_ = std::move(pieces);
+  for (const auto& [id, member] : members_) {
+    if (member.needs_weights) streams_.Send(id, *base_pieces_);
+  }
+}
+
+std::shared_ptr<const PolicyPieces> RemoteCluster::Cut(const PolicyFile& policy) const {
+  return CutIntoPieces(base_ ? EncodeUpdate(*base_, policy) : EncodePolicy(policy));
+}
+
 bool RemoteCluster::NeedsWeights(MemberId id) const {
   const auto member = members_.find(id);
   return member != members_.end() && member->second.needs_weights;
 }
 
 const std::shared_ptr<const PolicyPieces>& RemoteCluster::Pieces() {
-  if (pieces_ == nullptr && policy_ != nullptr) pieces_ = CutIntoPieces(EncodePolicy(*policy_));
+  if (pieces_ == nullptr && policy_ != nullptr) pieces_ = Cut(*policy_);
   return pieces_;
 }
 
@@ -225,6 +242,8 @@ absl::Status RemoteCluster::OnHello(MemberId id, const v1::Hello& hello) {
   v1::LearnerMessage message;
   v1::Welcome& welcome = *message.mutable_welcome();
   welcome.set_run_id(run_id_);
+  welcome.set_runs_module(config_.network.images.NamesModule() &&
+                          (config_.inference == "actor" || member.is_evaluator()));
   if (member.is_actor()) {
     welcome.set_environment_yaml(config_.env.ToYaml());
     welcome.set_environments(config_.envs_per_actor);
@@ -287,6 +306,7 @@ absl::Status RemoteCluster::OnReady(MemberId id, const v1::Ready& ready) {
     spec_known_.notify_all();
     streams_.Send(id, ShardsMessage());
     if (chunk_plan_) streams_.Send(id, *chunk_plan_);
+    if (base_ && member.needs_weights) streams_.Send(id, *base_pieces_);
   }
   member.ready = true;
   ++turnover_[member.process.role()].joins;

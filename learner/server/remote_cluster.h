@@ -74,6 +74,8 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
   absl::Status OnReady(MemberId id, const v1::Ready& ready) GR_REQUIRES(mutex_);
   absl::Status WelcomeShard(MemberId id, v1::Welcome& welcome) const GR_REQUIRES(mutex_);
   void SayFinished(MemberId id);
+  void SetBase(std::shared_ptr<const PolicyFile> policy);
+  std::shared_ptr<const PolicyPieces> Cut(const PolicyFile& policy) const;
   bool NeedsWeights(MemberId id) const GR_REQUIRES(mutex_);
   const std::shared_ptr<const PolicyPieces>& Pieces() GR_REQUIRES(mutex_);
   v1::LearnerMessage ShardsMessage() const GR_REQUIRES(mutex_);
@@ -105,6 +107,9 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
   std::shared_ptr<const PolicyFile> policy_ GR_GUARDED_BY(mutex_);
   // Of that policy, once some member has needed them.
   std::shared_ptr<const PolicyPieces> pieces_ GR_GUARDED_BY(mutex_);
+  // With a module, the first policy. Only Publish sets them, and so it reads them without the lock.
+  std::shared_ptr<const PolicyFile> base_;
+  std::shared_ptr<const PolicyPieces> base_pieces_;
   std::string wrapper_statistics_ GR_GUARDED_BY(mutex_);
   std::vector<Receipt> receipts_ GR_GUARDED_BY(mutex_);
   std::optional<Work> evaluation_ GR_GUARDED_BY(mutex_);

@@ -2,6 +2,7 @@
 
 #include "learner/encoder.h"
 #include "learner/store/units.h"
+#include "policy/module/module.h"
 
 namespace greenroom {
 namespace {
@@ -34,6 +35,8 @@ void AddMissingUnits(const Columns& fresh, Checkpoint& checkpoint) {
 void KeepStoredChoices(const PolicyFile& policy, Config& config) {
   config.network.images.stored = ChoicesIn(policy.description.graph);
   config.network.images.style = StyleIn(policy.description.graph);
+  if (const Node* module = FindModule(policy.description.graph))
+    config.network.images.module = std::make_shared<const CapturedModule>(module->attributes);
 }
 
 absl::Status Upgrade(const Config& config, Trainer& fresh, Checkpoint& checkpoint) {

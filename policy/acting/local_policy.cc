@@ -1,5 +1,7 @@
 #include "policy/acting/local_policy.h"
 
+#include <utility>
+
 #include "policy/ops/op.h"
 
 namespace greenroom {
@@ -14,7 +16,7 @@ absl::Status LocalPolicy::Load(std::shared_ptr<const PolicyFile> file) {
   inputs_.Describe(description);
   chooser_.Bind(description, values_);
   file_ = std::move(file);
-  program_.clear();
+  const auto earlier = std::exchange(program_, {});  // What it has set up may serve again.
   for (const Node& node : description.graph) GR_RETURN_IF_ERROR(BindNode(node, types.values));
   return absl::OkStatus();
 }
@@ -22,7 +24,7 @@ absl::Status LocalPolicy::Load(std::shared_ptr<const PolicyFile> file) {
 absl::Status LocalPolicy::BindNode(const Node& node, const Schema& types) {
   const OpDefinition& op = *Registry<OpDefinition>::Find(node.op);
   if (op.load != nullptr) GR_RETURN_IF_ERROR(op.load());
-  OpColumns columns = {.batch = batch_};
+  OpColumns columns = {.batch = batch_, .failure = &failure_};
   std::vector<ColumnType> input_types;
   for (const std::string& name : node.inputs) {
     columns.inputs.push_back(&values_.at(name));
@@ -34,7 +36,7 @@ absl::Status LocalPolicy::BindNode(const Node& node, const Schema& types) {
     columns.weights.push_back(&file_->weights.at(node.WeightName(role)));
   }
   program_.push_back(op.bind(node.attributes, columns));
-  return absl::OkStatus();
+  return std::exchange(failure_, {});
 }
 
 absl::StatusOr<Columns*> LocalPolicy::Act(const Columns& observations,
@@ -42,6 +44,7 @@ absl::StatusOr<Columns*> LocalPolicy::Act(const Columns& observations,
   CHECK(file_ != nullptr);
   GR_RETURN_IF_ERROR(inputs_.Fill(observations, episode_starts, values_));
   for (const auto& instruction : program_) instruction();
+  if (!failure_.ok()) return std::exchange(failure_, {});
   inputs_.Remember(values_);
   chooser_.Choose();
   return &values_;

@@ -15,6 +15,8 @@ class LocalPolicy final : public Policy {
   using Mode = ActionChooser::Mode;
 
   LocalPolicy(int64_t batch, Mode mode) : batch_(batch), inputs_(batch), chooser_(batch, mode) {}
+  LocalPolicy(const LocalPolicy&) = delete;
+  LocalPolicy& operator=(const LocalPolicy&) = delete;
 
   // Restarts the random numbers behind one environment's actions.
   void Seed(int64_t index, uint64_t seed) { chooser_.Seed(index, seed); }
@@ -36,6 +38,7 @@ class LocalPolicy final : public Policy {
   Columns values_;
   PolicyInputs inputs_;
   std::vector<std::function<void()>> program_;
+  absl::Status failure_;  // The program's.
   ActionChooser chooser_;
 };
 

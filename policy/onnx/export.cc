@@ -5,6 +5,7 @@
 
 #include "policy/acting/actions.h"
 #include "policy/acting/previous_action.h"
+#include "policy/module/module.h"
 #include "policy/onnx/translation.h"
 
 namespace greenroom::onnx {
@@ -212,7 +213,7 @@ class Exporter {
   const PolicyDescription& description_;
   const Schema types_;
   const std::vector<ActionEcho> echoes_;
-  Model model_;
+  Model model_{FindModule(description_.graph) != nullptr ? kOpsetOfModules : kOpset};
   State state_{model_};
   std::map<std::string, Value> values_;  // By their names in the policy.
 };

@@ -4,6 +4,7 @@
 #include "onnx/onnx_pb.h"
 
 #include "common/core/text.h"
+#include "policy/module/module.h"
 
 namespace greenroom::onnx {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 using ::onnx::AttributeProto;
 using ::onnx::TensorProto;
 
-constexpr int kIrVersion = 8;  // The oldest that has kOpset.
+constexpr int kIrVersion = 8;  // The oldest that has both opsets.
 
 TensorProto::DataType DataTypeOf(std::string_view dtype) {
   TensorProto::DataType type = dtype == "float32" ? TensorProto::FLOAT : TensorProto::DOUBLE;
@@ -34,12 +35,26 @@ std::string Declare(std::string_view role, const Name& name, std::string_view dt
   return line + "]\n";
 }
 
+// Whether it has only ONNX's own operators, and takes no tensor from a file.
+bool IsWhole(const ::onnx::GraphProto& graph) {
+  const auto is_here = [](const TensorProto& tensor) { return tensor.external_data().empty(); };
+  const auto is_plain = [&](const AttributeProto& attribute) {
+    return is_here(attribute.t()) && IsWhole(attribute.g()) && attribute.tensors().empty() &&
+           attribute.graphs().empty() && !attribute.has_sparse_tensor() &&
+           attribute.sparse_tensors().empty();
+  };
+  return graph.sparse_initializer().empty() && std::ranges::all_of(graph.initializer(), is_here) &&
+         std::ranges::all_of(graph.node(), [&](const ::onnx::NodeProto& node) {
+           return node.domain().empty() && std::ranges::all_of(node.attribute(), is_plain);
+         });
+}
+
 }  // namespace
 
-Model::Model() : model_(std::make_shared<::onnx::ModelProto>()), graph_(*model_->mutable_graph()) {
+Model::Model(int opset) : model_(std::make_shared<::onnx::ModelProto>()), graph_(*model_->mutable_graph()) {
   model_->set_ir_version(kIrVersion);
   model_->set_producer_name("greenroom");
-  model_->add_opset_import()->set_version(kOpset);
+  model_->add_opset_import()->set_version(opset);
   graph_.set_name("policy");
 }
 
@@ -86,6 +101,16 @@ void Model::AddNode(std::string_view op, const std::vector<Name>& inputs, const 
   }
 }
 
+Name Model::Include(std::string_view bytes, const std::vector<Name>& inputs) {
+  ::onnx::ModelProto other;
+  if (!other.ParseFromString(bytes) || other.graph().node().empty() || !IsWhole(other.graph()))
+    status_ = Damaged("the ONNX form of the policy's module is damaged");
+  for (size_t i = 0; i < inputs.size(); ++i) AddNode("Identity", {inputs[i]}, OnnxInput(i), {});
+  graph_.mutable_initializer()->MergeFrom(other.graph().initializer());
+  graph_.mutable_node()->MergeFrom(other.graph().node());
+  return kOnnxOutput;
+}
+
 Name Model::Constant(const Column& column, Name name) {
   if (name.empty()) name = NewName("Constant");
   TensorProto& tensor = *graph_.add_initializer();
@@ -111,6 +136,11 @@ Name Model::Reshape(const Name& x, Shape shape) {
   return Apply("Reshape", {x, Integers(shape)});
 }
 
+Name Model::Reduce(std::string_view op, const Name& x, const Shape& axes) {
+  if (model_->opset_import(0).version() < 18) return Apply(op, {x}, {{"axes", axes}});
+  return Apply(op, {x, Integers(axes)});
+}
+
 Name Model::Slice(const Name& x, int64_t begin, int64_t end) {
   return Apply("Slice", {x, Integers({begin}), Integers({end}), Integers({1})});
 }
@@ -120,6 +150,7 @@ Name Model::Concat(const std::vector<Name>& parts) {
 }
 
 absl::StatusOr<std::string> Model::Encode(const Metadata& metadata) {
+  GR_RETURN_IF_ERROR(status_);
   for (const auto& [key, text] : metadata) {
     auto& property = *model_->add_metadata_props();
     property.set_key(key);

@@ -18,6 +18,7 @@ class ModelProto;
 namespace greenroom::onnx {
 
 inline constexpr int kOpset = 17;
+inline constexpr int kOpsetOfModules = 18;  // The oldest that PyTorch writes.
 
 using Name = std::string;  // Of a value in the model.
 
@@ -29,7 +30,7 @@ struct Attribute {
 // Every value but a constant has the batch as its first axis, which types and shapes leave out.
 class Model {
  public:
-  Model();
+  explicit Model(int opset = kOpset);
 
   Name AddInput(const Name& name, const ColumnType& type);
   void AddOutput(const Name& name, const Name& value, const ColumnType& type);
@@ -40,6 +41,9 @@ class Model {
   Name Apply(std::string_view op, const std::vector<Name>& inputs,
              const std::vector<Attribute>& attributes = {});
 
+  // Adds the operators of a module's own model, on `inputs`, and returns its output.
+  Name Include(std::string_view bytes, const std::vector<Name>& inputs);
+
   // With no `name`, it makes one up.
   Name Constant(const Column& column, Name name = "");
   Name Scalar(float value);
@@ -47,6 +51,7 @@ class Model {
 
   Name Cast(const Name& x, DType dtype);
   Name Reshape(const Name& x, Shape shape);
+  Name Reduce(std::string_view op, const Name& x, const Shape& axes);  // ReduceMean or ReduceMax
   // These work along the axis after the batch.
   Name Slice(const Name& x, int64_t begin, int64_t end);
   Name Concat(const std::vector<Name>& parts);
@@ -54,7 +59,7 @@ class Model {
   // One line for each input and output.
   const std::string& signature() const { return signature_; }
 
-  // Comes last. Fails if the model is larger than the format allows.
+  // Comes last. Fails if the model is larger than the format allows, or included a damaged one.
   absl::StatusOr<std::string> Encode(const Metadata& metadata);
 
  private:
@@ -66,6 +71,7 @@ class Model {
   ::onnx::GraphProto& graph_;
   std::string signature_;
   int64_t names_ = 0;
+  absl::Status status_;
 };
 
 }  // namespace greenroom::onnx

@@ -88,7 +88,7 @@ Values Normalize(const OpSite& op) {
 Values LayerNorm(const OpSite& op) {
   Model& model = op.model;
   const Shape axes = op.InputType(0).shape.size() == 1 ? Shape{1} : Shape{1, 2, 3};
-  const auto mean = [&](const Name& x) { return model.Apply("ReduceMean", {x}, {{"axes", axes}}); };
+  const auto mean = [&](const Name& x) { return model.Reduce("ReduceMean", x, axes); };
   const Name x = op.Input(0);
   const Name centred = model.Apply("Sub", {x, mean(x)});
   const Name variance = model.Apply("Add", {mean(model.Apply("Mul", {centred, centred})),
@@ -190,7 +190,7 @@ Name Allowed(const OpSite& op, size_t index, int64_t offset, int64_t size) {
   const int64_t begin = all - op.InputType(index).shape.back() + offset;
   const Name masks = model.Reshape(model.Cast(op.Input(index), DType::kFloat32), {all});
   const Name flags = model.Slice(masks, begin, begin + size);
-  const Name highest = model.Apply("ReduceMax", {flags}, {{"axes", Shape{1}}});
+  const Name highest = model.Reduce("ReduceMax", flags, {1});
   const Name half = model.Scalar(0.5);
   return model.Apply("Or",
                      {model.Apply("Greater", {flags, half}), model.Apply("Less", {highest, half})});

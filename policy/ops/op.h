@@ -30,6 +30,7 @@ struct OpColumns {
   std::vector<const Column*> inputs;
   std::vector<Column*> outputs;
   std::vector<const Column*> weights;  // In the signature's order.
+  absl::Status* failure = nullptr;     // Where an op says that it could not be bound, or run.
 };
 
 // The entry of Registry<OpDefinition>.

@@ -146,7 +146,7 @@ def _plain(value: Any) -> Any:
 
 def _tagged(value: Any, key: str) -> Any:
     """`value`, which stands at a config's dotted `key`, as JSON can hold it."""
-    within_argument = key.removeprefix("eval.").startswith("env_args.")
+    within_argument = key.startswith(("env_args.", "eval.env_args.", "network.encoder_args."))
     if isinstance(value, Mapping):
         parts = {}
         for name, part in value.items():

@@ -34,7 +34,8 @@ def train(
     """Trains until a `stop` limit, and returns the run.
 
     `config` is a YAML file, a shipped config's name or a dictionary, and `settings` override it. A
-    section is a dictionary, as in `ppo={"gamma": 0.9}`. `env` may also be a class or a function.
+    section is a dictionary, as in `ppo={"gamma": 0.9}`. `env` may also be a class or a function,
+    and so may the `encoder` of `network`.
 
     `on_report` gets each line of metrics as it comes. If it returns False or raises, or on Ctrl-C,
     the run saves and stops, and can be resumed.

@@ -11,15 +11,16 @@ import sys
 import pytest
 from driver import BINARY, ROOT
 from guides import PAGES, Checkout, blocks_of
-from needs import need_module, need_program
+from needs import need_module, need_program, need_torch
 
 TUTORIAL = ROOT / "docs/tutorial.md"
 EXPORTING = ROOT / "docs/exporting.md"
 ALGORITHM = ROOT / "docs/your-algorithm.md"
+NETWORK = ROOT / "docs/your-network.md"
 OTHERS = [
     page
     for page in PAGES
-    if page not in (TUTORIAL, EXPORTING, ALGORITHM)
+    if page not in (TUTORIAL, EXPORTING, ALGORITHM, NETWORK)
     and any(not block.why_not_run for block in blocks_of(page, "sh"))
 ]
 
@@ -96,6 +97,19 @@ def test_an_exported_policy_balances_the_pole_in_other_programs(tmp_path, first_
     assert "The pole stood for 500 of 500 steps" in checkout.follow(EXPORTING)
     need_module("onnxruntime", checkout.environment, "onnx")
     assert checkout.run(sys.executable, "-c", blocks_of(EXPORTING, "python")[0].text) == "500.0\n"
+
+
+def test_the_network_guide_leads_from_a_module_to_an_exported_policy(tmp_path):
+    checkout = Checkout(tmp_path)
+    checkout.train_in_full()
+    need_torch(checkout.environment)
+    (tmp_path / "forage.yaml").write_text(blocks_of(NETWORK, "yaml")[0].text)
+    module, script = blocks_of(NETWORK, "python")
+    (tmp_path / "examples/encoder/attention.py").write_text("import torch\n" + module.text)
+    checkout.follow(NETWORK)
+    assert json.loads(checkout.run(BINARY, "eval", "runs/forage", "--episodes=50", "--json"))["mean_return"] > 2
+    shutil.rmtree(tmp_path / "examples")
+    checkout.run(sys.executable, "-c", script.text)
 
 
 def test_the_example_algorithm_is_built_and_learns(tmp_path):

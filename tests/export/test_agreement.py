@@ -66,9 +66,9 @@ def shake(source, target):
     for name, weight in weights.items():
         if name.endswith(".weight"):
             inputs = weight.shape[0] if weight.ndim == 2 else weight[0].size
-            weights[name] = weight + random.normal(0, 0.7 / np.sqrt(inputs), weight.shape)
+            weight += random.normal(0, 0.7 / np.sqrt(inputs), weight.shape)
         elif name.endswith((".bias", ".gain", ".value")):
-            weights[name] = weight + random.normal(0, 0.1, weight.shape)
+            weight += random.normal(0, 0.1, weight.shape)
     graph = metadata["policy"]["graph"]
     if metadata["policy"]["heads"][0]["distribution"] == "deterministic":
         # So far only critics have this op. It joins the two hidden layers.

@@ -23,7 +23,7 @@ def folder(tmp_path_factory):
     metadata, weights = policy_files.read(greenroom.run_dir / "policy.safetensors")
     random = np.random.default_rng(0)
     for name in [name for name in weights if name.endswith(".weight")]:
-        weights[name] = random.normal(0, 2 / np.sqrt(len(weights[name])), weights[name].shape)
+        weights[name][:] = random.normal(0, 2 / np.sqrt(len(weights[name])), weights[name].shape)
     policy_files.write(greenroom.folder / "shaken", metadata, weights)
     greenroom.evaluate("shaken", f"env={env}", "env_args.log=log", "--episodes=30")
     for name in ("policy.onnx", "policy.safetensors"):

@@ -9,6 +9,7 @@
 #include "learner/config.h"
 #include "policy/acting/actions.h"
 #include "policy/acting/local_policy.h"
+#include "policy/module/module.h"
 #include "tests/fuzz/target.h"
 
 namespace greenroom {
@@ -16,6 +17,14 @@ namespace {
 
 constexpr Format kFormat = {"greenroom.policy", 1};
 constexpr size_t kMaxBytesWorthRunning = 1 << 15;
+
+constexpr std::string_view kModule =
+    R"({"incarnation": 1, "number": 0, "heads": [{"distribution": "categorical", )"
+    R"("parameters": ["y"]}], "graph": [{"op": "module", "inputs": ["obs"], "outputs": ["y"], )"
+    R"("attributes": {"source": "python:a:B", "inputs": 1, "features": 3, "row_bytes": 12, )"
+    R"("dropouts": ["c"], "weights": [{"name": "w", "dtype": "float32", "shape": [3, 2], )"
+    R"("learned": true}], "calls": [{"op": "aten::linear", "results": 1, "arguments": )"
+    R"({"input": {"value": 0}, "weight": {"value": 1}}}], "result": 2, "onnx": ""}}]})";
 
 void Fill(Columns& columns) {
   Random random(1);
@@ -79,7 +88,9 @@ absl::Status Run(std::string_view input) {
                       DecodePolicy(input.starts_with('{') ? Assemble(input) : input));
   const auto file = std::make_shared<const PolicyFile>(std::move(decoded));
   CHECK_OK(DecodePolicy(EncodePolicy(*file)));
-  if (ByteCount(InferTypes(file->description).value().values) <= kMaxBytesWorthRunning) {
+  // What a module does is ONNX Runtime's to check.
+  if (FindModule(file->description.graph) == nullptr &&
+      ByteCount(InferTypes(file->description).value().values) <= kMaxBytesWorthRunning) {
     Act(file, LocalPolicy::Mode::kSample);
     Act(file, LocalPolicy::Mode::kLikeliest);
   }
@@ -125,6 +136,7 @@ Seeds MakeSeeds() {
            "pool: true, blocks: 1}]}}",
            {{Space::Bytes(kObservation, {5, 6, 2})}, {Space::MultiDiscrete(kAction, {2, 3})}},
            seeds);
+  seeds["module-parts"] = absl::StrCat(DumpJson(ToJson(EnvSpec{{vector}, {choice}})), "\n", kModule, "\nenv: a\n");
   return seeds;
 }
 

@@ -28,6 +28,7 @@ inline std::vector<RunCase> RunCases() {
       {"ppo_gaussian", "ppo", {"env=pendulum", "ppo.epochs=2", "frame_stack=2"}},
       {"ppo_memory", "ppo", {"env=recall", "network.lstm=8", "ppo.epochs=2"}},
       {"ppo_structured", "ppo", {"env=sorter", "ppo.epochs=2"}},
+      {"ppo_module", "ppo", {kHandmadeEncoder, "ppo.epochs=2"}},
       {"ppo_search",
        "ppo",
        {"env=pendulum", "ppo.epochs=2",
@@ -48,7 +49,8 @@ inline std::vector<RunCase> RunCases() {
       {"td3",
        "td3",
        {"env=pendulum", "td3.batch_size=16", "td3.updates_per_policy=3", "td3.target_period=3"}},
-      {"sac", "sac", {"env=pendulum", "sac.batch_size=16", "sac.updates_per_policy=2"}}};
+      {"sac", "sac", {"env=pendulum", "sac.batch_size=16", "sac.updates_per_policy=2"}},
+      {"sac_module", "sac", {kHandmadeEncoder, "env=pendulum", "sac.batch_size=16", "sac.updates_per_policy=2"}}};
 }
 
 class EachRun : public testing::TestWithParam<RunCase> {};

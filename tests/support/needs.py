@@ -57,6 +57,18 @@ def need_module(name, environment=None, tools="python"):
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
 
 
+def need_torch(environment=None):
+    """Makes all that captures a module importable, as `need_module` does."""
+    need_module("torch", environment, "torch")
+    need_module("onnxscript", environment, "onnx")
+    # They come uncompiled, and each capture would compile them again.
+    compiled = str(TOOLS / "compiled")
+    if environment is None:
+        sys.dont_write_bytecode, sys.pycache_prefix = False, compiled
+    else:
+        environment |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": compiled}
+
+
 def need_onnx():
     """Returns the modules onnx and onnxruntime."""
     for name in ("onnx", "onnxruntime"):

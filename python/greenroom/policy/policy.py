@@ -14,6 +14,7 @@ from ..program import PathLike
 from .archive import read_archive
 from .heads import HEADS
 from .leaves import Leaf, fitted, joined_mask, named_parts, nested
+from .module import Module
 from .ops import OPS
 from .statistics import give_statistics
 
@@ -110,8 +111,11 @@ class Policy:
             by_node.setdefault(owner, {})[role] = weight
         self._nodes = []
         for node in description["graph"]:
-            named = {**node["attributes"], **by_node.get(node["outputs"][0], {})}
-            run = functools.partial(_find("op", node["op"], OPS), **named)
+            if node["op"] == "module":
+                run: Any = Module(node, weights)
+            else:
+                named = {**node["attributes"], **by_node.get(node["outputs"][0], {})}
+                run = functools.partial(_find("op", node["op"], OPS), **named)
             self._nodes.append((run, node["inputs"], node["outputs"]))
         self._heads = [
             (_find("head", head["distribution"], HEADS), head["parameters"])

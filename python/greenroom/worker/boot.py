@@ -8,6 +8,7 @@ import sys
 from types import ModuleType
 
 PACKAGE = "greenroom_worker"
+_NEEDS = {"video": "Pillow", "encoder.capture": "`pip install torch onnxscript onnxruntime`"}
 
 
 class SourceImporter:
@@ -45,6 +46,6 @@ def boot(sources: dict[str, str], job: str) -> None:
     try:
         module = importlib.import_module(f"{PACKAGE}.{job}")
     except ImportError as missing:
-        needs = "Pillow" if job == "video" else "numpy and gymnasium"
+        needs = _NEEDS.get(job, "numpy and gymnasium")
         channel.fail("interpreter", f"{sys.executable} needs {needs}: {missing}")
     module.main()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
 import inspect
 import os
 import sys
@@ -15,6 +14,7 @@ from .batches.singles import Singles
 from .batches.vector_kinds import PoolKind, VectorKind, is_pool, is_vector
 from .batches.vectors import Vectors
 from .channel import SetupError, fail, send
+from .importing import imported
 from .tags import untagged
 
 Factory = Callable[..., Any]
@@ -37,24 +37,6 @@ def _gymnasium_factory(name: str, max_episode_steps: int) -> Factory:
         return gymnasium.make(name, **{**arguments, **limit, **mode})
 
     return make
-
-
-def _imported_factory(target: str) -> Factory:
-    module_name, _, factory_name = target.partition(":")
-    if not module_name or not factory_name:
-        raise SetupError("write it as python:MODULE:FACTORY")
-    try:
-        module = importlib.import_module(module_name)
-    except ModuleNotFoundError as error:
-        if not (module_name + ".").startswith(f"{error.name}."):
-            raise
-        raise SetupError(
-            f"{sys.executable} finds no module '{module_name}' in {os.getcwd()} or on PYTHONPATH"
-        ) from None
-    factory: Factory | None = getattr(module, factory_name, None)
-    if not callable(factory):
-        raise SetupError(f"module '{module_name}' has no function or class '{factory_name}'")
-    return factory
 
 
 class Maker:
@@ -105,7 +87,7 @@ class Maker:
         elif scheme == "gym":
             self.factory = _gymnasium_factory(target, request["max_episode_steps"])
         else:
-            self.factory = _imported_factory(target)
+            self.factory = imported(target)
         parameters: list[inspect.Parameter] = []
         with contextlib.suppress(TypeError, ValueError):  # Compiled code may not tell.
             parameters += inspect.signature(self.factory).parameters.values()

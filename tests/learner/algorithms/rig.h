@@ -6,6 +6,7 @@
 #include "learner/algorithms/torch_trainer.h"
 #include "replay/client/mixing.h"
 #include "replay/table/table.h"
+#include "tests/learner/module/handmade.h"
 #include "tests/support/fakes.h"
 #include "tests/support/matchers.h"
 
@@ -22,15 +23,19 @@ struct Rig {
             overrides))),
         environment(given ? std::move(given)
                           : Must(MakeEnvironment(config.env, config.envs_per_actor))),
-        plan(Untimed(Must(config.algorithm->MakePlan(config, environment->spec())))),
+        plan(MakePlan(config, environment->spec())),
         trainer(Must(MakeTorchTrainer(config, plan, 1))),
         actor(Setup(), *environment, policy, replay) {
     EmptyReplay();
   }
 
-  static Plan Untimed(Plan timed) {
-    timed.chunk.max_seconds = 0;
-    return timed;
+  static Plan MakePlan(Config chosen, const EnvSpec& spec) {
+    if (EncoderOptions& network = chosen.network.images; network.NamesModule()) {
+      network.module = std::make_shared<CapturedModule>(HandmadeModule(spec.observations[0].type.shape[0]));
+    }
+    Plan untimed = Must(chosen.algorithm->MakePlan(chosen, spec));
+    untimed.chunk.max_seconds = 0;
+    return untimed;
   }
 
   ActorSetup Setup() const {
@@ -43,6 +48,10 @@ struct Rig {
   void EmptyReplay() { table = std::make_unique<Table>(config.ShardTable(1), 1); }
 
   std::shared_ptr<const PolicyFile> Publish() {
+    if (config.network.images.NamesModule()) {  // Actors cannot run a handmade one.
+      if (!policy.file) policy.file = Rig(config.algorithm_name, {"env=" + config.env.name}).Publish();
+      return policy.file;
+    }
     return policy.file = std::make_shared<PolicyFile>(
                PolicyFile{.description = plan.policy, .weights = Must(trainer->PolicyWeights())});
   }

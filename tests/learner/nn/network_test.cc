@@ -131,6 +131,7 @@ TEST_P(NetworkTest, EveryOpAndHeadMatchesItsTwin) {
       }
     }
   }
+  ops.insert("module");  // It takes PyTorch to make one, so tests/encoder compares its twins.
   EXPECT_THAT(ops, testing::ElementsAreArray(Registry<OpDefinition>::Names()));
   EXPECT_THAT(heads, testing::ElementsAreArray(Registry<HeadDefinition>::Names()));
 }

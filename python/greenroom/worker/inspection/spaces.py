@@ -91,6 +91,18 @@ def describe_native(space: Any) -> dict[str, Any]:
     return {"native": native}
 
 
+def describe_origin(name: str, path: tuple[Any, ...], space: Any) -> dict[str, Any]:
+    """The key "origin", for a leaf of the observation whose column does not tell all of its space."""
+    origin: dict[str, Any] = {}
+    if list(path) != name.split("/")[1:] and all(isinstance(key, (int, str)) for key in path):
+        origin["path"] = path
+    if isinstance(space, gymnasium.spaces.MultiBinary):
+        origin["dtype"] = "MultiBinary"
+    elif isinstance(space, gymnasium.spaces.Box) and space.dtype.kind != "f":
+        origin |= {} if space.dtype == np.uint8 else {"dtype": space.dtype.name}
+    return {"origin": origin} if origin else {}
+
+
 def describe_space(root: str, space: Any) -> list[dict[str, Any]]:
     return [
         describe_leaf(name, leaf) | (describe_native(leaf) if root == "action" else {})
@@ -113,7 +125,10 @@ def observed_leaves(space: Any) -> list[tuple[str, Any, Any]]:
 
 
 def describe(observation_space: Any, action_space: Any, masked: bool = False) -> dict[str, Any]:
-    observed = [describe_leaf(name, leaf) for name, _, leaf in observed_leaves(observation_space)]
+    observed = [
+        describe_leaf(name, leaf) | describe_origin(name, path, leaf)
+        for name, path, leaf in observed_leaves(observation_space)
+    ]
     if masked:
         flags = gymnasium.spaces.MultiBinary(sum(choice_counts(action_space)))
         observed.append(describe_leaf(MASK, flags))

@@ -9,8 +9,9 @@ namespace greenroom {
 inline constexpr const char* kImagePrefix = "image/";
 
 // Returns a builder that has made kFeatures. Unless a user's module does that, each image passes
-// through a stack of its own. Only images and boxes of floats are normalised: other bytes are scaled to [0, 1], and discrete leaves
-// are one-hot. Fails with kInvalidArgument if the network's options do not suit the leaves.
+// through a stack of its own. Only images and boxes of floats are normalised: other bytes are
+// scaled to [0, 1], and discrete leaves are one-hot. Fails with kInvalidArgument if the network's
+// options do not suit the leaves.
 absl::StatusOr<NetworkBuilder> BeginNetwork(const Config& config, const EnvSpec& spec,
                                             bool normalize);
 

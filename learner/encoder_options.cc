@@ -94,7 +94,8 @@ void EncoderOptions::Declare(Options options) {
 }
 
 absl::Status EncoderOptions::Check() const {
-  const std::vector<std::string> stacks = {"auto", "nature", "impala", "pooled", "small", "flatten"};
+  const std::vector<std::string> stacks = {"auto",   "nature", "impala",
+                                           "pooled", "small",  "flatten"};
   if (!NamesModule() && std::ranges::count(stacks, encoder) == 0) {
     return Invalid("network.encoder cannot be '", Excerpt(encoder), "'; ", Suggest(encoder, stacks),
                    " (your own is python:MODULE:FACTORY)");

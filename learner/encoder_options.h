@@ -63,8 +63,8 @@ struct EncoderOptions {
   std::vector<Json> convolutions;
   std::optional<int64_t> image_features;
   std::string channels = "auto";
-  std::optional<EncoderChoices> stored;  // Those of the run that is being resumed.
-  std::optional<ImageStyle> style;       // That run's, or that of init_from.
+  std::optional<EncoderChoices> stored;          // Those of the run that is being resumed.
+  std::optional<ImageStyle> style;               // That run's, or that of init_from.
   std::shared_ptr<const CapturedModule> module;  // A plan needs it, if the config names one.
 };
 

@@ -134,8 +134,8 @@ absl::Status TrustStored(const RunFolder& folder, const Arguments& arguments, Co
   GR_RETURN_IF_ERROR(CheckTrust(folder, arguments, config.env.python));
   const EncoderOptions& network = config.network.images;
   if (network.NamesModule() && !arguments.trust_code && !Disk().Exists(MarkOf(network))) {
-    return Invalid(folder.path().string(), " names code that you have not run from here: ",
-                   Excerpt(network.encoder, 4096),
+    return Invalid(folder.path().string(),
+                   " names code that you have not run from here: ", Excerpt(network.encoder, 4096),
                    ", as network.encoder. If you trust its config.yaml, add --trust-code once");
   }
   Trust(config);

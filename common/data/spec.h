@@ -55,7 +55,8 @@ struct Space {
   std::vector<int64_t> counts;
   std::vector<int64_t> starts;
   std::optional<Native> native;
-  // What Gymnasium's space of an observation says beyond this, for a user's module. Null if nothing.
+  // What Gymnasium's space of an observation says beyond this, for a user's module. Null if
+  // nothing.
   Json origin;
 };
 

@@ -28,8 +28,9 @@ absl::Status RunFolder::Create(std::string_view config_yaml) const {
                      " already holds a run; choose another run_dir, or continue it with ",
                      "'greenroom train --resume ", path_.string(), "'");
     }
-    for (const Path& file : {config(), metrics(), summary(), policy(), encoder(), checkpoints(), address(),
-                             finished(), credentials_path(), dashboard_url(), actors_wanted()}) {
+    for (const Path& file :
+         {config(), metrics(), summary(), policy(), encoder(), checkpoints(), address(), finished(),
+          credentials_path(), dashboard_url(), actors_wanted()}) {
       if (files_->Exists(file))
         return Invalid("a run would overwrite ", file.string(), "; choose another run_dir");
     }

@@ -15,8 +15,9 @@ MOVES = 0.1 * np.array([(0, 1), (1, 0), (0, -1), (-1, 0)], np.float32)
 class Forage(gymnasium.Env[Things, int]):
     """Each row is a thing: where it is from here, and the reward for reaching it, 1 or -1."""
 
-    observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (THINGS, 3), np.float32)
-    action_space = gymnasium.spaces.Discrete(len(MOVES))  # type: ignore[assignment]
+    def __init__(self) -> None:
+        self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (THINGS, 3), np.float32)
+        self.action_space = gymnasium.spaces.Discrete(len(MOVES))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

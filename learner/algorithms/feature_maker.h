@@ -31,7 +31,9 @@ class FeatureMaker {
   // The function from Make's results to NetworkBuilder::kFeatures, with the weights of `network`.
   Function Encoder(const std::string& network, Network::Weights weights) const;
 
-  bool normalizes() const { return moments_.has_value() || !units_.empty() || !images_.empty() || norms_; }
+  bool normalizes() const {
+    return moments_.has_value() || !units_.empty() || !images_.empty() || norms_;
+  }
 
   // Counts the observations where `valid`, which covers the first rows, is 1.
   void UpdateStatistics(const TensorMap& batch, const Tensor& valid);

@@ -10,22 +10,22 @@ using c10::IValue;
 using Kind = c10::TypeKind;
 
 IValue Named(const std::string& name) {
-  static const auto* constants = new std::map<std::string, IValue>{
-      {"float32", at::kFloat},
-      {"float64", at::kDouble},
-      {"float16", at::kHalf},
-      {"bfloat16", at::kBFloat16},
-      {"complex64", at::kComplexFloat},
-      {"int64", at::kLong},
-      {"int32", at::kInt},
-      {"int16", at::kShort},
-      {"int8", at::kChar},
-      {"uint8", at::kByte},
-      {"bool", at::kBool},
-      {"strided", at::kStrided},
-      {"contiguous_format", at::MemoryFormat::Contiguous},
-      {"preserve_format", at::MemoryFormat::Preserve},
-      {"channels_last", at::MemoryFormat::ChannelsLast}};
+  static const auto* constants =
+      new std::map<std::string, IValue>{{"float32", at::kFloat},
+                                        {"float64", at::kDouble},
+                                        {"float16", at::kHalf},
+                                        {"bfloat16", at::kBFloat16},
+                                        {"complex64", at::kComplexFloat},
+                                        {"int64", at::kLong},
+                                        {"int32", at::kInt},
+                                        {"int16", at::kShort},
+                                        {"int8", at::kChar},
+                                        {"uint8", at::kByte},
+                                        {"bool", at::kBool},
+                                        {"strided", at::kStrided},
+                                        {"contiguous_format", at::MemoryFormat::Contiguous},
+                                        {"preserve_format", at::MemoryFormat::Preserve},
+                                        {"channels_last", at::MemoryFormat::ChannelsLast}};
   TORCH_CHECK(constants->contains(name), "there is no constant '", name, "'");
   return constants->at(name);
 }

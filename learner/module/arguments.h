@@ -14,8 +14,8 @@ namespace greenroom {
 // rows and the device.
 using ArgumentMaker = std::function<c10::IValue(const Tensors& values)>;
 
-// One for each argument of `schema`, from those `given` by name. Adds the numbers of the values that
-// they read to `reads`. Throws on any that does not fit.
+// One for each argument of `schema`, from those `given` by name. Adds the numbers of the values
+// that they read to `reads`. Throws on any that does not fit.
 std::vector<ArgumentMaker> ReadArguments(const c10::FunctionSchema& schema, const Json& given,
                                          std::vector<size_t>& reads);
 

@@ -46,12 +46,14 @@ void BatchNorms::Follow(const Tensors& inputs, const Tensor& valid) {
   });
 }
 
-void BatchNorms::Move(const ModuleProgram::Norm& norm, const Tensors& values, const Tensor& shares) {
+void BatchNorms::Move(const ModuleProgram::Norm& norm, const Tensors& values,
+                      const Tensor& shares) {
   const Tensor& input = values[norm.input];
-  const auto [variance, mean] = at::var_mean(input.reshape({input.size(0), input.size(1), -1}),
-                                             2, /*unbiased=*/false);
+  const auto [variance, mean] =
+      at::var_mean(input.reshape({input.size(0), input.size(1), -1}), 2, /*unbiased=*/false);
   const Tensor wide = mean.to(at::kDouble);
-  const Tensor sums = at::matmul(shares, at::stack({at::ones_like(wide), wide, variance + wide.square()}));
+  const Tensor sums =
+      at::matmul(shares, at::stack({at::ones_like(wide), wide, variance + wide.square()}));
   collective_.AllReduce(sums);
   const Tensor moments = sums / sums[0].clamp_min(1);
   const Tensor rate = (norm.momentum * moments[0]).to(at::kFloat);  // 0 if no row was valid.

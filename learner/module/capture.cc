@@ -85,7 +85,8 @@ absl::Status CaptureModule(const EnvSpec& spec, const std::stop_token& stop, Con
 absl::Status LeaveCapture(const Config& config, const RunFolder& folder) {
   const auto& module = config.network.images.module;
   if (!module || module->weights.empty()) return absl::OkStatus();
-  const ArchivePieces file(kFormat, {{"attributes", DumpJson(module->attributes)}}, module->weights);
+  const ArchivePieces file(kFormat, {{"attributes", DumpJson(module->attributes)}},
+                           module->weights);
   return folder.files().WriteDurably(folder.encoder(), file.pieces());
 }
 

@@ -16,7 +16,8 @@ void Append(c10::IValue result, Tensors& values) {
 }  // namespace
 
 ModuleProgram::ModuleProgram(const Json& attributes, Form form)
-    : given_(attributes.at("inputs").get<size_t>() + attributes.at("weights").size()), result_(attributes.at("result")) {
+    : given_(attributes.at("inputs").get<size_t>() + attributes.at("weights").size()),
+      result_(attributes.at("result")) {
   std::map<size_t, size_t> last_readers;
   size_t count = given_;
   for (const Json& json : attributes.at("calls")) {
@@ -58,7 +59,8 @@ ModuleProgram::Call ModuleProgram::ReadCall(const Json& json, std::vector<size_t
   return call;
 }
 
-Tensor ModuleProgram::Run(const Tensors& inputs, const Tensors& weights, const NormObserver& observer) const {
+Tensor ModuleProgram::Run(const Tensors& inputs, const Tensors& weights,
+                          const NormObserver& observer) const {
   Tensors values = inputs;
   values.insert(values.end(), weights.begin(), weights.end());
   TORCH_CHECK(values.size() == given_, "a module of ", given_, " values got ", values.size());

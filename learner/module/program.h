@@ -25,7 +25,8 @@ class ModuleProgram {
   ModuleProgram(const Json& attributes, Form form);
 
   // Returns the features. Thread-safe.
-  Tensor Run(const Tensors& inputs, const Tensors& weights, const NormObserver& observer = nullptr) const;
+  Tensor Run(const Tensors& inputs, const Tensors& weights,
+             const NormObserver& observer = nullptr) const;
 
   std::vector<Norm> norms() const;
 

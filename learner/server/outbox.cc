@@ -39,9 +39,7 @@ std::shared_ptr<const PolicyPieces> CutIntoPieces(std::string policy, int field)
     piece.set_last(end == whole.size());
     const std::string fields =
         piece.SerializeAsString() + FieldHead(v1::PolicyPiece::kDataFieldNumber, end - start);
-    const std::array slices = {grpc::Slice(FieldHead(field,
-                                                     fields.size() + end - start) +
-                                           fields),
+    const std::array slices = {grpc::Slice(FieldHead(field, fields.size() + end - start) + fields),
                                whole.sub(start, end)};
     pieces->emplace_back(slices.data(), slices.size());
   }

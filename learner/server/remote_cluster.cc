@@ -104,8 +104,7 @@ void RemoteCluster::Publish(std::shared_ptr<const PolicyFile> policy) {
   const bool large = ByteCount(policy->weights) > kLargePolicyBytes;
   const std::vector<ActorId> busy = grants_.ActorsHolding(large ? 1 : 2);
   // Encoding a large one under the lock would hold up every member.
-  auto pieces =
-      large && config_.inference == "actor" ? Cut(*policy) : nullptr;
+  auto pieces = large && config_.inference == "actor" ? Cut(*policy) : nullptr;
   const MutexLock lock(mutex_);
   policy_ = std::move(policy);
   pieces_ = std::move(pieces);

@@ -51,7 +51,8 @@ bool IsWhole(const ::onnx::GraphProto& graph) {
 
 }  // namespace
 
-Model::Model(int opset) : model_(std::make_shared<::onnx::ModelProto>()), graph_(*model_->mutable_graph()) {
+Model::Model(int opset)
+    : model_(std::make_shared<::onnx::ModelProto>()), graph_(*model_->mutable_graph()) {
   model_->set_ir_version(kIrVersion);
   model_->set_producer_name("greenroom");
   model_->add_opset_import()->set_version(opset);

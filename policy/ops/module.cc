@@ -9,8 +9,7 @@
 namespace greenroom {
 namespace {
 
-absl::StatusOr<OpSignature> Signature(const Json& attributes,
-                                      std::span<const ColumnType> inputs) {
+absl::StatusOr<OpSignature> Signature(const Json& attributes, std::span<const ColumnType> inputs) {
   if (attributes.at("inputs") != inputs.size()) return Damaged("it takes other inputs");
   GR_RETURN_IF_ERROR(CheckCalls(attributes));
   GR_ASSIGN_OR_RETURN(const int64_t features, IntegerAt(attributes, "features"));

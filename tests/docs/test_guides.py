@@ -107,7 +107,12 @@ def test_the_network_guide_leads_from_a_module_to_an_exported_policy(tmp_path):
     module, script = blocks_of(NETWORK, "python")
     (tmp_path / "examples/encoder/attention.py").write_text("import torch\n" + module.text)
     checkout.follow(NETWORK)
-    assert json.loads(checkout.run(BINARY, "eval", "runs/forage", "--episodes=50", "--json"))["mean_return"] > 2
+    assert (
+        json.loads(checkout.run(BINARY, "eval", "runs/forage", "--episodes=50", "--json"))[
+            "mean_return"
+        ]
+        > 2
+    )
     shutil.rmtree(tmp_path / "examples")
     checkout.run(sys.executable, "-c", script.text)
 

@@ -20,7 +20,9 @@ def part(name):
 def inputs_for(space, **changes):
     leaves = part("inspection.spaces").describe(space, spaces.Discrete(2))["observations"]
     request = {"leaves": leaves, "added": [], "normalized": [], "frame_stack": 1}
-    return part("encoder.inputs").Inputs(request | {"channels": "auto", "is_screen": False} | changes)
+    return part("encoder.inputs").Inputs(
+        request | {"channels": "auto", "is_screen": False} | changes
+    )
 
 
 def capture(module, space=VECTOR):
@@ -59,7 +61,9 @@ def test_a_refusal_names_the_fault_and_the_line(awkward, name, fault, line):
         source = Path(awkward.__file__).read_text().splitlines()
         start = source.index(f"class {name}(nn.Module):")
         number = next(i for i in range(start, len(source)) if line in source[i])
-        assert f"awkward_networks.py, line {number + 1}: {source[number].strip()}" in str(refusal.value)
+        assert f"awkward_networks.py, line {number + 1}: {source[number].strip()}" in str(
+            refusal.value
+        )
 
 
 def test_dropout_is_left_out_and_reported(torch):
@@ -76,7 +80,11 @@ def test_dropout_is_left_out_and_reported(torch):
 def test_every_listed_operation_exists_and_is_not_random(torch):
     for name in OPERATIONS:
         spellings = [name, f"_{name}", f"{name}_", f"__{name}__"]
-        packets = [getattr(torch.ops.aten, s) for s in spellings if torch._C._jit_get_schemas_for_operator(f"aten::{s}")]
+        packets = [
+            getattr(torch.ops.aten, s)
+            for s in spellings
+            if torch._C._jit_get_schemas_for_operator(f"aten::{s}")
+        ]
         assert packets, name
         tags = [getattr(packet, each).tags for packet in packets for each in packet.overloads()]
         # These are random only by their dropout, which a capture sets to 0.
@@ -111,8 +119,12 @@ def test_it_sees_what_an_extractor_of_stable_baselines_sees(torch):
 
 
 def test_a_stack_joins_channels_or_the_last_dimension(torch):
-    inputs = inputs_for(spaces.Tuple([spaces.Box(0, 255, (6, 7, 3), np.uint8), VECTOR]), frame_stack=2)
-    assert inputs.space == spaces.Tuple([spaces.Box(0, 255, (6, 6, 7), np.uint8), spaces.Box(-1, 1, (8,))])
+    inputs = inputs_for(
+        spaces.Tuple([spaces.Box(0, 255, (6, 7, 3), np.uint8), VECTOR]), frame_stack=2
+    )
+    assert inputs.space == spaces.Tuple(
+        [spaces.Box(0, 255, (6, 6, 7), np.uint8), spaces.Box(-1, 1, (8,))]
+    )
     pictures, vectors = inputs.sample(3)
     (picture, vector), _ = inputs.as_seen([pictures, vectors])
     assert torch.equal(picture[:, 3:], pictures[:, 1].permute(0, 3, 1, 2) / 255)

@@ -30,7 +30,12 @@ actors: 1
 envs_per_actor: 16
 network: {hidden: []}
 ppo:
-  {rollout_steps: 22, epochs: 4, batch_size: 128, gamma: 0, learning_rate: 0.01, normalize_rewards: false}
+  rollout_steps: 22
+  epochs: 4
+  batch_size: 128
+  gamma: 0
+  learning_rate: 0.01
+  normalize_rewards: false
 """
 NETWORK = "trainer/networks/policy/"
 
@@ -48,7 +53,9 @@ class Trained:
         self.kind, self.torch, self.greenroom = kind, torch, Greenroom(folder)
         need_torch(self.greenroom.environment)
         self.greenroom.write_config(CONFIG + f"env_args: {{riddle: {KINDS[kind]}}}")
-        self.summary = self.greenroom.train(f"network.encoder=python:networks:{kind}", "stop.steps=12000")
+        self.summary = self.greenroom.train(
+            f"network.encoder=python:networks:{kind}", "stop.steps=12000"
+        )
         self.greenroom.run_dir.rename(folder / "trained")
 
     def go_on(self, log_std, *keys):
@@ -148,7 +155,11 @@ def test_its_exports_act_as_in_pytorch(trained):
 
     (library,) = Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so*")
     written = subprocess.check_output(
-        [BINARY.with_name("runtime_driver"), greenroom.folder / "policy.safetensors", str(len(seen))],
+        [
+            BINARY.with_name("runtime_driver"),
+            greenroom.folder / "policy.safetensors",
+            str(len(seen)),
+        ],
         input=bytes(len(seen)) + b"".join(leaf.tobytes() for leaf in leaves.values()),
         env={"GREENROOM_ONNXRUNTIME": library},
     )
@@ -159,13 +170,18 @@ def test_its_exports_act_as_in_pytorch(trained):
 def test_an_update_has_pytorchs_gradients(trained, torch, threads):
     keys = ["epochs=1", "batch_size=1e6", "normalize_advantages=false", "max_grad_norm=0"]
     keys += ["learning_rate=1", "adam_epsilon=1"]
-    before, after, steps = trained.go_on(-3, f"learner.threads={threads}", *(f"ppo.{key}" for key in keys))
+    before, after, steps = trained.go_on(
+        -3, f"learner.threads={threads}", *(f"ppo.{key}" for key in keys)
+    )
     heads, module = trained.in_pytorch(before, [step["observation"] for step in steps])
     choices, probes, rewards = (
-        torch.tensor(np.array([step[key] for step in steps])) for key in ("choice", "probe", "reward")
+        torch.tensor(np.array([step[key] for step in steps]))
+        for key in ("choice", "probe", "reward")
     )
     log_probs = torch.distributions.Categorical(logits=heads["logits/choice"]).log_prob(choices)
-    log_probs = log_probs + torch.distributions.Normal(heads["mean/probe"], np.exp(-3)).log_prob(probes).sum(1)
+    log_probs = log_probs + torch.distributions.Normal(heads["mean/probe"], np.exp(-3)).log_prob(
+        probes
+    ).sum(1)
     errors = rewards - heads["value"][:, 0]
     (0.5 * errors.square() - errors.detach() * log_probs).mean().backward()
 
@@ -175,7 +191,9 @@ def test_an_update_has_pytorchs_gradients(trained, torch, threads):
     for name, gradient in learned:
         # Adam's first step is g / (|g| + 1), with these keys.
         step = before["features." + name] - after["features." + name]
-        np.testing.assert_allclose(step / (1 - abs(step)), gradient, atol=1e-3 * largest, err_msg=name)
+        np.testing.assert_allclose(
+            step / (1 - abs(step)), gradient, atol=1e-3 * largest, err_msg=name
+        )
 
 
 def test_frozen_layers_stay_as_given_and_tied_ones_are_one(trained):

@@ -51,7 +51,8 @@ def test_each_algorithm_trains_what_is_not_frozen(greenroom, keys):
 def test_strict_ppo_begins_each_batch_at_a_ratio_of_1(greenroom, keys):
     greenroom.write_config(
         "env: python:studio:Studio\nenv_args: {sees: vector, does: discrete, choices: [5]}\n"
-        "algorithm: ppo\nactors: 2\nppo: {epochs: 1, batch_size: 1e6, rollout_steps: 16, learning_rate: 0.03}"
+        "algorithm: ppo\nactors: 2\n"
+        "ppo: {epochs: 1, batch_size: 1e6, rollout_steps: 16, learning_rate: 0.03}"
     )
     greenroom.train(SMALL, *keys.split(), "stop.steps=2000")
     assert max(line["approx_kl"] for line in greenroom.metrics() if "approx_kl" in line) < 1e-10
@@ -60,9 +61,15 @@ def test_strict_ppo_begins_each_batch_at_a_ratio_of_1(greenroom, keys):
 
 def test_check_describes_the_module_or_refuses_it(greenroom):
     result = greenroom.run("check", "config.yaml", SMALL)
-    assert re.search("to 16 features; dropout has no effect.* in rest.1;", result.stdout + result.stderr)
-    result = greenroom.run("train", "config.yaml", "network.encoder=python:awkward_networks:Branches", status=2)
-    assert re.search(r"awkward_networks.py, line \d+: if x.sum\(\) > 0:\n.*torch.where", result.stderr)
+    assert re.search(
+        "to 16 features; dropout has no effect.* in rest.1;", result.stdout + result.stderr
+    )
+    result = greenroom.run(
+        "train", "config.yaml", "network.encoder=python:awkward_networks:Branches", status=2
+    )
+    assert re.search(
+        r"awkward_networks.py, line \d+: if x.sum\(\) > 0:\n.*torch.where", result.stderr
+    )
     assert not greenroom.run_dir.exists()
 
 
@@ -118,7 +125,9 @@ COMMANDS = (["eval"], ["export", "--output=policy.onnx"])
 
 @pytest.mark.parametrize("op", ["aten::from_file", "prim::add", "aten::save.default"])
 def test_a_file_that_names_an_impure_operation_is_refused(greenroom, first_run, op):
-    for said in refusals(greenroom, first_run, lambda module: module["calls"][0].update(op=op), COMMANDS):
+    for said in refusals(
+        greenroom, first_run, lambda module: module["calls"][0].update(op=op), COMMANDS
+    ):
         assert f"'{op}' is not among a policy's operations" in said
 
 
@@ -132,7 +141,9 @@ def test_a_file_cannot_take_a_tensor_from_another_file(greenroom, first_run, mon
         model.graph.node[-1].input.append("secret")
         secret = onnx.numpy_helper.from_array(np.ones(16, "f"), "secret")
         model.graph.initializer.append(secret)
-        onnx.save(model, "whole.onnx", save_as_external_data=True, location="secret", size_threshold=0)
+        onnx.save(
+            model, "whole.onnx", save_as_external_data=True, location="secret", size_threshold=0
+        )
         onnxruntime.InferenceSession("whole.onnx")  # Nothing else is wrong with it.
         module["onnx"] = base64.b64encode((greenroom.folder / "whole.onnx").read_bytes()).decode()
 

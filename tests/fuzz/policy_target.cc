@@ -136,7 +136,8 @@ Seeds MakeSeeds() {
            "pool: true, blocks: 1}]}}",
            {{Space::Bytes(kObservation, {5, 6, 2})}, {Space::MultiDiscrete(kAction, {2, 3})}},
            seeds);
-  seeds["module-parts"] = absl::StrCat(DumpJson(ToJson(EnvSpec{{vector}, {choice}})), "\n", kModule, "\nenv: a\n");
+  seeds["module-parts"] =
+      absl::StrCat(DumpJson(ToJson(EnvSpec{{vector}, {choice}})), "\n", kModule, "\nenv: a\n");
   return seeds;
 }
 

@@ -54,7 +54,9 @@ class Scan(Riddle):
 class Neighbour(Riddle):
     """The colour of the one node that the first is joined to."""
 
-    observation_space = spaces.Dict(nodes=spaces.Box(0, 1, (5, 3)), edges=spaces.MultiBinary((5, 5)))
+    observation_space = spaces.Dict(
+        nodes=spaces.Box(0, 1, (5, 3)), edges=spaces.MultiBinary((5, 5))
+    )
 
     def pose(self, random, answer):
         colours, edges = random.integers(3, size=5), random.integers(2, size=(5, 5), dtype=np.int8)

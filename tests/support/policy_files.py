@@ -20,7 +20,9 @@ def read(path):
         .copy()
         for name, entry in header.items()
     }
-    return {key: json.loads(text) if key == "policy" else text for key, text in metadata.items()}, tensors
+    return {
+        key: json.loads(text) if key == "policy" else text for key, text in metadata.items()
+    }, tensors
 
 
 def checksum(parts):
@@ -31,7 +33,9 @@ def checksum(parts):
 
 
 def write(path, metadata, tensors):
-    metadata = {key: json.dumps(text) if key == "policy" else text for key, text in metadata.items()}
+    metadata = {
+        key: json.dumps(text) if key == "policy" else text for key, text in metadata.items()
+    }
     del metadata["checksum"]
     parts = [text.encode() for pair in sorted(metadata.items()) for text in pair]
     header, data, codes = {}, b"", {dtype: code for code, dtype in DTYPES.items()}

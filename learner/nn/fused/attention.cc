@@ -91,8 +91,8 @@ bool TryFusedAttention(std::vector<c10::IValue>& stack) {
     bias = bias.to(at::kFloat).expand({shape[0], shape[1], shape[2], keys});
   }
   const double scale = stack[kScale].toOptional<double>().value_or(1 / std::sqrt(shape[3]));
-  Batch batch = {shape,          keys,           static_cast<float>(scale),
-                 Heads(x[kQuery]), Heads(x[kKey]), Heads(x[kValue])};
+  Batch batch = {shape,           keys, static_cast<float>(scale), Heads(x[kQuery]), Heads(x[kKey]),
+                 Heads(x[kValue])};
   const Tensor result = NewFloats(shape);
   const Heads biases(bias);
   const Heads results(result);

@@ -20,7 +20,9 @@ def _session(model: str) -> Any:
     try:
         import onnxruntime
     except ImportError as missing:
-        raise PolicyError(f"its PyTorch module needs `pip install onnxruntime` ({missing})") from None
+        raise PolicyError(
+            f"its PyTorch module needs `pip install onnxruntime` ({missing})"
+        ) from None
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     # A model may come from anyone, and could name files to read tensors from. None is in there.
@@ -36,7 +38,7 @@ def _session(model: str) -> Any:
 
 
 def _check_calls(calls: list[dict[str, Any]]) -> None:
-    """They are the learner's to run. A file that Greenroom's programs refuse is refused here too."""
+    """Only the learner runs them. But what Greenroom's programs refuse is refused here too."""
     pure = (resources.files(__package__) / "operations.txt").read_text().split()
     for call in calls:
         named = re.fullmatch(r"aten::(\w+)(\.\w+)?", call["op"])

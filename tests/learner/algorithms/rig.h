@@ -31,7 +31,8 @@ struct Rig {
 
   static Plan MakePlan(Config chosen, const EnvSpec& spec) {
     if (EncoderOptions& network = chosen.network.images; network.NamesModule()) {
-      network.module = std::make_shared<CapturedModule>(HandmadeModule(spec.observations[0].type.shape[0]));
+      network.module =
+          std::make_shared<CapturedModule>(HandmadeModule(spec.observations[0].type.shape[0]));
     }
     Plan untimed = Must(chosen.algorithm->MakePlan(chosen, spec));
     untimed.chunk.max_seconds = 0;
@@ -49,7 +50,8 @@ struct Rig {
 
   std::shared_ptr<const PolicyFile> Publish() {
     if (config.network.images.NamesModule()) {  // Actors cannot run a handmade one.
-      if (!policy.file) policy.file = Rig(config.algorithm_name, {"env=" + config.env.name}).Publish();
+      if (!policy.file)
+        policy.file = Rig(config.algorithm_name, {"env=" + config.env.name}).Publish();
       return policy.file;
     }
     return policy.file = std::make_shared<PolicyFile>(

@@ -28,8 +28,10 @@ inline CapturedModule HandmadeModule(int64_t size) {
   for (Json& call : module.attributes["calls"]) call["results"] = 1;
   const auto add = [&](const char* name, const Tensor& first, bool learned) {
     module.weights[name] = ToColumn(first);
-    module.attributes["weights"].push_back(
-        {{"name", name}, {"dtype", "float32"}, {"shape", first.sizes().vec()}, {"learned", learned}});
+    module.attributes["weights"].push_back({{"name", name},
+                                            {"dtype", "float32"},
+                                            {"shape", first.sizes().vec()},
+                                            {"learned", learned}});
   };
   Random random(1);
   add("layer", RandomTensor({16, size}, random), true);

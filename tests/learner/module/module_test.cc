@@ -19,12 +19,14 @@ Tensors WithGradients(const Tensor& result, const Tensors& variables) {
   Random random(2);
   result.backward(RandomTensor(result.sizes(), random));
   Tensors all = {result};
-  for (const Tensor& variable : variables) all.push_back(std::exchange(variable.mutable_grad(), {}));
+  for (const Tensor& variable : variables)
+    all.push_back(std::exchange(variable.mutable_grad(), {}));
   return all;
 }
 
 void ExpectClose(const Tensors& actual, const Tensors& expected) {
-  for (size_t i = 0; i < expected.size(); ++i) EXPECT_TRUE(Close(actual[i], expected[i], 1e-4)) << i;
+  for (size_t i = 0; i < expected.size(); ++i)
+    EXPECT_TRUE(Close(actual[i], expected[i], 1e-4)) << i;
 }
 
 TEST(FusedAttentionTest, HasLibTorchsResultsAndGradientsForAnyShapeAndMask) {
@@ -43,7 +45,9 @@ TEST(FusedAttentionTest, HasLibTorchsResultsAndGradientsForAnyShapeAndMask) {
     std::vector<c10::IValue> stack = {x[0], x[1], x[2], mask, 0.0, causal, scale, false};
     ASSERT_TRUE(TryFusedAttention(stack));
     const Tensors fused = WithGradients(stack[0].toTensor(), x);
-    ExpectClose(fused, WithGradients(at::scaled_dot_product_attention(x[0], x[1], x[2], mask, 0, causal, scale), x));
+    ExpectClose(fused,
+                WithGradients(
+                    at::scaled_dot_product_attention(x[0], x[1], x[2], mask, 0, causal, scale), x));
   }
 }
 
@@ -63,13 +67,15 @@ TEST(SharedRowsTest, GivesTheWholeBatchsResultAndGradients) {
   at::set_num_threads(3);
   Random random(1);
   const Tensors inputs = {RandomTensor({11, 4}, random)};
-  const Tensors weights = {RandomTensor({4, 5}, random).requires_grad_(), RandomTensor({5}, random)};
+  const Tensors weights = {RandomTensor({4, 5}, random).requires_grad_(),
+                           RandomTensor({5}, random)};
   std::atomic<int> calls = 0;
   const WeightedFunction layer = [&](const Tensors& x, const Tensors& own) {
     ++calls;
     return at::addmm(own[1], x[0], own[0]).tanh();
   };
-  const Tensors shared = WithGradients(ShareRowsAmongThreads(layer, inputs, weights, 1 << 30), {weights[0]});
+  const Tensors shared =
+      WithGradients(ShareRowsAmongThreads(layer, inputs, weights, 1 << 30), {weights[0]});
   EXPECT_EQ(calls, 3);
   ExpectClose(shared, WithGradients(layer(inputs, weights), {weights[0]}));
 }
@@ -85,7 +91,8 @@ TEST(ModuleProgramTest, RefusesCallsThatAreNotSound) {
   for (const auto& [place, value, message] : cases) {
     Json attributes = HandmadeModule(4).attributes;
     attributes[Json::json_pointer(place)] = value;
-    EXPECT_THAT([&] { ModuleProgram(attributes, Form::kPlain); }, ThrowsMessage<c10::Error>(HasSubstr(message)));
+    EXPECT_THAT([&] { ModuleProgram(attributes, Form::kPlain); },
+                ThrowsMessage<c10::Error>(HasSubstr(message)));
   }
 }
 
@@ -106,14 +113,16 @@ TEST(BatchNormsTest, MoveOnceForABatchByItsValidRows) {
 
 TEST(PolicyUpdateTest, HoldsOnlyWhatHasChanged) {
   Rig rig("ppo", {kHandmadeEncoder});
-  const PolicyFile base = {.description = rig.plan.policy, .weights = Must(rig.trainer->PolicyWeights())};
+  const PolicyFile base = {.description = rig.plan.policy,
+                           .weights = Must(rig.trainer->PolicyWeights())};
   rig.Learn(rig.Act());
   PolicyFile later = base;
   later.weights = Must(rig.trainer->PolicyWeights());
   later.version = {2, 7};
   const std::string bytes = EncodeUpdate(base, later);
   EXPECT_THAT(bytes, HasSubstr("features.gain"));
-  for (const char* fixed : {"features.bias", "aten::"}) EXPECT_THAT(bytes, testing::Not(HasSubstr(fixed)));
+  for (const char* fixed : {"features.bias", "aten::"})
+    EXPECT_THAT(bytes, testing::Not(HasSubstr(fixed)));
   EXPECT_EQ(EncodePolicy(Must(DecodeUpdate(base, bytes))), EncodePolicy(later));
 
   PolicyFile other = base;

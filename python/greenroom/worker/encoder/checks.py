@@ -154,7 +154,9 @@ def check_onnx(encoder: Encoder, model: bytes, weights: list[Weight]) -> None:
                 for columns in (encoder.inputs.sample(1), encoder.inputs.sample(_ROWS))
             ]
         except Exception as error:
-            raise Refusal(f"ONNX Runtime cannot run the module for actors: {error}", advice) from None
+            raise Refusal(
+                f"ONNX Runtime cannot run the module for actors: {error}", advice
+            ) from None
         for result in results:
             if not _agree(_act(encoder, encoder.inputs.sample(len(result))), torch.tensor(result)):
                 raise Refusal("the module gives other features in ONNX Runtime, for actors", advice)

@@ -33,7 +33,7 @@ def _rename(graph: onnx.GraphProto, names: dict[str, str]) -> None:
 
 
 def _adaptive_max_pool(x: torch.Tensor, sizes: list[int]) -> tuple[torch.Tensor, torch.Tensor]:
-    """PyTorch's exporter lacks it. The indices are not real, which a check will see if it matters."""
+    """PyTorch's exporter lacks it. The indices are not real: a check sees if that matters."""
     for dim, size in enumerate(sizes, -len(sizes)):
         ends = [(i * x.shape[dim] // size, -(-(i + 1) * x.shape[dim] // size)) for i in range(size)]
         x = torch.stack([x.narrow(dim, start, end - start).amax(dim) for start, end in ends], dim)
@@ -71,7 +71,9 @@ def to_onnx(exported: torch.export.ExportedProgram, weights: list[Weight]) -> by
         if weight.stored.dtype == torch.float32:
             name = weight.aliases[0] if weight.tensor.dtype == torch.float32 else "unused"
             shape = list(weight.tensor.shape)
-            graph.input.append(onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape))
+            graph.input.append(
+                onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
+            )
     constants = [tensor for tensor in graph.initializer if tensor.name not in names]
     graph.ClearField("initializer")
     graph.initializer.extend(constants)

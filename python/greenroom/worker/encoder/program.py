@@ -40,7 +40,9 @@ class Weight:
     def stored(self) -> torch.Tensor:
         if self.tensor.dtype in (torch.float32, torch.float64):
             return self.tensor.detach()
-        return self.tensor.detach().to(torch.float32 if self.tensor.is_floating_point() else torch.int64)
+        return self.tensor.detach().to(
+            torch.float32 if self.tensor.is_floating_point() else torch.int64
+        )
 
     @property
     def learned(self) -> bool:
@@ -142,7 +144,9 @@ class Program:
             if not isinstance(part, torch.Tensor):
                 raise depends_on_values(line_of(node))
             is_view = any(given.alias_info for given in op._schema.returns)
-            self.row_bytes += self._size(part.numel(), node)[0] * part.element_size() * (not is_view)
+            self.row_bytes += (
+                self._size(part.numel(), node)[0] * part.element_size() * (not is_view)
+            )
         self._check_pure(op, node)
         names = [argument.name for argument in op._schema.arguments]
         given = dict(zip(names, node.args)) | {k: v for k, v in node.kwargs.items() if k in names}

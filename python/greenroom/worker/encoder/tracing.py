@@ -55,7 +55,9 @@ class Encoder(torch.nn.Module):  # type: ignore[misc]
         super().__init__()
         self.module, self.inputs = module, inputs
         # Layers by their names, and calls by their lines.
-        self.dropouts = dict.fromkeys(name for name, layer in module.named_modules() if _drops(layer))
+        self.dropouts = dict.fromkeys(
+            name for name, layer in module.named_modules() if _drops(layer)
+        )
 
     def forward(self, columns: list[torch.Tensor]) -> torch.Tensor:
         rows = columns[0].shape[0]
@@ -64,7 +66,7 @@ class Encoder(torch.nn.Module):  # type: ignore[misc]
         observation, added = self.inputs.as_seen(columns)
         with _Watcher(rows, self.dropouts):
             features = self.module(observation)
-        shape = features.shape if isinstance(features, torch.Tensor) else ()
+        shape = list(features.shape) if isinstance(features, torch.Tensor) else []
         if isinstance(rows, int) and (len(shape) != 2 or shape[0] != rows or not shape[1]):
             raise Refusal(
                 f"the module must give [batch, features], and for a batch of {rows} it gave "

@@ -92,14 +92,15 @@ def describe_native(space: Any) -> dict[str, Any]:
 
 
 def describe_origin(name: str, path: tuple[Any, ...], space: Any) -> dict[str, Any]:
-    """The key "origin", for a leaf of the observation whose column does not tell all of its space."""
+    """The key "origin", for a leaf of the observation whose column omits part of its space."""
     origin: dict[str, Any] = {}
     if list(path) != name.split("/")[1:] and all(isinstance(key, (int, str)) for key in path):
         origin["path"] = path
     if isinstance(space, gymnasium.spaces.MultiBinary):
         origin["dtype"] = "MultiBinary"
-    elif isinstance(space, gymnasium.spaces.Box) and space.dtype.kind != "f":
-        origin |= {} if space.dtype == np.uint8 else {"dtype": space.dtype.name}
+    elif isinstance(space, gymnasium.spaces.Box):
+        dtype = np.dtype(space.dtype)
+        origin |= {} if dtype.kind == "f" or dtype == np.uint8 else {"dtype": dtype.name}
     return {"origin": origin} if origin else {}
 
 

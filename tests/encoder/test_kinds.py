@@ -34,10 +34,10 @@ ppo:
   epochs: 4
   batch_size: 128
   gamma: 0
-  learning_rate: 0.01
+  learning_rate: {start: 8e-3, end: 0, steps: 12000}
   normalize_rewards: false
 """
-NETWORK = "trainer/networks/policy/"
+NETWORK = "trainer/networks/actor_critic/"
 
 
 def as_seen(torch, observations):
@@ -140,7 +140,7 @@ def test_its_exports_act_as_in_pytorch(trained):
     seen = [step["observation"] for step in steps]
     if isinstance(seen[0], dict):
         batch = {key: np.stack([each[key] for each in seen]) for key in seen[0]}
-        leaves = {"obs/edges": batch["edges"].astype("B"), "obs/nodes": batch["nodes"]}
+        leaves = {"obs/nodes": batch["nodes"], "obs/edges": batch["edges"].astype("B")}
     else:
         batch = np.stack(seen)
         leaves = {"obs": batch.astype("f") if batch.dtype == np.int64 else batch}
@@ -169,7 +169,7 @@ def test_its_exports_act_as_in_pytorch(trained):
 @pytest.mark.parametrize("threads", [1, 3])
 def test_an_update_has_pytorchs_gradients(trained, torch, threads):
     keys = ["epochs=1", "batch_size=1e6", "normalize_advantages=false", "max_grad_norm=0"]
-    keys += ["learning_rate=1", "adam_epsilon=1"]
+    keys += ["learning_rate=1", "adam_epsilon=1", "entropy_weight=0"]
     before, after, steps = trained.go_on(
         -3, f"learner.threads={threads}", *(f"ppo.{key}" for key in keys)
     )
@@ -192,7 +192,7 @@ def test_an_update_has_pytorchs_gradients(trained, torch, threads):
         # Adam's first step is g / (|g| + 1), with these keys.
         step = before["features." + name] - after["features." + name]
         np.testing.assert_allclose(
-            step / (1 - abs(step)), gradient, atol=1e-3 * largest, err_msg=name
+            step / (1 - abs(step)), gradient, atol=2e-4 * largest, err_msg=name
         )
 
 

@@ -96,8 +96,10 @@ def test_a_run_goes_on_without_the_source_once_it_is_trusted(greenroom, first_ru
 
 
 def test_a_warm_start_takes_frozen_weights_and_statistics_too(greenroom, first_run):
-    greenroom.train(SMALL, f"init_from={first_run}", "seed=2", "stop.steps=0")
-    np.testing.assert_equal(weights_of(greenroom.run_dir), weights_of(first_run))
+    greenroom.train(SMALL, f"init_from={first_run}", "seed=2", "stop.steps=1")
+    first = policy_files.read(min(greenroom.run_dir.glob("checkpoints/0*")))[1]
+    for name, weight in weights_of(first_run).items():
+        np.testing.assert_equal(first["trainer/networks/actor_critic/" + name], weight, name)
 
 
 def test_a_host_without_the_runtime_is_told_what_to_install(greenroom, first_run):

@@ -17,7 +17,7 @@ struct WorkPart {
 // How many threads are worth waking for `count` indices that each take `cost` multiply-adds.
 int64_t PartsFor(int64_t count, int64_t cost);
 
-// Cuts `count` indices into even `parts`, and gives each to a thread.
+// Cuts `count` indices into even `parts`, and gives each to a thread, on which LibTorch runs alone.
 void RunParts(int64_t parts, int64_t count, absl::FunctionRef<void(const WorkPart&)> body);
 
 }  // namespace greenroom

@@ -72,11 +72,14 @@ TEST(SharedRowsTest, GivesTheWholeBatchsResultAndGradients) {
   std::atomic<int> calls = 0;
   const WeightedFunction layer = [&](const Tensors& x, const Tensors& own) {
     ++calls;
+    EXPECT_EQ(at::get_num_threads(), 1);
     return at::addmm(own[1], x[0], own[0]).tanh();
   };
   const Tensors shared =
       WithGradients(ShareRowsAmongThreads(layer, inputs, weights, 1 << 30), {weights[0]});
   EXPECT_EQ(calls, 3);
+  EXPECT_EQ(at::get_num_threads(), 3);
+  at::set_num_threads(1);
   ExpectClose(shared, WithGradients(layer(inputs, weights), {weights[0]}));
 }
 
@@ -102,7 +105,7 @@ TEST(BatchNormsTest, MoveOnceForABatchByItsValidRows) {
   const Tensor valid = View(batch.at(kValid)) != 0;
   ASSERT_FALSE(valid.all().item<bool>());
   const Tensor observations = View(batch.at(kObservation)).slice(0, 0, 40);
-  observations.index_put_({~valid}, 1000);
+  observations.masked_fill_((~valid).unsqueeze(-1), 1000);
   rig.Learn(batch);
 
   const Columns weights = Must(rig.trainer->PolicyWeights());

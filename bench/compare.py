@@ -198,7 +198,7 @@ def describe(job: Job, outcomes: list[Outcome]) -> str:
         rounded(statistics.median(figures)),
         f"{rounded(min(figures))} to {rounded(max(figures))}",
         rounded(statistics.median(outcome.steps for outcome in outcomes)),
-        "" if score is None else f"{score:.0f}",
+        "" if score is None else rounded(score),
     ]
     return " | ".join(cells)
 
@@ -244,7 +244,7 @@ def report(job: Job, peers: list[Peer], log: Log) -> bool:
         verdict = f"{target:g}{'' if ratio >= target else ', missed'}"
         print(f"| {label(peer, setting)} | {describe(job, theirs)} | {ratio:#.3g} | {verdict} |")
         if (matched := median_score(log.of(job, matched_label(peer)))) is not None:
-            notes.append(f"In the steps that {peer.name} took, Greenroom returns {matched:.0f}.")
+            notes.append(f"In {peer.name}'s steps, Greenroom returns {rounded(matched)}.")
         if job.budget_steps:
             seconds = job.budget_steps / median_rate(theirs)
             notes.append(f"{peer.name} needs {seconds:,.0f} s for {job.budget_steps:,} steps.")

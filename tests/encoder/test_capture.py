@@ -77,6 +77,16 @@ def test_dropout_is_left_out_and_reported(torch):
     assert [call for call in small["calls"] + table["calls"] if "dropout" in call["op"]] == []
 
 
+def test_distances_between_things_are_taken_though_the_exporter_lacks_them(torch):
+    class Distances(torch.nn.Module):
+        def forward(self, things):
+            apart = torch.cdist(things, things) + torch.cdist(things, -things, p=1)
+            return apart.sum(1) + torch.hypot(things[..., 0], things[..., 1])
+
+    calls = capture(Distances(), spaces.Box(-1, 1, (5, 2)))["calls"]
+    assert {"aten::cdist", "aten::hypot"} <= {call["op"] for call in calls}
+
+
 def test_every_listed_operation_exists_and_is_not_random(torch):
     for name in OPERATIONS:
         spellings = [name, f"_{name}", f"{name}_", f"__{name}__"]

@@ -6,7 +6,7 @@ import onnx
 import onnx.inliner
 import torch
 
-from .program import Weight
+from .program import Weight, aten
 from .refusal import Refusal
 
 OPSET = 18
@@ -33,17 +33,30 @@ def _rename(graph: onnx.GraphProto, names: dict[str, str]) -> None:
 
 
 def _adaptive_max_pool(x: torch.Tensor, sizes: list[int]) -> tuple[torch.Tensor, torch.Tensor]:
-    """PyTorch's exporter lacks it. The indices are not real: a check sees if that matters."""
+    """The indices are not real: a check sees if that matters."""
     for dim, size in enumerate(sizes, -len(sizes)):
         ends = [(i * x.shape[dim] // size, -(-(i + 1) * x.shape[dim] // size)) for i in range(size)]
         x = torch.stack([x.narrow(dim, start, end - start).amax(dim) for start, end in ends], dim)
     return x, torch.zeros_like(x, dtype=torch.int64)
 
 
+def _distances(x1: torch.Tensor, x2: torch.Tensor, p: float = 2, _mode: object = None) -> object:
+    return torch.linalg.vector_norm(x1.unsqueeze(-2) - x2.unsqueeze(-3), p, -1)
+
+
+# Common operations that PyTorch's exporter lacks.
+_STAND_INS = {
+    aten.adaptive_max_pool1d.default: _adaptive_max_pool,
+    aten.adaptive_max_pool2d.default: _adaptive_max_pool,
+    aten.adaptive_max_pool3d.default: _adaptive_max_pool,
+    aten.cdist.default: _distances,
+    aten.hypot.default: lambda x, y: (x * x + y * y).sqrt(),
+}
+
+
 def _convert(exported: torch.export.ExportedProgram) -> onnx.ModelProto:
-    pools = [getattr(torch.ops.aten, f"adaptive_max_pool{rank}d").default for rank in (1, 2, 3)]
-    if any(node.target in pools for node in exported.graph.nodes):
-        exported = exported.run_decompositions(dict.fromkeys(pools, _adaptive_max_pool))
+    if any(node.target in _STAND_INS for node in exported.graph.nodes):
+        exported = exported.run_decompositions(dict(_STAND_INS))
     try:
         program = torch.onnx.export(
             exported, dynamo=True, opset_version=OPSET, optimize=False, verbose=False

@@ -2,7 +2,7 @@
 
 import pytest
 from driver import ROOT
-from needs import need_atari
+from needs import need_atari, need_torch
 
 
 @pytest.mark.parametrize("command", ["train", "check"])
@@ -91,6 +91,9 @@ def test_odd_folder_names_stay_text(greenroom):
 def test_shipped_configs_are_valid(greenroom, config):
     if "gym:ALE/" in config.read_text():
         need_atari(greenroom.environment)
+    if "python:examples.encoder" in config.read_text():
+        need_torch(greenroom.environment)
+        (greenroom.folder / "examples").symlink_to(ROOT / "examples")
     # Only bench/learning installs Box2D.
     flags = ["--config-only"] if "gym:LunarLander" in config.read_text() else []
     assert "algorithm: " in greenroom.run("check", config, *flags).stdout

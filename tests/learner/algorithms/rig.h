@@ -50,8 +50,8 @@ struct Rig {
 
   std::shared_ptr<const PolicyFile> Publish() {
     if (config.network.images.NamesModule()) {  // Actors cannot run a handmade one.
-      if (!policy.file)
-        policy.file = Rig(config.algorithm_name, {"env=" + config.env.name}).Publish();
+      const Overrides built_in = {"env=" + config.env.name, "learner.fused=false"};
+      if (!policy.file) policy.file = Rig(config.algorithm_name, built_in).Publish();
       return policy.file;
     }
     return policy.file = std::make_shared<PolicyFile>(

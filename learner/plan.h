@@ -90,8 +90,8 @@ struct AlgorithmDefinition {
   std::function<std::unique_ptr<Algorithm>()> make;
   // Its presets, as YAML that amends its defaults. Atari's comes on top of that for images. Neither
   // may set a key that a stored config can lack, or can leave empty.
-  std::string for_images;
-  std::string for_atari;
+  const char* for_images = "";
+  const char* for_atari = "";
 };
 
 // Where on-policy and off-policy algorithms have their chunks sent.

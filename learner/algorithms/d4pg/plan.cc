@@ -36,8 +36,9 @@ absl::StatusOr<Plan> D4pg::MakePlan(const Config& config, const EnvSpec& spec) c
 
 namespace {
 
+const std::string kForImages = ContinuousAlgorithm::ForImages("d4pg");
 const bool kRegistered = Registry<AlgorithmDefinition>::Add(
-    "d4pg", {[] { return std::make_unique<D4pg>(); }, ContinuousAlgorithm::ForImages("d4pg")});
+    "d4pg", {[] { return std::make_unique<D4pg>(); }, kForImages.c_str()});
 
 }  // namespace
 }  // namespace greenroom

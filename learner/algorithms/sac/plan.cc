@@ -35,8 +35,9 @@ absl::StatusOr<Plan> Sac::MakePlan(const Config& config, const EnvSpec& spec) co
 
 namespace {
 
+const std::string kForImages = ContinuousAlgorithm::ForImages("sac");
 const bool kRegistered = Registry<AlgorithmDefinition>::Add(
-    "sac", {[] { return std::make_unique<Sac>(); }, ContinuousAlgorithm::ForImages("sac")});
+    "sac", {[] { return std::make_unique<Sac>(); }, kForImages.c_str()});
 
 }  // namespace
 }  // namespace greenroom

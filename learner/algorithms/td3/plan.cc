@@ -31,8 +31,9 @@ absl::StatusOr<Plan> Td3::MakePlan(const Config& config, const EnvSpec& spec) co
 
 namespace {
 
+const std::string kForImages = ContinuousAlgorithm::ForImages("td3");
 const bool kRegistered = Registry<AlgorithmDefinition>::Add(
-    "td3", {[] { return std::make_unique<Td3>(); }, ContinuousAlgorithm::ForImages("td3")});
+    "td3", {[] { return std::make_unique<Td3>(); }, kForImages.c_str()});
 
 }  // namespace
 }  // namespace greenroom

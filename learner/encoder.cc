@@ -196,6 +196,7 @@ absl::StatusOr<NetworkBuilder> BeginWithModule(const Config& config, const EnvSp
   if (!options.module) return Invalid("network.encoder has not been captured");
   auto [inputs, normalized] = InputsOfModule(config, spec);
   std::vector<Piece> pieces;
+  pieces.reserve(normalized.size());
   for (const std::string& leaf : normalized) {
     pieces.push_back({"vector/" + leaf, [&](const std::string& output) {
                         builder.Add({"flatten", {leaf}, {output}, {{"scale", 1}}});

@@ -66,7 +66,7 @@ ArgumentMaker Read(const Json& json, const c10::TypePtr& type, std::vector<size_
       c10::impl::GenericList list(element);
       list.reserve(parts.size());
       for (const ArgumentMaker& part : parts) list.push_back(part(values));
-      return IValue(std::move(list));
+      return IValue(list);
     };
   }
   if (kind == Kind::TensorType && json.contains("value")) {

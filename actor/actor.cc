@@ -38,9 +38,7 @@ Actor::Actor(ActorSetup setup, Environment& environment, PolicySource& policies,
       episode_steps_(moves_.size()),
       episode_rewards_(moves_.size()),
       running_returns_(moves_.size()) {
-  for (int64_t i = 0; i < environment.size(); ++i) {
-    environment.Seed(i, DeriveSeed({setup_.seed, static_cast<uint64_t>(i), kSeedEnvironment}));
-  }
+  SeedEnvironments(setup_.seed, environment);
 }
 
 absl::Status Actor::Serve(const Grant& grant, const std::stop_token& stop,

@@ -4,11 +4,11 @@
 
 namespace greenroom {
 
-ChunkSender::ChunkSender(std::string table, ShardDirectory& shards, Connection& learner,
-                         ActorCounters& counters)
+ChunkSender::ChunkSender(std::vector<std::string> tables, ShardDirectory& shards,
+                         Connection& learner, ActorCounters& counters)
     : learner_(learner),
       counters_(counters),
-      writer_(std::move(table), shards, std::bind_front(&ChunkSender::Report, this)) {}
+      writer_(std::move(tables), shards, std::bind_front(&ChunkSender::Report, this)) {}
 
 absl::Status ChunkSender::Write(Chunk chunk) {
   {

@@ -15,7 +15,7 @@ namespace greenroom {
 class ChunkSender final : public ReplayWriter {
  public:
   // All three must outlive it. It closes `shards` when it is destroyed.
-  ChunkSender(std::string table, ShardDirectory& shards, Connection& learner,
+  ChunkSender(std::vector<std::string> tables, ShardDirectory& shards, Connection& learner,
               ActorCounters& counters);
   ChunkSender(const ChunkSender&) = delete;
   ChunkSender& operator=(const ChunkSender&) = delete;

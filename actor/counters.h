@@ -3,7 +3,7 @@
 #include <atomic>
 #include <optional>
 
-#include "actor/actor.h"
+#include "actor/chunk_maker.h"
 #include "common/monitoring/metrics.h"
 #include "common/os/clock.h"
 #include "common/os/mutex.h"

@@ -4,6 +4,7 @@
 
 #include "absl/log/log.h"
 
+#include "actor/games/matches.h"
 #include "policy/acting/actions.h"
 #include "policy/acting/local_policy.h"
 
@@ -54,9 +55,7 @@ class Evaluator {
       GR_ASSIGN_OR_RETURN(const Columns* outputs, policy_.Act(result_.observations, starts_));
       ToEnvironmentActions(spec.actions, *outputs, actions);
     }
-    LOG_IF_EVERY_N_SEC(WARNING, cut_ > 0, 60)
-        << "an evaluation cut " << cut_ << " of its " << episodes_.size() << " episodes at "
-        << evaluation_.longest << " steps; max_episode_steps sets another limit";
+    WarnOfCuts(cut_, evaluation_);
     return episodes_;
   }
 
@@ -122,6 +121,12 @@ class Evaluator {
 
 }  // namespace
 
+void WarnOfCuts(int64_t cut, const Evaluation& evaluation) {
+  LOG_IF_EVERY_N_SEC(WARNING, cut > 0, 60)
+      << "an evaluation cut " << cut << " of its " << evaluation.episodes << " episodes at "
+      << evaluation.longest << " steps; max_episode_steps sets another limit";
+}
+
 int64_t LongestEvaluation(const EnvConfig& env) {
   constexpr int64_t kSteps = 30'000;
   return env.max_episode_steps || env.IsBuiltin() || env.IsAtari() ? INT64_MAX : kSteps;
@@ -131,7 +136,8 @@ absl::StatusOr<std::vector<Episode>> Evaluate(std::shared_ptr<const PolicyFile> 
                                               Environment& environment,
                                               const Evaluation& evaluation,
                                               const std::stop_token& stop) {
-  GR_RETURN_IF_ERROR(CheckCompatible(file->description.spec, environment.spec()));
+  GR_RETURN_IF_ERROR(CheckCompatible(file->EnvironmentSpec(), environment.spec()));
+  if (file->lineup) return EvaluateGame(*file, environment, evaluation, stop);
   const bool has_statistics = !file->wrapper_statistics.empty();
   if (has_statistics) environment.SetWrapperStatistics(file->wrapper_statistics, /*frozen=*/true);
   GR_ASSIGN_OR_RETURN(std::vector<Episode> episodes,

@@ -15,7 +15,13 @@ struct Evaluation {
   bool deterministic = true;
   int64_t info_count = 0;       // Names in log_info.
   int64_t longest = INT64_MAX;  // An episode is cut after this many steps, with a warning.
+  // In a game: the policy takes each side in turn, and the opponent the others. With none, they act
+  // at random.
+  bool one_side = false;
+  std::shared_ptr<const PolicyFile> opponent = nullptr;
 };
+
+void WarnOfCuts(int64_t cut, const Evaluation& evaluation);
 
 // A good policy may never end a Python or plugin episode that has no time limit.
 int64_t LongestEvaluation(const EnvConfig& env);

@@ -19,6 +19,8 @@ void Inbox::Put(ChunkPlan plan) {
 
 void Inbox::Put(Grant grant) {
   const MutexLock lock(mutex_);
+  if (!arriving_opponent_.empty())
+    opponents_[grant.pairing.opponent] = std::exchange(arriving_opponent_, {});
   grants_.push_back(grant);
   changed_.notify_all();
 }
@@ -49,6 +51,7 @@ absl::StatusOr<Grant> Inbox::AwaitGrant() {
     return Stopped();
   const Grant grant = grants_.front();
   grants_.pop_front();
+  opponents_.erase(opponents_.begin(), opponents_.lower_bound(grant.pairing.oldest));
   return grant;
 }
 
@@ -68,6 +71,14 @@ absl::StatusOr<std::shared_ptr<const PolicyFile>> Inbox::Newest(PolicyVersion ol
     }
   } while (!will_do());
   return policy_;
+}
+
+absl::StatusOr<std::shared_ptr<const PolicyFile>> Inbox::Opponent(int64_t number) {
+  MutexLock lock(mutex_);
+  const std::string bytes = opponents_[number];
+  lock.Unlock();
+  GR_ASSIGN_OR_RETURN(PolicyFile file, Within("the learner's opponent", DecodePolicy(bytes)));
+  return std::make_shared<const PolicyFile>(std::move(file));
 }
 
 absl::StatusOr<PolicyFile> Inbox::Decode(std::string_view bytes, std::string_view base) {

@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <deque>
+#include <map>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -23,16 +24,20 @@ class Inbox final : public PolicySource {
   void PutPolicyPiece(std::string_view piece, bool last);
   // Of the policy that all others are updates of. Its last piece comes before the first grant.
   void PutBasePiece(std::string_view piece);
+  // Of the opponent that the next grant names.
+  void PutOpponentPiece(std::string_view piece) { arriving_opponent_ += piece; }
 
   absl::StatusOr<ChunkPlan> AwaitPlan();
   absl::StatusOr<Grant> AwaitGrant();
   absl::StatusOr<std::shared_ptr<const PolicyFile>> Newest(PolicyVersion oldest) override;
+  absl::StatusOr<std::shared_ptr<const PolicyFile>> Opponent(int64_t number) override;
 
  private:
   absl::StatusOr<PolicyFile> Decode(std::string_view bytes, std::string_view base);
 
   const std::stop_token stop_;
-  std::string arriving_;                      // The filling thread's own.
+  std::string arriving_;  // The filling thread's own, as is the next.
+  std::string arriving_opponent_;
   std::shared_ptr<const PolicyFile> policy_;  // The actor's own, as is the next.
   std::optional<PolicyFile> base_;
 
@@ -42,6 +47,7 @@ class Inbox final : public PolicySource {
   std::deque<Grant> grants_ GR_GUARDED_BY(mutex_);
   std::optional<std::string> policy_bytes_ GR_GUARDED_BY(mutex_);
   std::string base_bytes_ GR_GUARDED_BY(mutex_);
+  std::map<int64_t, std::string> opponents_ GR_GUARDED_BY(mutex_);  // By number.
 };
 
 }  // namespace greenroom

@@ -5,7 +5,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/log/log.h"
 
-#include "actor/actor.h"
+#include "actor/chunk_maker.h"
 #include "actor/chunk_sender.h"
 #include "actor/evaluate.h"
 #include "actor/inbox.h"
@@ -42,6 +42,7 @@ class Session {
   absl::Status Run(const v1::Welcome& welcome, const std::string& python, bool evaluates) {
     GR_ASSIGN_OR_RETURN(EnvConfig config, EnvConfig::FromYaml(welcome.environment_yaml()));
     if (!python.empty()) config.python = python;
+    config.critic_state = welcome.critic_state();
     // A host that cannot run the policy or make the environment fails alone. The run goes on.
     UseOnnxRuntimeOf(config.python);
     if (welcome.runs_module()) GR_RETURN_IF_ERROR(onnx_runtime::Load());
@@ -74,7 +75,7 @@ class Session {
     GR_ASSIGN_OR_RETURN(const ChunkPlan plan, inbox_.AwaitPlan());
     GR_ASSIGN_OR_RETURN(const ExplorationOptions exploration,
                         ExplorationOptions::FromYaml(plan.exploration));
-    ChunkSender sender(plan.table, shards_, connection_, counters_);
+    ChunkSender sender(plan.Tables(), shards_, connection_, counters_);
     std::unique_ptr<InferenceLink> inference;
     if (central_inference_) {
       GR_ASSIGN_OR_RETURN(inference, OpenInference(connection_, plan, environment.size()));
@@ -82,13 +83,14 @@ class Session {
     GR_ASSIGN_OR_RETURN(
         ChunkExtensions extensions,
         MakeExtensions(plan, config, environment.size(), welcome.seed(), connection_.ended()));
-    Actor actor({plan, exploration, welcome.seed(), UniqueId(), std::ssize(config.log_info),
-                 &counters_, inference.get(), std::move(extensions), welcome.environments()},
-                environment, inference ? static_cast<PolicySource&>(*inference) : inbox_, sender);
+    const auto actor = MakeChunkMaker(
+        {plan, exploration, welcome.seed(), UniqueId(), std::ssize(config.log_info), &counters_,
+         inference.get(), std::move(extensions), welcome.environments()},
+        environment, inference ? static_cast<PolicySource&>(*inference) : inbox_, sender);
     stages_.SetHolding(true);
     const absl::Cleanup let_go = [&] { stages_.SetHolding(false); };
     absl::Status status;
-    while (status.ok()) status = ServeGrant(actor, environment);
+    while (status.ok()) status = ServeGrant(*actor, environment);
     if (absl::IsCancelled(status) && stages_.begun().stop_requested()) {
       sender.Flush();
       connection_.Leave();
@@ -97,7 +99,7 @@ class Session {
     return status;
   }
 
-  absl::Status ServeGrant(Actor& actor, Environment& environment) {
+  absl::Status ServeGrant(ChunkMaker& actor, Environment& environment) {
     if (no_more_work_.token().stop_requested()) return absl::CancelledError("stopped");
     GR_ASSIGN_OR_RETURN(const Grant grant, inbox_.AwaitGrant());
     if (!std::exchange(served_, true))
@@ -124,9 +126,12 @@ class Session {
     while (true) {
       GR_ASSIGN_OR_RETURN(const Grant grant, inbox_.AwaitGrant());
       GR_ASSIGN_OR_RETURN(auto policy, inbox_.Newest(grant.oldest_policy));
-      const Evaluation evaluation = {welcome.episodes(), DeriveSeed({welcome.seed(), grant.id}),
-                                     welcome.deterministic(), std::ssize(config.log_info),
-                                     LongestEvaluation(config)};
+      Evaluation evaluation = {welcome.episodes(),        DeriveSeed({welcome.seed(), grant.id}),
+                               welcome.deterministic(),   std::ssize(config.log_info),
+                               LongestEvaluation(config), welcome.one_side()};
+      if (grant.pairing.opponent != 0) {
+        GR_ASSIGN_OR_RETURN(evaluation.opponent, inbox_.Opponent(grant.pairing.opponent));
+      }
       Work work = {.grant = grant.id};
       GR_ASSIGN_OR_RETURN(work.episodes, greenroom::Evaluate(std::move(policy), environment,
                                                              evaluation, connection_.ended()));
@@ -147,6 +152,8 @@ class Session {
         inbox_.PutPolicyPiece(message.policy_piece().data(), message.policy_piece().last());
       } else if (message.has_base_piece()) {
         inbox_.PutBasePiece(message.base_piece().data());
+      } else if (message.has_opponent_piece()) {
+        inbox_.PutOpponentPiece(message.opponent_piece().data());
       } else if (message.has_chunk_plan()) {
         inbox_.Put(Decode(message.chunk_plan()));
       } else if (message.has_shards()) {

@@ -20,6 +20,7 @@ from harness.trainers import (
     BARE,
     LIMIT,
     RLLIB,
+    RLLIB_GAMES,
     RLTOOLS,
     SAMPLE_FACTORY,
     SB3,
@@ -49,10 +50,11 @@ class Job:
     lender: Peer | None = None  # Whose interpreter Greenroom takes instead.
     has_limit: bool = False  # Whether to measure the most that the cores allow.
     budget_steps: int | None = None  # The report says how long each peer needs for this many.
+    games: int = 0  # With some, it is a shipped game, and must score as well as the peer over them.
 
     @property
     def config(self) -> Path:
-        return harness.ROOT / "configs/bench" / f"{self.name}.yaml"
+        return harness.ROOT / ("configs" if self.games else "configs/bench") / f"{self.name}.yaml"
 
     def figure(self, outcome: Outcome) -> float:
         if self.measure == "command":
@@ -67,7 +69,9 @@ class Job:
             arguments += (f"python={harness.peer_python(*self.requirements)}",)
         if self.lender:
             arguments += (f"python={self.lender.python()}",)
-        return trainers.run_greenroom(self.config, f"seed={seed}", *arguments, gym_id=self.gym_id)
+        return trainers.run_greenroom(
+            self.config, f"seed={seed}", *arguments, gym_id=self.gym_id, games=self.games
+        )
 
 
 JOBS = [
@@ -103,6 +107,18 @@ JOBS = [
         budget_steps=250_000,
     ),
     Job("forage-ppo", "rate", [(SB3_ENCODER, 2)], window=20, variants=[], lender=SB3_ENCODER),
+    *(
+        Job(
+            name,
+            "rate",
+            [(RLLIB_GAMES, 5)],
+            900,
+            variants=[],
+            requirements=harness.GAMES,
+            games=1000,
+        )
+        for name in ("spread-ppo", "speaker_listener-ppo")
+    ),
 ]
 
 
@@ -245,6 +261,7 @@ def report(job: Job, peers: list[Peer], log: Log) -> bool:
         print(f"| {label(peer, setting)} | {describe(job, theirs)} | {ratio:#.3g} | {verdict} |")
         if (matched := median_score(log.of(job, matched_label(peer)))) is not None:
             notes.append(f"In {peer.name}'s steps, Greenroom returns {rounded(matched)}.")
+            met &= not job.games or matched >= (median_score(theirs) or 0)
         if job.budget_steps:
             seconds = job.budget_steps / median_rate(theirs)
             notes.append(f"{peer.name} needs {seconds:,.0f} s for {job.budget_steps:,} steps.")

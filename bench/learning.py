@@ -9,6 +9,7 @@ import statistics
 import sys
 import tempfile
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import harness
@@ -64,7 +65,7 @@ def run_seed(
             harness.output_of(harness.GREENROOM, "train", "--resume", run_dir)
         else:
             # Short runs need frequent reports to have a curve, and long ones are timed.
-            reports = [] if task in tasks.IMAGES.values() else ["report_seconds=0.05"]
+            reports = [] if task.judge or task in tasks.IMAGES.values() else ["report_seconds=0.05"]
             harness.train(config, run_dir, f"seed={seed}", *reports, *interpreter(task), *keys)
     return score_run(task, run_dir, best=best)
 
@@ -99,6 +100,19 @@ def run_images(name: str, folder: Path, seeds: list[int], keys: list[str]) -> li
     ]
 
 
+def run_game(name: str, folder: Path, seeds: list[int], keys: list[str]) -> list[Run]:
+    config, task = harness.ROOT / "configs" / f"{name}.yaml", tasks.GAME_CONFIGS[name]
+    judge = harness.peer_python(*task.requirements), harness.ROOT / "bench/results/judges.py"
+    variables = f"PYTHONPATH={harness.ROOT}/python", f"GREENROOM_BINARY={harness.GREENROOM}"
+    runs = []
+    for seed in seeds:
+        run_dir = folder / name / f"seed-{seed}"
+        run = run_seed(config, task, run_dir, seed, *keys, best=False)
+        score, note = harness.output_of("env", *variables, *judge, task.judge, run_dir).splitlines()
+        runs.append(replace(run, score=round(float(score), 4), curve=[], note=note))
+    return runs
+
+
 def record_images(name: str, run_dirs: list[Path]) -> list[Run]:
     """Scores runs that were trained by some other command, once all are seen to be the task's."""
     task, config = tasks.IMAGE_RUNS[name]
@@ -124,7 +138,8 @@ def parse_arguments() -> argparse.Namespace:
     kind = parser.add_mutually_exclusive_group().add_argument
     kind("--defaults", action="store_true", help="train algorithms with only `env` set beside them")
     kind("--images", action="store_true", help=f"train on long tasks: {', '.join(tasks.IMAGES)}")
-    add("--seeds", type=int, nargs="+", help="by default 1 to 3, and fewer with --images")
+    kind("--games", action="store_true", help=f"train on games: {', '.join(tasks.GAME_CONFIGS)}")
+    add("--seeds", type=int, nargs="+", help="by default 1 to 3, and fewer for long runs")
     add("--seconds", type=float, help="with --images, end each run by then; its row says so")
     add("--record", type=absolute, nargs="+", metavar="DIR", help="with --images, use these runs")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="leaves the page alone")
@@ -137,6 +152,8 @@ def parse_arguments() -> argparse.Namespace:
         arguments.run, arguments.table = run_defaults, page.DEFAULTS
     elif arguments.images:
         arguments.run, arguments.table = run_images, page.IMAGES
+    elif arguments.games:
+        arguments.run, arguments.table = run_game, page.GAMES
     known = arguments.table.tasks
     if unknown := sorted(set(arguments.names) - set(known)):
         parser.error(f"no task is called {', '.join(unknown)}; choose from {', '.join(known)}")

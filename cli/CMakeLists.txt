@@ -35,7 +35,7 @@ greenroom_library(greenroom_learner_command PCH grpc
 
 greenroom_executable(greenroom PCH grpc
   SOURCES commands/check.cc commands/dashboard.cc commands/eval.cc commands/export.cc
-          commands/scale.cc commands/status.cc commands/train.cc
+          commands/game_summary.cc commands/scale.cc commands/status.cc commands/train.cc
           main/main.cc
           status/learner_client.cc
           supervisor/local_processes.cc supervisor/supervisor.cc

@@ -4,6 +4,7 @@
 
 #include "common/core/random.h"
 #include "common/os/clock.h"
+#include "envs/random_action.h"
 
 namespace greenroom {
 namespace {
@@ -11,43 +12,13 @@ namespace {
 constexpr double kSeconds = 1;
 constexpr int64_t kMaxRounds = 2000;
 
-// One of the `count` choices that the next flags of `mask` allow. With no mask, all are allowed.
-int64_t DrawChoice(int64_t count, std::span<const uint8_t>& mask, Random& random) {
-  int64_t choice = random.Below(count);
-  if (mask.empty()) return choice;
-  for (int64_t tries = 0; tries < count && mask[choice] == 0; ++tries)
-    choice = (choice + 1) % count;
-  mask = mask.subspan(count);
-  return choice;
-}
-
-// An open side ends 2 from the other, or 1 from 0.
-float DrawNumber(float low, float high, Random& random) {
-  constexpr float kAsGoodAsInfinite = 1e30F;
-  if (low < -kAsGoodAsInfinite) low = high > kAsGoodAsInfinite ? -1 : high - 2;
-  if (high > kAsGoodAsInfinite) high = low + 2;
-  return static_cast<float>(random.Uniform(low, high));
-}
-
 void DrawActions(const EnvSpec& spec, const StepResult& result, Random& random, Columns& actions) {
-  const size_t size = result.rewards.size();
-  std::span<const uint8_t> mask;
-  if (spec.masked()) mask = result.observations.at(kMask).As<uint8_t>();
-  for (size_t i = 0; i < size; ++i) {
-    for (const Space& space : spec.actions) {
-      Column& column = actions.at(space.name);
-      const size_t width = ElementCount(space.type.shape);
-      for (size_t k = 0; k < width; ++k) {
-        if (space.kind == Space::Kind::kBox) {
-          column.As<float>()[i * width + k] = DrawNumber(space.Low(k), space.High(k), random);
-        } else {
-          column.As<int64_t>()[i * width + k] =
-              space.discrete() ? space.start + DrawChoice(space.count, mask, random)
-                               : space.starts[k] + DrawChoice(space.counts[k], mask, random);
-        }
-      }
-    }
-  }
+  const int64_t size = std::ssize(result.rewards);
+  std::span<const uint8_t> masks;
+  if (spec.masked()) masks = result.observations.at(kMask).As<uint8_t>();
+  const size_t width = masks.size() / size;
+  for (int64_t i = 0; i < size; ++i)
+    DrawAction(spec.actions, masks.subspan(i * width, width), random, actions, i);
 }
 
 // Describes the first value that is outside the box `space`, if there is one.

@@ -50,12 +50,13 @@ void AtariOptions::Declare(Options options) {
 void EnvConfig::Declare(Options options) {
   options
       .Add("env", name,
-           "Required. A built-in environment, `gym:ID`, `python:MODULE:FACTORY` or `plugin:PATH`.")
+           "Required. A built-in environment, `gym:ID`, `python:MODULE:FACTORY`, `openspiel:NAME` "
+           "or "
+           "`plugin:PATH`.")
       .Fixed();
   options.Add("env_args", arguments, "Keyword arguments for the environment.");
-  options.Add(
-      "python", python,
-      "The interpreter for `gym:` and `python:` environments: a path, or a name on `PATH`.");
+  options.Add("python", python,
+              "The interpreter for Python environments: a path, or a name on `PATH`.");
   options.Add("env_workers", workers, "Python processes in each actor, up to one per environment.")
       .Between(1, 4096);
   options
@@ -101,6 +102,11 @@ absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvConfig& co
     EnvConfig plain = config;
     plain.previous_action = plain.previous_reward = false;
     GR_ASSIGN_OR_RETURN(auto inner, MakeEnvironment(plain, size, stop));
+    if (inner->spec().game) {
+      return Invalid(
+          "previous_action and previous_reward are for one agent; in a game, put them in the "
+          "agents' observations");
+    }
     return WithPreviousStep(std::move(inner), config.previous_action, config.previous_reward);
   }
   if (config.IsPython()) return MakePythonEnvironment(config, size, stop);

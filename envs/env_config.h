@@ -30,7 +30,10 @@ struct AtariOptions {
 struct EnvConfig {
   void Declare(Options options);
 
-  bool IsPython() const { return name.starts_with("gym:") || name.starts_with("python:"); }
+  bool IsPython() const {
+    return name.starts_with("gym:") || name.starts_with("python:") ||
+           name.starts_with("openspiel:");
+  }
   bool IsPlugin() const { return name.starts_with("plugin:"); }
   bool IsBuiltin() const { return !IsPython() && !IsPlugin(); }
   bool IsAtari() const;  // Such a game gets the usual preprocessing.
@@ -52,6 +55,7 @@ struct EnvConfig {
 
   // Set by commands, and not by configs.
   bool render = false;          // Render will be called.
+  bool critic_state = false;    // A game shows kCriticState.
   bool replace_workers = true;  // Otherwise a Python worker's first failure is the environment's.
 };
 

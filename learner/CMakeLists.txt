@@ -1,11 +1,13 @@
 # Configs, plans and the loop: neither LibTorch nor gRPC.
 greenroom_library(greenroom_learning SELF_REGISTERING PCH base
-  SOURCES config.cc encoder.cc encoder_options.cc network_builder.cc preset.cc sizing.cc
+  SOURCES config.cc encoder.cc encoder_options.cc network_builder.cc preset.cc run_plan.cc
+          sizing.cc
           algorithms/actor_critic_plan.cc algorithms/off_policy_plan.cc algorithms/a3c/plan.cc
           algorithms/d4pg/plan.cc algorithms/dqn/plan.cc algorithms/impala/plan.cc
           algorithms/ppo/plan.cc algorithms/ppo/search_plan.cc algorithms/pqn/plan.cc
           algorithms/r2d2/plan.cc algorithms/sac/plan.cc algorithms/td3/plan.cc
           cuda/device.cc
+          games/joint_trainer.cc games/options.cc games/pool.cc
           group/hardware.cc group/placement.cc group/shares.cc
           inference/batcher.cc
           loop/grant_book.cc loop/learner.cc loop/progress.cc

@@ -89,6 +89,8 @@ Options Declare(Config& config) {
   config.network.Declare(options.Section("network"));
 
   config.exploration.Declare(options.Section("exploration"));
+  config.agents.Declare(options.Section("agents"));
+  config.self_play.Declare(options.Section("self_play"));
 
   Options replay = options.Section("replay");
   config.replay.table.DeclareShared(replay);
@@ -105,6 +107,9 @@ Options Declare(Config& config) {
   eval.Add("episodes", config.eval.episodes, "In each evaluation.").Between(1, 1e6);
   eval.Add("env_args", config.eval.env_args, "Amends `env_args` for evaluation.");
   eval.Add("deterministic", config.eval.deterministic, "Take the likeliest action.");
+  eval.Add("against", config.eval.against,
+           "In a game, who [plays the other sides](games.md#judging-play): `random`, a run or a "
+           "policy file, or `self`. `auto` goes by the game.");
 
   Options learner = options.Section("learner");
   learner
@@ -233,6 +238,26 @@ absl::Status SetDefaults(const std::vector<Setting>& layers, Config& config) {
   return absl::OkStatus();
 }
 
+// The defaults that depend on other keys, as YAML.
+std::vector<std::string> DependentDefaults(const Config& config, const Json& defaults) {
+  const std::string& name = config.algorithm_name;
+  std::vector<std::string> layers;
+  // A user's module sees observations as they are.
+  if (config.network.images.NamesModule() &&
+      defaults.value(name, Json()).contains("normalize_observations")) {
+    layers.push_back(absl::StrCat(name, ": {normalize_observations: false}"));
+  }
+  const bool has_pool = config.self_play.pool > 0;
+  if (has_pool && config.algorithm) {
+    layers.emplace_back("eval: {deterministic: false}");
+    layers.emplace_back(Algorithms::Find(name)->for_pool);
+  }
+  if (has_pool || config.EvaluatesOneSide())
+    layers.emplace_back("eval: {every_steps: 50_000, episodes: 100}");
+  std::erase(layers, "");
+  return layers;
+}
+
 absl::StatusOr<Config> Resolve(const std::vector<Setting>& layers) {
   Config config = {.settings = layers};
   GR_RETURN_IF_ERROR(SetDefaults(layers, config));
@@ -242,11 +267,9 @@ absl::StatusOr<Config> Resolve(const std::vector<Setting>& layers) {
   Options options = Declare(config);
   const Json defaults = options.Values();
   GR_RETURN_IF_ERROR(ReadLayers(layers, chosen, options));
-  // A user's module sees observations as they are, unless a layer says otherwise.
-  if (config.network.images.NamesModule() &&
-      defaults.value(chosen, Json()).contains("normalize_observations")) {
-    GR_ASSIGN_OR_RETURN(const Setting raw, ParseOverride(chosen + ".normalize_observations=false"));
-    GR_RETURN_IF_ERROR(options.Read(raw));
+  for (const std::string& text : DependentDefaults(config, defaults)) {
+    GR_ASSIGN_OR_RETURN(const Setting layer, ParseYaml(text, "the defaults"));
+    GR_RETURN_IF_ERROR(options.Read(layer));
     GR_RETURN_IF_ERROR(ReadLayers(layers, chosen, options));
   }
   config.preset = preset;
@@ -264,6 +287,10 @@ absl::StatusOr<Config> Resolve(const std::vector<Setting>& layers) {
   GR_RETURN_IF_ERROR(CheckNoUnusedOptions(config, defaults, options.Values()));
   config.frame_stack = config.FrameStack();
   GR_RETURN_IF_ERROR(config.env.Check());
+  GR_RETURN_IF_ERROR(config.agents.Check());
+  config.env.critic_state = config.agents.critic == "central";
+  if (config.eval.against.empty()) return Invalid("eval.against cannot be empty");
+  if (config.self_play.pool > 0 && config.eval.against == "auto") config.eval.against = "random";
   if (config.stop.human_score && !config.HumanReturn()) {
     return Invalid(
         "stop.human_score is for the 57 Atari games that have a published one, and env is ",
@@ -351,11 +378,12 @@ std::string Config::Task() const {
   const bool evaluated = eval.every_steps > 0;
   const EnvConfig scored = evaluated ? EvalEnvironment() : env;
   // The order of keys means nothing.
-  return nlohmann::json({{"env_args", scored.arguments},
+  nlohmann::json task = {{"env_args", scored.arguments},
                          {"max_episode_steps", scored.max_episode_steps.value_or(0)},
                          {"atari", scored.IsAtari() ? OptionsToYaml(scored.atari) : ""},
-                         {"deterministic", evaluated ? Json(eval.deterministic) : Json()}})
-      .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+                         {"deterministic", evaluated ? Json(eval.deterministic) : Json()}};
+  if (evaluated && EvaluatesOneSide()) task["against"] = eval.against;
+  return task.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 TableOptions Config::ShardTable(int64_t shards) const {
@@ -365,6 +393,12 @@ TableOptions Config::ShardTable(int64_t shards) const {
   part.min_size = 0;
   part.samples_per_insert = 0;
   return part;
+}
+
+TableSet Config::ShardTables(int64_t shards, int64_t policies) const {
+  TableSet tables;
+  for (int64_t i = 0; i < policies; ++i) tables[TableOfPolicy(i)] = ShardTable(shards * policies);
+  return tables;
 }
 
 absl::Status Config::CheckCanResume(const Config& stored) const {

@@ -8,6 +8,7 @@
 
 #include "common/os/file_system.h"
 #include "envs/env_config.h"
+#include "learner/games/options.h"
 #include "learner/network_builder.h"
 #include "learner/plan.h"
 #include "policy/acting/exploration.h"
@@ -38,12 +39,20 @@ struct Config {
   absl::Status CheckKeepsLearning() const;
 
   EnvConfig EvalEnvironment() const;
+  // In a game: whether evaluations have an opponent, and its run or file, unless it plays at
+  // random.
+  bool EvaluatesOneSide() const { return eval.against != "auto" && eval.against != "self"; }
+  std::string EvalOpponent() const {
+    return EvaluatesOneSide() && eval.against != "random" ? eval.against : "";
+  }
   std::string Task() const;                   // All that makes one score comparable with another.
   std::optional<double> HumanReturn() const;  // The return that stop.human_score stands for.
   int64_t FrameStack() const { return frame_stack.value_or(env.IsAtari() ? 4 : 1); }
   int64_t QueueBytes() const { return replay.table.max_bytes.value_or(int64_t{1} << 30); }
   // One shard's part of the table. It has no limiter, since the learner's covers them all.
   TableOptions ShardTable(int64_t shards) const;
+  // The same for each of a game's `policies`, which share the capacity evenly.
+  TableSet ShardTables(int64_t shards, int64_t policies) const;
 
   std::vector<Setting> settings;  // What it was read from.
   std::string preset = "auto";    // It stays so until the environment is known.
@@ -62,6 +71,8 @@ struct Config {
   double report_seconds = 1;
   NetworkOptions network;
   ExplorationOptions exploration;
+  AgentOptions agents;
+  SelfPlayOptions self_play;
   struct {
     TableOptions table;  // For all the shards together.
     int64_t shards = 1;
@@ -72,6 +83,7 @@ struct Config {
     int64_t episodes = 10;
     Json env_args = Json::object();
     bool deterministic = true;
+    std::string against = "auto";
   } eval;
   struct {
     std::optional<int64_t> threads;

@@ -62,6 +62,17 @@ struct Plan {
   ChunkPlan chunk;
   GrantRules grants;
   int64_t encoded_rows = 0;  // How many images are encoded at once. 0 is a whole batch.
+
+  // In a game, this is the plan of the lineup's first policy, and its `grants` are the whole run's.
+  std::shared_ptr<const Lineup> lineup = nullptr;
+  std::vector<Plan> others = {};
+  int64_t agents = 1;  // That the policy plays. A chunk has a column for each, in each environment.
+
+  std::vector<const Plan*> All() const {
+    std::vector<const Plan*> all = {this};
+    for (const Plan& other : others) all.push_back(&other);
+    return all;
+  }
 };
 
 class Algorithm {
@@ -92,10 +103,16 @@ struct AlgorithmDefinition {
   // may set a key that a stored config can lack, or can leave empty.
   const char* for_images = "";
   const char* for_atari = "";
+  const char* for_pool = "";  // On top of any of those, with a self_play.pool.
 };
 
 // Where on-policy and off-policy algorithms have their chunks sent.
 inline constexpr const char* kQueueTable = "queue";
 inline constexpr const char* kTransitionTable = "transitions";
+
+// Each policy of a game has a table of its own.
+inline std::string TableOfPolicy(size_t index) {
+  return index == 0 ? kTransitionTable : absl::StrCat(kTransitionTable, "_", index);
+}
 
 }  // namespace greenroom

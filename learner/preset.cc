@@ -24,18 +24,24 @@ std::vector<std::string> PresetLayers(const std::string& preset,
   return layers;
 }
 
-absl::Status SettlePreset(const std::string& preset, Config& config) {
-  if (config.preset != "auto") return absl::OkStatus();
+absl::Status Amend(const std::string& assignment, Config& config) {
   const EncoderOptions chosen = config.network.images;
   std::vector<Setting> layers = config.settings;
-  GR_ASSIGN_OR_RETURN(layers.emplace_back(), ParseOverride("preset=" + preset));
+  GR_ASSIGN_OR_RETURN(layers.emplace_back(), ParseOverride(assignment));
   GR_ASSIGN_OR_RETURN(config, Config::FromSettings(layers));
   config.network.images = chosen;
   return absl::OkStatus();
 }
 
+absl::Status SettlePreset(const std::string& preset, Config& config) {
+  return config.preset == "auto" ? Amend("preset=" + preset, config) : absl::OkStatus();
+}
+
 absl::Status SettlePreset(const EnvSpec& spec, Config& config) {
-  return SettlePreset(HasImage(config.network.images, spec) ? "images" : "vectors", config);
+  const bool has_image =
+      std::ranges::any_of(spec.game ? spec.game->kinds : std::vector{spec},
+                          [&](const EnvSpec& own) { return HasImage(config.network.images, own); });
+  return SettlePreset(has_image ? "images" : "vectors", config);
 }
 
 int64_t DefaultWorkers(const Config& config) {

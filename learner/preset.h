@@ -12,6 +12,9 @@ namespace greenroom {
 std::vector<std::string> PresetLayers(const std::string& preset,
                                       const AlgorithmDefinition& algorithm);
 
+// Reads `config` again, with one more "key=value".
+absl::Status Amend(const std::string& assignment, Config& config);
+
 // If the preset is `auto`, reads `config` again with `preset`, or with the one that suits `spec`.
 absl::Status SettlePreset(const std::string& preset, Config& config);
 absl::Status SettlePreset(const EnvSpec& spec, Config& config);

@@ -45,7 +45,8 @@ class Route {
   virtual double AddNeeds(const Config& config, const Plan& plan, MemoryNeeds& needs) const = 0;
 
   // What each of the run's shards is to serve.
-  virtual ShardContents ForShard(const Config& config, int64_t incarnation) const = 0;
+  virtual ShardContents ForShard(const Config& config, int64_t incarnation,
+                                 int64_t policies) const = 0;
   // Nothing if it keeps no items.
   virtual std::optional<int64_t> ItemsHeld(const GrantBook& /*grants*/) const { return {}; }
 

@@ -20,18 +20,10 @@ double Bytes(const Schema& schema) {
   return total;
 }
 
-}  // namespace
-
-std::string MemoryNeeds::ToString() const {
-  return absl::StrCat("learner ", FormatBytes(learner), ", replay ", FormatBytes(replay),
-                      ", each actor ", FormatBytes(actor),
-                      gpu > 0 ? "; and on the GPU " + FormatBytes(gpu) : "");
-}
-
-absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& plan, bool on_gpu) {
-  const auto environments = static_cast<double>(config.envs_per_actor);
+absl::StatusOr<MemoryNeeds> NeedsOfPolicy(const Config& config, const Plan& plan, bool on_gpu) {
+  const auto environments = static_cast<double>(config.envs_per_actor * plan.agents);
   GR_ASSIGN_OR_RETURN(const Schema chunk,
-                      ChunkSchema(plan.policy, plan.chunk, config.envs_per_actor));
+                      ChunkSchema(plan.policy, plan.chunk, config.envs_per_actor * plan.agents));
   GR_ASSIGN_OR_RETURN(const GraphTypes policy, InferTypes(plan.policy));
 
   if (const absl::Status modest = CheckMemory(policy); !modest.ok()) {
@@ -74,7 +66,40 @@ absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& pla
   needs.learner += 2 * Bytes(policy.weights);  // The newest, and its messages.
   // A GPU has two more copies, with which to check its graphs.
   device += on_gpu ? 3 * weights : weights;
+  // A pool's members, and in an actor their bytes and a batch for each.
+  const auto pool = static_cast<double>(config.self_play.pool);
+  needs.learner += 2 * pool * Bytes(policy.weights);
+  needs.actor += pool * (2 * Bytes(policy.weights) + environments * Bytes(policy.values));
   return needs;
+}
+
+}  // namespace
+
+std::string MemoryNeeds::ToString() const {
+  return absl::StrCat("learner ", FormatBytes(learner), ", replay ", FormatBytes(replay),
+                      ", each actor ", FormatBytes(actor),
+                      gpu > 0 ? "; and on the GPU " + FormatBytes(gpu) : "");
+}
+
+absl::StatusOr<MemoryNeeds> EstimateMemory(const Config& config, const Plan& plan, bool on_gpu) {
+  const std::vector<const Plan*> plans = plan.All();
+  MemoryNeeds all;
+  for (const Plan* whole : plans) {
+    Plan alone = *whole;
+    if (std::optional<LimiterRules>& sizes = alone.grants.limiter; sizes && plan.lineup) {
+      sizes->chunk_items =
+          config.envs_per_actor * alone.agents * alone.chunk.rows / alone.chunk.stride;
+    }
+    GR_ASSIGN_OR_RETURN(const MemoryNeeds own, NeedsOfPolicy(config, alone, on_gpu));
+    all.chunk += own.chunk;
+    all.item = std::max(all.item, own.item);
+    all.learner += own.learner;
+    all.actor += own.actor;
+    all.gpu += own.gpu;
+    // Tables share the capacity.
+    all.replay += own.replay / static_cast<double>(plan.chunk.Tables().size());
+  }
+  return all;
 }
 
 absl::Status CheckFits(const Config& config, const MemoryNeeds& needs, double needed,

@@ -6,11 +6,12 @@ configure_file(module/operations.h.in ${PROJECT_BINARY_DIR}/generated/policy/mod
 greenroom_library(greenroom_policy SELF_REGISTERING PCH base
   SOURCES acting/actions.cc acting/chooser.cc acting/exploration.cc acting/frame_stack.cc
           acting/heads.cc acting/inputs.cc acting/local_policy.cc acting/remote_policy.cc
-          file/description.cc file/graph.cc file/policy_file.cc file/policy_update.cc
+          file/description.cc file/graph.cc file/lineup.cc file/one_agent.cc file/policy_file.cc
+          file/policy_update.cc
           module/module.cc module/onnx_runtime.cc
-          ops/add.cc ops/add_relu.cc ops/concat.cc ops/conv.cc ops/dense.cc ops/dueling.cc
-          ops/expectation.cc ops/flatten.cc ops/image.cc ops/layer_norm.cc ops/lstm.cc ops/mask.cc
-          ops/max_pool.cc ops/module.cc ops/multi_hot.cc ops/normalize.cc ops/one_hot.cc
+          ops/add.cc ops/add_relu.cc ops/concat.cc ops/constant.cc ops/conv.cc ops/dense.cc
+          ops/dueling.cc ops/expectation.cc ops/flatten.cc ops/image.cc ops/layer_norm.cc ops/lstm.cc
+          ops/mask.cc ops/max_pool.cc ops/module.cc ops/multi_hot.cc ops/normalize.cc ops/one_hot.cc
           ops/onednn.cc ops/parameter.cc ops/relu.cc ops/window.cc
           recording/chunk_schema.cc recording/search_plan.cc
   PUBLIC greenroom_core ${CMAKE_DL_LIBS})
@@ -29,8 +30,8 @@ list(REMOVE_ITEM acting recording/chunk_schema.cc acting/exploration.cc acting/r
 get_target_property(kernels greenroom_kernels SOURCES)
 list(TRANSFORM kernels PREPEND ${PROJECT_SOURCE_DIR}/common/)
 set_property(SOURCE ${kernels} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
-set(core core/random.cc core/text.cc data/column.cc data/json.cc data/safetensors.cc data/spec.cc
-  os/bounded_read.cc)
+set(core core/random.cc core/text.cc data/column.cc data/game.cc data/json.cc data/safetensors.cc
+  data/spec.cc os/bounded_read.cc)
 list(TRANSFORM core PREPEND ${PROJECT_SOURCE_DIR}/common/)
 
 greenroom_precompile(base_pic)

@@ -54,10 +54,7 @@ class ItemLayout final : public ChunkLayout {
     }
     if (plan_.action_values.empty()) return absl::OkStatus();
     GR_ASSIGN_OR_RETURN(const Column last_values, LastValues(end));
-    const Column priorities = FirstPriorities(chunk.columns, last_values, plan_);
-    // No item starts in the rows that are there only for their frames.
-    chunk.columns[kPriority] = priorities.Rows(frame_stack_ - 1, priorities.shape().front());
-    chunk.columns.erase(plan_.action_values);
+    Prioritize(last_values, plan_, frame_stack_, chunk.columns);
     return absl::OkStatus();
   }
 

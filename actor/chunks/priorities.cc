@@ -37,4 +37,12 @@ Column FirstPriorities(const Columns& chunk, const Column& last_values, const Ch
   return priorities;
 }
 
+void Prioritize(const Column& last_values, const ChunkPlan& plan, int64_t frame_stack,
+                Columns& chunk) {
+  const Column priorities = FirstPriorities(chunk, last_values, plan);
+  // No item starts in the rows that are there only for their frames.
+  chunk[kPriority] = priorities.Rows(frame_stack - 1, priorities.shape().front());
+  chunk.erase(plan.action_values);
+}
+
 }  // namespace greenroom

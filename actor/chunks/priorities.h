@@ -9,4 +9,8 @@ namespace greenroom {
 // and `last_values` [environment, action] for the chunk's last observation.
 Column FirstPriorities(const Columns& chunk, const Column& last_values, const ChunkPlan& plan);
 
+// Puts those in `chunk`, in place of the action values.
+void Prioritize(const Column& last_values, const ChunkPlan& plan, int64_t frame_stack,
+                Columns& chunk);
+
 }  // namespace greenroom

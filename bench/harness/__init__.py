@@ -12,6 +12,15 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 GREENROOM = Path(os.environ.get("GREENROOM_BINARY", ROOT / "build/bin/greenroom")).absolute()
 ATARI = ("gymnasium==1.2.3", "ale-py==0.12.1")
+GAMES = (
+    "gymnasium==1.2.3",
+    "pettingzoo==1.28.0",
+    "mpe2==1.2.0",
+    "pygame-ce==2.5.8",
+    "open_spiel==2.0.2",
+    "safetensors==0.8.0",
+    "xxhash==3.7.0",
+)
 CACHE = Path(
     os.environ.get("GREENROOM_CACHE")
     or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "greenroom"

@@ -38,8 +38,13 @@ def last_words(output: str) -> str:
     return " / ".join(output.strip().splitlines()[-3:])
 
 
-def run_greenroom(config: Path, *arguments: str, gym_id: str | None = None) -> Outcome:
-    """The score is that of the last training episodes, or with `gym_id`, of an evaluation."""
+def run_greenroom(
+    config: Path, *arguments: str, gym_id: str | None = None, games: int = 0
+) -> Outcome:
+    """The score is that of the last training episodes, or with `gym_id`, of an evaluation.
+
+    With `games`, it is that of so many fresh ones, in which actions are sampled as in training.
+    """
     with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()
         try:
@@ -49,10 +54,12 @@ def run_greenroom(config: Path, *arguments: str, gym_id: str | None = None) -> O
         seconds = time.perf_counter() - began
         steps = summary["env_steps"] - summary["discarded_steps"]
         score = harness.evaluate(Path(folder), gym_id) if gym_id else summary.get("mean_return")
+        if games:
+            score = harness.evaluate(Path(folder), None, "eval.deterministic=false", episodes=games)
     return Outcome(steps, steps / summary["train_seconds"], score, seconds)
 
 
-def run_script(command: list[str], folder: str) -> str:
+def run_script(command: list[str], folder: str, patience: float = PATIENCE_SECONDS) -> str:
     """Returns what a peer's script printed, and leaves none of its process group behind."""
     # A peer that had to compile its modules at every start would seem slower than it is.
     variables = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
@@ -64,9 +71,9 @@ def run_script(command: list[str], folder: str) -> str:
         except FileNotFoundError as error:
             raise TrainerError(f"it needs {error.filename}") from error
         try:
-            problem = "failed" if script.wait(PATIENCE_SECONDS) else None
+            problem = "failed" if script.wait(patience) else None
         except subprocess.TimeoutExpired:
-            problem = f"had not finished after {PATIENCE_SECONDS} s"
+            problem = f"had not finished after {patience} s"
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(script.pid, signal.SIGKILL)
@@ -104,7 +111,7 @@ class Peer:
         with tempfile.TemporaryDirectory() as folder:
             command.append(json.dumps(request | {"window": window, "folder": folder}))
             began = time.perf_counter()
-            output = run_script(command, folder)
+            output = run_script(command, folder, PATIENCE_SECONDS + (window or 0))
             seconds = time.perf_counter() - began
         answer = output.rpartition("\nRESULT ")[2]
         return Outcome(**json.loads(answer.splitlines()[0]), command_seconds=seconds)
@@ -145,6 +152,14 @@ RLLIB = Peer(
     ("ray[rllib]==2.61.0",),
     ({"runners": 0, "threads": 1}, {"runners": 2, "threads": 1}),
     prefix=tuple(LOOPBACK_ONLY),
+)
+# Its runs are long, so only the setting that was fastest in short ones is tried.
+RLLIB_GAMES = Peer(
+    RLLIB.name,
+    RLLIB.script,
+    (*RLLIB.requirements, *harness.GAMES[1:4]),
+    ({"runners": 2, "threads": 2},),
+    prefix=RLLIB.prefix,
 )
 RLTOOLS = Peer(
     "RLtools", "with_rltools.py", ("rltools[mkl]==2.2.1", "gymnasium==1.2.3"), needs_torch=False

@@ -1,11 +1,35 @@
 """A PPO job in RLlib. bench/compare runs it with no network but loopback."""
 
+import importlib
 import os
+from typing import Any
 
 import ray
 import torch
 from peer_job import Job
 from ray.rllib.algorithms.ppo import PPOConfig
+from ray.rllib.env.wrappers.pettingzoo_env import ParallelPettingZooEnv
+from ray.tune.registry import register_env
+
+GAMES_IN_A_SCORE = 1000
+
+
+def play_game(config: PPOConfig, name: str) -> int:
+    """Agents with equal spaces share a policy, as in Greenroom. Returns the count of agents."""
+    _, module, factory = name.split(":")
+
+    def make() -> Any:
+        return getattr(importlib.import_module(module), factory)()
+
+    game = make()
+    agents = game.possible_agents
+    spaces = [(game.observation_space(agent), game.action_space(agent)) for agent in agents]
+    policies = {agent: agents[spaces.index(own)] for agent, own in zip(agents, spaces, strict=True)}
+    register_env("game", lambda _: ParallelPettingZooEnv(make()))
+    config.environment("game").env_runners(gym_env_vectorize_mode="sync").multi_agent(
+        policies=set(policies.values()), policy_mapping_fn=lambda agent, *_, **__: policies[agent]
+    ).reporting(metrics_num_episodes_for_smoothing=GAMES_IN_A_SCORE)
+    return len(agents)
 
 
 def main() -> None:
@@ -41,6 +65,7 @@ def main() -> None:
             grad_clip=ppo["max_grad_norm"],
             vf_loss_coeff=ppo["value_weight"],
             vf_clip_param=float("inf"),
+            entropy_coeff=ppo["entropy_weight"],
             use_kl_loss=False,
         )
         .rl_module(
@@ -53,13 +78,15 @@ def main() -> None:
         .reporting(metrics_num_episodes_for_smoothing=20)
         .debugging(seed=job.config["seed"])
     )
+    is_game = job.config["env"].startswith("python:")
+    agents = play_game(config, job.config["env"]) if is_game else 1
     try:
         algorithm = config.build_algo()
         while True:
             sampled = algorithm.train()["env_runners"]
-            if not job.go_on(int(sampled["num_env_steps_sampled_lifetime"])):
+            if not job.go_on(agents * int(sampled["num_env_steps_sampled_lifetime"])):
                 break
-        job.returns.append(float(sampled["episode_return_mean"]))
+        job.returns.append(float(sampled["episode_return_mean"]) / agents)
         job.finish()
     finally:
         ray.shutdown()

@@ -22,6 +22,7 @@ class Run:
     curve: curves.Curve
     seconds: float | None = None  # The summary's `wall_seconds`.
     stopped_by: str | None = None  # The key that ended it, such as "stop.seconds=300".
+    note: str = ""  # A judge's.
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,18 @@ def image_row(name: str, task: Task, result: Result) -> str:
     )
 
 
+def game_row(name: str, task: Task, result: Result) -> str:
+    return row_of(
+        f"`{name}`",
+        curves.short_count(result.steps),
+        ", ".join(f"{run.seconds:.0f}" for run in result.runs),
+        task.measure,
+        ", ".join(f"{score:g}" for score in result.scores),
+        verdict(task, result),
+        ". ".join(dict.fromkeys(run.note for run in result.runs)),
+    )
+
+
 @dataclass(frozen=True)
 class Table:
     tasks: dict[str, Task]
@@ -130,6 +143,12 @@ IMAGES = Table(
     "| Run | Steps of each seed | Seconds | Stopped by | Return of each seed | Target |\n"
     "|---|---|---|---|---|--:|",
     image_row,
+)
+GAMES = Table(
+    tasks.GAME_CONFIGS,
+    "| Config | Steps | Seconds | Measure | Of each seed | Target | Note |\n"
+    "|---|--:|---|---|---|--:|---|",
+    game_row,
 )
 
 
@@ -164,6 +183,8 @@ def write(docs: Path) -> None:
     }
     if IMAGES.results(docs):
         parts["images"] = f"{IMAGES.text(docs)}\n\n{draw_curves(docs, IMAGES)}"
+    if GAMES.results(docs):
+        parts["games"] = GAMES.text(docs)
     for name, text in parts.items():
         begin, end = f"<!-- bench/learning: {name} -->", "<!-- end -->"
         before, _, rest = page.partition(begin)

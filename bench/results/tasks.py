@@ -1,9 +1,10 @@
 """What each shipped config, and each algorithm's defaults, must reach."""
 
 import statistics
+import sys
 from dataclasses import dataclass
 
-from harness import ATARI
+from harness import ATARI, GAMES
 
 PASSING_SHARE = 0.8
 BOX2D = ("gymnasium==1.2.3", "Box2D==2.3.10", "pygame-ce==2.5.8")
@@ -19,10 +20,16 @@ class Task:
     requirements: tuple[str, ...] = ()  # What its simulator needs beyond the project's environment.
     episodes: int = 100  # Fresh ones, over which a run is scored.
     seeds: tuple[int, ...] = (1, 2, 3)
+    # Of a game: the name of its judge in judges.py, and what that measures.
+    judge: str = ""
+    measure: str = ""
+    at_most: bool = False  # A lower score is better.
 
     def met_by(self, returns: list[float], steps: int) -> bool:
         if steps > self.max_steps:
             return False
+        if self.at_most:
+            return max(returns) <= self.target
         if self.by_mean:
             return statistics.mean(returns) >= self.target
         return sum(value >= self.target for value in returns) >= PASSING_SHARE * len(returns)
@@ -87,6 +94,27 @@ IMAGE_RUNS: dict[str, tuple[Task, tuple[str, ...]]] = {
     "gems-pqn": (GEMS, (*GEMS_KEYS, "algorithm=pqn")),
 }
 IMAGES = {name: task for name, (task, _) in IMAGE_RUNS.items()}
+
+
+def game(judge: str, measure: str, target: float, seeds: tuple[int, ...]) -> Task:
+    return Task(
+        None,
+        target,
+        sys.maxsize,
+        requirements=GAMES,
+        seeds=seeds,
+        judge=judge,
+        measure=measure,
+        at_most=judge != "search",
+    )
+
+
+GAME_CONFIGS = {
+    "kuhn_poker-ppo": game("poker", "Exploitability", 0.02, (1, 2, 3)),
+    "leduc_poker-ppo": game("poker", "Exploitability", 0.2, (1,)),
+    "tictactoe-ppo": game("tictactoe", "Lines lost to a perfect player", 0, (1, 2, 3)),
+    "connect_four-ppo": game("search", "Share won against 100 rollouts", 0.6, (1,)),
+}
 
 CARTPOLE = Task("CartPole-v1", 475, 2_000_000)
 PENDULUM = Task("Pendulum-v1", -200, 100_000)

@@ -1,13 +1,13 @@
 #include <cmath>
 #include <iostream>
 
+#include "actor/games/matches.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/diverted_output.h"
 #include "cli/preflight/config_name.h"
 #include "cli/preflight/preflight.h"
 #include "common/core/text.h"
 #include "envs/checkup.h"
-#include "learner/preset.h"
 
 namespace greenroom {
 namespace {
@@ -28,6 +28,14 @@ std::string Describe(const Checkup& checkup) {
   return text;
 }
 
+absl::StatusOr<Checkup> CheckGame(EnvConfig config, int64_t size, const std::stop_token& stop) {
+  config.replace_workers = false;
+  GR_ASSIGN_OR_RETURN(const auto environment, MakeEnvironment(config, size, stop));
+  GR_ASSIGN_OR_RETURN(const GameCheckup found,
+                      RunGameCheckup(*environment, std::ssize(config.log_info), stop));
+  return found.checkup;
+}
+
 // Returns comments to follow the config. What varies from one try to the next goes to standard
 // error.
 absl::StatusOr<std::string> TryOut(Config& config, const std::stop_token& stop) {
@@ -38,7 +46,8 @@ absl::StatusOr<std::string> TryOut(Config& config, const std::stop_token& stop) 
   GR_ASSIGN_OR_RETURN(const Preflight preflight, RunPreflight(config, stop, placement));
   GR_ASSIGN_OR_RETURN(
       const Checkup checkup,
-      RunCheckup(config.env, std::min(config.envs_per_actor, kMostEnvironmentsToStep), stop));
+      (preflight.spec.game ? CheckGame : RunCheckup)(
+          config.env, std::min(config.envs_per_actor, kMostEnvironmentsToStep), stop));
   std::cerr << Describe(checkup);
   return absl::StrCat("\n# Spaces: ", preflight.spec.ToString(), "\n# Network: ", preflight.network,
                       "\n# Memory for data: ", FormatBytes(preflight.total_memory), " (",
@@ -56,7 +65,7 @@ absl::Status Check(const Arguments& arguments, const std::stop_token& stop) {
     EnvConfig probe = config.env;
     probe.workers = 1;
     GR_ASSIGN_OR_RETURN(const auto environment, MakeEnvironment(probe, 1, stop));
-    GR_RETURN_IF_ERROR(SettlePreset(environment->spec(), config));
+    GR_RETURN_IF_ERROR(SuitEnvironment(*environment, stop, config));
   } else if (!arguments.config_only) {
     GR_ASSIGN_OR_RETURN(findings, TryOut(config, stop));
   }

@@ -9,6 +9,7 @@
 #include "actor/python_runtime.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/diverted_output.h"
+#include "cli/commands/game_summary.h"
 #include "cli/preflight/trust.h"
 #include "cli/status/run_status.h"
 #include "envs/recording.h"
@@ -25,6 +26,7 @@ struct Subject {
   int64_t batch = 1;
   bool deterministic = true;
   std::string advice;
+  std::string against = "self";  // As eval.against, once that is settled.
 };
 
 // Names the best policy, if it scored more than the latest.
@@ -46,8 +48,12 @@ absl::StatusOr<Subject> LoadRun(const RunFolder& folder, const Arguments& argume
   GR_RETURN_IF_ERROR(CheckTrust(folder, arguments, config.env.python));
   const bool advises = !arguments.json && arguments.checkpoint == "latest";
   GR_ASSIGN_OR_RETURN(PolicyFile policy, CheckpointStore(folder).LoadPolicy(arguments.checkpoint));
-  return Subject{std::move(policy), config.EvalEnvironment(), config.envs_per_actor,
-                 config.eval.deterministic, advises ? BetterThanLatest(folder, config) : ""};
+  return Subject{std::move(policy),
+                 config.EvalEnvironment(),
+                 config.envs_per_actor,
+                 config.eval.deterministic,
+                 advises ? BetterThanLatest(folder, config) : "",
+                 config.EvaluatesOneSide() ? config.eval.against : "self"};
 }
 
 absl::StatusOr<Subject> LoadFile(const Arguments& arguments) {
@@ -63,7 +69,8 @@ absl::StatusOr<Subject> LoadFile(const Arguments& arguments) {
                    ", which runs ", env.IsPlugin() ? "a library's" : "Python",
                    " code; to allow that, add env=", env.name);
   }
-  return Subject{*std::move(policy), env};
+  const bool samples = policy->description.samples;
+  return Subject{*std::move(policy), env, 1, !samples, "", samples ? "random" : "self"};
 }
 
 absl::Status ApplyOverrides(const std::vector<std::string>& overrides, Subject& subject) {
@@ -85,6 +92,9 @@ absl::Status ApplyOverrides(const std::vector<std::string>& overrides, Subject& 
 
 absl::StatusOr<std::vector<Episode>> Play(Subject& subject, const Arguments& arguments,
                                           const std::stop_token& stop) {
+  const bool one_side = subject.against != "self";
+  GR_ASSIGN_OR_RETURN(const auto opponent,
+                      LoadOpponent(one_side && subject.against != "random" ? subject.against : ""));
   const DivertedOutput diverted;
   EnvConfig& env = subject.env;
   UseOnnxRuntimeOf(env.python);
@@ -96,8 +106,13 @@ absl::StatusOr<std::vector<Episode>> Play(Subject& subject, const Arguments& arg
                         Within("--video", VideoFile::Create(arguments.video, env.python, stop)));
     environment = WithRecording(std::move(environment), std::move(video));
   }
-  const Evaluation evaluation = {arguments.episodes, arguments.seed, subject.deterministic,
-                                 std::ssize(env.log_info), LongestEvaluation(env)};
+  const Evaluation evaluation = {arguments.episodes,
+                                 arguments.seed,
+                                 subject.deterministic,
+                                 std::ssize(env.log_info),
+                                 LongestEvaluation(env),
+                                 one_side,
+                                 opponent};
   return Evaluate(std::make_shared<PolicyFile>(std::move(subject.policy)), *environment, evaluation,
                   stop);
 }
@@ -142,9 +157,18 @@ absl::Status Eval(const Arguments& arguments, const std::stop_token& stop) {
   GR_ASSIGN_OR_RETURN(Subject subject, is_run ? LoadRun(RunFolder(arguments.target), arguments)
                                               : LoadFile(arguments));
   GR_RETURN_IF_ERROR(ApplyOverrides(arguments.overrides, subject));
+  const std::shared_ptr<const Lineup> lineup = subject.policy.lineup;
+  if (!arguments.against.empty()) {
+    if (!lineup)
+      return Invalid("--against is for a game of several agents, and this policy is not");
+    subject.against = arguments.against;
+  }
+  if (lineup && subject.against != "self" && lineup->sides.size() < 2)
+    return Invalid("--against needs two sides, and all this game's agents are on one");
   GR_ASSIGN_OR_RETURN(const std::vector<Episode> episodes, Play(subject, arguments, stop));
 
-  const Json summary = Summarize(episodes, subject.env);
+  Json summary = Summarize(episodes, subject.env);
+  if (lineup) summary.update(SummarizeGames(episodes, *lineup, subject.against));
   if (arguments.json) {
     std::cout << DumpJson(summary) << "\n";
     return absl::OkStatus();
@@ -158,7 +182,7 @@ absl::Status Eval(const Arguments& arguments, const std::stop_token& stop) {
   for (const auto& [name, value] : summary.items()) {
     if (name.starts_with("info/")) std::cout << name << " " << value.get<double>() << "\n";
   }
-  std::cout << subject.advice;
+  std::cout << DescribeGames(summary) << subject.advice;
   return absl::OkStatus();
 }
 

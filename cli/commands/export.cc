@@ -8,6 +8,7 @@
 #include "common/core/text.h"
 #include "envs/withheld.h"
 #include "learner/store/checkpoints.h"
+#include "policy/file/one_agent.h"
 #include "policy/file/wrapper_statistics.h"
 
 namespace greenroom {
@@ -52,6 +53,9 @@ absl::Status Export(const Arguments& arguments) {
   const Path output = arguments.output;
   GR_RETURN_IF_ERROR(CheckOutput(output));
   GR_ASSIGN_OR_RETURN(PolicyFile policy, LoadPolicy(arguments));
+  if (!arguments.agent.empty()) {
+    GR_ASSIGN_OR_RETURN(policy, Within("--agent", PolicyOfAgent(policy, arguments.agent)));
+  }
   if (!arguments.keep_text) {
     GR_ASSIGN_OR_RETURN(policy.environment, WithholdText(policy.environment));
   }
@@ -62,8 +66,12 @@ absl::Status Export(const Arguments& arguments) {
   } else {
     Metadata more;
     if (arguments.normalized) more[kNormalized] = "true";
-    exported = {absl::StrJoin(PiecesOf(policy, more).pieces(), ""),
-                absl::StrCat("  ", policy.description.spec.ToString(), "\n")};
+    const bool whole_game = !CheckPlaysOneAgent(policy).ok();
+    exported = {
+        absl::StrJoin(PiecesOf(policy, more).pieces(), ""),
+        absl::StrCat("  ",
+                     (whole_game ? policy.EnvironmentSpec() : policy.description.spec).ToString(),
+                     "\n")};
   }
   GR_RETURN_IF_ERROR(Disk().WriteDurably(output, exported.bytes));
   std::cout << "Wrote " << output.string() << " ("

@@ -72,10 +72,8 @@ absl::StatusOr<PreparedRun> PrepareResumed(const Arguments& arguments,
   GR_RETURN_IF_ERROR(CheckCanResume(config, folder));
   const absl::StatusOr<PolicyFile> policy = CheckpointStore(folder).LoadPolicy("latest");
   if (policy.ok()) KeepStoredChoices(*policy, config);
-  GR_ASSIGN_OR_RETURN(const Preflight preflight, RunPreflight(config, stop));
-  if (policy.ok()) {
-    GR_RETURN_IF_ERROR(CheckCompatible(policy->description.spec, preflight.spec));
-  }
+  GR_ASSIGN_OR_RETURN(const Preflight preflight, RunPreflight(config, stop, Placement::kHere,
+                                                              policy.ok() ? &*policy : nullptr));
   GR_RETURN_IF_ERROR(folder.files().WriteDurably(folder.config(), config.ToYaml()));
   GR_RETURN_IF_ERROR(LeaveCapture(config, folder));
   GR_RETURN_IF_ERROR(folder.files().Remove(folder.finished()));

@@ -5,6 +5,7 @@
 #include "cli/dashboard/page_files.h"
 #include "cli/dashboard/series.h"
 #include "cli/status/run_status.h"
+#include "common/core/limits.h"
 #include "common/os/mutex.h"
 #include "learner/config.h"
 
@@ -23,7 +24,10 @@ std::string ContentType(const Path& file) {
 absl::StatusOr<Json> Present(const WatchedRun& run, Series& series) {
   GR_ASSIGN_OR_RETURN(const v1::RunStatus status, run.status());
   GR_ASSIGN_OR_RETURN(const Config config, Config::Load(run.folder.config(), {}));
+  const std::string pool =
+      run.folder.files().Read(run.folder.pool_table(), kMaxJsonBytes).value_or("");
   return Json{{"name", run.name},
+              {"pool", ParseJson(pool).value_or(Json())},
               {"env", config.env.name},
               {"algorithm", config.algorithm_name},
               {"stop", config.ToJson().at("stop")},

@@ -75,8 +75,9 @@ absl::StatusOr<std::unique_ptr<InlineCluster>> InlineCluster::Make(const Config&
 void InlineCluster::Begin(const Plan& plan) {
   ChunkPlan untimed = plan.chunk;
   untimed.max_seconds = 0;
+  const EnvSpec spec = plan.lineup ? SpecOf(plan.lineup->game) : plan.policy.spec;
   for (ActorId actor = 0; actor < config_.actors; ++actor) {
-    failure_.Update(CheckCompatible(plan.policy.spec, environments_[actor]->spec()));
+    failure_.Update(CheckCompatible(spec, environments_[actor]->spec()));
     ActorSetup setup = {.plan = untimed,
                         .exploration = config_.exploration,
                         .seed = ActorSeed(config_, incarnation_, actor),
@@ -87,27 +88,37 @@ void InlineCluster::Begin(const Plan& plan) {
         MakeExtensions(untimed, config_.env, config_.envs_per_actor, setup.seed, stop_);
     failure_.Update(extensions.status());
     if (extensions.ok()) setup.extensions = *std::move(extensions);
-    actors_.emplace_back(setup, *environments_[actor], static_cast<PolicySource&>(*this),
-                         static_cast<ReplayWriter&>(*this));
+    actors_.push_back(MakeChunkMaker(setup, *environments_[actor], *this, *this));
   }
 }
 
-std::shared_ptr<Table> InlineCluster::EmptyTable() const {
-  return std::make_shared<Table>(config_.ShardTable(1),
-                                 SeedFor(config_, kSeedReplay, incarnation_));
+std::shared_ptr<Table> InlineCluster::EmptyTable(int64_t policy,
+                                                 const TableOptions& options) const {
+  return std::make_shared<Table>(options, SeedFor(config_, kSeedReplay, incarnation_) + policy);
 }
 
-absl::StatusOr<ReplaySampler*> InlineCluster::OpenTable(int64_t batch_items, bool /*overlaps*/) {
-  batch_items_ = batch_items;
+absl::StatusOr<std::vector<ReplaySampler*>> InlineCluster::OpenTables(int64_t policies,
+                                                                      int64_t batch_items,
+                                                                      bool /*overlaps*/) {
+  const TableSet wanted = config_.ShardTables(1, policies);
   GR_ASSIGN_OR_RETURN(snapshots_, Snapshotter::Open(shard_folder_));
   GR_ASSIGN_OR_RETURN(
-      const Tables restored,
-      snapshots_->Restore({{kTransitionTable, config_.ShardTable(1)}}, run_id_,
-                          SeedFor(config_, kSeedReplay, incarnation_), stop_, /*shards=*/1));
-  table_ = restored.empty() ? EmptyTable() : restored.begin()->second;
-  snapshots_->Watch({{kTransitionTable, table_}});
-  grants_.Recount(table_->stats().items);
-  return static_cast<ReplaySampler*>(this);
+      Tables tables,
+      snapshots_->Restore(wanted, run_id_, SeedFor(config_, kSeedReplay, incarnation_), stop_,
+                          /*shards=*/1));
+  std::vector<ReplaySampler*> samplers;
+  int64_t items = 0;
+  for (int64_t i = 0; i < policies; ++i) {
+    const std::string name = TableOfPolicy(i);
+    Sampler& sampler = samplers_.emplace_back();
+    sampler.table = tables.try_emplace(name, EmptyTable(i, wanted.at(name))).first->second;
+    sampler.batch_items = batch_items;
+    items += sampler.table->stats().items;
+    samplers.push_back(&sampler);
+  }
+  snapshots_->Watch(tables);
+  grants_.Recount(items);
+  return samplers;
 }
 
 void InlineCluster::Publish(std::shared_ptr<const PolicyFile> policy) {
@@ -121,10 +132,12 @@ void InlineCluster::Publish(std::shared_ptr<const PolicyFile> policy) {
 absl::Status InlineCluster::Poll() {
   GR_RETURN_IF_ERROR(failure_);
   // Filling a table may take long, so the learner's loop gets a turn in between.
-  for (size_t left = table_ ? unserved_.size() : SIZE_MAX; left > 0 && !unserved_.empty(); --left) {
-    const auto [actor, grant] = unserved_.front();
+  for (size_t left = samplers_.empty() ? SIZE_MAX : unserved_.size();
+       left > 0 && !unserved_.empty(); --left) {
+    auto [actor, grant] = unserved_.front();
     unserved_.pop_front();
-    GR_RETURN_IF_ERROR(actors_[actor].Serve(grant));
+    grant.pairing = opponents_.Draw(PairingSeed(config_, incarnation_, grant));
+    GR_RETURN_IF_ERROR(actors_[actor]->Serve(grant));
     grants_.Stored(grant.id, receipts_.back().work.steps);
   }
   return absl::OkStatus();
@@ -135,10 +148,11 @@ absl::Status InlineCluster::Poll() {
 Columns InlineCluster::Save() {
   Columns state;
   for (size_t i = 0; i < actors_.size(); ++i)
-    Nest(absl::StrCat("actor", i), actors_[i].Save().value_or(Columns()), state);
-  if (!table_ || state.empty() || table_->options().snapshot_seconds == 0) return state;
+    Nest(absl::StrCat("actor", i), actors_[i]->Save().value_or(Columns()), state);
+  if (samplers_.empty() || state.empty() || config_.replay.table.snapshot_seconds == 0)
+    return state;
   if (const std::optional<GrantBook::Ledger> ledger = grants_.ledger()) {
-    TableImage image = table_->Capture(/*with_layout=*/true);
+    TableImage image = samplers_.front().table->Capture(/*with_layout=*/true);
     image.sequences.clear();  // Inline actors never retry.
     Nest("table", EncodeImage(image), state);
     Nest("grants", EncodeLedger(*ledger), state);
@@ -149,30 +163,33 @@ Columns InlineCluster::Save() {
 absl::Status InlineCluster::Restore(const Columns& state) {
   for (size_t i = 0; i < actors_.size(); ++i) {
     const Columns own = Part(absl::StrCat("actor", i), state);
-    if (!own.empty()) GR_RETURN_IF_ERROR(actors_[i].Restore(own));
+    if (!own.empty()) GR_RETURN_IF_ERROR(actors_[i]->Restore(own));
   }
   return Within("replay", RestoreReplay(state));
 }
 
 absl::Status InlineCluster::RestoreReplay(const Columns& state) {
   const Columns grants = Part("grants", state);
-  if (!table_ || grants.empty() || table_->options().snapshot_seconds == 0) return absl::OkStatus();
+  if (samplers_.empty() || grants.empty() || config_.replay.table.snapshot_seconds == 0)
+    return absl::OkStatus();
   GR_ASSIGN_OR_RETURN(GrantBook::Ledger ledger, DecodeLedger(grants));
   GR_ASSIGN_OR_RETURN(const TableImage image, DecodeImage(Part("table", state)));
-  table_ = EmptyTable();
-  GR_ASSIGN_OR_RETURN(const std::string news, table_->Restore(image));
-  snapshots_->Watch({{kTransitionTable, table_}});
+  const auto table = samplers_.front().table = EmptyTable(0, config_.ShardTable(1));
+  GR_ASSIGN_OR_RETURN(const std::string news, table->Restore(image));
+  snapshots_->Watch({{kTransitionTable, table}});
   LOG_IF(WARNING, !news.empty()) << "replay: " << news;
-  if (const int64_t left = table_->stats().items; left < std::ssize(image.items))
-    ledger.held = left;
+  if (const int64_t left = table->stats().items; left < std::ssize(image.items)) ledger.held = left;
   grants_.ResumeFrom(std::move(ledger));
   return absl::OkStatus();
 }
 
 bool InlineCluster::Evaluate(uint64_t id) {
-  const Evaluation evaluation = {
-      config_.eval.episodes, DeriveSeed({SeedFor(config_, kSeedEvaluation), id}),
-      config_.eval.deterministic, std::ssize(config_.env.log_info), LongestEvaluation(config_.env)};
+  Evaluation evaluation = {
+      config_.eval.episodes,          DeriveSeed({SeedFor(config_, kSeedEvaluation), id}),
+      config_.eval.deterministic,     std::ssize(config_.env.log_info),
+      LongestEvaluation(config_.env), config_.EvaluatesOneSide()};
+  if (const int64_t opponent = opponents_.ForEvaluation().opponent; opponent != 0)
+    evaluation.opponent = opponents_.files.at(opponent);
   absl::StatusOr<std::vector<Episode>> episodes =
       greenroom::Evaluate(policy_, *eval_environment_, evaluation, stop_);
   failure_.Update(episodes.status());
@@ -180,21 +197,25 @@ bool InlineCluster::Evaluate(uint64_t id) {
   return true;
 }
 
-absl::StatusOr<std::optional<Draw>> InlineCluster::Sample(double /*seconds*/) {
-  GR_ASSIGN_OR_RETURN(Samples samples, table_->Sample(batch_items_, 0));
+absl::StatusOr<std::optional<Draw>> InlineCluster::Sampler::Sample(double /*seconds*/) {
+  GR_ASSIGN_OR_RETURN(Samples samples, table->Sample(batch_items, 0));
   if (samples.keys.empty()) return std::nullopt;
   return Draw{std::move(samples.columns), std::vector(samples.keys.size(), samples.boot),
               samples.keys, samples.probabilities};
 }
 
-absl::Status InlineCluster::UpdatePriorities(const Draw& draw, std::span<const float> priorities) {
-  return table_->UpdatePriorities(draw.boots.front(), draw.keys, priorities);
-}
-
 absl::Status InlineCluster::Write(Chunk chunk) {
   receipts_.push_back({chunk.work, true});
-  if (table_) return table_->Insert(chunk, 0);
-  chunks_.push_back(std::move(chunk));
+  if (samplers_.empty()) {
+    chunks_.push_back(std::move(chunk));
+    return absl::OkStatus();
+  }
+  auto sampler = samplers_.begin();
+  for (Columns& part : SplitByPolicy(std::exchange(chunk.columns, {}), samplers_.size())) {
+    Table& table = *(sampler++)->table;
+    chunk.columns = std::move(part);
+    if (!chunk.columns.empty()) GR_RETURN_IF_ERROR(table.Insert(chunk, 0));
+  }
   return absl::OkStatus();
 }
 

@@ -6,7 +6,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "actor/actor.h"
+#include "actor/chunk_maker.h"
 #include "learner/loop/cluster.h"
 #include "replay/snapshot/snapshotter.h"
 
@@ -15,11 +15,7 @@ namespace greenroom {
 // The actors' own loops, run on the learner's thread, one grant after another. No on-policy chunk
 // is made ahead of need, so between batches the actors' state is all that there is to save.
 // Off-policy, one table stands for all the shards, and keeps its snapshots as a first shard would.
-class InlineCluster final : public Cluster,
-                            PolicySource,
-                            ReplayWriter,
-                            ReplayReader,
-                            ReplaySampler {
+class InlineCluster final : public Cluster, PolicySource, ReplayWriter, ReplayReader {
  public:
   // With no `shard_folder`, there are no snapshots.
   static absl::StatusOr<std::unique_ptr<InlineCluster>> Make(const Config& config,
@@ -34,8 +30,10 @@ class InlineCluster final : public Cluster,
   }
   void Begin(const Plan& plan) override;
   ReplayReader& OpenQueue(const Plan& /*plan*/) override { return *this; }
-  absl::StatusOr<ReplaySampler*> OpenTable(int64_t batch_items, bool overlaps) override;
+  absl::StatusOr<std::vector<ReplaySampler*>> OpenTables(int64_t policies, int64_t batch_items,
+                                                         bool overlaps) override;
   void Publish(std::shared_ptr<const PolicyFile> policy) override;
+  void SetOpponents(Opponents opponents) override { opponents_ = std::move(opponents); }
   std::string WrapperStatistics() override { return environments_.front()->WrapperStatistics(); }
   absl::Status Poll() override;
   std::vector<Receipt> TakeReceipts() override { return std::exchange(receipts_, {}); }
@@ -49,18 +47,29 @@ class InlineCluster final : public Cluster,
   }
 
  private:
+  struct Sampler final : ReplaySampler {
+    absl::StatusOr<std::optional<Draw>> Sample(double seconds) override;
+    bool IsEmpty() const override { return table->stats().items == 0; }
+    absl::Status UpdatePriorities(const Draw& draw, std::span<const float> priorities) override {
+      return table->UpdatePriorities(draw.boots.front(), draw.keys, priorities);
+    }
+
+    std::shared_ptr<Table> table;
+    int64_t batch_items = 0;
+  };
+
   InlineCluster(const Config& config, int64_t incarnation, std::stop_token stop);
 
   absl::StatusOr<std::shared_ptr<const PolicyFile>> Newest(PolicyVersion /*oldest*/) override {
     return policy_;
   }
+  absl::StatusOr<std::shared_ptr<const PolicyFile>> Opponent(int64_t number) override {
+    return opponents_.files.at(number);
+  }
   absl::Status Write(Chunk chunk) override;
   std::optional<Chunk> Read(double seconds) override;
-  absl::StatusOr<std::optional<Draw>> Sample(double seconds) override;
-  bool IsEmpty() const override { return table_->stats().items == 0; }
-  absl::Status UpdatePriorities(const Draw& draw, std::span<const float> priorities) override;
 
-  std::shared_ptr<Table> EmptyTable() const;
+  std::shared_ptr<Table> EmptyTable(int64_t policy, const TableOptions& options) const;
   absl::Status RestoreReplay(const Columns& state);
 
   const Config& config_;
@@ -68,15 +77,15 @@ class InlineCluster final : public Cluster,
   const std::stop_token stop_;
   GrantBook grants_;
   std::vector<std::unique_ptr<Environment>> environments_;
-  std::deque<Actor> actors_;
+  std::vector<std::unique_ptr<ChunkMaker>> actors_;
   std::deque<std::pair<ActorId, Grant>> unserved_;
   std::deque<Chunk> chunks_;
   std::shared_ptr<const PolicyFile> policy_;
   std::string run_id_;
   Path shard_folder_;
-  std::shared_ptr<Table> table_;
+  Opponents opponents_;
+  std::deque<Sampler> samplers_;  // Off-policy, one for each policy.
   std::unique_ptr<Snapshotter> snapshots_;
-  int64_t batch_items_ = 0;
   std::vector<Receipt> receipts_;
   std::unique_ptr<Environment> eval_environment_;
   std::optional<Work> evaluation_;

@@ -3,8 +3,10 @@
 #include <sys/mman.h>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 
+#include "actor/games/matches.h"
 #include "actor/search/searcher.h"
 #include "cli/program/program.h"
 #include "common/core/random.h"
@@ -14,8 +16,8 @@
 #include "common/os/process.h"
 #include "learner/cuda/device.h"
 #include "learner/encoder.h"
-#include "learner/module/capture.h"
 #include "learner/preset.h"
+#include "learner/run_plan.h"
 #include "learner/store/checkpoints.h"
 #include "learner/store/warm_start.h"
 
@@ -39,10 +41,36 @@ absl::StatusOr<CudaSupport> AskLearner() {
   });
 }
 
+std::string DescribeNetworks(const Plan& plan) {
+  if (!plan.lineup) return DescribeNetwork(plan);
+  std::vector<std::string> parts;
+  for (const Plan* own : plan.All()) {
+    const auto& [name, agents] = plan.lineup->policies[parts.size()];
+    parts.push_back(
+        absl::StrCat("'", Excerpt(name), "', for ", agents.size(),
+                     agents.size() == 1 ? " agent: " : " agents: ", DescribeNetwork(*own)));
+  }
+  return absl::StrJoin(parts, ". ");
+}
+
 }  // namespace
 
+// Where sides compete, the mean of all returns is no measure of skill.
+absl::Status SuitEnvironment(Environment& environment, const std::stop_token& stop,
+                             Config& config) {
+  GR_RETURN_IF_ERROR(SettlePreset(environment.spec(), config));
+  if (!environment.spec().game || config.eval.against != "auto") return absl::OkStatus();
+  GR_ASSIGN_OR_RETURN(const Lineup lineup, config.agents.LineupFor(*environment.spec().game));
+  if (lineup.sides.size() < 2) return Amend("eval.against=self", config);
+  if (lineup.game.constant_sum || !config.agents.teams.empty())
+    return Amend("eval.against=random", config);
+  GR_ASSIGN_OR_RETURN(const GameCheckup found,
+                      RunGameCheckup(environment, std::ssize(config.env.log_info), stop));
+  return Amend(found.constant_sum ? "eval.against=random" : "eval.against=self", config);
+}
+
 absl::StatusOr<Preflight> RunPreflight(Config& config, const std::stop_token& stop,
-                                       Placement placement) {
+                                       Placement placement, const PolicyFile* stored) {
   GR_RETURN_IF_ERROR(config.CheckKeepsLearning());
   const bool here = placement == Placement::kHere;
   GR_ASSIGN_OR_RETURN(const auto gpu, ChooseGpu(here ? config.device : "cpu", AskLearner));
@@ -53,10 +81,14 @@ absl::StatusOr<Preflight> RunPreflight(Config& config, const std::stop_token& st
       auto environment,
       MakeEnvironment(probe, config.envs_per_actor > config.env.workers ? 2 : 1, stop));
   Preflight result = {.spec = environment->spec()};
-  GR_RETURN_IF_ERROR(SettlePreset(result.spec, config));
-  GR_RETURN_IF_ERROR(CaptureModule(result.spec, stop, config));
-  GR_ASSIGN_OR_RETURN(const Plan plan, config.algorithm->MakePlan(config, result.spec));
-  result.network = DescribeNetwork(plan);
+  if (stored != nullptr)
+    GR_RETURN_IF_ERROR(CheckCompatible(stored->EnvironmentSpec(), result.spec));
+  GR_RETURN_IF_ERROR(SuitEnvironment(*environment, stop, config));
+  GR_ASSIGN_OR_RETURN(const Plan plan, PlanRun(config, result.spec, stored, stop));
+  result.network = DescribeNetworks(plan);
+  GR_ASSIGN_OR_RETURN(const auto opponent,
+                      Within("eval.against", LoadOpponent(here ? config.EvalOpponent() : "")));
+  if (opponent) GR_RETURN_IF_ERROR(Within("eval.against", CheckCanOppose(*opponent, *plan.lineup)));
   if (!plan.chunk.search.empty()) {
     GR_RETURN_IF_ERROR(CheckSearchable(*environment, std::ssize(probe.log_info)));
   }

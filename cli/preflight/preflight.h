@@ -17,10 +17,14 @@ struct Preflight {
 
 enum class Placement : uint8_t { kHere, kElsewhere };
 
-// Makes the environment and the plan, and settles a preset of `auto`. Refuses a run that is placed
-// here and that this machine cannot hold.
+// Settles the keys that are `auto` until the environment is known.
+absl::Status SuitEnvironment(Environment& environment, const std::stop_token& stop, Config& config);
+
+// Makes the environment and the plan, and settles those keys. Refuses a run that is placed here and
+// that this machine cannot hold. A run that is resumed has a `stored` policy.
 absl::StatusOr<Preflight> RunPreflight(Config& config, const std::stop_token& stop,
-                                       Placement placement = Placement::kHere);
+                                       Placement placement = Placement::kHere,
+                                       const PolicyFile* stored = nullptr);
 
 // Succeeds if a new run could read its init_from, and suits `config` to that.
 absl::Status CheckWarmStart(Config& config);

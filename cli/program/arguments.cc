@@ -119,6 +119,9 @@ void AddTraining(CLI::App& app, Arguments& arguments) {
       ->capture_default_str();
   eval.add_option("--seed", arguments.seed, "Chooses the episodes")->capture_default_str();
   AddCheckpoint(eval, arguments);
+  eval.add_option("--against", arguments.against,
+                  "In a game, who plays the other sides: random, self, a run or a policy file")
+      ->type_name("OPPONENT");
   eval.add_flag("--json", arguments.json, "Print one JSON object");
   eval.add_option("--video", arguments.video, "A file in which to record an episode")
       ->type_name("FILE");
@@ -131,6 +134,8 @@ void AddTraining(CLI::App& app, Arguments& arguments) {
       ->type_name("FILE")
       ->required();
   AddCheckpoint(exported, arguments);
+  exported.add_option("--agent", arguments.agent, "In a game, the agent whose policy it is")
+      ->type_name("NAME");
   exported.add_flag("--keep-text", arguments.keep_text,
                     "Keep the text in env_args, which may hold paths or keys");
   exported.add_flag("--normalized", arguments.normalized,

@@ -43,6 +43,8 @@ struct Arguments {
   bool keep_text = false;
   bool normalized = false;
   std::string video;
+  std::string against;
+  std::string agent;
   int64_t episodes = 10;
   uint64_t seed = 0;
   std::string checkpoint = "latest";

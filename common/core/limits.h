@@ -34,4 +34,10 @@ inline constexpr size_t kMaxSpaceLeaves = 256;
 inline constexpr size_t kMaxGraphNodes = 10'000;
 inline constexpr size_t kMaxModuleCalls = 50'000;
 
+// Of a game.
+inline constexpr size_t kMaxAgents = 4096;
+inline constexpr size_t kMaxPolicies = 64;
+inline constexpr int64_t kMaxCriticState = 65'536;
+inline constexpr int64_t kMaxPool = 256;
+
 }  // namespace greenroom

@@ -21,6 +21,7 @@ enum SeedPurpose : uint8_t {
   kSeedExploration = 6,
   kSeedWarmUp = 7,
   kSeedReplay = 8,
+  kSeedOpponents = 9,
 };
 
 // Hashes `parts` into a seed. Neighbouring inputs give unrelated seeds, in all 64 bits.

@@ -43,17 +43,33 @@ struct Standing {
   int64_t actors = 1;
 };
 
+// The policy that the latest is to meet in some of a grant's games.
+struct Pairing {
+  int64_t opponent = 0;  // Its number, or 0 for none. A pool numbers its members as they come.
+  double share = 0;      // Of the games that begin.
+  int64_t oldest = 0;    // No opponent before this one will be named again.
+};
+
 // Leave for an actor to make one chunk.
 struct Grant {
   uint64_t id = 0;
   PolicyVersion oldest_policy;
   Standing standing;
+  Pairing pairing = {};
 };
 
 // What the learner wants in each chunk.
 struct ChunkPlan {
   // Whether a table will cut items from it. If not, it is a rollout, and is used whole.
   bool holds_items() const { return n_step > 0; }
+  // Where a chunk goes: whole to a queue, or each policy's part to a table of its own.
+  std::vector<std::string> Tables() const {
+    std::vector<std::string> tables = {table};
+    for (const ChunkPlan& other : others) {
+      if (holds_items()) tables.push_back(other.table);
+    }
+    return tables;
+  }
 
   std::string table;
   int64_t rows = 0;  // New ones.
@@ -67,12 +83,33 @@ struct ChunkPlan {
   bool clip_rewards = false;  // For those.
   int64_t stride = 1;         // Rows from one item's start to the next. `rows` is a multiple of it.
   std::string search;         // If set, the options of the actors' tree search, as YAML.
+  std::vector<ChunkPlan> others = {};  // In a game, those of the policies after the first.
 };
 
+// A game is one episode. Its return is the mean over the agents that the latest policies played.
 struct Episode {
   double total_reward = 0;  // Raw: neither clipped nor normalised.
   int64_t length = 0;
   std::vector<double> info;  // One for each name in log_info; NaN where it was absent.
+  // Of a game:
+  std::vector<double> returns = {};  // The same mean for each policy. NaN if it played no agent.
+  int64_t side = -1;                 // The one that they played, if they did not play all.
+  int64_t opponent = 0;              // The pool's member that played the others.
+  int64_t outcome = 0;               // For that side: 1 is a win, and -1 a loss.
+};
+
+struct Outcomes {
+  void Add(int64_t outcome) { ++(outcome > 0 ? wins : outcome < 0 ? losses : draws); }
+  void Add(const Outcomes& more) {
+    wins += more.wins;
+    draws += more.draws;
+    losses += more.losses;
+  }
+  int64_t games() const { return wins + draws + losses; }
+
+  int64_t wins = 0;
+  int64_t draws = 0;
+  int64_t losses = 0;
 };
 
 // What an actor did for one grant.

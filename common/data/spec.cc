@@ -9,6 +9,7 @@
 
 #include "common/core/limits.h"
 #include "common/core/text.h"
+#include "common/data/game.h"
 #include "common/data/json_numbers.h"
 
 namespace greenroom {
@@ -235,6 +236,7 @@ std::string Space::ToString() const {
 bool EnvSpec::masked() const { return std::ranges::count(observations, kMask, &Space::name) > 0; }
 
 std::string EnvSpec::ToString() const {
+  if (game) return game->ToString();
   return absl::StrCat("observations ", greenroom::ToString(observations), ", actions ",
                       greenroom::ToString(actions));
 }
@@ -256,6 +258,7 @@ Schema SchemaOf(const std::vector<Space>& spaces) {
 }
 
 absl::Status CheckCompatible(const EnvSpec& expected, const EnvSpec& actual) {
+  if (expected.game && actual.game) return CheckCompatible(*expected.game, *actual.game);
   std::vector<Space> observed = actual.observations;
   if (!expected.masked())
     std::erase_if(observed, [](const Space& leaf) { return leaf.name == kMask; });
@@ -268,12 +271,28 @@ absl::Status CheckCompatible(const EnvSpec& expected, const EnvSpec& actual) {
 }
 
 Json ToJson(const EnvSpec& spec) {
-  return {{"observations", ToJson(spec.observations)}, {"actions", ToJson(spec.actions)}};
+  if (spec.game) return {{"game", ToJson(*spec.game)}};
+  Json json = {{"observations", ToJson(spec.observations)}, {"actions", ToJson(spec.actions)}};
+  if (spec.critic_state > 0) json[kCriticState] = spec.critic_state;
+  return json;
+}
+
+absl::StatusOr<int64_t> CriticStateAt(const Json& json) {
+  if (!json.contains(kCriticState)) return 0;
+  GR_ASSIGN_OR_RETURN(const int64_t size, IntegerAt(json, kCriticState));
+  if (size >= 0 && size <= kMaxCriticState) return size;
+  return Damaged("a central critic would see ", size, " numbers, and the limit is ",
+                 kMaxCriticState);
 }
 
 absl::StatusOr<EnvSpec> ParseEnvSpec(std::string_view json_text) {
   return ReadJson(json_text, [](const Json& json) -> absl::StatusOr<EnvSpec> {
+    if (json.contains("game")) {
+      GR_ASSIGN_OR_RETURN(GameSpec game, ReadGameSpec(json.at("game")));
+      return SpecOf(std::move(game));
+    }
     EnvSpec spec;
+    GR_ASSIGN_OR_RETURN(spec.critic_state, CriticStateAt(json));
     GR_ASSIGN_OR_RETURN(spec.observations, SpacesFromJson(json.at("observations")));
     GR_ASSIGN_OR_RETURN(spec.actions, SpacesFromJson(json.at("actions")));
     for (const Space& action : spec.actions) {

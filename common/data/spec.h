@@ -1,6 +1,7 @@
 // What an environment shows and accepts.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -69,9 +70,17 @@ inline constexpr const char* kAction = "action";
 // each discrete leaf of the action that is allowed now.
 inline constexpr const char* kMask = "obs/action_mask";
 
+// A float32 vector that comes with each observation, and that only a value function sees.
+inline constexpr const char* kCriticState = "critic_state";
+
+struct GameSpec;
+
 struct EnvSpec {
   std::vector<Space> observations;
   std::vector<Space> actions;
+  int64_t critic_state = 0;  // The length of kCriticState, if there is one.
+  // Set for an environment of several agents. game.h says what its leaves are then.
+  std::shared_ptr<const GameSpec> game = nullptr;
 
   bool masked() const;
 
@@ -87,5 +96,6 @@ absl::Status CheckCompatible(const EnvSpec& expected, const EnvSpec& actual);
 
 Json ToJson(const EnvSpec& spec);
 absl::StatusOr<EnvSpec> ParseEnvSpec(std::string_view json_text);
+absl::StatusOr<int64_t> CriticStateAt(const Json& json);  // 0 if it has no such key.
 
 }  // namespace greenroom

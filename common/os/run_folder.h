@@ -30,6 +30,8 @@ class RunFolder {
   Path policy() const { return path_ / "policy.safetensors"; }
   Path encoder() const { return path_ / "encoder.safetensors"; }  // Until the first checkpoint.
   Path checkpoints() const { return path_ / "checkpoints"; }
+  Path pool() const { return checkpoints() / "pool"; }
+  Path pool_table() const { return pool() / "table.json"; }
   Path logs() const { return path_ / "logs"; }
   Path tensorboard() const { return path_ / "tensorboard"; }
   Path finished() const { return path_ / "finished"; }  // Holds the reason.

@@ -49,12 +49,16 @@ void Encode(const Grant& grant, v1::Grant& message) {
   message.set_env_steps(grant.standing.env_steps);
   message.set_rank(grant.standing.rank);
   message.set_actors(grant.standing.actors);
+  message.set_opponent(grant.pairing.opponent);
+  message.set_opponent_share(grant.pairing.share);
+  message.set_oldest_opponent(grant.pairing.oldest);
 }
 
 Grant Decode(const v1::Grant& message) {
   return {message.id(),
           Decode(message.oldest_policy()),
-          {message.env_steps(), message.rank(), message.actors()}};
+          {message.env_steps(), message.rank(), message.actors()},
+          {message.opponent(), message.opponent_share(), message.oldest_opponent()}};
 }
 
 void Encode(const ChunkPlan& plan, v1::ChunkPlan& message) {
@@ -69,9 +73,12 @@ void Encode(const ChunkPlan& plan, v1::ChunkPlan& message) {
   message.set_clip_rewards(plan.clip_rewards);
   message.set_stride(plan.stride);
   message.set_search_yaml(plan.search);
+  for (const ChunkPlan& other : plan.others) Encode(other, *message.add_others());
 }
 
 ChunkPlan Decode(const v1::ChunkPlan& message) {
+  std::vector<ChunkPlan> others;
+  for (const v1::ChunkPlan& other : message.others()) others.push_back(Decode(other));
   return {.table = message.table(),
           .rows = message.rows(),
           .gamma = message.gamma(),
@@ -82,7 +89,8 @@ ChunkPlan Decode(const v1::ChunkPlan& message) {
           .action_values = message.action_values(),
           .clip_rewards = message.clip_rewards(),
           .stride = message.stride(),
-          .search = message.search_yaml()};
+          .search = message.search_yaml(),
+          .others = std::move(others)};
 }
 
 std::vector<ShardAddress> Decode(const v1::Shards& message) {
@@ -104,6 +112,10 @@ void Encode(const Work& work, v1::Work& message) {
     entry.set_total_reward(episode.total_reward);
     entry.set_length(episode.length);
     entry.mutable_info()->Assign(episode.info.begin(), episode.info.end());
+    entry.mutable_returns()->Assign(episode.returns.begin(), episode.returns.end());
+    if (episode.side >= 0) entry.set_side(episode.side);
+    entry.set_opponent(episode.opponent);
+    entry.set_outcome(episode.outcome);
   }
 }
 
@@ -111,8 +123,13 @@ Work Decode(const v1::Work& message) {
   Work work = {
       .grant = message.grant(), .steps = message.steps(), .search_steps = message.search_steps()};
   for (const v1::Episode& entry : message.episodes()) {
-    work.episodes.push_back(
-        {entry.total_reward(), entry.length(), {entry.info().begin(), entry.info().end()}});
+    work.episodes.push_back({entry.total_reward(),
+                             entry.length(),
+                             {entry.info().begin(), entry.info().end()},
+                             {entry.returns().begin(), entry.returns().end()},
+                             entry.has_side() ? entry.side() : -1,
+                             entry.opponent(),
+                             entry.outcome()});
   }
   return work;
 }

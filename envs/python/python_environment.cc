@@ -73,7 +73,7 @@ class PythonEnvironment final : public Environment {
     for (int64_t i = 0; i < size(); ++i) {
       if (moves[i] == Move::kReset || result.interrupted[i] != 0) seeds_[i] = kNoSeed;
     }
-    return CheckMasks(spec_, moves, result);
+    return CheckMasks(spec_, moves, result);  // The worker checks those of a game.
   }
 
   absl::Status SaveStates(std::span<const int64_t> indices,

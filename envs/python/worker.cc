@@ -41,6 +41,7 @@ absl::StatusOr<std::unique_ptr<PythonWorker>> PythonWorker::Start(const EnvConfi
                           {"atari", AtariRequest(config)},
                           {"action_masks", config.action_masks},
                           {"render", config.render},
+                          {"critic_state", config.critic_state},
                           {"size", size},
                           {"max_episode_steps", config.max_episode_steps.value_or(0)},
                           {"log_info", config.log_info}})});

@@ -11,6 +11,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -38,8 +39,10 @@ struct Leaf {
 
 struct Options {
   int64_t environments = 1;  // How many it acts for at once.
-  bool sample = false;       // Whether to draw actions, and not take the likeliest.
-  uint64_t seed = 0;         // Of those draws.
+  // Whether to draw actions, and not take the likeliest. By default only a policy that was trained
+  // against a pool does.
+  std::optional<bool> sample = std::nullopt;
+  uint64_t seed = 0;  // Of those draws.
 };
 
 // Maps raw observations to the environment's actions. It normalises, and keeps each environment's

@@ -8,19 +8,23 @@ ActorCritic::ActorCritic(Workshop& workshop, const ActorCriticOptions& options)
     : OnPolicyAgent(workshop, options) {
   std::vector<std::string> outputs = ParametersOf(workshop.plan.policy.heads);
   outputs.emplace_back(kValue);
-  forward_ = network().Compile(WithMask(trunk(), workshop.plan.policy), outputs);
-  values_ = network().Compile({trunk()}, {kValue}, Network::Weights::kFrozen);
+  std::vector<std::string> inputs = TrunkNames();
+  values_ = network().Compile(inputs, {kValue}, Network::Weights::kFrozen);
+  if (workshop.plan.policy.spec.masked()) inputs.emplace_back(kMask);
+  forward_ = network().Compile(inputs, outputs);
 }
 
 ActorCritic::Output ActorCritic::Forward(const Tensor& features, const Tensors& masks) const {
-  Tensors outputs = forward_(WithMask(features, masks));
+  Tensors inputs = SplitTrunk(features);
+  inputs.insert(inputs.end(), masks.begin(), masks.end());
+  Tensors outputs = forward_(inputs);
   const Tensor values = outputs.back().view(-1);
   outputs.pop_back();
   return {std::move(outputs), values};
 }
 
 Tensor ActorCritic::Values(const Tensor& features) const {
-  return values_({features.detach()})[0].view(-1);
+  return values_(SplitTrunk(features.detach()))[0].view(-1);
 }
 
 ActionStatistics ActorCritic::Evaluate(const Tensors& policy, const Tensors& actions,

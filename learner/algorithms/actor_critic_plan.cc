@@ -122,7 +122,7 @@ absl::StatusOr<Plan> PlanActorCritic(const Config& config, const EnvSpec& spec,
   GR_ASSIGN_OR_RETURN(NetworkBuilder builder,
                       BeginNetwork(config, spec, options.normalize_observations));
   const std::string features = NetworkBuilder::kFeatures;
-  if (shape.lstm > 0 && !shape.critic_hidden.empty()) {
+  if (shape.lstm > 0 && !shape.critic_hidden.empty() && spec.critic_state == 0) {
     return Invalid(
         "network.critic_hidden has no use with network.lstm, which policy and value share");
   }
@@ -135,10 +135,18 @@ absl::StatusOr<Plan> PlanActorCritic(const Config& config, const EnvSpec& spec,
   int64_t flags_used = 0;
   for (const Space& action : spec.actions)
     heads.push_back(AddHead(builder, actor, action, shape.initial_std, flags_used));
-  builder.Dense(
-      kValue,
-      shared ? actor : builder.Hidden("critic", features, shape.CriticWidths(), shape.activation),
-      1, "none", 1);
+  std::string critic = shape.lstm > 0 ? actor : features;
+  if (spec.critic_state > 0) {
+    NetworkPlan informed = builder.plan();
+    informed.inputs[kCriticState] = {DType::kFloat32, {spec.critic_state}};
+    builder = NetworkBuilder::After(std::move(informed));
+    critic = builder.Add({"concat", {critic, kCriticState}, {"critic.inputs"}});
+  }
+  builder.Dense(kValue,
+                shared && spec.critic_state == 0
+                    ? actor
+                    : builder.Hidden("critic", critic, shape.CriticWidths(), shape.activation),
+                1, "none", 1);
 
   return Plan{.networks = {{kActorCritic, builder.plan()}},
               .policy = builder.Describe(spec, heads, config.FrameStack()),

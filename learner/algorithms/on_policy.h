@@ -28,17 +28,15 @@ class OnPolicyAgent {
   const Tensor& entropy_weight() const { return entropy_weight_; }
 
   // The observations as the first learned layers take them, each [(T + 1) · B, ...].
-  Tensors Inputs(const TensorMap& batch) const { return features_.Make(batch); }
+  // A central critic's kCriticState comes last, and rides at the end of the features and the trunk.
+  Tensors Inputs(const TensorMap& batch) const;
 
   // Rows of those as one vector each, [N, features]. Gradients reach the images' stacks.
-  Tensor Encode(const Tensors& inputs) const { return encoder_(inputs)[0]; }
+  Tensor Encode(const Tensors& inputs) const;
 
   // The trunk: the `features` of whole rows, [rows · B, ...], once they have passed through the
   // memory, if there is one. `state` [B, ...] is that of the first row.
-  Tensor Remember(const Tensor& features, const Tensor& state, const Tensor& valid) const {
-    return memory_ ? memory_->Unroll(features, state, valid.view({-1, state.size(0)})).outputs
-                   : features;
-  }
+  Tensor Remember(const Tensor& features, const Tensor& state, const Tensor& valid) const;
   bool remembers() const { return memory_.has_value(); }
   Tensor FirstState(const TensorMap& batch) const {
     return memory_ ? batch.at(kState)[0] : Tensor();
@@ -74,16 +72,18 @@ class OnPolicyAgent {
   // Notes how much of the returns' variance the values explain.
   void ReportFit(const Tensor& values, const Tensor& returns, const Tensor& valid);
 
-  bool normalizes_observations() const { return features_.normalizes(); }
+  bool normalizes_observations() const { return features_.normalizes() || state_moments_; }
 
   // Comes after learning, so that the learner sees a batch as its actors did.
-  void UpdateObservationStatistics(const TensorMap& batch) {
-    features_.UpdateStatistics(batch, batch.at(kValid));
-  }
+  void UpdateObservationStatistics(const TensorMap& batch);
 
   TensorMap State() const;
 
  protected:
+  // The trunk as the network takes it: its own part, and then any kCriticState.
+  std::vector<std::string> TrunkNames() const;
+  Tensors SplitTrunk(const Tensor& trunk) const;
+
   Workshop& workshop_;
 
  private:
@@ -96,6 +96,7 @@ class OnPolicyAgent {
   Tensor learning_rate_;
   Tensor entropy_weight_;
   std::optional<RunningMoments> return_moments_;
+  std::optional<RunningMoments> state_moments_;  // Of kCriticState, if there is one.
 };
 
 }  // namespace greenroom

@@ -27,11 +27,17 @@ std::string VersionName(int version) {
   return absl::StrCat(version / 1000, ".", version % 1000 / 10);
 }
 
+// A thread has one current stream, so the trainers of a game's policies must work on the same.
+CUDAStream WorkStream(at::DeviceIndex index) {
+  thread_local std::map<at::DeviceIndex, CUDAStream> streams;
+  return streams.try_emplace(index, c10::cuda::getStreamFromPool(false, index)).first->second;
+}
+
 class Gpu final : public Accelerator {
  public:
   Gpu(at::DeviceIndex index, const GpuOptions& options)
       : options_(options),
-        work_(c10::cuda::getStreamFromPool(false, index)),
+        work_(WorkStream(index)),
         uploads_(c10::cuda::getStreamFromPool(false, index)),
         downloads_(c10::cuda::getStreamFromPool(false, index)),
         current_(work_) {

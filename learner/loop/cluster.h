@@ -7,6 +7,7 @@
 
 #include "common/core/random.h"
 #include "learner/config.h"
+#include "learner/games/opponents.h"
 #include "learner/loop/grant_book.h"
 #include "replay/replay.h"
 
@@ -33,9 +34,13 @@ class Cluster {
   // that comes. A trainer that `overlaps` takes draws faster than one round trip brings them.
   virtual void Begin(const Plan& plan) = 0;
   virtual ReplayReader& OpenQueue(const Plan& plan) = 0;
-  virtual absl::StatusOr<ReplaySampler*> OpenTable(int64_t batch_items, bool overlaps) = 0;
+  // There is a table for each of `policies`.
+  virtual absl::StatusOr<std::vector<ReplaySampler*>> OpenTables(int64_t policies,
+                                                                 int64_t batch_items,
+                                                                 bool overlaps) = 0;
 
   virtual void Publish(std::shared_ptr<const PolicyFile> policy) = 0;
+  virtual void SetOpponents(Opponents opponents) = 0;
 
   // The newest that an actor has of its environment's, or empty. Actors begin with those of the
   // published policy.
@@ -69,6 +74,10 @@ inline uint64_t ActorSeed(const Config& config, int64_t incarnation, ActorId joi
 inline uint64_t SeedFor(const Config& config, SeedPurpose purpose, int64_t number = 0) {
   return DeriveSeed(
       {DeriveSeed({static_cast<uint64_t>(config.seed), purpose}), static_cast<uint64_t>(number)});
+}
+
+inline uint64_t PairingSeed(const Config& config, int64_t incarnation, const Grant& grant) {
+  return DeriveSeed({SeedFor(config, kSeedOpponents, incarnation), grant.id});
 }
 
 }  // namespace greenroom

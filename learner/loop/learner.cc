@@ -6,8 +6,10 @@
 #include "common/os/clock.h"
 #include "common/os/machine.h"
 #include "learner/encoder.h"
+#include "learner/games/joint_trainer.h"
 #include "learner/module/capture.h"
 #include "learner/route.h"
+#include "learner/run_plan.h"
 #include "learner/sizing.h"
 #include "learner/store/migration.h"
 #include "learner/store/warm_start.h"
@@ -46,6 +48,7 @@ Learner::Learner(Parts parts, std::optional<Checkpoint> checkpoint)
       progress_at_start_(progress_),
       start_time_(Now()),
       reporter_(config_, parts_.folder, parts_.board, cluster_, parts_.incarnation, progress_),
+      pool_(config_, parts_.folder),
       evaluation_step_(progress_.eval_env_steps),
       environment_(PortableEnvironment(config_.env)),
       human_return_(config_.HumanReturn()),
@@ -57,7 +60,7 @@ absl::Status Learner::Run() {
 }
 
 absl::Status Learner::Train() {
-  if (resumed_) GR_RETURN_IF_ERROR(Start(resumed_->policy.description.spec));
+  if (resumed_) GR_RETURN_IF_ERROR(Start(resumed_->policy.EnvironmentSpec()));
   while (StopReason().empty()) {
     GR_RETURN_IF_ERROR(cluster_.Poll());
     if (trainer_ != nullptr) {
@@ -74,15 +77,14 @@ absl::Status Learner::Train() {
 absl::Status Learner::Start(const EnvSpec& spec) {
   Config shaping = config_;
   std::optional<Checkpoint> source;
-  if (resumed_) {
-    KeepStoredChoices(resumed_->policy, shaping);
-  } else if (!config_.init_from.empty()) {
+  if (!resumed_ && !config_.init_from.empty()) {
     GR_ASSIGN_OR_RETURN(source, LoadWarmStart(config_.init_from, parts_.folder.files()));
     SuitWarmStart(*source, shaping);
   }
   if (!resumed_) GR_RETURN_IF_ERROR(TakeCapture(parts_.folder, shaping));
-  GR_RETURN_IF_ERROR(CaptureModule(spec, parts_.interrupt, shaping));
-  GR_ASSIGN_OR_RETURN(plan_, config_.algorithm->MakePlan(shaping, spec));
+  GR_ASSIGN_OR_RETURN(
+      plan_, PlanRun(shaping, spec, resumed_ ? &resumed_->policy : nullptr, parts_.interrupt));
+  GR_ASSIGN_OR_RETURN(eval_opponent_, LoadOpponent(config_.EvalOpponent(), parts_.folder.files()));
   LOG_IF(WARNING, !resumed_ && config_.preset == "auto" && EncodesImages(plan_.policy.graph))
       << "the environment shows images, which was not known when the config was read; 'preset: "
          "images' gives the defaults for them";
@@ -90,7 +92,7 @@ absl::Status Learner::Start(const EnvSpec& spec) {
   GR_RETURN_IF_ERROR(
       CheckFits(config_, needs, needs.learner, static_cast<double>(AvailableMemory())));
 
-  GR_ASSIGN_OR_RETURN(trainer_, parts_.make_trainer(config_, plan_));
+  GR_ASSIGN_OR_RETURN(trainer_, MakeJointTrainer(parts_.make_trainer, config_, plan_));
   trainer_->BreakOffWhen([this] {
     return (parts_.interrupt.stop_requested() || parts_.finish.stop_requested()) &&
            Now() - busy_since_ > kSecondsToFinishABatch;
@@ -103,6 +105,7 @@ absl::Status Learner::Start(const EnvSpec& spec) {
     GR_RETURN_IF_ERROR(Upgrade(config_, *trainer_, *resumed_));
     GR_RETURN_IF_ERROR(Within("the checkpoint", trainer_->Restore(resumed_->trainer)));
     GR_RETURN_IF_ERROR(Within("the checkpoint", cluster_.Restore(resumed_->cluster)));
+    GR_RETURN_IF_ERROR(Within("the checkpoint", pool_.Restore(resumed_->pool)));
     wrapper_statistics_ = resumed_->policy.wrapper_statistics;
   } else if (source) {
     GR_ASSIGN_OR_RETURN(const auto mismatches, WarmStart(*source, plan_, *trainer_));
@@ -216,13 +219,24 @@ absl::Status Learner::Publish(bool sound, Columns weights) {
   }
   if (std::string newest = cluster_.WrapperStatistics(); !newest.empty())
     wrapper_statistics_ = std::move(newest);
-  policy_ = std::make_shared<const PolicyFile>(PolicyFile{{parts_.incarnation, progress_.batches},
-                                                          plan_.policy,
-                                                          std::move(weights),
-                                                          environment_,
-                                                          wrapper_statistics_});
+  PolicyFile file = OutlineOf(plan_);
+  file.version = {parts_.incarnation, progress_.batches};
+  file.weights = std::move(weights);
+  file.environment = environment_;
+  file.wrapper_statistics = wrapper_statistics_;
+  policy_ = std::make_shared<const PolicyFile>(std::move(file));
   cluster_.Publish(policy_);
+  if (plan_.lineup) FollowPool();
   return absl::OkStatus();
+}
+
+void Learner::FollowPool() {
+  pool_.Follow(std::exchange(progress_.new_games, {}), policy_, progress_.env_steps);
+  progress_.rating = pool_.Rating();
+  Opponents opponents;
+  pool_.AddTo(opponents);
+  if (eval_opponent_) opponents.files[Opponents::kOfEvaluations] = eval_opponent_;
+  cluster_.SetOpponents(std::move(opponents));
 }
 
 absl::Status Learner::DoPeriodicWork() {
@@ -245,6 +259,7 @@ absl::Status Learner::DoPeriodicWork() {
 absl::Status Learner::WriteMetrics() {
   GR_ASSIGN_OR_RETURN(MetricValues training, trainer_->TakeMetrics());
   reporter_.WriteLine(progress_, std::move(training));
+  pool_.WriteTable().IgnoreError();  // A checkpoint will say if the disk is full.
   return absl::OkStatus();
 }
 
@@ -260,8 +275,11 @@ absl::Status Learner::WriteCheckpoint() {
     GR_RETURN_IF_ERROR(checkpoints_.SaveBest(*unsaved_best_, progress_.best_score));
   unsaved_best_ = nullptr;
   GR_ASSIGN_OR_RETURN(Columns trainer, trainer_->Save());
-  return checkpoints_.Save({progress_, *policy_, std::move(trainer), cluster_.Save()},
-                           config_.checkpoint.keep);
+  GR_ASSIGN_OR_RETURN(Columns pool, pool_.Save());
+  GR_RETURN_IF_ERROR(
+      checkpoints_.Save({progress_, *policy_, std::move(trainer), cluster_.Save(), std::move(pool)},
+                        config_.checkpoint.keep));
+  return pool_.RemoveDeparted();
 }
 
 absl::Status Learner::End(absl::Status outcome) {

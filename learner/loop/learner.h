@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "learner/games/pool.h"
 #include "learner/loop/cluster.h"
 #include "learner/loop/feed.h"
 #include "learner/loop/trainer.h"
@@ -48,6 +49,7 @@ class Learner {
   void FollowEvaluations();
   void ConsiderForBest(std::shared_ptr<const PolicyFile> policy);
   absl::Status Publish(bool sound, Columns weights);
+  void FollowPool();
   absl::Status DoPeriodicWork();
   absl::Status WriteMetrics();
   absl::Status Save();
@@ -67,6 +69,7 @@ class Learner {
   const Progress progress_at_start_;
   const double start_time_;
   Reporter reporter_;
+  Pool pool_;
 
   Plan plan_;
   std::unique_ptr<Trainer> trainer_;
@@ -78,6 +81,7 @@ class Learner {
   std::shared_ptr<const PolicyFile> policy_;
   std::shared_ptr<const PolicyFile> unsaved_best_;
   std::shared_ptr<const PolicyFile> under_evaluation_;
+  std::shared_ptr<const PolicyFile> eval_opponent_;
   int64_t evaluation_step_;  // When the last evaluation began. It is that evaluation's id too.
   std::string environment_;  // For policy files.
   const std::optional<double> human_return_;

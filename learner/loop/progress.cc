@@ -31,6 +31,9 @@ void Progress::Count(const Work& work) {
   search_steps += work.search_steps;
   episodes += std::ssize(work.episodes);
   recent.insert(recent.end(), work.episodes.begin(), work.episodes.end());
+  for (const Episode& episode : work.episodes) {
+    if (episode.opponent != 0) new_games[episode.opponent].Add(episode.outcome);
+  }
   while (recent.size() > kRecentEpisodes) recent.pop_front();
 }
 
@@ -46,6 +49,12 @@ std::optional<double> Progress::MeanLength() const { return Mean(recent, &Episod
 std::optional<double> Progress::MeanInfo(size_t index) const {
   return Mean(recent, [&](const Episode& episode) {
     return index < episode.info.size() ? episode.info[index] : NAN;
+  });
+}
+
+std::optional<double> Progress::MeanReturnOf(size_t policy) const {
+  return Mean(recent, [&](const Episode& episode) {
+    return policy < episode.returns.size() ? episode.returns[policy] : NAN;
   });
 }
 
@@ -71,6 +80,7 @@ Columns Progress::Save() const {
   for (const Episode& episode : recent) {
     json["recent"].push_back(
         {{"return", episode.total_reward}, {"length", episode.length}, {"info", episode.info}});
+    if (!episode.returns.empty()) json["recent"].back()["returns"] = episode.returns;
   }
   return {{"json", Column::OfText(DumpJson(json))}};
 }
@@ -96,6 +106,8 @@ absl::StatusOr<Progress> Progress::Restore(const Columns& state) {
       Episode& episode =
           progress.recent.emplace_back(NumberOrNan(entry.at("return")), entry.at("length"));
       for (const Json& value : entry.at("info")) episode.info.push_back(NumberOrNan(value));
+      for (const Json& value : entry.value("returns", Json::array()))
+        episode.returns.push_back(NumberOrNan(value));
     }
     return progress;
   });

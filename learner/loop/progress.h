@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,6 +21,7 @@ struct Progress {
   std::optional<double> MeanReturn() const;
   std::optional<double> MeanLength() const;
   std::optional<double> MeanInfo(size_t index) const;
+  std::optional<double> MeanReturnOf(size_t policy) const;  // In a game.
   // What stop.return and the best policy go by: the last evaluation if the run has them, and else
   // MeanReturn, once there are kRecentEpisodes.
   std::optional<double> Score(bool evaluated) const;
@@ -40,6 +42,9 @@ struct Progress {
   int64_t eval_env_steps = 0;  // When that evaluation began.
   std::deque<Episode> recent;
   std::string task;  // What the scores were earned on, as Config::Task.
+  // With a pool. It saves these itself.
+  std::map<int64_t, Outcomes> new_games;  // By opponent, until the pool takes them.
+  std::optional<double> rating;
 };
 
 }  // namespace greenroom

@@ -15,7 +15,8 @@ Json Request(const Config& config, const EnvSpec& spec) {
   std::erase_if(seen.observations, [](const Space& leaf) { return leaf.name == kMask; });
   std::vector<std::string> added;
   for (const Space& leaf : seen.observations) {
-    if ((config.env.previous_action && leaf.name.starts_with("obs/previous_action")) ||
+    if ((leaf.name == kAgentIndex && leaf.origin.contains("added")) ||
+        (config.env.previous_action && leaf.name.starts_with("obs/previous_action")) ||
         (config.env.previous_reward && leaf.name == "obs/previous_reward"))
       added.push_back(leaf.name);
   }

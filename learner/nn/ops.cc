@@ -159,6 +159,14 @@ Function Parameter(const Json& /*attributes*/, const WeightLookup& weight) {
   };
 }
 
+Function Constant(const Json& attributes, const WeightLookup& /*weight*/) {
+  return [value = attributes.at("value").get<int64_t>(),
+          shape = attributes.at("shape").get<Shape>()](const Tensors& x) -> Tensors {
+    return {at::full(ColumnType{.shape = shape}.Batched({x[0].size(0)}).shape, value,
+                     x[0].options().dtype(at::kLong))};
+  };
+}
+
 using Ops = Registry<TorchOp>;
 const bool kRegistered = Ops::Add("add_relu", {AddRelu}) && Ops::Add("dense", {Dense}) &&
                          Ops::Add("dueling", {Dueling}) && Ops::Add("expectation", {Expectation}) &&
@@ -169,7 +177,8 @@ const bool kRegistered = Ops::Add("add_relu", {AddRelu}) && Ops::Add("dense", {D
                          Ops::Add("layer_norm", {LayerNorm, FusedLayerNorm}) &&
                          Ops::Add("one_hot", {OneHot}) && Ops::Add("parameter", {Parameter}) &&
                          Ops::Add("add", {Add}) && Ops::Add("relu", {Relu}) &&
-                         Ops::Add("concat", {Concat}) && Ops::Add("multi_hot", {MultiHot});
+                         Ops::Add("concat", {Concat}) && Ops::Add("multi_hot", {MultiHot}) &&
+                         Ops::Add("constant", {Constant});
 
 }  // namespace
 

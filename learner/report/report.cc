@@ -16,6 +16,7 @@ Json Counts(const Progress& progress) {
     json["eval_return"] = *progress.eval_return;
     json["eval_env_steps"] = progress.eval_env_steps;
   }
+  if (progress.rating) json["rating"] = *progress.rating;
   json["train_seconds"] = progress.train_seconds;
   json["wall_seconds"] = progress.wall_seconds;
   return json;
@@ -61,12 +62,14 @@ Json Report::ToMetricsLine() const {
   if (replay_items) json["replay_items"] = *replay_items;
   for (const auto& [name, value] : training) json[name] = value;
   for (const auto& [name, value] : info) json["info/" + name] = value;
+  for (const auto& [name, value] : returns) json["return/" + name] = value;
   return json;
 }
 
 Json Report::ToSummary(const std::string& reason, const std::string& error) const {
   Json json = Counts(progress);
   for (const auto& [name, value] : info) json["info/" + name] = value;
+  for (const auto& [name, value] : returns) json["return/" + name] = value;
   json["stop_reason"] = reason;
   if (!error.empty()) json["error"] = error;
   return json;
@@ -95,6 +98,12 @@ void Report::Collect(MetricSink& sink) const {
   }
   for (const auto& [name, value] : info) {
     sink.Gauge("episode_info", "Means of the numbers named in log_info.", value, {{"name", name}});
+  }
+  for (const auto& [name, value] : returns) {
+    sink.Gauge("policy_return", "In a game, each policy's mean return.", value, {{"policy", name}});
+  }
+  if (progress.rating) {
+    sink.Gauge("rating", "The latest policy's Elo rating within the pool.", *progress.rating, {});
   }
   CollectFlow(*this, sink);
   CollectHealth(*this, sink);

@@ -43,7 +43,8 @@ struct Report {
   double idle_share = 0;        // Of the time, in which some actor had no grant.
   double cores_busy = 0;        // As CoreMeter reads it.
   MetricValues training;
-  MetricValues info;  // By log_info name, over the recent episodes.
+  MetricValues info;     // By log_info name, over the recent episodes.
+  MetricValues returns;  // The same for each policy of a game.
 };
 
 // Hands the latest report from the learner's loop to its servers. Thread-safe.

@@ -49,7 +49,9 @@ void Reporter::Begin(const Plan& plan, std::string device) {
   report_.device = std::move(device);
   report_.useful_actors = UsefulActors(plan.grants);
   ways_to_learn_faster_ = WaysToLearnFaster(config_, plan);
-  advisor_.emplace(config_, plan, line_progress_);
+  lineup_ = plan.lineup;
+  // It goes by the trend of one agent's returns, and in a game those also follow its opponents.
+  if (!lineup_) advisor_.emplace(config_, plan, line_progress_);
   cores_.Read();
   report_.save_time = Now();
   line_is_torn_ = !DropTornLines(folder_).ok();
@@ -149,6 +151,11 @@ void Reporter::Refresh(const Progress& progress) {
   report_.info.clear();
   for (size_t i = 0; i < config_.env.log_info.size(); ++i) {
     if (const auto mean = progress.MeanInfo(i)) report_.info[config_.env.log_info[i]] = *mean;
+  }
+  report_.returns.clear();
+  for (size_t i = 0; lineup_ && i < lineup_->policies.size(); ++i) {
+    if (const auto mean = progress.MeanReturnOf(i))
+      report_.returns[lineup_->policies[i].name] = *mean;
   }
 }
 

@@ -47,6 +47,7 @@ class Reporter {
   CoreMeter cores_;
   std::string ways_to_learn_faster_;
   std::optional<LearningAdvisor> advisor_;  // Once there is a plan.
+  std::shared_ptr<const Lineup> lineup_;
   double last_batch_time_ = 0;
   double next_warning_ = 0;
   bool line_is_torn_ = false;

@@ -12,9 +12,9 @@ namespace {
 // A batch is a whole number of fresh chunks, which are counted when it is complete.
 class QueueFeed final : public Feed {
  public:
-  QueueFeed(const FeedParts& parts, Schema schema)
+  QueueFeed(const FeedParts& parts, std::vector<Schema> schemas)
       : plan_(parts.plan),
-        schema_(std::move(schema)),
+        schemas_(std::move(schemas)),
         cluster_(parts.cluster),
         reader_(cluster_.OpenQueue(plan_)),
         progress_(parts.progress),
@@ -35,7 +35,7 @@ class QueueFeed final : public Feed {
         progress_.Discard(chunk->work);
         return std::nullopt;
       }
-      GR_RETURN_IF_ERROR(Within("an actor's chunk", CheckColumns(chunk->columns, schema_)));
+      GR_RETURN_IF_ERROR(Within("an actor's chunk", Check(chunk->columns)));
       reporter_.NoteLag(*lag);
       chunks_.push_back(*std::move(chunk));
     }
@@ -59,8 +59,17 @@ class QueueFeed final : public Feed {
   }
 
  private:
+  absl::Status Check(Columns& chunk) const {
+    std::vector<Columns> parts = SplitByPolicy(std::exchange(chunk, {}), schemas_.size());
+    for (size_t i = 0; i < parts.size(); ++i) {
+      GR_RETURN_IF_ERROR(CheckColumns(parts[i], schemas_[i]));
+      AddPolicyPart(i, std::move(parts[i]), chunk);
+    }
+    return absl::OkStatus();
+  }
+
   const Plan& plan_;
-  const Schema schema_;
+  const std::vector<Schema> schemas_;  // Of each policy's part.
   Cluster& cluster_;
   ReplayReader& reader_;
   Progress& progress_;
@@ -101,17 +110,23 @@ class ByQueue final : public Route {
                  static_cast<double>(MaxBytes(config)));
     // The batch as chunks, joined, and shuffled, and the next one's chunks.
     needs.learner += 4 * batch_chunks * needs.chunk;
-    return batch_chunks * static_cast<double>(config.envs_per_actor * (plan.chunk.rows + 1));
+    return batch_chunks *
+           static_cast<double>(config.envs_per_actor * plan.agents * (plan.chunk.rows + 1));
   }
 
-  ShardContents ForShard(const Config& config, int64_t incarnation) const override {
+  ShardContents ForShard(const Config& config, int64_t incarnation,
+                         int64_t /*policies*/) const override {
     return {.queues = {{kQueueTable, config.replay.table.capacity, MaxBytes(config), incarnation}}};
   }
 
   absl::StatusOr<std::unique_ptr<Feed>> Open(const FeedParts& parts) const override {
-    GR_ASSIGN_OR_RETURN(Schema schema, ChunkSchema(parts.plan.policy, parts.plan.chunk,
-                                                   parts.config.envs_per_actor));
-    return std::make_unique<QueueFeed>(parts, std::move(schema));
+    std::vector<Schema> schemas;
+    for (const Plan* plan : parts.plan.All()) {
+      GR_ASSIGN_OR_RETURN(
+          schemas.emplace_back(),
+          ChunkSchema(plan->policy, plan->chunk, parts.config.envs_per_actor * plan->agents));
+    }
+    return std::make_unique<QueueFeed>(parts, std::move(schemas));
   }
 };
 

@@ -9,13 +9,15 @@
 namespace greenroom {
 namespace {
 
-// A batch is drawn whenever the limiter allows. Steps are counted from the actors' receipts.
+// A batch is drawn whenever the limiter allows. Steps are counted from the actors' receipts. With
+// several policies, it has a part from each table that holds anything.
 class TableFeed final : public Feed {
  public:
-  TableFeed(const FeedParts& parts, ReplaySampler& sampler)
+  TableFeed(const FeedParts& parts, std::vector<ReplaySampler*> samplers)
       : config_(parts.config),
         cluster_(parts.cluster),
-        sampler_(sampler),
+        samplers_(std::move(samplers)),
+        gathered_(samplers_.size()),
         progress_(parts.progress),
         reporter_(parts.reporter) {}
 
@@ -31,32 +33,38 @@ class TableFeed final : public Feed {
       return std::nullopt;
     }
     const double start = Now();
-    GR_ASSIGN_OR_RETURN(std::optional<Draw> draw, Within("replay", sampler_.Sample(seconds)));
+    GR_ASSIGN_OR_RETURN(const bool complete, Within("replay", Gather(seconds)));
     reporter_.NoteDrawing(Now() - start);
-    if (!draw) {
-      // The limiter's count is an estimate. If it were left too high, both sides could wait for
-      // good.
-      if (sampler_.IsEmpty()) grants.ShardLost(0);
-      return std::nullopt;
-    }
-    Draw& drawn = draws_.emplace_back(*std::move(draw));
-    const int64_t count = std::ssize(drawn.keys);
-    grants.Sampled(count);
+    if (!complete) return std::nullopt;
 
     const double beta = config_.replay.table.sampler == "prioritized"
                             ? config_.replay.beta.At(progress_.env_steps)
                             : 0;
-    Batch batch = {.env_steps = progress_.env_steps};
-    Column& weights = batch.parts.emplace_back(std::move(drawn.columns))[kWeight] =
-        Column({DType::kFloat32, {1, count}});
-    std::ranges::copy(ImportanceWeights(drawn.probabilities, beta), weights.As<float>().begin());
+    Batch batch = {.parts = {Columns()}, .env_steps = progress_.env_steps};
+    Draws& draws = draws_.emplace_back(std::exchange(gathered_, Draws(samplers_.size())));
+    for (size_t i = 0; i < draws.size(); ++i) {
+      std::optional<Draw>& drawn = draws[i];
+      if (!drawn) continue;
+      const int64_t count = std::ssize(drawn->keys);
+      grants.Sampled(count);
+      Column& weights = drawn->columns[kWeight] = Column({DType::kFloat32, {1, count}});
+      std::ranges::copy(ImportanceWeights(drawn->probabilities, beta), weights.As<float>().begin());
+      AddPolicyPart(i, std::move(drawn->columns), batch.parts.front());
+    }
     return batch;
   }
 
   absl::Status Finish(std::span<const float> priorities) override {
-    const Draw oldest = std::move(draws_.front());
+    const Draws oldest = std::move(draws_.front());
     draws_.pop_front();
-    return sampler_.UpdatePriorities(oldest, priorities);
+    for (size_t i = 0; i < oldest.size(); ++i) {
+      const std::optional<Draw>& drawn = oldest[i];
+      if (!drawn) continue;
+      const size_t count = std::min(drawn->keys.size(), priorities.size());
+      GR_RETURN_IF_ERROR(samplers_[i]->UpdatePriorities(*drawn, priorities.first(count)));
+      priorities = priorities.subspan(count);
+    }
+    return absl::OkStatus();
   }
 
   std::string WaitingFor() const override {
@@ -68,12 +76,31 @@ class TableFeed final : public Feed {
   }
 
  private:
+  using Draws = std::vector<std::optional<Draw>>;  // One for each policy.
+
+  // Returns whether a batch is complete.
+  absl::StatusOr<bool> Gather(double seconds) {
+    const auto is_empty = [](const ReplaySampler* sampler) { return sampler->IsEmpty(); };
+    const bool all_empty = std::ranges::all_of(samplers_, is_empty);
+    bool complete = true;
+    for (size_t i = 0; i < samplers_.size(); ++i) {
+      if (gathered_[i]) continue;
+      const bool needed = all_empty || !samplers_[i]->IsEmpty();
+      GR_ASSIGN_OR_RETURN(gathered_[i], samplers_[i]->Sample(needed ? seconds : 0));
+      complete &= gathered_[i] || !needed;
+    }
+    // The limiter's count is an estimate. If it were left too high, both sides could wait for good.
+    if (!complete && std::ranges::all_of(samplers_, is_empty)) cluster_.grants().ShardLost(0);
+    return complete;
+  }
+
   const Config& config_;
   Cluster& cluster_;
-  ReplaySampler& sampler_;
+  const std::vector<ReplaySampler*> samplers_;
+  Draws gathered_;  // For the next batch.
   Progress& progress_;
   Reporter& reporter_;
-  std::deque<Draw> draws_;  // Not yet finished.
+  std::deque<Draws> draws_;  // Not yet finished.
 };
 
 class ByTable final : public Route {
@@ -104,8 +131,9 @@ class ByTable final : public Route {
     return rows;
   }
 
-  ShardContents ForShard(const Config& config, int64_t /*incarnation*/) const override {
-    return {.tables = {{kTransitionTable, config.ShardTable(config.replay.shards)}}};
+  ShardContents ForShard(const Config& config, int64_t /*incarnation*/,
+                         int64_t policies) const override {
+    return {.tables = config.ShardTables(config.replay.shards, policies)};
   }
 
   std::optional<int64_t> ItemsHeld(const GrantBook& grants) const override {
@@ -115,9 +143,11 @@ class ByTable final : public Route {
   absl::StatusOr<std::unique_ptr<Feed>> Open(const FeedParts& parts) const override {
     const std::optional<LimiterRules>& sizes = parts.plan.grants.limiter;
     if (!sizes) return Invalid("the plan of an off-policy algorithm needs a limiter");
-    GR_ASSIGN_OR_RETURN(ReplaySampler * sampler,
-                        parts.cluster.OpenTable(sizes->batch_items, parts.overlaps));
-    return std::make_unique<TableFeed>(parts, *sampler);
+    const int64_t policies = std::ssize(parts.plan.All());
+    GR_ASSIGN_OR_RETURN(
+        std::vector<ReplaySampler*> samplers,
+        parts.cluster.OpenTables(policies, sizes->batch_items / policies, parts.overlaps));
+    return std::make_unique<TableFeed>(parts, std::move(samplers));
   }
 };
 

@@ -87,13 +87,21 @@ ReplayReader& RemoteCluster::OpenQueue(const Plan& plan) {
   return *reader_;
 }
 
-absl::StatusOr<ReplaySampler*> RemoteCluster::OpenTable(int64_t batch_items, bool overlaps) {
+absl::StatusOr<std::vector<ReplaySampler*>> RemoteCluster::OpenTables(int64_t policies,
+                                                                      int64_t batch_items,
+                                                                      bool overlaps) {
   const TableOptions& table = config_.replay.table;
-  sampler_ = std::make_unique<RemoteSampler>(
-      kTransitionTable, shards_, batch_items, SeedFor(config_, kSeedReplay, incarnation_),
-      ReadsPriorities(table.sampler) || ReadsPriorities(table.evictor), overlaps ? 2 : 1);
-  census_.emplace(kTransitionTable, shards_, [this](int64_t items) { grants_.Recount(items); });
-  return sampler_.get();
+  std::vector<std::string> names;
+  std::vector<ReplaySampler*> samplers;
+  samplers.reserve(policies);
+  for (int64_t i = 0; i < policies; ++i) {
+    samplers.push_back(&samplers_.emplace_back(
+        names.emplace_back(TableOfPolicy(i)), shards_, batch_items,
+        SeedFor(config_, kSeedReplay, incarnation_) + i,
+        ReadsPriorities(table.sampler) || ReadsPriorities(table.evictor), overlaps ? 2 : 1));
+  }
+  census_.emplace(names, shards_, [this](int64_t items) { grants_.Recount(items); });
+  return samplers;
 }
 
 // An actor gets the policy with its next grant. One that already holds that grant gets it now, and
@@ -111,6 +119,28 @@ void RemoteCluster::Publish(std::shared_ptr<const PolicyFile> policy) {
   for (const ActorId actor : busy) {
     if (NeedsWeights(actor)) streams_.Offer(actor, Pieces());
   }
+}
+
+void RemoteCluster::SetOpponents(Opponents opponents) {
+  const MutexLock lock(mutex_);
+  opponents_ = std::move(opponents);
+  std::erase_if(opponent_pieces_, [&](const auto& entry) GR_REQUIRES(mutex_) {
+    return !opponents_.files.contains(entry.first);
+  });
+}
+
+void RemoteCluster::SendOpponent(MemberId id, const Pairing& pairing) {
+  const auto member = members_.find(id);
+  if (pairing.opponent == 0 || member == members_.end()) return;
+  std::set<int64_t>& sent = member->second.opponents;
+  sent.erase(sent.begin(), sent.lower_bound(pairing.oldest));
+  if (!sent.insert(pairing.opponent).second) return;
+  std::shared_ptr<const PolicyPieces>& pieces = opponent_pieces_[pairing.opponent];
+  if (pieces == nullptr) {
+    pieces = CutIntoPieces(EncodePolicy(*opponents_.files.at(pairing.opponent)),
+                           v1::LearnerMessage::kOpponentPieceFieldNumber);
+  }
+  streams_.Send(id, *pieces);
 }
 
 void RemoteCluster::SetBase(std::shared_ptr<const PolicyFile> policy) {
@@ -159,7 +189,9 @@ bool RemoteCluster::Evaluate(uint64_t id) {
   for (auto& [evaluator, member] : members_) {
     if (!member.is_evaluator() || !member.ready) continue;
     v1::LearnerMessage message;
-    Encode(Grant{id, policy_->version}, *message.mutable_grant());
+    const Grant grant = {id, policy_->version, {}, opponents_.ForEvaluation()};
+    Encode(grant, *message.mutable_grant());
+    SendOpponent(evaluator, grant.pairing);
     streams_.Offer(evaluator, Pieces());
     streams_.Send(evaluator, message);
     member.evaluating = true;
@@ -191,7 +223,7 @@ void RemoteCluster::OnMessage(MemberId id, const v1::MemberMessage& message) {
     wrapper_statistics_ = message.wrapper_statistics();
   } else if (message.has_failure()) {
     failure_.Update(Failed(member->second.Name(), ": ", message.failure()));
-  } else if (message.has_ready() && !member->second.ready) {
+  } else if (message.has_ready() && !member->second.ready && !member->second.leaving) {
     verdict = OnReady(id, message.ready());
     const bool new_actor = verdict.ok() && member->second.is_actor();
     lock.Unlock();
@@ -243,6 +275,7 @@ absl::Status RemoteCluster::OnHello(MemberId id, const v1::Hello& hello) {
   welcome.set_run_id(run_id_);
   welcome.set_runs_module(config_.network.images.NamesModule() &&
                           (config_.inference == "actor" || member.is_evaluator()));
+  welcome.set_critic_state(config_.env.critic_state);
   if (member.is_actor()) {
     welcome.set_environment_yaml(config_.env.ToYaml());
     welcome.set_environments(config_.envs_per_actor);
@@ -254,6 +287,7 @@ absl::Status RemoteCluster::OnHello(MemberId id, const v1::Hello& hello) {
     welcome.set_seed(SeedFor(config_, kSeedEvaluation));
     welcome.set_episodes(config_.eval.episodes);
     welcome.set_deterministic(config_.eval.deterministic);
+    welcome.set_one_side(config_.EvaluatesOneSide());
   } else if (member.is_shard() && Address::Parse(member.process.address()).ok()) {
     if (member.process.tls() != has_credentials_ &&
         !member.process.address().starts_with("unix:")) {
@@ -277,7 +311,7 @@ absl::Status RemoteCluster::WelcomeShard(MemberId id, v1::Welcome& welcome) cons
     return absl::ResourceExhaustedError(
         "the run has its replay.shards servers; this one waits as a spare");
   }
-  const auto [queues, tables] = RouteOf(config_).ForShard(config_, incarnation_);
+  const auto [queues, tables] = RouteOf(config_).ForShard(config_, incarnation_, CountPolicies());
   for (const QueueConfig& config : queues) {
     v1::QueueConfig& queue = *welcome.add_queues();
     queue.set_name(config.name);
@@ -292,6 +326,24 @@ absl::Status RemoteCluster::WelcomeShard(MemberId id, v1::Welcome& welcome) cons
   return absl::OkStatus();
 }
 
+// A lineup that cannot be made is the loop's to report.
+int64_t RemoteCluster::CountPolicies() const {
+  if (!spec_ || !spec_->game) return 1;
+  const absl::StatusOr<Lineup> lineup = config_.agents.LineupFor(*spec_->game);
+  return lineup.ok() ? std::ssize(lineup->policies) : 1;
+}
+
+// Those that came before the first actor were told of one table. They join again, and hear of all.
+void RemoteCluster::RecallShards() {
+  for (auto& [id, member] : members_) {
+    if (!member.is_shard()) continue;
+    member.ready = false;
+    member.leaving = true;
+    streams_.HangUp(id, {grpc::StatusCode::UNAVAILABLE, "the run has a table for each policy"});
+  }
+  AnnounceShards();
+}
+
 absl::Status RemoteCluster::OnReady(MemberId id, const v1::Ready& ready) {
   Member& member = members_.at(id);
   if (member.is_actor() || member.is_evaluator()) {
@@ -299,7 +351,10 @@ absl::Status RemoteCluster::OnReady(MemberId id, const v1::Ready& ready) {
     const absl::Status fits =
         spec.ok() ? CheckCompatible(spec_.value_or(*spec), *spec) : spec.status();
     if (!fits.ok()) return Refuse(fits.message());
-    if (!spec_) spec_ = *spec;
+    if (!spec_) {
+      spec_ = *spec;
+      if (CountPolicies() > 1 && config_.algorithm->off_policy()) RecallShards();
+    }
     member.needs_weights = config_.inference == "actor" || member.is_evaluator() ||
                            ready.environments() != config_.envs_per_actor;
     spec_known_.notify_all();
@@ -314,10 +369,12 @@ absl::Status RemoteCluster::OnReady(MemberId id, const v1::Ready& ready) {
   return absl::OkStatus();
 }
 
-void RemoteCluster::SendGrant(ActorId actor, const Grant& grant) {
+void RemoteCluster::SendGrant(ActorId actor, Grant grant) {
+  const MutexLock lock(mutex_);
+  grant.pairing = opponents_.Draw(PairingSeed(config_, incarnation_, grant));
+  SendOpponent(actor, grant.pairing);
   v1::LearnerMessage message;
   Encode(grant, *message.mutable_grant());
-  const MutexLock lock(mutex_);
   const auto member = members_.find(actor);
   if (member != members_.end() && !std::exchange(member->second.granted, true) && policy_)
     message.mutable_grant()->set_wrapper_statistics(policy_->wrapper_statistics);

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <condition_variable>
+#include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -41,8 +43,10 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
   std::optional<EnvSpec> AwaitSpec(double seconds) override;
   void Begin(const Plan& plan) override;
   ReplayReader& OpenQueue(const Plan& plan) override;
-  absl::StatusOr<ReplaySampler*> OpenTable(int64_t batch_items, bool overlaps) override;
+  absl::StatusOr<std::vector<ReplaySampler*>> OpenTables(int64_t policies, int64_t batch_items,
+                                                         bool overlaps) override;
   void Publish(std::shared_ptr<const PolicyFile> policy) override;
+  void SetOpponents(Opponents opponents) override;
   std::string WrapperStatistics() override;
   absl::Status Poll() override;
   std::vector<Receipt> TakeReceipts() override;
@@ -58,6 +62,7 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
     bool granted = false;
     bool evaluating = false;
     bool leaving = false;
+    std::set<int64_t> opponents = {};  // Those that it has been sent.
 
     bool is_actor() const { return process.role() == "actor"; }
     bool is_evaluator() const { return process.role() == "evaluator"; }
@@ -68,11 +73,14 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
 
   void OnMessage(MemberId id, const v1::MemberMessage& message) override;
   void OnGone(MemberId id) override;
-  void SendGrant(ActorId actor, const Grant& grant);
+  void SendGrant(ActorId actor, Grant grant);
 
   absl::Status OnHello(MemberId id, const v1::Hello& hello) GR_REQUIRES(mutex_);
   absl::Status OnReady(MemberId id, const v1::Ready& ready) GR_REQUIRES(mutex_);
   absl::Status WelcomeShard(MemberId id, v1::Welcome& welcome) const GR_REQUIRES(mutex_);
+  int64_t CountPolicies() const GR_REQUIRES(mutex_);
+  void RecallShards() GR_REQUIRES(mutex_);
+  void SendOpponent(MemberId id, const Pairing& pairing) GR_REQUIRES(mutex_);
   void SayFinished(MemberId id);
   void SetBase(std::shared_ptr<const PolicyFile> policy);
   std::shared_ptr<const PolicyPieces> Cut(const PolicyFile& policy) const;
@@ -90,7 +98,7 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
   GrantBook grants_;  // Its lock comes before ours, so it is never called with ours held.
   ShardDirectory shards_;
   std::unique_ptr<RemoteReader> reader_;
-  std::unique_ptr<RemoteSampler> sampler_;
+  std::deque<RemoteSampler> samplers_;
 
   mutable Mutex mutex_;
   std::condition_variable spec_known_;
@@ -110,6 +118,8 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
   // With a module, the first policy. Only Publish sets them, and so it reads them without the lock.
   std::shared_ptr<const PolicyFile> base_;
   std::shared_ptr<const PolicyPieces> base_pieces_;
+  Opponents opponents_ GR_GUARDED_BY(mutex_);
+  std::map<int64_t, std::shared_ptr<const PolicyPieces>> opponent_pieces_ GR_GUARDED_BY(mutex_);
   std::string wrapper_statistics_ GR_GUARDED_BY(mutex_);
   std::vector<Receipt> receipts_ GR_GUARDED_BY(mutex_);
   std::optional<Work> evaluation_ GR_GUARDED_BY(mutex_);

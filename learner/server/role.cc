@@ -84,7 +84,7 @@ absl::Status ServeIncarnation(const Config& config, const RunFolder& folder, Lea
   if (role.make_cluster) {
     GR_ASSIGN_OR_RETURN(cluster, role.make_cluster(claim));
   } else {
-    auto spec = checkpoint ? std::optional(checkpoint->policy.description.spec) : std::nullopt;
+    auto spec = checkpoint ? std::optional(checkpoint->policy.EnvironmentSpec()) : std::nullopt;
     cluster.reset(remote = new RemoteCluster(config, claim.run_id, claim.incarnation,
                                              std::move(spec), role.listen.credentials));
   }

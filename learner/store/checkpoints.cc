@@ -22,7 +22,8 @@ constexpr size_t kMaxCheckpointBytes = size_t{64} << 30;
 absl::StatusOr<Checkpoint> Decode(std::string_view bytes) {
   GR_ASSIGN_OR_RETURN(Archive archive, DecodeArchive(kFormat, bytes));
   Checkpoint checkpoint = {.trainer = Part("trainer", archive.columns),
-                           .cluster = Part("cluster", archive.columns)};
+                           .cluster = Part("cluster", archive.columns),
+                           .pool = Part("pool", archive.columns)};
   GR_ASSIGN_OR_RETURN(checkpoint.progress, Progress::Restore(Part("progress", archive.columns)));
   GR_ASSIGN_OR_RETURN(checkpoint.policy, DecodePolicy(archive.columns["policy"].bytes()));
   return checkpoint;
@@ -38,6 +39,7 @@ absl::Status CheckpointStore::Save(Checkpoint checkpoint, int64_t keep) const {
   Nest("progress", checkpoint.progress.Save(), columns);
   Nest("trainer", std::move(checkpoint.trainer), columns);
   Nest("cluster", std::move(checkpoint.cluster), columns);
+  Nest("pool", std::move(checkpoint.pool), columns);
 
   FileSystem& files = folder_.files();
   GR_RETURN_IF_ERROR(MakeFoldersDurably(files, folder_.checkpoints()));
@@ -186,6 +188,18 @@ absl::StatusOr<Checkpoint> CheckpointStore::Load(int64_t number) const {
 absl::StatusOr<PolicyFile> ReadPolicyFile(const Path& file, FileSystem& files) {
   GR_ASSIGN_OR_RETURN(const std::string bytes, files.Read(file, kMaxPolicyBytes));
   return Within(file.string(), DecodePolicy(bytes));
+}
+
+absl::StatusOr<std::shared_ptr<const PolicyFile>> LoadOpponent(const Path& path,
+                                                               FileSystem& files) {
+  if (path.empty()) return nullptr;
+  const RunFolder folder(path, files);
+  absl::StatusOr<PolicyFile> policy = folder.HoldsRun()
+                                          ? CheckpointStore(folder).LoadPolicy("latest")
+                                          : ReadPolicyFile(path, files);
+  if (policy.ok()) return std::make_shared<const PolicyFile>(*std::move(policy));
+  return Invalid("the opponent must be random, self, a run folder or a policy file: ",
+                 policy.status().message());
 }
 
 }  // namespace greenroom

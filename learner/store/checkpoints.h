@@ -16,6 +16,7 @@ struct Checkpoint {
   PolicyFile policy;
   Columns trainer;
   Columns cluster;  // An inline run's actors and replay. Otherwise empty.
+  Columns pool = {};
 };
 
 // A checkpoint is named by its count of updates.
@@ -58,5 +59,9 @@ class CheckpointStore {
 };
 
 absl::StatusOr<PolicyFile> ReadPolicyFile(const Path& file, FileSystem& files = Disk());
+
+// The policy file at `path`, or the latest of the run there. Null if `path` is empty.
+absl::StatusOr<std::shared_ptr<const PolicyFile>> LoadOpponent(const Path& path,
+                                                               FileSystem& files = Disk());
 
 }  // namespace greenroom

@@ -57,35 +57,17 @@ std::string WeightName(std::string_view name) {
 
 // The statistics of one kind make sense only together.
 void CopyStatistics(const Columns& offered, Columns& state) {
-  for (const char* kind : {"update/observations", "update/returns", "update/support"}) {
+  for (const char* kind :
+       {"update/observations", "update/returns", "update/support", "update/critic_state"}) {
     const Columns theirs = Part(kind, offered);
     if (SchemaOf(theirs) != SchemaOf(Part(kind, state))) continue;
     for (const auto& [name, column] : theirs) state.at(absl::StrCat(kind, "/", name)) = column;
   }
 }
 
-}  // namespace
-
-absl::StatusOr<Checkpoint> LoadWarmStart(const Path& source, FileSystem& files) {
-  const auto load = [&]() -> absl::StatusOr<Checkpoint> {
-    if (const RunFolder folder(source, files); folder.HoldsRun())
-      return CheckpointStore(folder).Newest();
-    GR_ASSIGN_OR_RETURN(PolicyFile policy, ReadPolicyFile(source, files));
-    Columns statistics = StatisticsOf(policy);
-    return Checkpoint{.policy = std::move(policy), .trainer = std::move(statistics)};
-  };
-  absl::StatusOr<Checkpoint> loaded = load();
-  if (!loaded.ok()) return Invalid("init_from: ", loaded.status().message());
-  return loaded;
-}
-
-void SuitWarmStart(const Checkpoint& source, Config& config) {
-  config.network.images.style = StyleIn(source.policy.description.graph);
-}
-
-absl::StatusOr<std::vector<std::string>> WarmStart(const Checkpoint& source, const Plan& plan,
-                                                   Trainer& trainer) {
-  GR_ASSIGN_OR_RETURN(Columns state, trainer.Save());
+// Puts what fits of one policy's `source` in its trainer's `state`, and returns what does not.
+absl::StatusOr<std::set<std::string>> Fill(const Checkpoint& source, const Plan& plan,
+                                           Columns& state) {
   std::set<std::string> mismatches;
   std::set<std::string> known;
   bool matched = false;
@@ -124,8 +106,60 @@ absl::StatusOr<std::vector<std::string>> WarmStart(const Checkpoint& source, con
   }
   CopyStatistics(source.trainer, state);
   CopyUnits(source, plan, state);
+  return mismatches;
+}
+
+// The source's policy that played the first agent of our policy `index`, or else the nearest.
+size_t CounterpartOf(size_t index, const Plan& plan, const PolicyFile& source) {
+  if (!plan.lineup || !source.lineup) return 0;
+  const std::string& name = plan.lineup->game.agents[plan.lineup->policies[index].agents[0]].name;
+  const std::vector<GameSpec::Agent>& agents = source.lineup->game.agents;
+  const std::optional<Lineup::Place> place = source.lineup->PlaceOf(
+      std::ranges::find(agents, name, &GameSpec::Agent::name) - agents.begin());
+  return place ? static_cast<size_t>(place->policy) : std::min(index, source.others.size());
+}
+
+}  // namespace
+
+absl::StatusOr<Checkpoint> LoadWarmStart(const Path& source, FileSystem& files) {
+  const auto load = [&]() -> absl::StatusOr<Checkpoint> {
+    if (const RunFolder folder(source, files); folder.HoldsRun())
+      return CheckpointStore(folder).Newest();
+    GR_ASSIGN_OR_RETURN(PolicyFile policy, ReadPolicyFile(source, files));
+    Columns statistics;
+    size_t index = 0;
+    for (const PolicyFile& part : SplitPolicies(policy))
+      AddPolicyPart(index++, StatisticsOf(part), statistics);
+    return Checkpoint{.policy = std::move(policy), .trainer = std::move(statistics)};
+  };
+  absl::StatusOr<Checkpoint> loaded = load();
+  if (!loaded.ok()) return Invalid("init_from: ", loaded.status().message());
+  return loaded;
+}
+
+void SuitWarmStart(const Checkpoint& source, Config& config) {
+  config.network.images.style = StyleIn(source.policy.description.graph);
+}
+
+absl::StatusOr<std::vector<std::string>> WarmStart(const Checkpoint& source, const Plan& plan,
+                                                   Trainer& trainer) {
+  GR_ASSIGN_OR_RETURN(Columns state, trainer.Save());
+  const std::vector<const Plan*> plans = plan.All();
+  std::vector<Columns> parts = SplitByPolicy(std::exchange(state, {}), plans.size());
+  const std::vector<PolicyFile> policies = SplitPolicies(source.policy);
+  const std::vector<Columns> trainers = SplitByPolicy(source.trainer, policies.size());
+  std::vector<std::string> mismatches;
+  for (size_t i = 0; i < plans.size(); ++i) {
+    const size_t theirs = CounterpartOf(i, plan, source.policy);
+    GR_ASSIGN_OR_RETURN(
+        const std::set<std::string> own,
+        Fill({.policy = policies[theirs], .trainer = trainers[theirs]}, *plans[i], parts[i]));
+    const std::string whose = plans.size() > 1 ? plan.lineup->policies[i].name + "'s " : "";
+    for (const std::string& mismatch : own) mismatches.push_back(whose + mismatch);
+    AddPolicyPart(i, std::move(parts[i]), state);
+  }
   GR_RETURN_IF_ERROR(trainer.Restore(state));
-  return std::vector(mismatches.begin(), mismatches.end());
+  return mismatches;
 }
 
 }  // namespace greenroom

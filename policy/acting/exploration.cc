@@ -41,6 +41,8 @@ class Wrapper : public Policy {
     return outputs_;
   }
 
+  void Follow(const Columns& values) override { inner_->Follow(values); }
+
   Columns Save() const override {
     Columns state = {{"random", SaveRandom(random_)}, {"memory", Column::Of(memory_)}};
     Nest("inner", inner_->Save(), state);

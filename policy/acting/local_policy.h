@@ -26,9 +26,7 @@ class LocalPolicy final : public Policy {
                                std::span<const uint8_t> episode_starts) override;
   Columns Save() const override;
   absl::Status Restore(const Columns& state) override;
-
-  // Goes on from where a policy of the same description stood when its Act returned `values`.
-  void Follow(const Columns& values) { inputs_.Follow(values); }
+  void Follow(const Columns& values) override { inputs_.Follow(values); }
 
  private:
   absl::Status BindNode(const Node& node, const Schema& types);

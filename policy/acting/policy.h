@@ -23,6 +23,10 @@ class Policy {
   virtual absl::StatusOr<Columns*> Act(const Columns& observations,
                                        std::span<const uint8_t> episode_starts) = 0;
 
+  // Takes the frame stacks and kNextState in `values` for those that its last Act left. One whose
+  // graph runs elsewhere cannot.
+  virtual void Follow(const Columns& /*values*/) {}
+
   // All state but the weights.
   virtual Columns Save() const = 0;
   virtual absl::Status Restore(const Columns& state) = 0;
@@ -35,6 +39,11 @@ class PolicySource {
 
   // The newest policy, once there is one no older than `oldest`.
   virtual absl::StatusOr<std::shared_ptr<const PolicyFile>> Newest(PolicyVersion oldest) = 0;
+
+  // The one that the grant in hand names.
+  virtual absl::StatusOr<std::shared_ptr<const PolicyFile>> Opponent(int64_t number) {
+    return Failed("there is no opponent ", number);
+  }
 };
 
 }  // namespace greenroom

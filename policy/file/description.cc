@@ -9,6 +9,7 @@ void WriteDescription(const PolicyDescription& description, Json& json) {
   json["heads"] = Json::array();
   if (description.frame_stack > 1) json["frame_stack"] = description.frame_stack;
   if (description.state_size > 0) json["state_size"] = description.state_size;
+  if (description.samples) json["samples"] = true;
   for (const Node& node : description.graph) {
     json["graph"].push_back({{"op", node.op},
                              {"inputs", node.inputs},
@@ -30,6 +31,7 @@ absl::Status ReadDescription(const Json& json, PolicyDescription& description) {
     GR_ASSIGN_OR_RETURN(description.state_size, IntegerAt(json, "state_size"));
     GR_RETURN_IF_ERROR(CheckShape({description.state_size}));
   }
+  description.samples = json.value("samples", false);
   for (const Json& node : json.at("graph")) {
     description.graph.push_back(
         {node.at("op"), node.at("inputs"), node.at("outputs"), node.at("attributes")});

@@ -24,10 +24,40 @@ absl::Status CheckHead(const Head& head, const Space& space, const Schema& value
   return absl::OkStatus();
 }
 
-absl::Status ReadHeader(const Json& json, PolicyFile& policy) {
-  GR_ASSIGN_OR_RETURN(policy.version.incarnation, IntegerAt(json, "incarnation"));
-  GR_ASSIGN_OR_RETURN(policy.version.number, IntegerAt(json, "number"));
-  return ReadDescription(json, policy.description);
+// The first policy's keys in the metadata have no suffix.
+std::string KeyOf(std::string_view key, size_t index) {
+  return index == 0 ? std::string(key) : absl::StrCat(key, "/", index);
+}
+
+absl::Status ReadPolicy(Metadata& metadata, size_t index, PolicyVersion& version,
+                        PolicyDescription& description) {
+  GR_ASSIGN_OR_RETURN(description.spec, ParseEnvSpec(metadata[KeyOf("spaces", index)]));
+  if (description.spec.game) return Damaged("its spaces are those of a whole game");
+  return ReadJson(metadata[KeyOf("policy", index)], [&](const Json& json) -> absl::Status {
+    GR_ASSIGN_OR_RETURN(version.incarnation, IntegerAt(json, "incarnation"));
+    GR_ASSIGN_OR_RETURN(version.number, IntegerAt(json, "number"));
+    return ReadDescription(json, description);
+  });
+}
+
+absl::Status CheckRuns(const PolicyDescription& description, const Columns& weights) {
+  GR_ASSIGN_OR_RETURN(const GraphTypes types, InferTypes(description));
+  GR_RETURN_IF_ERROR(CheckColumns(weights, types.weights));
+  return CheckMemory(types);
+}
+
+absl::Status ReadGame(Metadata& metadata, PolicyFile& file) {
+  GR_ASSIGN_OR_RETURN(const Lineup lineup, ParseLineup(metadata["lineup"]));
+  file.lineup = std::make_shared<const Lineup>(lineup);
+  for (size_t i = 1; i < lineup.policies.size(); ++i)
+    GR_RETURN_IF_ERROR(ReadPolicy(metadata, i, file.version, file.others.emplace_back()));
+  int64_t index = 0;
+  for (const PolicyFile& part : SplitPolicies(file)) {
+    GR_RETURN_IF_ERROR(CheckRuns(part.description, part.weights));
+    if (!CheckCompatible(part.description.spec, lineup.SpacesOf(index++)).ok())
+      return Damaged("a policy does not fit its agents");
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -69,19 +99,32 @@ absl::Status CheckMemory(const GraphTypes& types) {
                  FormatBytes(static_cast<double>(allowed)));
 }
 
+std::vector<PolicyFile> SplitPolicies(const PolicyFile& file) {
+  std::vector<PolicyFile> parts;
+  for (Columns& weights : SplitByPolicy(file.weights, 1 + file.others.size())) {
+    parts.push_back({file.version, parts.empty() ? file.description : file.others[parts.size() - 1],
+                     std::move(weights), file.environment, file.wrapper_statistics});
+  }
+  return parts;
+}
+
 std::string EncodePolicy(const PolicyFile& policy) {
   return absl::StrJoin(PiecesOf(policy).pieces(), "");
 }
 
 ArchivePieces PiecesOf(const PolicyFile& policy, Metadata metadata) {
-  Json json = {{"incarnation", policy.version.incarnation}, {"number", policy.version.number}};
-  WriteDescription(policy.description, json);
-  metadata.insert({{"policy", DumpJson(json)},
-                   {"spaces", DumpJson(ToJson(policy.description.spec))},
-                   {"environment", policy.environment}});
+  for (size_t i = 0; i <= policy.others.size(); ++i) {
+    const PolicyDescription& description = i == 0 ? policy.description : policy.others[i - 1];
+    Json json = {{"incarnation", policy.version.incarnation}, {"number", policy.version.number}};
+    WriteDescription(description, json);
+    metadata[KeyOf("policy", i)] = DumpJson(json);
+    metadata[KeyOf("spaces", i)] = DumpJson(ToJson(description.spec));
+  }
+  metadata["environment"] = policy.environment;
+  if (policy.lineup) metadata["lineup"] = DumpJson(ToJson(*policy.lineup));
   if (!policy.wrapper_statistics.empty())
     metadata["wrapper_statistics"] = policy.wrapper_statistics;
-  return {kPolicyFormat, std::move(metadata), policy.weights};
+  return {{kPolicyFormat.name, policy.lineup ? 2 : 1}, std::move(metadata), policy.weights};
 }
 
 absl::StatusOr<PolicyFile> DecodePolicy(std::string_view bytes) {
@@ -89,12 +132,10 @@ absl::StatusOr<PolicyFile> DecodePolicy(std::string_view bytes) {
   PolicyFile policy = {.weights = std::move(archive.columns),
                        .environment = archive.metadata["environment"],
                        .wrapper_statistics = archive.metadata["wrapper_statistics"]};
-  GR_ASSIGN_OR_RETURN(policy.description.spec, ParseEnvSpec(archive.metadata["spaces"]));
-  GR_RETURN_IF_ERROR(ReadJson(archive.metadata["policy"],
-                              [&](const Json& json) { return ReadHeader(json, policy); }));
-  GR_ASSIGN_OR_RETURN(const GraphTypes types, InferTypes(policy.description));
-  GR_RETURN_IF_ERROR(CheckColumns(policy.weights, types.weights));
-  GR_RETURN_IF_ERROR(CheckMemory(types));
+  GR_RETURN_IF_ERROR(ReadPolicy(archive.metadata, 0, policy.version, policy.description));
+  GR_RETURN_IF_ERROR(archive.metadata.contains("lineup")
+                         ? ReadGame(archive.metadata, policy)
+                         : CheckRuns(policy.description, policy.weights));
   for (const auto& [name, column] : policy.weights) {
     if (!IsFinite(column)) return Damaged("'", Excerpt(name), "' is not finite");
   }

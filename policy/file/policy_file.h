@@ -10,6 +10,7 @@
 #include "common/data/spec.h"
 #include "policy/acting/heads.h"
 #include "policy/file/graph.h"
+#include "policy/file/lineup.h"
 
 namespace greenroom {
 
@@ -24,6 +25,7 @@ struct PolicyDescription {
   std::vector<Head> heads;  // One for each of spec.actions.
   int64_t frame_stack = 1;
   int64_t state_size = 0;
+  bool samples = false;  // Unless it is told otherwise, since its likeliest action is exploitable.
 
   // The state, and the observations. With a frame stack, each of those has it as a first dimension,
   // oldest frame first.
@@ -53,9 +55,20 @@ struct PolicyFile {
   Columns weights;
   std::string environment;  // The options of the environment that it was trained on, as YAML.
   std::string wrapper_statistics;  // Of that environment, as JSON. Empty if it has none.
+  // Of a game. `description` is then that of the lineup's first policy, and `weights` has a part
+  // for each.
+  std::shared_ptr<const Lineup> lineup = nullptr;
+  std::vector<PolicyDescription> others = {};
+
+  // Of the environment that it is for.
+  EnvSpec EnvironmentSpec() const { return lineup ? SpecOf(lineup->game) : description.spec; }
 };
 
-inline constexpr Format kPolicyFormat = {"greenroom.policy", 1};
+// Each of a file's policies, as a file of its own with no lineup.
+std::vector<PolicyFile> SplitPolicies(const PolicyFile& file);
+
+// Only the policy of a game is written in version 2.
+inline constexpr Format kPolicyFormat = {"greenroom.policy", 2};
 inline constexpr size_t kMaxPolicyBytes = size_t{4} << 30;
 
 std::string EncodePolicy(const PolicyFile& policy);

@@ -27,7 +27,9 @@ absl::StatusOr<PolicyFile> DecodeUpdate(const PolicyFile& base, std::string_view
   PolicyFile policy = {.description = base.description,
                        .weights = std::move(archive.columns),
                        .environment = base.environment,
-                       .wrapper_statistics = archive.metadata["wrapper_statistics"]};
+                       .wrapper_statistics = archive.metadata["wrapper_statistics"],
+                       .lineup = base.lineup,
+                       .others = base.others};
   for (const auto& [name, weight] : base.weights) policy.weights.try_emplace(name, weight);
   GR_RETURN_IF_ERROR(ReadJson(archive.metadata["version"], [&](const Json& json) -> absl::Status {
     GR_ASSIGN_OR_RETURN(policy.version.incarnation, IntegerAt(json, "incarnation"));

@@ -5,6 +5,7 @@
 
 #include "policy/acting/actions.h"
 #include "policy/acting/previous_action.h"
+#include "policy/file/one_agent.h"
 #include "policy/module/module.h"
 #include "policy/onnx/translation.h"
 
@@ -186,8 +187,13 @@ class Exporter {
       if (translation == nullptr) {
         return Failed("the head '", head.distribution, "' has no translation to ONNX");
       }
-      const Name action = ToEnvironment(
-          model_, translation->likeliest(model_, values_.at(head.parameters[0]).name, leaf), leaf);
+      std::vector<Name> parameters;
+      parameters.reserve(head.parameters.size());
+      for (const std::string& name : head.parameters) parameters.push_back(values_.at(name).name);
+      const Name first = description_.samples && translation->perturbed != nullptr
+                             ? translation->perturbed(model_, parameters)
+                             : parameters.front();
+      const Name action = ToEnvironment(model_, translation->likeliest(model_, first, leaf), leaf);
       if (leaf.native) {
         AddNativeAction(model_, action, leaf, *leaf.native);
       } else {
@@ -229,6 +235,7 @@ absl::Status CheckFitsState(const Space& leaf) {
 }  // namespace
 
 absl::StatusOr<Exported> Export(const PolicyFile& policy) {
+  GR_RETURN_IF_ERROR(CheckPlaysOneAgent(policy));
   GR_ASSIGN_OR_RETURN(GraphTypes types, InferTypes(policy.description));
   GR_ASSIGN_OR_RETURN(std::vector<ActionEcho> echoes, ActionEchoes(policy));
   for (const ActionEcho& echo : echoes) GR_RETURN_IF_ERROR(CheckFitsState(echo.observation));

@@ -1,4 +1,4 @@
-// The likeliest actions of policy/acting/heads.cc, in ONNX's operators.
+// The heads of policy/acting/heads.cc, in ONNX's operators.
 #include <algorithm>
 
 #include "policy/onnx/translation.h"
@@ -31,13 +31,35 @@ Name Squashed(Model& model, const Name& mean, const Space& /*space*/) {
   return model.Apply("Tanh", {mean});
 }
 
+Name Clip(Model& model, const Name& x, float low, float high) {
+  return model.Apply("Clip", {x, model.Scalar(low), model.Scalar(high)});
+}
+
+// The noise is finite, so it never lifts a masked choice.
+Name WithGumbel(Model& model, const std::vector<Name>& logits) {
+  const Name uniform = Clip(model, model.Apply("RandomUniformLike", logits), 1e-20F, 1 - 0x1p-24F);
+  const Name exponential = model.Apply("Neg", {model.Apply("Log", {uniform})});
+  return model.Apply("Sub", {logits[0], model.Apply("Log", {exponential})});
+}
+
+Name WithNormal(Model& model, const std::vector<Name>& parameters) {
+  const Name noise = model.Apply("RandomNormalLike", {parameters[0]});
+  return model.Apply(
+      "Add", {parameters[0], model.Apply("Mul", {noise, model.Apply("Exp", {parameters[1]})})});
+}
+
+Name WithBoundedNormal(Model& model, const std::vector<Name>& parameters) {
+  return WithNormal(model, {parameters[0], Clip(model, parameters[1], kLeastLogStd, kMostLogStd)});
+}
+
 using Heads = Registry<HeadTranslation>;
-const bool kRegistered = Heads::Add("categorical", {{"logits"}, Highest}) &&
-                         Heads::Add("multi_categorical", {{"logits"}, HighestOfEach}) &&
-                         Heads::Add("greedy", {{"values"}, Highest}) &&
-                         Heads::Add("deterministic", {{"mean"}, Itself}) &&
-                         Heads::Add("gaussian", {{"mean", "log_std"}, Itself}) &&
-                         Heads::Add("squashed_gaussian", {{"mean", "log_std"}, Squashed});
+const bool kRegistered =
+    Heads::Add("categorical", {{"logits"}, Highest, WithGumbel}) &&
+    Heads::Add("multi_categorical", {{"logits"}, HighestOfEach, WithGumbel}) &&
+    Heads::Add("greedy", {{"values"}, Highest}) &&
+    Heads::Add("deterministic", {{"mean"}, Itself}) &&
+    Heads::Add("gaussian", {{"mean", "log_std"}, Itself, WithNormal}) &&
+    Heads::Add("squashed_gaussian", {{"mean", "log_std"}, Squashed, WithBoundedNormal});
 
 }  // namespace
 }  // namespace greenroom::onnx

@@ -104,12 +104,20 @@ Name Affine(const OpSite& op, const Name& x) {
 
 Values Dense(const OpSite& op) { return Vector(Activate(op, Affine(op, op.Input(0)))); }
 
-Values Parameter(const OpSite& op) {
+// `value`, spread to `shape` for each row of the batch.
+Values ForEachRow(const OpSite& op, const Name& value, const Shape& shape) {
   Model& model = op.model;
-  const Name batch = model.Apply("Shape", {op.inputs[0].name}, {{"end", 1}});
-  const Name shape =
-      model.Apply("Concat", {batch, model.Integers({op.Get<int64_t>("size")})}, {{"axis", 0}});
-  return Vector(model.Apply("Expand", {op.Weight("value"), shape}));
+  Name whole = model.Apply("Shape", {op.inputs[0].name}, {{"end", 1}});
+  if (!shape.empty()) whole = model.Apply("Concat", {whole, model.Integers(shape)}, {{"axis", 0}});
+  return Vector(model.Apply("Expand", {value, whole}));
+}
+
+Values Parameter(const OpSite& op) {
+  return ForEachRow(op, op.Weight("value"), {op.Get<int64_t>("size")});
+}
+
+Values Constant(const OpSite& op) {
+  return ForEachRow(op, op.model.Integers({op.Get<int64_t>("value")}), op.Get<Shape>("shape"));
 }
 
 Values Relu(const OpSite& op) {
@@ -239,7 +247,8 @@ const bool kRegistered =
     Ops::Add("masked_dueling", {Dueling}) && Ops::Add("max_pool", {MaxPool}) &&
     Ops::Add("multi_hot", {MultiHot}) && Ops::Add("normalize", {Normalize}) &&
     Ops::Add("normalize_image", {Normalize}) && Ops::Add("layer_norm", {LayerNorm}) &&
-    Ops::Add("one_hot", {OneHot}) && Ops::Add("parameter", {Parameter}) && Ops::Add("relu", {Relu});
+    Ops::Add("one_hot", {OneHot}) && Ops::Add("parameter", {Parameter}) &&
+    Ops::Add("relu", {Relu}) && Ops::Add("constant", {Constant});
 
 }  // namespace
 }  // namespace greenroom::onnx

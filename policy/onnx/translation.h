@@ -55,6 +55,9 @@ struct HeadTranslation {
   std::vector<std::string> parameters;  // What the model's outputs call them.
   // The likeliest action, in policy units and as a vector, from the first parameter.
   Name (*likeliest)(Model& model, const Name& parameter, const Space& space);
+  // The first parameter with such noise that its likeliest action is a sample. Null if the head
+  // never samples.
+  Name (*perturbed)(Model& model, const std::vector<Name>& parameters) = nullptr;
 };
 
 }  // namespace greenroom::onnx

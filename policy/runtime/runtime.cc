@@ -10,6 +10,7 @@
 #include "policy/acting/actions.h"
 #include "policy/acting/local_policy.h"
 #include "policy/acting/previous_action.h"
+#include "policy/file/one_agent.h"
 #include "policy/file/wrapper_statistics.h"
 
 namespace greenroom::runtime {
@@ -104,6 +105,7 @@ struct BoxActions {
 
 absl::StatusOr<PolicyFile> Decode(std::string_view bytes) {
   GR_ASSIGN_OR_RETURN(PolicyFile policy, DecodePolicy(bytes));
+  GR_RETURN_IF_ERROR(CheckPlaysOneAgent(policy));
   if (absl::Status alone = CheckNeedsNoWrappers(policy); !alone.ok()) {
     GR_ASSIGN_OR_RETURN(const Archive archive, DecodeArchive(kPolicyFormat, bytes));
     if (!archive.metadata.contains(kNormalized)) return alone;
@@ -122,7 +124,9 @@ class Policy::State {
         raw_spaces_(RawObservations(spec(), echoes_)),
         observation_leaves_(LeavesOf(raw_spaces_)),
         action_leaves_(LeavesOf(spec().actions)),
-        policy_(size_, options.sample ? LocalPolicy::Mode::kSample : LocalPolicy::Mode::kLikeliest),
+        policy_(size_, options.sample.value_or(file_->description.samples)
+                           ? LocalPolicy::Mode::kSample
+                           : LocalPolicy::Mode::kLikeliest),
         observations_(Allocate(Batched(SchemaOf(spec().observations), {size_}))),
         actions_(Allocate(Batched(SchemaOf(spec().actions), {size_}))),
         boxes_(spec().actions.size()),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +74,7 @@ class Run:
         seed: int = 0,
         checkpoint: str | int = "latest",
         video: PathLike | None = None,
+        against: PathLike | None = None,
         trust_code: bool = False,
         **settings: Any,
     ) -> dict[str, Any]:
@@ -81,4 +83,6 @@ class Run:
         flags += ["--trust-code"] * trust_code
         if video is not None:
             flags += ["--video", program.as_argument(video)]
+        if against is not None:
+            flags.append(f"--against={os.fspath(against)}")
         return program.ask("eval", self.path, *program.overrides(settings), *flags)

@@ -2,6 +2,7 @@
 
 #include "absl/log/log.h"
 
+#include "common/data/game.h"
 #include "common/rpc/codec.h"
 #include "replay/client/shard_stream.h"
 
@@ -40,8 +41,8 @@ bool Enqueue(Chunk chunk, BoundedQueue<Chunk>& queue) {
 
 }  // namespace
 
-RemoteWriter::RemoteWriter(std::string table, ShardDirectory& shards, OnDone on_done)
-    : table_(std::move(table)),
+RemoteWriter::RemoteWriter(std::vector<std::string> tables, ShardDirectory& shards, OnDone on_done)
+    : tables_(std::move(tables)),
       shards_(shards),
       on_done_(std::move(on_done)),
       outbox_(kOutboxChunks, kOutboxBytes),
@@ -67,11 +68,18 @@ void RemoteWriter::SendAll() {
     if (live.empty()) break;
     ForgetDeparted(live, streams);
     const ShardDirectory::Shard& shard = live[turn++ % live.size()];
-    const Work work = chunk->work;
-    v1::InsertRequest request;
-    request.set_table(table_);
-    Encode(*std::move(chunk), *request.mutable_chunk());
-    on_done_(work, Deliver(request, shard, streams[shard.boot]));
+    std::vector<Columns> parts = SplitByPolicy(std::move(chunk->columns), tables_.size());
+    absl::Status fate;
+    for (size_t i = 0; i < parts.size() && fate.ok(); ++i) {
+      if (parts[i].empty()) continue;
+      v1::InsertRequest request;
+      request.set_table(tables_[i]);
+      Encode(Chunk{chunk->actor_boot, chunk->sequence, chunk->policy, chunk->work,
+                   std::move(parts[i])},
+             *request.mutable_chunk());
+      fate = Deliver(request, shard, streams[shard.boot]);
+    }
+    on_done_(chunk->work, fate);
   }
   outbox_.Close();
 }

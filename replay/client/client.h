@@ -19,8 +19,9 @@ class RemoteWriter final : public ReplayWriter {
   // dropped, and kInvalidArgument if the shard will never take it.
   using OnDone = std::function<void(const Work& work, const absl::Status& fate)>;
 
-  // `shards` must outlive the writer, which closes it when it is destroyed.
-  RemoteWriter(std::string table, ShardDirectory& shards, OnDone on_done);
+  // `shards` must outlive the writer, which closes it when it is destroyed. Each of several
+  // `tables` gets one policy's part of a chunk.
+  RemoteWriter(std::vector<std::string> tables, ShardDirectory& shards, OnDone on_done);
   ~RemoteWriter() override;
 
   // Fails with kCancelled once `shards` has closed.
@@ -29,7 +30,7 @@ class RemoteWriter final : public ReplayWriter {
  private:
   void SendAll();
 
-  const std::string table_;
+  const std::vector<std::string> tables_;
   ShardDirectory& shards_;
   const OnDone on_done_;
   BoundedQueue<Chunk> outbox_;

@@ -10,20 +10,26 @@ namespace {
 constexpr double kSecondsBetweenLooks = 0.05;
 constexpr double kSecondsBetweenTries = 0.5;
 
-std::optional<int64_t> SizeAt(const ShardDirectory::Shard& shard, const std::string& table) {
-  v1::SampleRequest request;
-  request.set_table(table);
+std::optional<int64_t> SizeAt(const ShardDirectory::Shard& shard,
+                              const std::vector<std::string>& tables) {
   ShardStream<v1::SampleRequest, v1::SampleResponse> stream(shard, &v1::Replay::Stub::Sample);
-  stream.Write(request);
-  v1::SampleResponse response;
-  return stream.Read(response) ? std::optional(response.size()) : std::nullopt;
+  int64_t size = 0;
+  for (const std::string& table : tables) {
+    v1::SampleRequest request;
+    request.set_table(table);
+    stream.Write(request);
+    v1::SampleResponse response;
+    if (!stream.Read(response)) return std::nullopt;
+    size += response.size();
+  }
+  return size;
 }
 
 }  // namespace
 
-ShardCensus::ShardCensus(std::string table, ShardDirectory& shards,
+ShardCensus::ShardCensus(std::vector<std::string> tables, ShardDirectory& shards,
                          std::function<void(int64_t)> on_count)
-    : table_(std::move(table)),
+    : tables_(std::move(tables)),
       shards_(shards),
       on_count_(std::move(on_count)),
       counter_([this](const std::stop_token& stop) { CountAll(stop); }) {}
@@ -36,7 +42,7 @@ void ShardCensus::CountAll(const std::stop_token& stop) {
       std::set<uint64_t> answered;
       int64_t total = 0;
       for (const ShardDirectory::Shard& shard : live) {
-        const std::optional<int64_t> size = SizeAt(shard, table_);
+        const std::optional<int64_t> size = SizeAt(shard, tables_);
         if (size) answered.insert(shard.boot);
         total += size.value_or(0);
       }

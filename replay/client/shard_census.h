@@ -14,13 +14,14 @@ class ShardCensus {
  public:
   // `on_count` gets the total, on a thread of the census's own. `shards` must outlive the census,
   // which closes it when it is destroyed.
-  ShardCensus(std::string table, ShardDirectory& shards, std::function<void(int64_t)> on_count);
+  ShardCensus(std::vector<std::string> tables, ShardDirectory& shards,
+              std::function<void(int64_t)> on_count);
   ~ShardCensus() { shards_.Close(); }
 
  private:
   void CountAll(const std::stop_token& stop);
 
-  const std::string table_;
+  const std::vector<std::string> tables_;
   ShardDirectory& shards_;
   const std::function<void(int64_t)> on_count_;
   std::jthread counter_;

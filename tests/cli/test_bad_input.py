@@ -2,7 +2,7 @@
 
 import pytest
 from driver import ROOT
-from needs import need_atari, need_torch
+from needs import need_atari, need_games, need_torch
 
 
 @pytest.mark.parametrize("command", ["train", "check"])
@@ -94,6 +94,8 @@ def test_shipped_configs_are_valid(greenroom, config):
     if "python:examples.encoder" in config.read_text():
         need_torch(greenroom.environment)
         (greenroom.folder / "examples").symlink_to(ROOT / "examples")
+    if any(name in config.read_text() for name in ("openspiel:", "pettingzoo", "mpe2")):
+        need_games(greenroom.environment)
     # Only bench/learning installs Box2D.
     flags = ["--config-only"] if "gym:LunarLander" in config.read_text() else []
     assert "algorithm: " in greenroom.run("check", config, *flags).stdout

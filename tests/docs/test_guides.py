@@ -11,16 +11,17 @@ import sys
 import pytest
 from driver import BINARY, ROOT
 from guides import PAGES, Checkout, blocks_of
-from needs import need_module, need_program, need_torch
+from needs import need_games, need_module, need_program, need_torch
 
 TUTORIAL = ROOT / "docs/tutorial.md"
 EXPORTING = ROOT / "docs/exporting.md"
 ALGORITHM = ROOT / "docs/your-algorithm.md"
 NETWORK = ROOT / "docs/your-network.md"
+GAMES = ROOT / "docs/games.md"
 OTHERS = [
     page
     for page in PAGES
-    if page not in (TUTORIAL, EXPORTING, ALGORITHM, NETWORK)
+    if page not in (TUTORIAL, EXPORTING, ALGORITHM, NETWORK, GAMES)
     and any(not block.why_not_run for block in blocks_of(page, "sh"))
 ]
 
@@ -115,6 +116,19 @@ def test_the_network_guide_leads_from_a_module_to_an_exported_policy(tmp_path):
     )
     shutil.rmtree(tmp_path / "examples")
     checkout.run(sys.executable, "-c", script.text)
+
+
+def test_the_games_guide_leads_from_a_game_to_an_opponent_that_wins(tmp_path):
+    checkout = Checkout(tmp_path)
+    checkout.train_in_full()
+    need_games(checkout.environment)
+    (tmp_path / "nim.yaml").write_text(blocks_of(GAMES, "yaml")[0].text)
+    wins = re.search(r"Against random: won (\d+)", checkout.follow(GAMES))[1]
+    assert int(wins) > 170
+    # From any heap, whoever always takes one stone soon leaves a win.
+    game = f"yes 1 | {sys.executable} examples/nim.py nim.safetensors"
+    endings = [checkout.run("bash", "-c", game).splitlines()[-1] for _ in range(5)]
+    assert "You lose." in endings
 
 
 def test_the_example_algorithm_is_built_and_learns(tmp_path):

@@ -1,6 +1,6 @@
 // The input is a policy file. Chance cannot get a change past its checksum, so an input that starts
-// with '{' is instead the file's "spaces", "policy" and "environment", a line each. It is given
-// weights that fit, and a checksum.
+// with '{' is instead the file's "spaces", "policy" and "environment", a line each, and then any
+// "lineup". It is given weights that fit, and a checksum.
 #include "absl/log/check.h"
 #include "absl/strings/str_split.h"
 
@@ -9,6 +9,7 @@
 #include "learner/config.h"
 #include "policy/acting/actions.h"
 #include "policy/acting/local_policy.h"
+#include "policy/file/one_agent.h"
 #include "policy/module/module.h"
 #include "tests/fuzz/target.h"
 
@@ -57,9 +58,10 @@ absl::StatusOr<Columns> FittingWeights(const Metadata& metadata) {
 }
 
 std::string Assemble(std::string_view input) {
-  std::vector<std::string> lines = absl::StrSplit(input, absl::MaxSplits('\n', 2));
-  lines.resize(3);
-  const Metadata metadata = {{"spaces", lines[0]}, {"policy", lines[1]}, {"environment", lines[2]}};
+  std::vector<std::string> lines = absl::StrSplit(input, absl::MaxSplits('\n', 3));
+  lines.resize(4);
+  Metadata metadata = {{"spaces", lines[0]}, {"policy", lines[1]}, {"environment", lines[2]}};
+  if (lines[3].starts_with('{')) metadata["lineup"] = lines[3];
   return EncodeArchive(kFormat, metadata, FittingWeights(metadata).value_or(Columns()));
 }
 
@@ -88,6 +90,10 @@ absl::Status Run(std::string_view input) {
                       DecodePolicy(input.starts_with('{') ? Assemble(input) : input));
   const auto file = std::make_shared<const PolicyFile>(std::move(decoded));
   CHECK_OK(DecodePolicy(EncodePolicy(*file)));
+  if (file->lineup) {
+    const int64_t agent = file->lineup->policies.back().agents.back();
+    CHECK_OK(PolicyOfAgent(*file, file->lineup->game.agents[agent].name));
+  }
   // What a module does is ONNX Runtime's to check.
   if (FindModule(file->description.graph) == nullptr &&
       ByteCount(InferTypes(file->description).value().values) <= kMaxBytesWorthRunning) {
@@ -123,6 +129,10 @@ Seeds MakeSeeds() {
   const Space torque = Space::Box(kAction, {-2, 0}, {2, 1});
   Seeds seeds = {{"stored", FilesUnder("tests/data/run-v1").at("policy.safetensors")}};
   AddSeeds("categorical", "algorithm: ppo", {{cell}, {choice}}, seeds);
+  const Lineup lineup = {
+      {{{{cell}, {choice}}}, {{"a", 0}, {"b", 0}}}, {{"all", {0, 1}}}, {{"a", {0}}, {"b", {1}}}};
+  AddSeeds("game", "algorithm: ppo", lineup.SpacesOf(0), seeds);
+  seeds["game-parts"] += DumpJson(ToJson(lineup));
   AddSeeds("gaussian", "algorithm: impala", {{vector}, {torque}}, seeds);
   AddSeeds("greedy", "{algorithm: dqn, dqn: {atoms: 3, dueling: true}}", {{image}, {choice}},
            seeds);

@@ -79,8 +79,10 @@ def everything(tmp_path):
     add("normalize", "raw", "dials", {"mean": (6,), "variance": (6,)}, clip=3, epsilon=1e-3)
     add("multi_hot", "obs/lamps", "lamps", counts=[2, 3], starts=[4, -2])
     add("multi_hot", "obs/gear", "gear", counts=[3], starts=[-1])
-    add("concat", "sight where dials lamps gear", "seen")
-    dense("seen", 18 + 6 + 6 + 10 + 6, "gates", 32)
+    add("constant", "obs/gear", "seat", value=1, shape=[2])
+    add("multi_hot", "seat", "seats", counts=[2], starts=[0])
+    add("concat", "sight where dials lamps gear seats", "seen")
+    dense("seen", 18 + 6 + 6 + 10 + 6 + 4, "gates", 32)
     add("lstm", "gates state", "memory next_state", {"weight": (8, 32), "bias": (32,)})
     for name, units in {"value": 4, "advantages": 12, "logits": 3, "runs": 5, "mean": 2}.items():
         dense("memory", 8, name, units)
@@ -93,7 +95,7 @@ def everything(tmp_path):
     add("mask", "runs obs/action_mask", "allowed_runs", offset=6)
     add("parameter", "memory", "log_std", {"value": (2,)}, size=2)
     add("concat", "seen plain fair expected log_std", "all")
-    dense("all", 46 + 12 + 12 + 3 + 2, "probe", 16, "tanh")
+    dense("all", 50 + 12 + 12 + 3 + 2, "probe", 16, "tanh")
     heads = {
         "greedy": ["values"],
         "categorical": ["allowed"],
@@ -253,7 +255,7 @@ def test_a_damaged_or_newer_file_is_refused(everything):
         (b"", "cut short"),
         (whole[:-1], "past the end"),
         (whole[:-1] + b"\1", "checksum"),
-        (whole.replace(b'"format_version": "1"', b'"format_version": "2"'), "newer"),
+        (whole.replace(b'"format_version": "1"', b'"format_version": "3"'), "newer"),
         (whole.replace(b'"F32"', b'"F16"'), "damaged"),
     ]:
         everything.write_bytes(data)

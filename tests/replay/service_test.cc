@@ -38,8 +38,8 @@ class ReplayServiceTest : public testing::Test {
   BoundedQueue<absl::Status> fates{100, 100};
   ShardDirectory writer_shards;
   ShardDirectory reader_shards;
-  RemoteWriter writer{"queue", writer_shards,
-                      [this](const Work&, absl::Status fate) { fates.Push(fate, 0, 0); }};
+  RemoteWriter writer{
+      {"queue"}, writer_shards, [this](const Work&, absl::Status fate) { fates.Push(fate, 0, 0); }};
   RemoteReader reader{"queue", reader_shards, 1, 1};
 };
 

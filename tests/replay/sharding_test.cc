@@ -95,7 +95,7 @@ TEST_P(ShardingTest, AShardKeepsItsItemsUnderNewOptions) {
 
 TEST_P(ShardingTest, TheCensusFollowsShardsThatComeAndGo) {
   BoundedQueue<int64_t> totals{100, 100};
-  const ShardCensus census("table", directory, [&](int64_t total) { totals.Push(total, 0, 0); });
+  const ShardCensus census({"table"}, directory, [&](int64_t total) { totals.Push(total, 0, 0); });
   EXPECT_EQ(totals.Pop(60), 6);
   directory.Set({{1, small.address}, {4, empty.address}});
   EXPECT_EQ(totals.Pop(60), 1);

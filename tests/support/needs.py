@@ -69,6 +69,11 @@ def need_torch(environment=None):
         environment |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": compiled}
 
 
+def need_games(environment=None):
+    """Makes PettingZoo, its games and OpenSpiel importable, as `need_module` does."""
+    need_module("pettingzoo", environment, "games")
+
+
 def need_onnx():
     """Returns the modules onnx and onnxruntime."""
     for name in ("onnx", "onnxruntime"):

@@ -12,6 +12,7 @@ HEAD, _, *ROWS = (
 )
 ALGORITHMS = [name.lower() for name in HEAD[1:]]
 CONTINUOUS = ("d4pg", "td3", "sac")
+GAMES = ["env=python:games:Roles", "env=python:games:Roles env_args.continuous=true"]
 
 # The arguments for a discrete algorithm, and for a continuous one if they differ.
 CASES = {
@@ -29,6 +30,8 @@ CASES = {
     ],
     "Action masks": ["env=python:masked:doors"],
     "`init_from`": [f"env={env} init_from=source" for env in ("cartpole", "pendulum")],
+    "[Several agents](games.md), and a pool": [f"{game} self_play.pool=2" for game in GAMES],
+    "A central critic": [f"{game} agents.critic=central" for game in GAMES],
 }
 
 

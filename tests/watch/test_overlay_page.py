@@ -172,3 +172,19 @@ def test_names_from_users_stay_text(greenroom, page):
     page.point_at(FRAME)
     assert wait_for(lambda: page.texts(".readout .name")) == [name]
     assert page.each("img", "e.getAttribute('src')") == ["icon.svg"]
+
+
+def test_a_pool_has_a_rating_and_a_table_of_wins(greenroom, page):
+    keys = ["env=python:games:Stones", "self_play={pool: 3, every_steps: 1000}", "stop.steps=5500"]
+    summary = greenroom.train("--inline", "ppo.rollout_steps=16", "report_seconds=1e-9", *keys)
+    pool = json.loads((greenroom.run_dir / "checkpoints/pool/table.json").read_text())
+    page.open(dashboard_url(greenroom.start("dashboard", "run")))
+    latest, *members = wait_for(lambda: page.rows("#pool"))
+    assert latest[:2] == ["Latest", str(round(summary["rating"]))]
+    record = {entry["opponent"]: entry for entry in pool["members"][-1]["record"]}
+    games = record[pool["members"][-2]["number"]]
+    share = games["wins"] / (games["wins"] + games["losses"])
+    assert members[0][2] == ""
+    assert float(members[0][3].removesuffix("%")) == pytest.approx(100 * share, abs=0.5)
+    assert page.texts("#totals dt")[0] == "Rating"
+    assert page.texts("[data-key=rating] .frame .line")

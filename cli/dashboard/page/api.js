@@ -41,6 +41,18 @@
  */
 
 /**
+ * @typedef {object} Standing A policy's, against those of the pool that came before it.
+ * @property {number} rating
+ * @property {{opponent: number, wins: number, draws: number, losses: number}[]} record
+ */
+
+/**
+ * @typedef {object} Pool
+ * @property {(Standing & {number: number, env_steps: number})[]} members Oldest first.
+ * @property {Standing} latest
+ */
+
+/**
  * @typedef {object} Run One that cannot be read has `error`, and no `status` or `series`.
  * @property {string} name
  * @property {string} [env]
@@ -48,6 +60,7 @@
  * @property {{steps?: number | null, seconds?: number | null, return?: number | null}} [stop]
  * @property {Status} [status]
  * @property {Record<string, (number | null)[] | undefined>} [series] Equally long columns.
+ * @property {Pool | null} [pool]
  * @property {string} [error]
  */
 

@@ -13,6 +13,7 @@ const GROUPS = ["Returns", "Episodes", "Throughput", "Learning", "Counts"];
 const KNOWN = [
   { key: "mean_return", group: "Returns", title: "Training return" },
   { key: "eval_return", group: "Returns", title: "Evaluation return" },
+  { key: "rating", group: "Returns", title: "Rating within the pool" },
   { key: "steps_per_second", group: "Throughput", title: "Steps per second", bounds: [0] },
   { key: "actors", group: "Throughput", title: "Actors", bounds: [0, 4] },
   { key: "learner_busy", group: "Throughput", title: "Learner busy", bounds: [0, 1] },
@@ -41,11 +42,12 @@ function curvesOf(runs) {
   const known = KNOWN.filter(({ key }) => keys.delete(key));
   const others = [...keys].filter((key) => !NOT_CURVES.has(key)).sort();
   return known.concat(
-    others.map((key) =>
-      key.startsWith("info/")
-        ? { key, group: "Episodes", title: key.slice("info/".length) }
-        : { key, group: "Learning", title: key },
-    ),
+    others.map((key) => {
+      const name = key.slice(key.indexOf("/") + 1);
+      if (key.startsWith("info/")) return { key, group: "Episodes", title: name };
+      if (key.startsWith("return/")) return { key, group: "Returns", title: `Return of ${name}` };
+      return { key, group: "Learning", title: key };
+    }),
   );
 }
 

@@ -5,6 +5,7 @@ import { Curves } from "./curves.js";
 import { byId, html, onPress, show } from "./dom.js";
 import { legend, penOf } from "./legend.js";
 import { bottleneck, failedSaves, heading, totals } from "./overview.js";
+import { poolTable } from "./pool.js";
 import { processTables } from "./processes.js";
 
 /** @type {import("./api.js").Run[]} */
@@ -48,6 +49,7 @@ function draw() {
   show(byId("legend"), legend(runs, view));
   show(byId("totals"), totals(run));
   show(byId("bottleneck"), bottleneck(run));
+  show(byId("pool"), poolTable(run));
   show(byId("processes"), processTables(run, view.order));
   curves.update(
     runs.flatMap((run, index) => (view.hidden.has(index) ? [] : { run, pen: penOf(index) })),

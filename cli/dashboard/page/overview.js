@@ -1,7 +1,7 @@
 // One run at a glance: its name, its totals and its bottleneck.
 
 import { bar, html } from "./dom.js";
-import { counted, duration, number, percent } from "./format.js";
+import { counted, duration, number, percent, whole } from "./format.js";
 
 /** @typedef {import("./api.js").Run} Run */
 /** @typedef {import("./api.js").Process} Process */
@@ -61,7 +61,7 @@ const total = (title, value, ...notes) =>
 const towards = (done, limit, text) => (limit ? [`of ${text}`, bar(done / limit, "Progress")] : []);
 
 /** @type {(run: Run) => Child[]} */
-export function totals({ status, stop }) {
+export function totals({ status, stop, pool }) {
   if (!status) return [];
   const live = status.state === "running";
   const { env_steps: steps, train_seconds: seconds, seconds_left: left } = status;
@@ -70,11 +70,13 @@ export function totals({ status, stop }) {
   const evaluated = status.eval_return !== undefined;
   const timeLeft = live && left !== undefined && `about ${duration(Math.ceil(left))} left`;
   return [
-    total(
-      "Training return",
-      number(status.mean_return),
-      (!evaluated && goal) || "last 20 episodes",
-    ),
+    pool?.latest
+      ? total("Rating", whole(pool.latest.rating), "Elo, from 0 at the start")
+      : total(
+          "Training return",
+          number(status.mean_return),
+          (!evaluated && goal) || "last 20 episodes",
+        ),
     evaluated && total("Evaluation return", number(status.eval_return), goal || "last evaluation"),
     total("Steps", number(steps), ...towards(steps, stop?.steps, number(stop?.steps))),
     live

@@ -37,8 +37,12 @@ constexpr const char* kForAtari = R"(
 a3c: {normalize_rewards: false, reward_clipping: clamp_one}
 )";
 
+constexpr const char* kForPool = R"(
+a3c: {entropy_weight: 0.05}
+)";
+
 const bool kRegistered = Registry<AlgorithmDefinition>::Add(
-    "a3c", {[] { return std::make_unique<A3c>(); }, kForImages, kForAtari});
+    "a3c", {[] { return std::make_unique<A3c>(); }, kForImages, kForAtari, kForPool});
 
 }  // namespace
 }  // namespace greenroom

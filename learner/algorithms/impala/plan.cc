@@ -32,8 +32,12 @@ constexpr const char* kForAtari = R"(
 impala: {normalize_rewards: false, reward_clipping: clamp_one}
 )";
 
+constexpr const char* kForPool = R"(
+impala: {entropy_weight: 0.05}
+)";
+
 const bool kRegistered = Registry<AlgorithmDefinition>::Add(
-    "impala", {[] { return std::make_unique<Impala>(); }, kForImages, kForAtari});
+    "impala", {[] { return std::make_unique<Impala>(); }, kForImages, kForAtari, kForPool});
 
 }  // namespace
 }  // namespace greenroom

@@ -51,8 +51,12 @@ ppo: {epochs: 4, learning_rate: 2.5e-4, lambda: 0.95, clip: 0.1,
       normalize_rewards: false, reward_clipping: clamp_one}
 )";
 
+constexpr const char* kForPool = R"(
+ppo: {entropy_weight: 0.05, epochs: 4, batch_size: 512}
+)";
+
 const bool kRegistered = Registry<AlgorithmDefinition>::Add(
-    "ppo", {[] { return std::make_unique<Ppo>(); }, kForImages, kForAtari});
+    "ppo", {[] { return std::make_unique<Ppo>(); }, kForImages, kForAtari, kForPool});
 
 }  // namespace
 }  // namespace greenroom

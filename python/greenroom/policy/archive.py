@@ -11,7 +11,7 @@ from ..errors import PolicyError
 
 Array = NDArray[Any]
 
-_NEWEST_VERSION = 1
+_NEWEST_VERSIONS = {"greenroom.policy": 2, "greenroom.checkpoint": 1}
 
 
 def read_archive(file: Path, kind: str) -> tuple[dict[str, str], dict[str, Array]]:
@@ -31,7 +31,7 @@ def read_archive(file: Path, kind: str) -> tuple[dict[str, str], dict[str, Array
         raise PolicyError(f"{causes} ({error})") from None
     if metadata.get("format") != kind:
         raise PolicyError(f"not in the format {kind}")
-    if int(metadata["format_version"]) > _NEWEST_VERSION:
+    if int(metadata["format_version"]) > _NEWEST_VERSIONS[kind]:
         raise PolicyError(f"{kind} version {metadata['format_version']} needs a newer greenroom")
     _verify(metadata, tensors)
     return metadata, tensors

@@ -165,5 +165,10 @@ def expectation(logits: Array, *, atoms: int, support: Array) -> Array:
 
 
 @op
+def constant(x: Array, *, value: int, shape: list[int]) -> Array:
+    return np.full((len(x), *shape), value, np.int64)
+
+
+@op
 def parameter(x: Array, *, size: int, value: Array) -> Array:
     return np.broadcast_to(value, (len(x), size))

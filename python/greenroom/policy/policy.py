@@ -11,11 +11,12 @@ import numpy as np
 
 from ..errors import PolicyError
 from ..program import PathLike
+from .agents import of_agent
 from .archive import read_archive
 from .heads import HEADS
 from .leaves import Leaf, fitted, joined_mask, named_parts, nested
 from .module import Module
-from .ops import OPS
+from .ops import OPS, softmax
 from .statistics import give_statistics
 
 Array = Any
@@ -30,12 +31,15 @@ def load_policy(
     path: PathLike,
     *,
     checkpoint: str | int = "latest",
+    agent: Any = None,
     env: Any = None,
     normalized: bool = False,
     action_space: Any = None,
     seed: int | None = None,
 ) -> Policy:
     """Reads a policy file, or a run folder's "latest", "best" or numbered checkpoint.
+
+    Of a game of several agents, it gives the policy of `agent`.
 
     Actions have the shapes, dtypes and bounds of the space that it was trained on, or else those of
     `action_space`.
@@ -57,12 +61,13 @@ def load_policy(
         file /= f"checkpoints/{name}.safetensors"
     try:
         if not numbered:
-            policy = Policy(*read_archive(file, "greenroom.policy"), action_space, seed)
+            archive = read_archive(file, "greenroom.policy")
         else:
             with tempfile.TemporaryDirectory() as scratch:  # Only a file's metadata can be read.
                 inner = Path(scratch, "policy")
                 read_archive(file, "greenroom.checkpoint")[1]["policy"].tofile(inner)
-                policy = Policy(*read_archive(inner, "greenroom.policy"), action_space, seed)
+                archive = read_archive(inner, "greenroom.policy")
+        policy = Policy(*of_agent(*archive, agent), action_space, seed)
     except PolicyError as error:
         raise PolicyError(f"{file}: {error}") from None
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
@@ -122,6 +127,17 @@ class Policy:
             for head in description["heads"]
         ]
 
+    def probabilities(self, observation: Any, action_masks: Any = None) -> Array:
+        """The chance that `predict` takes each choice of a Discrete action, with no state."""
+        if len(self._actions) > 1 or self._actions[0].kind != "discrete":
+            raise ValueError("probabilities are for a policy with one Discrete action")
+        values, batch, _ = self._evaluate(observation, None, None, action_masks, None)
+        head, (name,) = self._heads[0]
+        scores = values[name].astype(np.float64)
+        is_greedy = head is HEADS["greedy"]
+        chances = np.eye(scores.shape[1])[scores.argmax(-1)] if is_greedy else softmax(scores)
+        return chances if batch else chances[0]
+
     def predict(
         self,
         observation: Any,
@@ -140,6 +156,29 @@ class Policy:
         A policy that was trained with masks needs `action_masks`, unless the observation has an
         `action_mask`. One trained with `previous_reward: true` needs the last step's reward.
         """
+        values, batch, kept = self._evaluate(
+            observation, state, episode_start, action_masks, previous_reward
+        )
+        actions = self._choose(values, deterministic)
+        kept |= {name: action.copy() for name, action in zip(self._echoes, actions.values())}
+        if self._action_space is not None:
+            return fitted("action", actions, self._action_space, batch), kept or None
+        for leaf in self._actions:
+            if leaf.native:
+                actions[leaf.name] = leaf.native.convert(actions[leaf.name])
+        if not batch:
+            actions = {name: action[0] for name, action in actions.items()}
+        return nested("action", actions), kept or None
+
+    def _evaluate(
+        self,
+        observation: Any,
+        state: State | None,
+        episode_start: Any,
+        action_masks: Any,
+        previous_reward: Any,
+    ) -> tuple[dict[str, Array], tuple[int, ...], State]:
+        """Returns the graph's values, the shape of the batch, and what it keeps of this step."""
         parts = named_parts("obs", observation, self._observations)
         inputs, batch = self._read(parts)
         size = batch[0] if batch else 1
@@ -179,17 +218,7 @@ class Policy:
         values = self._run(inputs)
         if self._state_size:
             kept["state"] = values["next_state"]
-
-        actions = self._choose(values, deterministic)
-        kept |= {name: action.copy() for name, action in zip(self._echoes, actions.values())}
-        if self._action_space is not None:
-            return fitted("action", actions, self._action_space, batch), kept or None
-        for leaf in self._actions:
-            if leaf.native:
-                actions[leaf.name] = leaf.native.convert(actions[leaf.name])
-        if not batch:
-            actions = {name: action[0] for name, action in actions.items()}
-        return nested("action", actions), kept or None
+        return values, batch, kept
 
     def _read(self, parts: dict[str, Any]) -> tuple[dict[str, Array], tuple[int, ...]]:
         """Returns the leaves as a batch, and the shape of the batch that they came as."""

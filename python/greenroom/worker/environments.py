@@ -24,21 +24,27 @@ import gymnasium
 import numpy as np
 
 from .batches.singles import Singles
-from .batches.vectors import Vectors
 from .channel import SetupError, fail, hang_up, receive, receive_json, send, wait_awake
 from .columns import map_arrays
-from .factory import Maker
+from .factory import Batch, Maker
+from .games.batch import Games
 from .inspection.moments import read_moments, write_moments
 from .inspection.spaces import describe
 
 
-def start(request: dict[str, Any], closing: contextlib.ExitStack) -> Singles | Vectors:
+def spaces_of(batch: Batch) -> dict[str, Any]:
+    if isinstance(batch, Games):
+        return batch.spaces
+    return describe(batch.observation_space, batch.action_space, batch.read_mask is not None)
+
+
+def start(request: dict[str, Any], closing: contextlib.ExitStack) -> Batch:
     if request["render"] and sys.platform == "linux" and not os.environ.get("DISPLAY"):
         os.environ.setdefault("MUJOCO_GL", "egl")
     maker = Maker(request, closing)
     try:
         batch = maker.make_batch()
-        spaces = describe(batch.observation_space, batch.action_space, batch.read_mask is not None)
+        spaces = spaces_of(batch)
         read_moments(list(batch.envs))  # It refuses those that a policy cannot keep.
     except (SetupError, gymnasium.error.Error) as error:
         unknown = isinstance(error, gymnasium.error.UnregisteredEnv)
@@ -51,7 +57,7 @@ def start(request: dict[str, Any], closing: contextlib.ExitStack) -> Singles | V
     return batch
 
 
-def render(batch: Singles | Vectors, i: int) -> None:
+def render(batch: Batch, i: int) -> None:
     try:
         picture, env = batch.render(i)
     except NotImplementedError:
@@ -72,7 +78,7 @@ def render(batch: Singles | Vectors, i: int) -> None:
     send({"shape": pixels.shape, "per_second": float(rate)}, pixels.tobytes())
 
 
-def answer(batch: Singles | Vectors, request: dict[str, Any], *blobs: bytes) -> None:
+def answer(batch: Batch, request: dict[str, Any], *blobs: bytes) -> None:
     if "render" in request:
         render(batch, request["render"])
     elif "get_statistics" in request:

@@ -6,7 +6,7 @@ import contextlib
 import inspect
 import os
 import sys
-from typing import Any, Callable
+from typing import Any, Callable, Union
 
 import gymnasium
 
@@ -14,10 +14,14 @@ from .batches.singles import Singles
 from .batches.vector_kinds import PoolKind, VectorKind, is_pool, is_vector
 from .batches.vectors import Vectors
 from .channel import SetupError, fail, send
+from .games.batch import Games
+from .games.openspiel import SpielGame, load_game
+from .games.zoo import as_game, games_in
 from .importing import imported
 from .tags import untagged
 
 Factory = Callable[..., Any]
+Batch = Union[Singles, Vectors, Games]
 
 
 def _atari_factory(game: str, options: dict[str, Any]) -> Factory:
@@ -53,15 +57,20 @@ class Maker:
                 stack.callback(getattr(env, "close", lambda: None))
             self.made = []
 
-    def make_batch(self) -> Singles | Vectors:
+    def make_batch(self) -> Batch:
         request, size = self.request, self.request["size"]
-        self.find_factory()
         self.arguments = untagged(request["env_args"])
+        if request["env"].startswith("openspiel:"):
+            game = load_game(request["env"].removeprefix("openspiel:"), self.arguments)
+            return Games([SpielGame(game, request["action_masks"]) for _ in range(size)], request)
+        self.find_factory()
         if request["render"] and "render_mode" in self.named:
             self.arguments["render_mode"] = "rgb_array"
         if "num_envs" in self.named:
             self.arguments.setdefault("num_envs", size)
         first = self.make_aloud()
+        if games := games_in(first):
+            return self.make_games(games)
         if not is_vector(first):
             return Singles([first, *(self.make_aloud() for _ in range(size - 1))], request)
 
@@ -76,6 +85,19 @@ class Maker:
             # It is only a loop over its members, and ours can do more.
             return Singles([env for kind in kinds for env in kind.env.envs][:size], request)
         return Vectors(kinds, request)
+
+    def make_games(self, envs: list[Any]) -> Games:
+        """`envs` are those that the factory has made so far."""
+        request = self.request
+        if request["render"] and self.takes_any and "render_mode" not in self.arguments:
+            self.arguments["render_mode"] = "rgb_array"
+            self.close()
+            envs = []
+        while len(envs) < request["size"]:
+            if not (more := games_in(self.make_aloud())):
+                raise SetupError("the factory must return a game each time")
+            envs += more
+        return Games([as_game(env, request) for env in envs[: request["size"]]], request)
 
     def find_factory(self) -> None:
         request = self.request

@@ -131,6 +131,13 @@ TEST_P(NetworkTest, EveryOpAndHeadMatchesItsTwin) {
       }
     }
   }
+  // Only the export of one agent has it.
+  NetworkBuilder builder({{kObservation, FloatVector(2)}});
+  builder.Add({"constant", {kObservation}, {"fixed"}, {{"value", 3}, {"shape", Shape{2}}}});
+  ExpectTwinsAgree(
+      {.spec = {{Space::Box(kObservation, {0, 0}, {1, 1})}}, .graph = builder.plan().graph},
+      builder.plan(), GetParam());
+  ops.insert("constant");
   ops.insert("module");  // It takes PyTorch to make one, so tests/encoder compares its twins.
   EXPECT_THAT(ops, testing::ElementsAreArray(Registry<OpDefinition>::Names()));
   EXPECT_THAT(heads, testing::ElementsAreArray(Registry<HeadDefinition>::Names()));

@@ -1,0 +1,1 @@
+"""Environments of several agents. common/data/game.h describes the arrays that they fill."""

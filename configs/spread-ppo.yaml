@@ -10,6 +10,6 @@ ppo:
   gamma: 0.9
   learning_rate: 1e-3
   entropy_weight: 0.01
-  max_lag: 1
+  max_lag: 2
 stop:
   steps: 3_000_000

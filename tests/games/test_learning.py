@@ -3,11 +3,14 @@
 import pytest
 from greenroom import load_policy
 
-PPO = "ppo={rollout_steps: 16, epochs: 4, learning_rate: 3e-3}"
+PPO = "ppo={rollout_steps: 16, epochs: 4, learning_rate: 3e-3, entropy_weight: 0.2}"
 FEW = "replay.min_size=200 exploration.random_steps=200 eval.every_steps=0"
 ALGORITHMS = {
     "ppo": [PPO, "stop.steps=12_000"],
-    "impala": ["impala={rollout_steps: 8, learning_rate: 3e-3}", "stop.steps=30_000"],
+    "impala": [
+        "impala={rollout_steps: 8, learning_rate: 3e-3, entropy_weight: 0.2}",
+        "stop.steps=30_000",
+    ],
     "pqn": ["pqn.rollout_steps=8", "exploration.epsilon.steps=8000", "stop.steps=12_000"],
     "dqn": [*FEW.split(), "stop.steps=8000"],
 }

@@ -20,6 +20,15 @@ def agents():
     return supersuit.pettingzoo_env_to_vec_env_v1(plain())
 
 
+def guarded():
+    from pettingzoo.utils.conversions import aec_to_parallel_wrapper
+
+    class Own(aec_to_parallel_wrapper):
+        pass
+
+    return Own(simple_spread_v4.env())
+
+
 def many():
     return supersuit.concat_vec_envs_v1(agents(), 3)
 """
@@ -52,11 +61,12 @@ def test_a_game_trains_and_is_judged_as_suits_it(greenroom, env, against, polici
     assert imageio.imread(greenroom.folder / "game.gif").std() > 0
 
 
-def test_supersuits_vectors_train_as_the_game_inside_them(greenroom):
+def test_neither_supersuits_vectors_nor_pettingzoos_guards_change_what_is_learned(greenroom):
     (greenroom.folder / "forms.py").write_text(VECTORS)
-    for form in ("plain", "agents", "many"):
+    forms = "plain", "guarded", "agents", "many"
+    for form in forms:
         greenroom.run("train", "config.yaml", f"env=python:forms:{form}", f"run_dir={form}", *SHORT)
-    assert greenroom.weights("plain") == greenroom.weights("agents") == greenroom.weights("many")
+    assert len(set(map(greenroom.weights, forms))) == 1
 
 
 def test_random_poker_has_the_value_that_its_rules_give(greenroom):

@@ -20,7 +20,7 @@ COMBINATIONS = {
     "`log_info`": "env=python:games:Duel log_info=[turns]",
     "Several learners": "learners=2",
     "Central inference": "inference=learner",
-    "Tree search": "ppo.search.end_step=400",
+    "Tree search": "env=python:games:Roles env_args.continuous=true agents.policies= ppo.search.end_step=400",
     "`previous_action`, `previous_reward`": "previous_action=true",
 }
 TABLE = re.findall(
@@ -57,7 +57,10 @@ def test_a_cell_of_the_guides_table(greenroom, row, policies):
 
 
 def test_each_agents_export_gives_its_own_answer(greenroom):
-    keys = ["env=python:games:Roles", "ppo={rollout_steps: 16, learning_rate: 3e-3}"]
+    keys = [
+        "env=python:games:Roles",
+        "ppo={rollout_steps: 16, learning_rate: 3e-3, entropy_weight: 0.2}",
+    ]
     greenroom.train("--inline", *keys, "stop.steps=8000")
     targets = np.arange(3)
     for shift, agent in enumerate(["twin_0", "twin_1", "other"]):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from typing import Any
 
 import gymnasium
@@ -33,9 +34,27 @@ def games_in(env: Any) -> list[Any]:
     return [env] if is_game else []
 
 
+def is_zoos(env: Any, *names: str) -> bool:
+    return type(env).__module__.startswith("pettingzoo.utils.") and type(env).__name__ in names
+
+
+def unwrap(env: Any, honours_masks: bool) -> Any:
+    """Takes off PettingZoo's guards against calls that we never make. They can cost half a step."""
+    if is_zoos(env, "aec_to_parallel_wrapper"):
+        env.aec_env = inner = unwrap(env.aec_env, honours_masks=False)
+        # That wrapper asks for each agent's observation before its action, and throws it away.
+        inner.last = functools.partial(inner.last, observe=False)
+        return env
+    guards = ["OrderEnforcingWrapper", "AssertOutOfBoundsWrapper", "ClipOutOfBoundsWrapper"]
+    while is_zoos(env, *guards, *["TerminateIllegalWrapper"] * honours_masks):
+        env = env.env
+    return env
+
+
 def as_game(env: Any, request: dict[str, Any]) -> Game:
     if not getattr(env, "possible_agents", None):
         raise SetupError("a game must list all its agents in possible_agents")
+    env = unwrap(env, request["action_masks"])
     return (InTurn if hasattr(env, "last") else AtOnce)(env, request["action_masks"])
 
 
@@ -55,7 +74,8 @@ class ZooGame:
             place = "observation" if is_dict and "action_mask" in space.spaces else None
             mask_in = (place or ("info" if in_info else None)) if honours_masks else None
             self.agents.append(Agent(str(agent), space, env.action_space(agent), mask_in))
-        self.has_state = hasattr(env, "state")
+        # Some of PettingZoo's own games keep other things under that name.
+        self.has_state = callable(getattr(getattr(env, "unwrapped", env), "state", None))
 
     def begin(self, seed: int | None) -> dict[Any, Any]:
         """Resets the environment, and returns its infos."""

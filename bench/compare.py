@@ -50,7 +50,9 @@ class Job:
     lender: Peer | None = None  # Whose interpreter Greenroom takes instead.
     has_limit: bool = False  # Whether to measure the most that the cores allow.
     budget_steps: int | None = None  # The report says how long each peer needs for this many.
-    games: int = 0  # With some, it is a shipped game, and must score as well as the peer over them.
+    # With some, it is a shipped game. Greenroom takes the peer's steps, and over so many games must
+    # score as well.
+    games: int = 0
 
     @property
     def config(self) -> Path:
@@ -178,7 +180,8 @@ def best_setting(job: Job, peer: Peer, log: Log) -> dict[str, Any] | None:
 
 
 def run_round(job: Job, peers: list[Peer], seed: int, log: Log) -> None:
-    log.take(job, GREENROOM, seed, partial(job.run_greenroom, seed))
+    if not job.games:
+        log.take(job, GREENROOM, seed, partial(job.run_greenroom, seed))
     for variant in job.variants:
         log.take(job, variant_label(variant), seed, partial(job.run_greenroom, seed, variant))
     for part in LIMIT.settings if job.has_limit else ():
@@ -193,7 +196,7 @@ def run_round(job: Job, peers: list[Peer], seed: int, log: Log) -> None:
         outcome = log.take(job, label(peer, best), seed, run)
         if outcome and job.window and job.learns:
             run = partial(job.run_greenroom, seed, f"stop.steps={outcome.steps}")
-            log.take(job, matched_label(peer), seed, run)
+            log.take(job, GREENROOM if job.games else matched_label(peer), seed, run)
 
 
 def rounded(value: float) -> str:
@@ -261,7 +264,9 @@ def report(job: Job, peers: list[Peer], log: Log) -> bool:
         print(f"| {label(peer, setting)} | {describe(job, theirs)} | {ratio:#.3g} | {verdict} |")
         if (matched := median_score(log.of(job, matched_label(peer)))) is not None:
             notes.append(f"In {peer.name}'s steps, Greenroom returns {rounded(matched)}.")
-            met &= not job.games or matched >= (median_score(theirs) or 0)
+        if job.games and (score or 0) < (median_score(theirs) or 0):
+            notes.append(f"Greenroom returns less than {peer.name}.")
+            met = False
         if job.budget_steps:
             seconds = job.budget_steps / median_rate(theirs)
             notes.append(f"{peer.name} needs {seconds:,.0f} s for {job.budget_steps:,} steps.")

@@ -1,19 +1,25 @@
-# Beats a tree search at Connect Four, and does no search of its own.
+# Beats a tree search at Connect Four, and does no search of its own. A kernel of 4 spans any line,
+# both seats see the board as their own, and a very strong entropy bonus keeps its games varied.
 env: openspiel:connect_four
+env_args: {egocentric_obs_tensor: true}
 algorithm: ppo
+preset: vectors
 actors: 2
-envs_per_actor: 128
-self_play: {pool: 20, latest: 0.8}
-network: {hidden: [256, 256], activation: relu, shared: true}
+envs_per_actor: 64
+self_play: {pool: 20, latest: 0.95}
+network:
+  convolutions: [{channels: 32, kernel: 4, padding: 2}, {channels: 16, kernel: 3}]
+  image_features: 64
+  hidden: []
 ppo:
   rollout_steps: 32
   epochs: 2
-  batch_size: 1024
-  gamma: 0.99
-  lambda: 0.7
-  learning_rate: {start: 1e-3, end: 0}
-  entropy_weight: {start: 0.08, end: 0.03}
-  max_lag: 1
+  batch_size: 256
+  gamma: 0.95
+  lambda: 0.5
+  learning_rate: {start: 3e-3, end: 0}
+  entropy_weight: 0.25
+  normalize_observations: false
 eval: {every_steps: 500_000}
 stop:
-  steps: 10_000_000
+  steps: 8_000_000

@@ -13,6 +13,6 @@ ppo:
   lambda: 0.5
   learning_rate: {start: 3e-3, end: 0}
   entropy_weight: 0.2
-  max_lag: 1
+  max_lag: 2
 stop:
   steps: 800_000

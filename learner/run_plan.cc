@@ -98,7 +98,7 @@ absl::StatusOr<Plan> PlanRun(Config& config, const EnvSpec& spec, const PolicyFi
     Config copy = config;
     absl::StatusOr<Plan> plan = PlanPolicy(lineup.policies.size() == 1 ? config : copy,
                                            lineup.SpacesOf(i), stored ? &parts[i] : nullptr, stop);
-    if (!plan.ok()) return Within("policy " + lineup.policies[i].name, plan.status());
+    if (!plan.ok()) return Within("policy '" + lineup.policies[i].name + "'", plan.status());
     GR_RETURN_IF_ERROR(CheckPlayable(config, *plan));
     plan->policy.samples = config.self_play.pool > 0;
     plan->agents = std::ssize(lineup.policies[i].agents);

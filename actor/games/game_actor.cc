@@ -1,6 +1,7 @@
 #include "actor/games/game_actor.h"
 
 #include "actor/games/cutting.h"
+#include "actor/games/matches.h"
 #include "common/os/clock.h"
 
 namespace greenroom {
@@ -68,6 +69,7 @@ absl::Status GameActor::TakeOpponent(const Pairing& pairing) {
   opponents_.erase(opponents_.begin(), opponents_.lower_bound(pairing.oldest));
   if (pairing.opponent == 0 || opponents_.contains(pairing.opponent)) return absl::OkStatus();
   GR_ASSIGN_OR_RETURN(const auto file, policies_.Opponent(pairing.opponent));
+  GR_RETURN_IF_ERROR(CheckCanOppose(*file, *policy_file_->lineup));
   const auto player = std::make_shared<PolicyPlayer>(LocalPolicy::Mode::kSample);
   opponents_[pairing.opponent] = player;
   return player->Load(*file);

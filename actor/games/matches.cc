@@ -12,13 +12,18 @@ bool Plays(const Lineup& lineup, int64_t agent) { return lineup.PlaceOf(agent).h
 
 // Those on which `lineup` plays someone, and `opponent`, if there is one, plays everyone else.
 std::vector<int64_t> SidesToTake(const Lineup& lineup, const Lineup* opponent) {
+  std::vector<int64_t> unplayed;
+  for (int64_t agent = 0; opponent != nullptr && agent < std::ssize(lineup.game.agents); ++agent) {
+    if (!Plays(*opponent, agent)) unplayed.push_back(agent);
+  }
   std::vector<int64_t> sides;
   for (int64_t side = 0; side < std::ssize(lineup.sides); ++side) {
     const std::vector<int64_t>& own = lineup.sides[side].agents;
-    bool fits = std::ranges::any_of(own, [&](int64_t agent) { return Plays(lineup, agent); });
-    for (int64_t agent = 0; opponent != nullptr && agent < std::ssize(lineup.game.agents); ++agent)
-      fits &= std::ranges::count(own, agent) > 0 || Plays(*opponent, agent);
-    if (fits) sides.push_back(side);
+    const auto is_own = [&](int64_t agent) { return std::ranges::count(own, agent) > 0; };
+    if (std::ranges::any_of(own, std::bind_front(Plays, std::cref(lineup))) &&
+        std::ranges::all_of(unplayed, is_own)) {
+      sides.push_back(side);
+    }
   }
   return sides;
 }

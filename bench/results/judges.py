@@ -21,7 +21,8 @@ Board = tuple[int, ...]  # 1 where the player to move has a mark, and -1 where t
 
 
 def load_spiel(run: greenroom.Run) -> tuple[Any, list[greenroom.Policy]]:
-    game = pyspiel.load_game(run.config["env"].removeprefix("openspiel:"))
+    config = run.config
+    game = pyspiel.load_game(config["env"].removeprefix("openspiel:"), config["env_args"])
     return game, [run.policy(agent=f"player_{i}") for i in range(game.num_players())]
 
 

@@ -34,7 +34,7 @@ Json SummarizeGames(const std::vector<Episode>& games, const Lineup& lineup,
     }
     if (count > 0) json["return/" + lineup.policies[policy].name] = sum / count;
   }
-  if (games.front().side < 0) return json;
+  if (games.front().side < 0 || lineup.sides.size() < 2) return json;
   Outcomes all;
   std::map<int64_t, Outcomes> by_side;
   for (const Episode& game : games) {

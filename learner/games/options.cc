@@ -57,8 +57,8 @@ bool IsIn(const Groups& groups, int64_t agent) {
       groups, [&](const Lineup::Group& group) { return std::ranges::count(group.agents, agent); });
 }
 
-// A policy of "enemy_0" and "enemy_1" is called "enemy". Where that is no help, it is called after
-// its first agent.
+// A policy of "enemy_0" and "enemy_1" is called "enemy". Where that is no help, it is called "all"
+// if it is the only one, and otherwise after its first agent.
 Groups GroupByKind(const GameSpec& game) {
   Groups groups(game.kinds.size());
   std::vector<std::string> stems(groups.size());
@@ -72,6 +72,7 @@ Groups GroupByKind(const GameSpec& game) {
   }
   for (size_t kind = 0; kind < groups.size(); ++kind) {
     const std::string& stem = stems[kind];
+    if (stem.empty() && groups.size() == 1) groups[kind].name = "all";
     if (!stem.empty() && std::ranges::count(stems, stem) == 1 &&
         std::ranges::count(groups, stem, &Lineup::Group::name) == 0) {
       groups[kind].name = stem;

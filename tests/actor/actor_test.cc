@@ -47,8 +47,9 @@ TEST_F(ActorTest, AFinalObservationIsARowThatIsNotAStep) {
   EXPECT_THAT(Recorded<uint8_t>(kTruncated), Each(0));
   EXPECT_EQ(replay.chunks[0].work.steps, 6);
   EXPECT_THAT(replay.chunks[0].work.episodes,
-              ElementsAre(testing::FieldsAre(6, 3, testing::IsEmpty()),
-                          testing::FieldsAre(6, 3, testing::IsEmpty())));
+              testing::AllOf(testing::SizeIs(2),
+                             testing::Each(testing::FieldsAre(6, 3, testing::IsEmpty(),
+                                                              testing::IsEmpty(), -1, 0, 0))));
 }
 
 TEST_F(ActorTest, EachChunkStandsAlone) {

@@ -17,7 +17,7 @@ ALGORITHMS = {
 
 
 def train(greenroom, algorithm, *keys):
-    common = ["--inline", f"algorithm={algorithm}", "network.hidden=[32]"]
+    common = ["--inline", f"algorithm={algorithm}", "network={hidden: [64], activation: relu}"]
     return greenroom.train(*common, *ALGORITHMS[algorithm], *keys)
 
 

@@ -142,7 +142,7 @@ def test_a_game_is_filmed(greenroom):
         ("eval.against=rnadom", "must be random, self, a run folder or a policy file"),
         (f"eval.against={ROOT}/tests/data/run-v1", "not from a game of several agents"),
         ("env=python:games:Stuck", "agent a: it is to act, and its action mask allows no action"),
-        ("algorithm=sac", "policy a: algorithm sac does not fit the action space Discrete(2)"),
+        ("algorithm=sac", "policy 'all': algorithm sac does not fit the action space Discrete(2)"),
     ],
 )
 def test_what_cannot_work_is_refused_before_a_run_begins(greenroom, keys, cause):

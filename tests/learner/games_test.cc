@@ -22,7 +22,8 @@ GameSpec Hunt() {
 }
 
 Config ConfigOf(const std::vector<std::string>& overrides) {
-  return Must(ParseConfig("{env: 'python:a:b', algorithm: ppo}", overrides));
+  return Must(
+      ParseConfig("{env: 'python:a:b', algorithm: ppo, network: {hidden: [3]}}", overrides));
 }
 
 absl::StatusOr<Plan> PlanOf(const std::vector<std::string>& overrides) {
@@ -89,7 +90,7 @@ TEST(LineupTest, OneAgentsPolicyActsAsTheSharedOneDoesForIt) {
 
 TEST(PoolTest, APoolChangesTheDefaultsAndNothingThatWasSet) {
   const Json pooled = ConfigOf({"self_play.pool=3"}).ToJson();
-  EXPECT_EQ(pooled["ppo"]["entropy_weight"], 0.05);
+  EXPECT_EQ(pooled["ppo"]["entropy_weight"], 0.1);
   EXPECT_EQ(pooled["eval"]["against"], "random");
   EXPECT_EQ(pooled["eval"]["deterministic"], false);
   EXPECT_GT(pooled["eval"]["every_steps"], 0);

@@ -54,10 +54,11 @@ TEST_F(ReplayServiceTest, CarriesLargeChunksWholeAndInOrder) {
     const Chunk chunk = reader.Read(kLong).value_or(Chunk());
     EXPECT_TRUE(chunk.columns == MakeChunk(sequence, pixels).columns);
     EXPECT_EQ(chunk.policy, (PolicyVersion{1, 7}));
-    EXPECT_THAT(
-        chunk.work,
-        testing::FieldsAre(sequence, 3,
-                           testing::ElementsAre(testing::FieldsAre(2.5, 3, std::vector{1.0})), 0));
+    EXPECT_THAT(chunk.work,
+                testing::FieldsAre(sequence, 3,
+                                   testing::ElementsAre(testing::FieldsAre(
+                                       2.5, 3, std::vector{1.0}, testing::IsEmpty(), -1, 0, 0)),
+                                   0));
   }
 }
 

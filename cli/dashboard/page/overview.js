@@ -70,7 +70,7 @@ export function totals({ status, stop, pool }) {
   const evaluated = status.eval_return !== undefined;
   const timeLeft = live && left !== undefined && `about ${duration(Math.ceil(left))} left`;
   return [
-    pool?.latest
+    pool?.members?.length
       ? total("Rating", whole(pool.latest.rating), "Elo, from 0 at the start")
       : total(
           "Training return",

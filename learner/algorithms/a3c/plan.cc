@@ -38,7 +38,7 @@ a3c: {normalize_rewards: false, reward_clipping: clamp_one}
 )";
 
 constexpr const char* kForPool = R"(
-a3c: {entropy_weight: 0.05}
+a3c: {entropy_weight: 0.1}
 )";
 
 const bool kRegistered = Registry<AlgorithmDefinition>::Add(

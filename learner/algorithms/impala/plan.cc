@@ -33,7 +33,7 @@ impala: {normalize_rewards: false, reward_clipping: clamp_one}
 )";
 
 constexpr const char* kForPool = R"(
-impala: {entropy_weight: 0.05}
+impala: {entropy_weight: 0.1}
 )";
 
 const bool kRegistered = Registry<AlgorithmDefinition>::Add(

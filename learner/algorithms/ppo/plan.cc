@@ -52,7 +52,7 @@ ppo: {epochs: 4, learning_rate: 2.5e-4, lambda: 0.95, clip: 0.1,
 )";
 
 constexpr const char* kForPool = R"(
-ppo: {entropy_weight: 0.05, epochs: 4, batch_size: 512}
+ppo: {entropy_weight: 0.1, epochs: 4, batch_size: 512}
 )";
 
 const bool kRegistered = Registry<AlgorithmDefinition>::Add(

@@ -108,9 +108,7 @@ class SpielGame:
 
     def show(self, i: int, status: int) -> None:
         numbers = getattr(self.position, self.tensor)(i)
-        # No mask is known for a player that is not to act, and all choices then count.
-        flags = self.position.legal_actions_mask(i)
-        self.flat[i].show(status, numbers, flags)
+        self.flat[i].show(status, numbers, self.position.legal_actions_mask(i))
 
     def cut(self) -> None:
         for i in range(len(self.seats)):

@@ -74,7 +74,7 @@ class FlatSeat:
     def show(self, status: int, numbers: Sequence[float], flags: Sequence[int]) -> None:
         self.status[0] = status
         self.pack(self.numbers, 0, *numbers)
-        if self.flags is not None and flags:
+        if self.flags is not None and flags:  # A player that is not to act may have none.
             self.flags[:] = bytes(flags)
 
 

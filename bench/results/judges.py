@@ -78,11 +78,11 @@ def value_of(board: Board) -> int:
 def judge_tictactoe(run: greenroom.Run) -> tuple[float, str]:
     """Plays the likeliest action through every line that an opponent can choose, in both seats."""
 
-    def count(board: Board, policy: greenroom.Policy, ours: bool, perfect: bool) -> Any:
-        """The lines from here on that it loses, and all of them."""
+    def count(board: Board, policy: greenroom.Policy, ours: bool, perfect: bool) -> int:
+        """The lines from here on that it loses."""
         moves = moves_of(board)
         if not moves:
-            return np.array([ours and is_lost(board), 1])
+            return int(ours and is_lost(board))
         if ours:
             marks = np.reshape(board, (3, 3, 1)) == [1, -1]
             seen = {"observation": marks, "action_mask": np.equal(board, 0)}
@@ -92,11 +92,11 @@ def judge_tictactoe(run: greenroom.Run) -> tuple[float, str]:
         return sum(count(after(board, i), policy, not ours, perfect) for i in moves)
 
     seats = [(run.policy(agent="player_1"), True), (run.policy(agent="player_2"), False)]
-    (lost, lines), (lost_to_any, all_lines) = (
-        np.sum([count((0,) * 9, policy, first, perfect) for policy, first in seats], 0)
+    lost, lost_to_any = (
+        sum(count((0,) * 9, policy, first, perfect) for policy, first in seats)
         for perfect in (True, False)
     )
-    return float(lost), f"Of {lines}; and {lost_to_any} of {all_lines} against any player"
+    return float(lost), f"{lost_to_any} lost to any player"
 
 
 JUDGES: dict[str, Callable[[greenroom.Run], tuple[float, str]]] = {

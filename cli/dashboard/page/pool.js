@@ -19,7 +19,7 @@ function cell({ record }, opponent) {
 /** @type {(run: Run) => import("./dom.js").Child[]} */
 export function poolTable({ pool }) {
   if (!pool?.members?.length) return [];
-  const members = pool.members.toReversed();
+  const members = [...pool.members].reverse();
   /** @type {(name: string, player: Standing) => HTMLElement} */
   const row = (name, player) =>
     html(

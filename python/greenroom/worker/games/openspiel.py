@@ -51,7 +51,7 @@ class SpielGame:
         shape = tuple(getattr(game, f"{self.tensor}_shape")())
         # With no bounds, a board counts as an image only where the config asks for convolutions.
         seen = gymnasium.spaces.Box(-np.inf, np.inf, shape, np.float32)
-        choices = gymnasium.spaces.Discrete(game.num_distinct_actions())
+        choices: Any = gymnasium.spaces.Discrete(game.num_distinct_actions())
         if not honours_masks:
             raise SetupError("action_masks must stay on, since OpenSpiel takes only legal actions")
         self.agents = [

@@ -30,7 +30,7 @@ class Seat:
         self.leaves = observation_leaves(agent.observation_space, arrays)
         self.read_action = action_reader("action", agent.action_space, arrays)
         self.reward, self.status = arrays["reward"].data, arrays["status"].data
-        self.mask = arrays[MASK][0] if agent.mask_in else None
+        self.mask: Any = arrays[MASK][0] if agent.mask_in else None
         self.mask_starts = np.cumsum([0, *choice_counts(agent.action_space)[:-1]])
         self.info: Any = None  # The last that it was given.
 

@@ -60,6 +60,7 @@ def as_game(env: Any, request: dict[str, Any]) -> Game:
 
 class ZooGame:
     constant_sum = False
+    seats: dict[Any, Seat]  # By the agent's ID.
 
     def __init__(self, env: Any, honours_masks: bool) -> None:
         self.env = env
@@ -98,8 +99,9 @@ class ZooGame:
         with contextlib.suppress(NotImplementedError):
             if self.has_state:
                 state = self.env.state()
-                is_plain = isinstance(state, np.ndarray) or not hasattr(self.env, "state_space")
-                return np.ravel(state if is_plain else flatten(self.env.state_space, state))
+                if not isinstance(state, np.ndarray) and hasattr(self.env, "state_space"):
+                    state = flatten(self.env.state_space, state)
+                return np.ravel(state)
         self.has_state = False
         seen = self.observations()
         return np.concatenate(

@@ -1,6 +1,7 @@
 greenroom_library(greenroom_acting PCH base
   SOURCES actor.cc chunk_maker.cc evaluate.cc inbox.cc lockstep_adapter.cc python_runtime.cc
-          chunks/extension.cc chunks/item_layout.cc chunks/priorities.cc chunks/rollout_layout.cc
+          chunks/extension.cc chunks/hindsight.cc chunks/item_layout.cc chunks/priorities.cc
+          chunks/rollout_layout.cc
           games/cutting.cc games/game_actor.cc games/games.cc games/matches.cc games/players.cc
           games/tape.cc
           search/expander.cc search/searcher.cc search/tree.cc

@@ -43,6 +43,10 @@ Actor::Actor(ActorSetup setup, Environment& environment, PolicySource& policies,
 
 absl::Status Actor::Serve(const Grant& grant, const std::stop_token& stop,
                           const std::stop_token& hurry) {
+  GR_RETURN_IF_ERROR(settings_.Follow(grant, environment_, [&](const ExplorationOptions& options) {
+    policy_->SetExploration(options);
+  }));
+  episode_tasks_.resize(moves_.size(), settings_.task());
   if (!started_) {
     GR_RETURN_IF_ERROR(Step());
     for (size_t i = 0; i < moves_.size(); ++i) StartEpisode(i);
@@ -70,6 +74,8 @@ absl::Status Actor::Serve(const Grant& grant, const std::stop_token& stop,
   for (const Space& space : policy_file_->description.spec.observations) {
     writer.FollowObservation(space.name, result_.observations);
   }
+  if (chunk.columns.contains(kCriticState))
+    writer.FollowObservation(kCriticState, result_.observations);
   int64_t row = first_row;
   writer.CopyObservations(row);
   do {
@@ -78,6 +84,8 @@ absl::Status Actor::Serve(const Grant& grant, const std::stop_token& stop,
     // The learner answers with its newest weights, so the first row's are the chunk's oldest.
     if (setup_.inference != nullptr && row == first_row) chunk.policy = setup_.inference->version();
     writer.CopyObservations(++row);
+    for (const auto& [name, extension] : setup_.extensions)
+      GR_RETURN_IF_ERROR(extension->Review(row - 1, environment_, chunk.columns, moves_));
   } while (row < first_row + plan.rows && !leaves_early(row - first_row));
   GR_RETURN_IF_ERROR(
       layout_->Finish({row, result_.observations, episode_starts_, *outputs_}, chunk));
@@ -159,6 +167,7 @@ void Actor::RecordOutcomes(int64_t row, const RowWriter& writer, Work& work) {
       work.episodes.push_back({result_.ReturnOf(i, episode_rewards_[i]),
                                episode_steps_[i],
                                {info.begin(), info.end()}});
+      work.episodes.back().task = episode_tasks_[i];
       moves_[i] = Move::kReset;
     }
   }
@@ -168,6 +177,7 @@ void Actor::StartEpisode(size_t index) {
   moves_[index] = Move::kStep;
   episode_starts_[index] = 1;
   episode_rewards_[index] = 0;
+  episode_tasks_[index] = settings_.task();
   running_returns_[index] = 0;
 }
 

@@ -43,6 +43,7 @@ class Actor final : public ChunkMaker {
   Schema chunk_schema_;
   uint64_t sequence_ = 0;
   bool started_ = false;
+  SettingsInForce settings_;
 
   // For each environment:
   Columns actions_;
@@ -51,6 +52,7 @@ class Actor final : public ChunkMaker {
   std::vector<uint8_t> episode_starts_;
   std::vector<int64_t> episode_steps_;
   std::vector<double> episode_rewards_;
+  std::vector<int64_t> episode_tasks_;
   std::vector<float> running_returns_;
 };
 

@@ -5,6 +5,8 @@
 #include <memory>
 #include <stop_token>
 
+#include "absl/functional/function_ref.h"
+
 #include "actor/chunks/extension.h"
 #include "common/data/chunk.h"
 #include "envs/environment.h"
@@ -17,6 +19,7 @@ namespace greenroom {
 // Kept up to date at each step, for other threads to read.
 struct StepCounts {
   std::atomic<int64_t> steps = 0;
+  std::atomic<int64_t> sent_steps = 0;            // What `steps` was when the last chunk left.
   std::atomic<int64_t> interrupted_episodes = 0;  // By a crash of their simulator.
 };
 
@@ -25,7 +28,7 @@ struct ActorSetup {
   ExplorationOptions exploration;
   uint64_t seed = 0;       // The learner's choice, unlike any other actor's.
   uint64_t boot = 0;       // Names this actor's chunks.
-  int64_t info_count = 0;  // Names in log_info.
+  int64_t info_count = 0;  // As EnvConfig has it.
   StepCounts* counts = nullptr;
   // If set, the policy's graph runs there, and it is the actor's PolicySource too.
   InferenceLink* inference = nullptr;
@@ -57,6 +60,20 @@ class ChunkMaker {
 // were in. All three must outlive it.
 std::unique_ptr<ChunkMaker> MakeChunkMaker(ActorSetup setup, Environment& environment,
                                            PolicySource& policies, ReplayWriter& replay);
+
+absl::Status SetResetOptions(const LiveSettings& settings, Environment& environment);
+
+// The settings that an actor works under.
+class SettingsInForce {
+ public:
+  // Passes those of `grant` on, if they are new.
+  absl::Status Follow(const Grant& grant, Environment& environment,
+                      absl::FunctionRef<void(const ExplorationOptions&)> explore);
+  int64_t task() const { return settings_ ? settings_->task : 0; }
+
+ private:
+  std::shared_ptr<const LiveSettings> settings_;
+};
 
 void SeedEnvironments(uint64_t actor_seed, Environment& environment);
 

@@ -11,6 +11,7 @@ ChunkSender::ChunkSender(std::vector<std::string> tables, ShardDirectory& shards
       writer_(std::move(tables), shards, std::bind_front(&ChunkSender::Report, this)) {}
 
 absl::Status ChunkSender::Write(Chunk chunk) {
+  counters_.sent_steps = counters_.steps.load();
   {
     const MutexLock lock(mutex_);
     under_way_.push_back(chunk.policy);

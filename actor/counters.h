@@ -34,6 +34,7 @@ class ActorCounters : public StepCounts {
 
   void Probe(v1::Vitals& vitals) const {
     vitals.set_steps(steps);
+    vitals.set_chunk_steps(steps - sent_steps);
     vitals.set_busy(BusySeconds());
   }
 

@@ -13,7 +13,7 @@ struct Evaluation {
   int64_t episodes = 0;
   uint64_t seed = 0;
   bool deterministic = true;
-  int64_t info_count = 0;       // Names in log_info.
+  int64_t info_count = 0;       // As EnvConfig has it.
   int64_t longest = INT64_MAX;  // An episode is cut after this many steps, with a warning.
   // In a game: the policy takes each side in turn, and the opponent the others. With none, they act
   // at random.

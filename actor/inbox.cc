@@ -21,7 +21,9 @@ void Inbox::Put(Grant grant) {
   const MutexLock lock(mutex_);
   if (!arriving_opponent_.empty())
     opponents_[grant.pairing.opponent] = std::exchange(arriving_opponent_, {});
-  grants_.push_back(grant);
+  if (grant.settings) settings_ = grant.settings;
+  grant.settings = settings_;
+  grants_.push_back(std::move(grant));
   changed_.notify_all();
 }
 

@@ -36,9 +36,10 @@ class Inbox final : public PolicySource {
   absl::StatusOr<PolicyFile> Decode(std::string_view bytes, std::string_view base);
 
   const std::stop_token stop_;
-  std::string arriving_;  // The filling thread's own, as is the next.
+  std::string arriving_;  // The filling thread's own, as are the next two.
   std::string arriving_opponent_;
-  std::shared_ptr<const PolicyFile> policy_;  // The actor's own, as is the next.
+  std::shared_ptr<const LiveSettings> settings_;  // The last that a grant brought.
+  std::shared_ptr<const PolicyFile> policy_;      // The actor's own, as is the next.
   std::optional<PolicyFile> base_;
 
   Mutex mutex_;

@@ -43,6 +43,12 @@ LockstepAdapter::LockstepAdapter(Environment& members, Policy& policy, int64_t c
   for (const Space& space : members.spec().observations) kept_.push_back(space.name);  // Stacked.
 }
 
+// No column may take up an episode that began with the old ones.
+absl::Status LockstepAdapter::SetResetOptions(const Json& options) {
+  for (Moment& moment : moments_) moment.taken = moment.starts;
+  return members_.SetResetOptions(options);
+}
+
 absl::StatusOr<const Columns*> LockstepAdapter::Act() {
   const auto caught_up = [&](const auto& place) { return place && place->time == now_; };
   const auto follows = [](const auto& place) { return place.has_value(); };

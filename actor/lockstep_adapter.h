@@ -33,6 +33,7 @@ class LockstepAdapter final : public Environment {
   const EnvSpec& spec() const override { return members_.spec(); }
   int64_t size() const override { return std::ssize(places_); }
   void Seed(int64_t index, uint64_t seed) override { members_.Seed(index, seed); }
+  absl::Status SetResetOptions(const Json& options) override;
 
   // Stands in for Policy::Act before each Step but the first, and returns what the policy made of
   // each column's observation. Step gives the outcome of those actions, whatever `actions` holds.

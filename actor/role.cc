@@ -39,9 +39,11 @@ class Session {
   Session& operator=(const Session&) = delete;
   ~Session() { connection_.End(); }
 
-  absl::Status Run(const v1::Welcome& welcome, const std::string& python, bool evaluates) {
+  absl::Status Run(const v1::Welcome& welcome, const ActorFlags& flags) {
+    const bool evaluates = flags.evaluates;
     GR_ASSIGN_OR_RETURN(EnvConfig config, EnvConfig::FromYaml(welcome.environment_yaml()));
-    if (!python.empty()) config.python = python;
+    if (!flags.python.empty()) config.python = flags.python;
+    if (flags.has_workdir) config.python_path.clear();
     config.critic_state = welcome.critic_state();
     // A host that cannot run the policy or make the environment fails alone. The run goes on.
     UseOnnxRuntimeOf(config.python);
@@ -84,7 +86,7 @@ class Session {
         ChunkExtensions extensions,
         MakeExtensions(plan, config, environment.size(), welcome.seed(), connection_.ended()));
     const auto actor = MakeChunkMaker(
-        {plan, exploration, welcome.seed(), UniqueId(), std::ssize(config.log_info), &counters_,
+        {plan, exploration, welcome.seed(), UniqueId(), config.info_count(), &counters_,
          inference.get(), std::move(extensions), welcome.environments()},
         environment, inference ? static_cast<PolicySource&>(*inference) : inbox_, sender);
     stages_.SetHolding(true);
@@ -126,8 +128,9 @@ class Session {
     while (true) {
       GR_ASSIGN_OR_RETURN(const Grant grant, inbox_.AwaitGrant());
       GR_ASSIGN_OR_RETURN(auto policy, inbox_.Newest(grant.oldest_policy));
+      if (grant.settings) GR_RETURN_IF_ERROR(SetResetOptions(*grant.settings, environment));
       Evaluation evaluation = {welcome.episodes(),        DeriveSeed({welcome.seed(), grant.id}),
-                               welcome.deterministic(),   std::ssize(config.log_info),
+                               welcome.deterministic(),   config.info_count(),
                                LongestEvaluation(config), welcome.one_side()};
       if (grant.pairing.opponent != 0) {
         GR_ASSIGN_OR_RETURN(evaluation.opponent, inbox_.Opponent(grant.pairing.opponent));
@@ -194,8 +197,8 @@ absl::Status RunActor(const MemberFlags& member, const ListenFlags& listen, cons
   StopStages stages(stop);
   const auto work = [&](Connection& connection, const v1::Welcome& welcome) {
     ++counters.joins;
-    return Session(connection, member.credentials, counters, stages)
-        .Run(welcome, flags.python, flags.evaluates);
+    counters.sent_steps = counters.steps.load();
+    return Session(connection, member.credentials, counters, stages).Run(welcome, flags);
   };
   return RunMember(member, server->process(), stages.overdue(), work,
                    [&](v1::Vitals& vitals) { counters.Probe(vitals); });

@@ -8,8 +8,9 @@
 namespace greenroom {
 
 struct ActorFlags {
-  std::string python;      // Unless it is empty, replaces the config's interpreter on this host.
-  bool evaluates = false;  // Play the run's evaluations, and make no chunks.
+  std::string python;        // Unless it is empty, replaces the config's interpreter on this host.
+  bool evaluates = false;    // Play the run's evaluations, and make no chunks.
+  bool has_workdir = false;  // Modules are there, and not in the config's python_path.
 };
 
 // `greenroom actor`: works for the learner until the run ends or `stop`. On `stop` it first

@@ -4,10 +4,12 @@ greenroom_library(greenroom_program PCH base
   PRIVATE CLI11::CLI11 OpenSSL::Crypto absl::log_initialize absl::log_sink_registry)
 
 greenroom_library(greenroom_local PCH base
-  SOURCES dashboard/series.cc
+  SOURCES dashboard/groups.cc dashboard/series.cc
           learner/inline_cluster.cc learner/spare_cores.cc
-          preflight/config_name.cc preflight/preflight.cc preflight/trust.cc
+          preflight/config_name.cc preflight/preflight.cc preflight/stored_code.cc
+          preflight/trust.cc
           supervisor/child.cc supervisor/console.cc supervisor/log_file.cc supervisor/log_writer.cc
+          sweep/grid.cc
   PUBLIC greenroom_acting greenroom_learning greenroom_metrics greenroom_program
   PRIVATE OpenSSL::Crypto)
 
@@ -35,11 +37,13 @@ greenroom_library(greenroom_learner_command PCH grpc
 
 greenroom_executable(greenroom PCH grpc
   SOURCES commands/check.cc commands/dashboard.cc commands/eval.cc commands/export.cc
-          commands/game_summary.cc commands/scale.cc commands/status.cc commands/train.cc
+          commands/game_summary.cc commands/scale.cc commands/set.cc commands/status.cc
+          commands/sweep.cc commands/train.cc
           main/main.cc
           status/learner_client.cc
           supervisor/local_processes.cc supervisor/supervisor.cc
-  PRIVATE greenroom_dashboard greenroom_onnx greenroom_program)
+          sweep/table.cc
+  PRIVATE greenroom_dashboard greenroom_onnx greenroom_program absl::crc32c)
 greenroom_executable(greenroom-actor PCH grpc
   SOURCES main/actor_main.cc
   PRIVATE greenroom_actor_role greenroom_program)

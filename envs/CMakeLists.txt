@@ -11,8 +11,8 @@ endforeach()
 configure_file(python/worker_source.h.in ${PROJECT_BINARY_DIR}/generated/envs/python/worker_source.h @ONLY)
 
 greenroom_library(greenroom_envs SELF_REGISTERING PCH base
-  SOURCES atari_scores.cc checkup.cc env_config.cc previous_step.cc random_action.cc recording.cc
-          withheld.cc
+  SOURCES atari_scores.cc checkup.cc env_config.cc hidden_leaves.cc previous_step.cc
+          random_action.cc recording.cc withheld.cc
           builtin/acrobot.cc builtin/cartpole.cc builtin/catch.cc builtin/mountain_car.cc
           builtin/pendulum.cc builtin/pictures.cc builtin/recall.cc builtin/sorter.cc
           plugin/library.cc plugin/plugin_environment.cc

@@ -50,8 +50,7 @@ class RandomPlayer {
                .least_reward = INFINITY,
                .most_reward = -INFINITY} {}
 
-  absl::StatusOr<Checkup> Run(const std::vector<std::string>& log_info,
-                              const std::stop_token& stop) {
+  absl::StatusOr<Checkup> Run(const EnvConfig& config, const std::stop_token& stop) {
     for (int64_t i = 0; i < environment_.size(); ++i) environment_.Seed(i, i);
     GR_RETURN_IF_ERROR(Advance());
     found_.seconds = 0;
@@ -65,9 +64,12 @@ class RandomPlayer {
     for (const auto& [name, warning] : out_of_bounds_) {
       if (!warning.empty()) found_.warnings.push_back(warning);
     }
-    for (size_t k = 0; found_.episodes > 0 && k < log_info.size(); ++k) {
+    for (size_t k = 0; found_.episodes > 0 && k < reported_.size(); ++k) {
       if (reported_[k] != 0) continue;
-      found_.warnings.push_back(absl::StrCat("no episode's last info held '", log_info[k], "'"));
+      const size_t last = config.log_info.size();
+      found_.warnings.push_back(
+          k < last ? absl::StrCat("no episode's last info held '", config.log_info[k], "'")
+                   : absl::StrCat("no step's info held '", config.log_info_sum[k - last], "'"));
     }
     return found_;
   }
@@ -116,7 +118,7 @@ class RandomPlayer {
   StepResult result_;
   std::vector<Move> moves_;
   std::vector<int64_t> steps_;
-  std::vector<uint8_t> reported_;                     // For each name in log_info.
+  std::vector<uint8_t> reported_;                     // For each info key.
   std::map<std::string, std::string> out_of_bounds_;  // By leaf.
   Checkup found_;
 };
@@ -127,7 +129,7 @@ absl::StatusOr<Checkup> RunCheckup(EnvConfig config, int64_t size, const std::st
   config.replace_workers = false;
   GR_ASSIGN_OR_RETURN(const auto environment, MakeEnvironment(config, size, stop));
   absl::StatusOr<Checkup> checkup =
-      RandomPlayer(*environment, std::ssize(config.log_info)).Run(config.log_info, stop);
+      RandomPlayer(*environment, config.info_count()).Run(config, stop);
   if (checkup.ok() || absl::IsCancelled(checkup.status())) return checkup;
   return Invalid("with random actions, ", checkup.status().message());
 }

@@ -5,6 +5,7 @@
 #include "common/core/registry.h"
 #include "common/core/text.h"
 #include "common/data/kernels.h"
+#include "envs/hidden_leaves.h"
 #include "envs/plugin/plugin_environment.h"
 #include "envs/previous_step.h"
 #include "envs/python/python_environment.h"
@@ -22,6 +23,20 @@ bool AllowsAnAction(const std::vector<Space>& actions, std::span<const uint8_t> 
     }
   }
   return true;
+}
+
+absl::StatusOr<std::unique_ptr<Environment>> MakeOfItsKind(const EnvConfig& config, int64_t size,
+                                                           const std::stop_token& stop) {
+  if (config.IsPython()) return MakePythonEnvironment(config, size, stop);
+  if (config.IsPlugin()) return MakePluginEnvironment(config, size);
+  const BuiltinEnvironment* builtin = Registry<BuiltinEnvironment>::Find(config.name);
+  if (builtin == nullptr) {
+    return Invalid("env: no built-in environment is called '", config.name, "'; ",
+                   Suggest(config.name, Registry<BuiltinEnvironment>::Names()),
+                   " (for your own, write gym:ID, python:MODULE:FACTORY or plugin:PATH)");
+  }
+  if (config.info_count() > 0) return Invalid("log_info: built-in environments have no info");
+  return builtin->make(config, size);
 }
 
 }  // namespace
@@ -48,6 +63,21 @@ void AtariOptions::Declare(Options options) {
 }
 
 void EnvConfig::Declare(Options options) {
+  DeclareTop(options);
+  DeclareLeaves(options.Section("network"));
+  options.Add("pickles", pickles, "");
+}
+
+void EnvConfig::DeclareLeaves(Options network) {
+  network
+      .Add("ignore", ignore,
+           "Leaves of the observation that [no network sees](networks.md#who-sees-what).")
+      .Fixed();
+  network.Add("critic_only", critic_only, "Those that the critic sees, and the policy does not.")
+      .Fixed();
+}
+
+void EnvConfig::DeclareTop(Options options) {
   options
       .Add("env", name,
            "Required. A built-in environment, `gym:ID`, `python:MODULE:FACTORY`, `openspiel:NAME` "
@@ -55,8 +85,15 @@ void EnvConfig::Declare(Options options) {
            "`plugin:PATH`.")
       .Fixed();
   options.Add("env_args", arguments, "Keyword arguments for the environment.");
+  options
+      .Add("reset_options", reset_options,
+           "Given to [every reset](curricula.md), as `reset(options=...)`.")
+      .Live();
   options.Add("python", python,
               "The interpreter for Python environments: a path, or a name on `PATH`.");
+  options.Add("python_path", python_path,
+              "Folders in which to look first for the modules that the config names. `train` "
+              "[fills it in](environments.md#the-interpreter).");
   options.Add("env_workers", workers, "Python processes in each actor, up to one per environment.")
       .Between(1, 4096);
   options
@@ -68,6 +105,10 @@ void EnvConfig::Declare(Options options) {
            "Truncates episodes, in place of the environment's own limit.")
       .AtLeast(1);
   options.Add("log_info", log_info, "Numbers in an episode's last `info` to report.").Fixed();
+  options
+      .Add("log_info_sum", log_info_sum,
+           "Numbers in each step's `info` to add up over an episode, and report.")
+      .Fixed();
   options.Add(
       "action_masks", action_masks,
       "Honour the environment's [action masks](environments.md#action-masks), if it has any.");
@@ -84,7 +125,19 @@ bool EnvConfig::IsAtari() const {
          (name.starts_with("gym:ALE/") || name.find("NoFrameskip-v") != std::string::npos);
 }
 
+std::vector<std::string> EnvConfig::InfoKeys() const {
+  std::vector<std::string> keys;
+  keys.reserve(info_count());
+  for (const std::string& number : log_info) keys.push_back("info/" + number);
+  for (const std::string& number : log_info_sum) keys.push_back("info_sum/" + number);
+  return keys;
+}
+
 absl::Status EnvConfig::Check() const {
+  if (!reset_options.empty() && (IsBuiltin() || IsAtari() || name.starts_with("openspiel:"))) {
+    return Invalid("reset_options: ", name,
+                   " takes none; they are for Gymnasium's and PettingZoo's resets, and plugins");
+  }
   if (IsAtari() || atari == AtariOptions()) return absl::OkStatus();
   return Invalid("'atari' holds options for a game such as gym:ALE/Pong-v5, and env is ", name);
 }
@@ -98,27 +151,15 @@ absl::StatusOr<EnvConfig> EnvConfig::FromYaml(std::string_view text) {
 absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvConfig& config, int64_t size,
                                                              const std::stop_token& stop) {
   GR_RETURN_IF_ERROR(config.Check());
-  if (config.previous_action || config.previous_reward) {
-    EnvConfig plain = config;
-    plain.previous_action = plain.previous_reward = false;
-    GR_ASSIGN_OR_RETURN(auto inner, MakeEnvironment(plain, size, stop));
-    if (inner->spec().game) {
-      return Invalid(
-          "previous_action and previous_reward are for one agent; in a game, put them in the "
-          "agents' observations");
-    }
-    return WithPreviousStep(std::move(inner), config.previous_action, config.previous_reward);
+  GR_ASSIGN_OR_RETURN(auto environment, MakeOfItsKind(config, size, stop));
+  GR_ASSIGN_OR_RETURN(environment, WithHiddenLeaves(std::move(environment), config));
+  if (!config.previous_action && !config.previous_reward) return environment;
+  if (environment->spec().game) {
+    return Invalid(
+        "previous_action and previous_reward are for one agent; in a game, put them in the "
+        "agents' observations");
   }
-  if (config.IsPython()) return MakePythonEnvironment(config, size, stop);
-  if (config.IsPlugin()) return MakePluginEnvironment(config, size);
-  const BuiltinEnvironment* builtin = Registry<BuiltinEnvironment>::Find(config.name);
-  if (builtin == nullptr) {
-    return Invalid("env: no built-in environment is called '", config.name, "'; ",
-                   Suggest(config.name, Registry<BuiltinEnvironment>::Names()),
-                   " (for your own, write gym:ID, python:MODULE:FACTORY or plugin:PATH)");
-  }
-  if (!config.log_info.empty()) return Invalid("log_info: built-in environments have no info");
-  return builtin->make(config, size);
+  return WithPreviousStep(std::move(environment), config.previous_action, config.previous_reward);
 }
 
 absl::Status CheckFinite(const StepResult& result, std::span<const int64_t> episode_steps) {

@@ -28,7 +28,10 @@ struct AtariOptions {
 };
 
 struct EnvConfig {
+  // All that travels to an actor. A run's config has the two parts, each in its place.
   void Declare(Options options);
+  void DeclareTop(Options options);
+  void DeclareLeaves(Options network);
 
   bool IsPython() const {
     return name.starts_with("gym:") || name.starts_with("python:") ||
@@ -37,25 +40,39 @@ struct EnvConfig {
   bool IsPlugin() const { return name.starts_with("plugin:"); }
   bool IsBuiltin() const { return !IsPython() && !IsPlugin(); }
   bool IsAtari() const;  // Such a game gets the usual preprocessing.
+  // Whether `name` has Greenroom load a module or a library of its choosing.
+  bool ImportsCode() const {
+    return name.starts_with("python:") || IsPlugin() || std::ranges::count(name, ':') > 1;
+  }
+  // The metrics of an episode's `info`: those of log_info, and then of log_info_sum.
+  std::vector<std::string> InfoKeys() const;
+  int64_t info_count() const { return std::ssize(log_info) + std::ssize(log_info_sum); }
   absl::Status Check() const;
   std::string ToYaml() const;
   static absl::StatusOr<EnvConfig> FromYaml(std::string_view text);
 
   std::string name;
   Json arguments = Json::object();
+  Json reset_options = Json::object();
   std::string python = "python";
+  std::vector<std::string> python_path;
   int64_t workers = 1;
   std::optional<double> timeout_seconds;
   std::optional<int64_t> max_episode_steps;
   std::vector<std::string> log_info;
+  std::vector<std::string> log_info_sum;
   AtariOptions atari;
   bool action_masks = true;
   bool previous_action = false;
   bool previous_reward = false;
+  std::vector<std::string> ignore;
+  std::vector<std::string> critic_only;
 
   // Set by commands, and not by configs.
-  bool render = false;          // Render will be called.
-  bool critic_state = false;    // A game shows kCriticState.
+  std::vector<std::string> pickles;  // Folders that may hold pickled code.
+  bool trains = true;         // If not, there is no kCriticState, and hidden leaves may be absent.
+  bool render = false;        // Render will be called.
+  bool critic_state = false;  // A game shows kCriticState.
   bool replace_workers = true;  // Otherwise a Python worker's first failure is the environment's.
 };
 

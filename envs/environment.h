@@ -39,7 +39,10 @@ struct StepResult {
         interrupted(size),
         life_lost(size),
         recorded_returns(size, NAN),
-        info(size * info_count) {}
+        info(size * info_count) {
+    if (spec.critic_state > 0)
+      observations[kCriticState] = Column({DType::kFloat32, {size, spec.critic_state}});
+  }
 
   // The return to report for an episode whose rewards have added up to `sum`.
   double ReturnOf(size_t index, double sum) const {
@@ -58,13 +61,27 @@ struct StepResult {
   // The episode's return by the environment's own count, from before its wrappers scaled or clipped
   // the rewards. NaN where it keeps none.
   std::vector<double> recorded_returns;
-  // [environment, log_info name], set where an episode has just ended. NaN where a name is absent.
+  // [environment, info key], set where an episode has just ended. NaN where a name is absent.
   std::vector<double> info;
 };
 
 struct Frame {
   Column pixels;           // uint8[height, width, 3]
   double per_second = 30;  // Steps in a second of the simulator's time.
+};
+
+// Steps `first` up to `end` of an episode, with the goal that the last of them achieved.
+struct Stretch {
+  int64_t first = 0;
+  int64_t end = 0;
+};
+
+// What some stretches would have been with those goals.
+struct Relabelled {
+  Columns goals;  // The observation's leaves within kDesiredGoal, with a row for each stretch.
+  // For each step of each stretch in turn:
+  std::vector<float> rewards;
+  std::vector<uint8_t> terminated;
 };
 
 // Not thread-safe. Never resets by itself: an episode's last step returns its final observation,
@@ -86,6 +103,11 @@ class Environment {
 
   // Restarts one environment's random numbers, from its next reset on.
   virtual void Seed(int64_t index, uint64_t seed) = 0;
+
+  // Takes the place of the config's `reset_options` in every later reset.
+  virtual absl::Status SetResetOptions(const Json& options) {
+    return options.empty() ? absl::OkStatus() : Invalid("this environment takes no reset_options");
+  }
 
   // `actions` holds spec().actions for the whole batch. Fails with kCancelled on a stop request.
   virtual absl::Status Step(std::span<const Move> moves, const Columns& actions,
@@ -119,6 +141,14 @@ class Environment {
   // Gives them to every environment, whose steps then change them unless they are `frozen`. A
   // failure shows in the next Step.
   virtual void SetWrapperStatistics(const std::string& /*statistics*/, bool /*frozen*/) {}
+
+  // With spec().goals. After KeepGoals, each environment keeps its steps until a reset, or until
+  // they are relabelled. Stretches count from the first that it has. Relabel fails with
+  // kInvalidArgument if the rewards that were given are not those that it would compute.
+  virtual void KeepGoals() {}
+  virtual absl::StatusOr<Relabelled> Relabel(int64_t /*index*/, std::span<const Stretch> /*all*/) {
+    return Invalid("this environment has no goals");
+  }
 
   // A picture of one environment, which has been reset. Its config must have `render` set.
   virtual absl::StatusOr<Frame> Render(int64_t /*index*/) {

@@ -2,11 +2,12 @@
 
 #include <cmath>
 
+#include "envs/wrapper.h"
+
 namespace greenroom {
 namespace {
 
 constexpr const char* kPrefix = "obs/previous_";
-constexpr const char* kPreviousReward = "obs/previous_reward";
 
 struct Echo {
   std::string action;
@@ -24,35 +25,15 @@ Echo EchoOf(const Space& action) {
   return echo;
 }
 
-class PreviousStep final : public Environment {
+class PreviousStep final : public EnvironmentWrapper {
  public:
   PreviousStep(std::unique_ptr<Environment> inner, bool action, bool reward)
-      : inner_(std::move(inner)), spec_(inner_->spec()), reward_(reward) {
+      : EnvironmentWrapper(std::move(inner)), reward_(reward) {
     for (const Space& leaf : action ? spec_.actions : std::vector<Space>()) {
       spec_.observations.push_back(echoes_.emplace_back(EchoOf(leaf)).space);
     }
     if (reward) spec_.observations.push_back(Space::Box(kPreviousReward, {-INFINITY}, {INFINITY}));
   }
-
-  const EnvSpec& spec() const override { return spec_; }
-  int64_t size() const override { return inner_->size(); }
-  void Seed(int64_t index, uint64_t seed) override { inner_->Seed(index, seed); }
-  Coupling coupling() const override { return inner_->coupling(); }
-  std::string WrapperStatistics() override { return inner_->WrapperStatistics(); }
-  void SetWrapperStatistics(const std::string& statistics, bool frozen) override {
-    inner_->SetWrapperStatistics(statistics, frozen);
-  }
-  absl::StatusOr<Columns> Save() const override { return inner_->Save(); }
-  absl::Status Restore(const Columns& state) override { return inner_->Restore(state); }
-  absl::Status SaveStates(std::span<const int64_t> indices,
-                          std::span<std::string> states) override {
-    return inner_->SaveStates(indices, states);
-  }
-  absl::Status LoadStates(std::span<const int64_t> indices,
-                          std::span<const std::string_view> states) override {
-    return inner_->LoadStates(indices, states);
-  }
-  absl::StatusOr<Frame> Render(int64_t index) override { return inner_->Render(index); }
 
   absl::Status Step(std::span<const Move> moves, const Columns& actions,
                     StepResult& result) override {
@@ -79,8 +60,6 @@ class PreviousStep final : public Environment {
   }
 
  private:
-  const std::unique_ptr<Environment> inner_;
-  EnvSpec spec_;
   std::vector<Echo> echoes_;
   const bool reward_;
 };

@@ -1,21 +1,14 @@
 #include "envs/recording.h"
 
+#include "envs/wrapper.h"
+
 namespace greenroom {
 namespace {
 
-class Recording final : public Environment {
+class Recording final : public EnvironmentWrapper {
  public:
   Recording(std::unique_ptr<Environment> inner, VideoFile video)
-      : inner_(std::move(inner)), video_(std::move(video)) {}
-
-  const EnvSpec& spec() const override { return inner_->spec(); }
-  int64_t size() const override { return inner_->size(); }
-  void Seed(int64_t index, uint64_t seed) override { inner_->Seed(index, seed); }
-  Coupling coupling() const override { return inner_->coupling(); }
-  std::string WrapperStatistics() override { return inner_->WrapperStatistics(); }
-  void SetWrapperStatistics(const std::string& statistics, bool frozen) override {
-    inner_->SetWrapperStatistics(statistics, frozen);
-  }
+      : EnvironmentWrapper(std::move(inner)), video_(std::move(video)) {}
 
   absl::Status Step(std::span<const Move> moves, const Columns& actions,
                     StepResult& result) override {
@@ -33,7 +26,6 @@ class Recording final : public Environment {
     return finished_ ? video_.Finish() : absl::OkStatus();
   }
 
-  const std::unique_ptr<Environment> inner_;
   VideoFile video_;
   bool finished_ = false;
 };

@@ -30,9 +30,20 @@ void FindWithheld(const Json& value, const std::string& key, std::vector<std::st
 
 }  // namespace
 
+std::string PortableEnvironment(const EnvConfig& env) {
+  EnvConfig portable = env;
+  const EnvConfig usual;
+  portable.python = usual.python;
+  portable.python_path = portable.pickles = {};
+  portable.workers = usual.workers;
+  portable.timeout_seconds = usual.timeout_seconds;
+  return portable.ToYaml();
+}
+
 absl::StatusOr<std::string> WithholdText(const std::string& environment) {
   GR_ASSIGN_OR_RETURN(EnvConfig env, ReadPolicyEnvironment(environment));
   Withhold(env.arguments);
+  Withhold(env.reset_options);
   return WithheldKeys(env).empty() ? environment : env.ToYaml() + kLastLine;
 }
 
@@ -43,6 +54,7 @@ absl::StatusOr<EnvConfig> ReadPolicyEnvironment(const std::string& environment) 
 std::vector<std::string> WithheldKeys(const EnvConfig& env) {
   std::vector<std::string> keys;
   FindWithheld(env.arguments, "env_args", keys);
+  FindWithheld(env.reset_options, "reset_options", keys);
   return keys;
 }
 

@@ -1,7 +1,7 @@
 # Configs, plans and the loop: neither LibTorch nor gRPC.
 greenroom_library(greenroom_learning SELF_REGISTERING PCH base
   SOURCES config.cc encoder.cc encoder_options.cc network_builder.cc preset.cc run_plan.cc
-          sizing.cc
+          sizing.cc stages.cc
           algorithms/actor_critic_plan.cc algorithms/off_policy_plan.cc algorithms/a3c/plan.cc
           algorithms/d4pg/plan.cc algorithms/dqn/plan.cc algorithms/impala/plan.cc
           algorithms/ppo/plan.cc algorithms/ppo/search_plan.cc algorithms/pqn/plan.cc
@@ -10,12 +10,12 @@ greenroom_library(greenroom_learning SELF_REGISTERING PCH base
           games/joint_trainer.cc games/options.cc games/pool.cc
           group/hardware.cc group/placement.cc group/shares.cc
           inference/batcher.cc
-          loop/grant_book.cc loop/learner.cc loop/progress.cc
+          loop/curriculum.cc loop/grant_book.cc loop/learner.cc loop/progress.cc
           module/capture.cc
           report/learning_advisor.cc report/return_trend.cc
           report/advice.cc report/event_file.cc report/report.cc report/reporter.cc report/warn.cc
           routes/queue.cc routes/table.cc
-          store/checkpoints.cc store/migration.cc store/units.cc store/warm_start.cc
+          store/changes.cc store/checkpoints.cc store/migration.cc store/units.cc store/warm_start.cc
   PUBLIC greenroom_envs greenroom_policy greenroom_tables
   PRIVATE greenroom_event_proto absl::crc32c ${CMAKE_DL_LIBS})
 

@@ -6,9 +6,11 @@
 
 #include "common/core/registry.h"
 #include "common/core/text.h"
+#include "common/os/run_folder.h"
 #include "envs/atari_scores.h"
 #include "learner/preset.h"
 #include "learner/route.h"
+#include "learner/stages.h"
 
 namespace greenroom {
 namespace {
@@ -30,7 +32,10 @@ void DeclareDeploy(Config& config, Options options) {
 
 Options Declare(Config& config) {
   Options options;
-  config.env.Declare(options);
+  config.env.DeclareTop(options);
+  options.Add("curriculum", config.curriculum,
+              "[Stages](curricula.md) that come before the real task, each with its own "
+              "`reset_options` and an `until`.");
   options
       .Add("frame_stack", config.frame_stack,
            "How many of the latest observations the network sees. By default 1, and 4 for Atari.")
@@ -70,6 +75,10 @@ Options Declare(Config& config) {
   options.Add("report_seconds", config.report_seconds, "Time between lines of `metrics.jsonl`.")
       .Above(0);
   options
+      .Add("report_steps", config.report_steps,
+           "A line is also written after this many steps. By default, a tenth of those so far.")
+      .AtLeast(1);
+  options
       .Add("restart_frozen_seconds", config.restart_frozen_seconds,
            "`train` replaces a role that has not answered for this long. With 0 it never does.")
       .AtLeast(0);
@@ -78,15 +87,21 @@ Options Declare(Config& config) {
 
   Options stop = options.Section("stop");
   stop.Add("steps", config.stop.steps, "Ends the run with the batch that reaches this many steps.")
-      .AtLeast(1);
-  stop.Add("seconds", config.stop.seconds, "Ends it after this much training time.").Above(0);
+      .AtLeast(1)
+      .Live();
+  stop.Add("seconds", config.stop.seconds, "Ends it after this much training time.")
+      .Above(0)
+      .Live();
   stop.Add("return", config.stop.mean_return,
-           "Ends it when an evaluation, or with none the last 20 episodes, average this or more.");
+           "Ends it when an evaluation, or with none the last 20 episodes, average this or more.")
+      .Live();
   stop.Add("human_score", config.stop.human_score,
-           "The same for an Atari game, on a scale where random play scores 0 and a person 1.");
+           "The same for an Atari game, on a scale where random play scores 0 and a person 1.")
+      .Live();
 
   if (config.algorithm) config.algorithm->Declare(options.Section(config.algorithm_name));
   config.network.Declare(options.Section("network"));
+  config.env.DeclareLeaves(options.Section("network"));
 
   config.exploration.Declare(options.Section("exploration"));
   config.agents.Declare(options.Section("agents"));
@@ -99,6 +114,11 @@ Options Declare(Config& config) {
   replay
       .Add("beta", config.replay.beta, "How fully importance weights undo `prioritized` sampling.")
       .Between(0, 1);
+  replay
+      .Add("hindsight", config.replay.hindsight,
+           "The share of items whose [goals are relabelled](goals.md). By default 0.8 in a goal "
+           "environment.")
+      .Between(0, 0.95);
 
   Options eval = options.Section("eval");
   eval.Add("every_steps", config.eval.every_steps,
@@ -106,6 +126,7 @@ Options Declare(Config& config) {
       .AtLeast(0);
   eval.Add("episodes", config.eval.episodes, "In each evaluation.").Between(1, 1e6);
   eval.Add("env_args", config.eval.env_args, "Amends `env_args` for evaluation.");
+  eval.Add("reset_options", config.eval.reset_options, "The same for `reset_options`.").Live();
   eval.Add("deterministic", config.eval.deterministic, "Take the likeliest action.");
   eval.Add("against", config.eval.against,
            "In a game, who [plays the other sides](games.md#judging-play): `random`, a run or a "
@@ -247,6 +268,8 @@ std::vector<std::string> DependentDefaults(const Config& config, const Json& def
       defaults.value(name, Json()).contains("normalize_observations")) {
     layers.push_back(absl::StrCat(name, ": {normalize_observations: false}"));
   }
+  if (config.network.lstm > 0 && config.algorithm)
+    layers.emplace_back(Algorithms::Find(name)->for_memory);
   const bool has_pool = config.self_play.pool > 0;
   if (has_pool && config.algorithm) {
     layers.emplace_back("eval: {deterministic: false}");
@@ -287,6 +310,8 @@ absl::StatusOr<Config> Resolve(const std::vector<Setting>& layers) {
   GR_RETURN_IF_ERROR(CheckNoUnusedOptions(config, defaults, options.Values()));
   config.frame_stack = config.FrameStack();
   GR_RETURN_IF_ERROR(config.env.Check());
+  GR_RETURN_IF_ERROR(Within("eval", config.EvalEnvironment().Check()));
+  GR_RETURN_IF_ERROR(ReadStages(config.curriculum, config.env).status());
   GR_RETURN_IF_ERROR(config.agents.Check());
   config.env.critic_state = config.agents.critic == "central";
   if (config.eval.against.empty()) return Invalid("eval.against cannot be empty");
@@ -326,7 +351,27 @@ absl::StatusOr<Config> Config::Load(const Path& file, const std::vector<std::str
   for (const std::string& assignment : overrides) {
     GR_ASSIGN_OR_RETURN(layers.emplace_back(), ParseOverride(assignment));
   }
-  return FromSettings(layers);
+  GR_ASSIGN_OR_RETURN(Config config, FromSettings(layers));
+  std::error_code ignored;
+  const Path pickles = RunFolder(std::filesystem::absolute(file, ignored).parent_path()).pickles();
+  if (files.Exists(pickles) && IsUtf8(pickles.native())) config.env.pickles = {pickles};
+  return config;
+}
+
+Json Config::ChangesFrom(const Config& before) const {
+  Config ours = *this;
+  Config theirs = before;
+  return Declare(ours).ChangesFrom(Declare(theirs));
+}
+
+bool Config::IsLive(std::string_view key) const {
+  Config copy = *this;
+  return Declare(copy).IsLive(key);
+}
+
+void Config::TakeLive(std::string_view key, const Config& other) {
+  Config theirs = other;
+  Declare(*this).TakeLive(key, Declare(theirs));
 }
 
 absl::Status Config::CheckKeepsLearning() const {
@@ -366,6 +411,7 @@ std::string Config::ToYaml() const {
 EnvConfig Config::EvalEnvironment() const {
   EnvConfig amended = env;
   amended.arguments.update(eval.env_args);
+  amended.reset_options.update(eval.reset_options, /*merge_objects=*/true);
   return amended;
 }
 
@@ -382,6 +428,7 @@ std::string Config::Task() const {
                          {"max_episode_steps", scored.max_episode_steps.value_or(0)},
                          {"atari", scored.IsAtari() ? OptionsToYaml(scored.atari) : ""},
                          {"deterministic", evaluated ? Json(eval.deterministic) : Json()}};
+  if (!scored.reset_options.empty()) task["reset_options"] = scored.reset_options;
   if (evaluated && EvaluatesOneSide()) task["against"] = eval.against;
   return task.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }

@@ -21,7 +21,7 @@ struct Config {
   // schedule that lasts for all of the first layer's run lasts for all of a longer one.
   static absl::StatusOr<Config> FromSettings(const std::vector<Setting>& layers);
 
-  // Reads a YAML file, and then "key=value" overrides.
+  // Reads a YAML file, and then "key=value" overrides. Pickled code is looked for beside it.
   static absl::StatusOr<Config> Load(const Path& file, const std::vector<std::string>& overrides,
                                      FileSystem& files = Disk());
 
@@ -34,6 +34,13 @@ struct Config {
 
   // Names the options that differ from `stored` and that a resumed run cannot change.
   absl::Status CheckCanResume(const Config& stored) const;
+
+  // The values that differ from those of `before`, by their dotted keys.
+  Json ChangesFrom(const Config& before) const;
+  // Whether a running learner can follow a change of `key`.
+  bool IsLive(std::string_view key) const;
+  // Gives such a key its value in `other`. Copies of a config share the algorithm's options.
+  void TakeLive(std::string_view key, const Config& other);
 
   // Refuses to train past the step at which a learning rate or a clip reaches 0.
   absl::Status CheckKeepsLearning() const;
@@ -57,6 +64,7 @@ struct Config {
   std::vector<Setting> settings;  // What it was read from.
   std::string preset = "auto";    // It stays so until the environment is known.
   EnvConfig env;
+  std::vector<Json> curriculum;
   std::optional<int64_t> frame_stack;
   std::string algorithm_name;
   std::shared_ptr<Algorithm> algorithm;
@@ -69,6 +77,7 @@ struct Config {
   int64_t seed = 1;
   std::string run_dir;
   double report_seconds = 1;
+  std::optional<int64_t> report_steps;
   NetworkOptions network;
   ExplorationOptions exploration;
   AgentOptions agents;
@@ -77,11 +86,13 @@ struct Config {
     TableOptions table;  // For all the shards together.
     int64_t shards = 1;
     Schedule beta = Schedule::Constant(0.4);
+    std::optional<double> hindsight;
   } replay;
   struct {
     int64_t every_steps = 0;
     int64_t episodes = 10;
     Json env_args = Json::object();
+    Json reset_options = Json::object();
     bool deterministic = true;
     std::string against = "auto";
   } eval;

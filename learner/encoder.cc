@@ -356,6 +356,9 @@ std::string DescribeNetwork(const Plan& plan) {
   }
   for (const auto& [treatment, names] : leaves)
     absl::StrAppend(&text, absl::StrJoin(names, ", "), " ", treatment, "; ");
+  if (const int64_t size = plan.policy.spec.critic_state; size > 0)
+    absl::StrAppend(&text, "the critic sees ", FormatCount(size), " more numbers; ");
+  if (plan.chunk.hindsight > 0) text += "goals are relabelled in hindsight; ";
   return absl::StrCat(text, "the policy has ", FormatCount(weights), " weights");
 }
 

@@ -28,6 +28,10 @@ struct NetworkOptions {
   EncoderOptions images;
 };
 
+// What a critic's, or an actor's, hidden layers take, where that is more than the features.
+inline constexpr const char* kCriticInputs = "critic.inputs";
+inline constexpr const char* kActorInputs = "actor.inputs";
+
 // Writes a NetworkPlan. Each method adds nodes, and returns the name of the value that they make.
 class NetworkBuilder {
  public:

@@ -103,7 +103,8 @@ struct AlgorithmDefinition {
   // may set a key that a stored config can lack, or can leave empty.
   const char* for_images = "";
   const char* for_atari = "";
-  const char* for_pool = "";  // On top of any of those, with a self_play.pool.
+  const char* for_pool = "";    // On top of any of those, with a self_play.pool.
+  const char* for_memory = "";  // The same with a network.lstm.
 };
 
 // Where on-policy and off-policy algorithms have their chunks sent.

@@ -26,10 +26,12 @@ std::vector<std::string> PresetLayers(const std::string& preset,
 
 absl::Status Amend(const std::string& assignment, Config& config) {
   const EncoderOptions chosen = config.network.images;
+  const std::vector<std::string> pickles = config.env.pickles;
   std::vector<Setting> layers = config.settings;
   GR_ASSIGN_OR_RETURN(layers.emplace_back(), ParseOverride(assignment));
   GR_ASSIGN_OR_RETURN(config, Config::FromSettings(layers));
   config.network.images = chosen;
+  config.env.pickles = pickles;
   return absl::OkStatus();
 }
 

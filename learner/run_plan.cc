@@ -8,16 +8,43 @@
 namespace greenroom {
 namespace {
 
+// An actor has no values for what it relabels, so all items then come with the highest priority.
+void PlanHindsight(const Config& config, const EnvSpec& spec, ChunkPlan& chunk) {
+  constexpr double kUsualShare = 0.8;
+  if (!chunk.holds_items()) return;
+  chunk.hindsight = config.replay.hindsight.value_or(spec.goals ? kUsualShare : 0);
+  if (chunk.hindsight > 0) std::erase(chunk.recorded, std::exchange(chunk.action_values, ""));
+}
+
+bool HasInformedCritic(const Plan& plan) {
+  return std::ranges::any_of(plan.networks, [](const auto& network) {
+    return network.second.inputs.contains(kCriticState);
+  });
+}
+
+absl::Status CheckCriticOnly(const Config& config, const Plan& plan) {
+  if (plan.policy.spec.critic_state == 0) return absl::OkStatus();
+  if (!HasInformedCritic(plan)) {
+    return Invalid("network.critic_only needs a critic beside the policy, and ",
+                   config.algorithm_name,
+                   " acts on its values; use ppo, impala, a3c, sac, td3 or d4pg");
+  }
+  if (plan.chunk.search.empty()) return absl::OkStatus();
+  return Invalid("tree search acts on the critic's values; leave out network.critic_only");
+}
+
 absl::StatusOr<Plan> PlanPolicy(Config& config, const EnvSpec& spec, const PolicyFile* stored,
                                 const std::stop_token& stop) {
   if (stored != nullptr) KeepStoredChoices(*stored, config);
   GR_RETURN_IF_ERROR(CaptureModule(spec, stop, config));
-  return config.algorithm->MakePlan(config, spec);
+  GR_ASSIGN_OR_RETURN(Plan plan, config.algorithm->MakePlan(config, spec));
+  PlanHindsight(config, spec, plan.chunk);
+  return plan;
 }
 
 absl::Status CheckSuitsOneAgent(const Config& config) {
-  const char* key = config.agents != AgentOptions() ? "agents"
-                    : config.self_play.pool > 0     ? "self_play"
+  const char* key = config.agents != AgentOptions()                                   ? "agents"
+                    : config.self_play.pool > 0 || config.self_play.average_steps > 0 ? "self_play"
                     : config.eval.against != "auto" ? "eval.against"
                                                     : nullptr;
   if (key == nullptr) return absl::OkStatus();
@@ -44,8 +71,7 @@ absl::Status CheckSuitsGame(const Config& config, const Lineup& lineup) {
 absl::Status CheckPlayable(const Config& config, const Plan& plan) {
   if (!plan.chunk.search.empty())
     return Invalid("tree search plans for one agent; in a game, leave ppo.search out");
-  if (plan.policy.spec.critic_state > 0 &&
-      !plan.networks.at(plan.policy_network).inputs.contains(kCriticState)) {
+  if (plan.policy.spec.critic_state > 0 && (plan.chunk.holds_items() || !HasInformedCritic(plan))) {
     return Invalid("agents.critic: central needs a value beside the policy, unlike ",
                    config.algorithm_name, "'s; use ppo, impala or a3c");
   }
@@ -83,7 +109,9 @@ absl::StatusOr<Plan> PlanRun(Config& config, const EnvSpec& spec, const PolicyFi
                              const std::stop_token& stop) {
   if (!spec.game) {
     GR_RETURN_IF_ERROR(CheckSuitsOneAgent(config));
-    return PlanPolicy(config, spec, stored, stop);
+    GR_ASSIGN_OR_RETURN(Plan plan, PlanPolicy(config, spec, stored, stop));
+    GR_RETURN_IF_ERROR(CheckCriticOnly(config, plan));
+    return plan;
   }
   GR_ASSIGN_OR_RETURN(Lineup lineup, config.agents.LineupFor(*spec.game));
   GR_RETURN_IF_ERROR(CheckSuitsGame(config, lineup));

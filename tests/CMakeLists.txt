@@ -9,7 +9,8 @@ greenroom_library(greenroom_test_support PCH test
   PUBLIC greenroom_learning GTest::gmock_main)
 
 greenroom_executable(core_tests PCH test
-  SOURCES actor/actor_test.cc actor/games_test.cc actor/lockstep_adapter_test.cc
+  SOURCES actor/actor_test.cc actor/games_test.cc actor/hindsight_test.cc
+          actor/lockstep_adapter_test.cc
           actor/search/searcher_test.cc actor/search/tree_test.cc
           cli/child_test.cc cli/spare_cores_test.cc cli/dashboard/series_test.cc
           common/core/limits_test.cc common/core/options_test.cc common/core/storage_test.cc
@@ -17,7 +18,8 @@ greenroom_executable(core_tests PCH test
           envs/builtin_test.cc envs/previous_step_test.cc envs/python_test.cc envs/spinner_test.cc
           envs/states_test.cc envs/vector_test.cc
           learner/advice_test.cc learner/checkpoints_test.cc learner/config_test.cc
-          learner/config_text_test.cc learner/games_test.cc learner/grant_book_test.cc
+          learner/config_text_test.cc learner/curriculum_test.cc learner/games_test.cc
+          learner/grant_book_test.cc
           learner/learner_test.cc learner/learning_advisor_test.cc
           learner/preset_test.cc learner/cuda/device_test.cc learner/inference/batcher_test.cc
           policy/exploration_test.cc policy/policy_test.cc

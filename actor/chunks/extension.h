@@ -12,7 +12,7 @@
 
 namespace greenroom {
 
-// Something that watches an actor's steps and adds to its chunks, as tree search does.
+// Something that watches an actor's steps and adds to its chunks, as tree search and hindsight do.
 class ChunkExtension {
  public:
   virtual ~ChunkExtension() = default;
@@ -22,6 +22,11 @@ class ChunkExtension {
   // Comes before the step of each row, with the moves that are about to be made.
   virtual absl::Status Visit(int64_t row, Environment& episodes, std::span<const Move> moves,
                              const Columns& observations) = 0;
+  // Comes once `row` is in `chunk`, with the observations that followed it, and the next moves.
+  virtual absl::Status Review(int64_t /*row*/, Environment& /*episodes*/, const Columns& /*chunk*/,
+                              std::span<const Move> /*moves*/) {
+    return absl::OkStatus();
+  }
   // Fails with kCancelled soon after `stop` is requested. After `hurry`, it adds what it has.
   virtual absl::Status Finish(const PolicyFile& policy, Chunk& chunk, const std::stop_token& stop,
                               const std::stop_token& hurry) = 0;

@@ -11,6 +11,7 @@ GameActor::GameActor(ActorSetup setup, Environment& environment, PolicySource& p
     : setup_(std::move(setup)),
       policies_(policies),
       replay_(replay),
+      environment_(environment),
       games_(environment, setup_.info_count),
       random_(DeriveSeed({setup_.seed, kSeedOpponents})),
       latest_(std::make_shared<PolicyPlayer>(setup_.exploration, setup_.seed)),
@@ -23,6 +24,9 @@ absl::Status GameActor::Serve(const Grant& grant, const std::stop_token& stop,
                               const std::stop_token& hurry) {
   GR_RETURN_IF_ERROR(TakeNewestPolicy(grant.oldest_policy));
   GR_RETURN_IF_ERROR(TakeOpponent(grant.pairing));
+  GR_RETURN_IF_ERROR(settings_.Follow(grant, environment_, [&](const ExplorationOptions& options) {
+    latest_->SetExploration(options);
+  }));
   latest_->SetStanding(grant.standing);
   Chunk chunk = {.actor_boot = setup_.boot,
                  .sequence = ++sequence_,
@@ -108,6 +112,7 @@ absl::Status GameActor::Play(const Pairing& pairing, const std::stop_token& stop
       work.episodes.push_back(
           games_.ResultOf(i, *latest_, *policy_file_->lineup, seatings_[i].side));
       work.episodes.back().opponent = seatings_[i].opponent;
+      work.episodes.back().task = seatings_[i].task;
     }
   }
   return absl::OkStatus();
@@ -118,6 +123,7 @@ void GameActor::Seat(int64_t environment, const Pairing& pairing) {
   Seating& seating = seatings_[environment] = {};
   if (pairing.opponent != 0 && random_.Uniform() < pairing.share)
     seating = {random_.Below(std::ssize(sides)), pairing.opponent};
+  seating.task = settings_.task();
   for (Lane& lane : games_.LanesOf(environment)) {
     const bool learns =
         seating.side < 0 || std::ranges::count(sides[seating.side].agents, lane.agent) > 0;

@@ -32,6 +32,7 @@ class GameActor final : public ChunkMaker {
   struct Seating {
     int64_t side = -1;  // The latest policies', if not all are.
     int64_t opponent = 0;
+    int64_t task = 0;
   };
 
   absl::Status TakeNewestPolicy(PolicyVersion oldest);
@@ -45,7 +46,9 @@ class GameActor final : public ChunkMaker {
   const ActorSetup setup_;
   PolicySource& policies_;
   ReplayWriter& replay_;
+  Environment& environment_;
   Games games_;
+  SettingsInForce settings_;
   Random random_;
   const std::shared_ptr<PolicyPlayer> latest_;
   std::map<int64_t, std::shared_ptr<PolicyPlayer>> opponents_;  // By number.

@@ -55,6 +55,13 @@ absl::Status PolicyPlayer::Load(const PolicyFile& file) {
   return absl::OkStatus();
 }
 
+void PolicyPlayer::SetExploration(const ExplorationOptions& options) {
+  exploration_ = options;
+  for (Part& part : parts_) {
+    for (auto& [size, batch] : part.batches) batch.policy->SetExploration(options);
+  }
+}
+
 absl::Status PolicyPlayer::Act(std::span<Lane* const> lanes, Games& games) {
   std::vector<std::vector<Lane*>> by_policy(parts_.size());
   for (Lane* lane : lanes) by_policy[places_[lane->agent].policy].push_back(lane);

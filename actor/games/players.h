@@ -30,6 +30,7 @@ class PolicyPlayer final : public Player {
   // Comes before the first Act. Every file that it is given has the same lineup.
   absl::Status Load(const PolicyFile& file);
   void SetStanding(const Standing& standing) { standing_ = standing; }
+  void SetExploration(const ExplorationOptions& options);
 
   // The lineup must have a place for each lane's agent.
   absl::Status Act(std::span<Lane* const> lanes, Games& games) override;

@@ -21,6 +21,8 @@ GAMES = (
     "safetensors==0.8.0",
     "xxhash==3.7.0",
 )
+MINIGRID = ("gymnasium==1.2.3", "minigrid==3.4.0")
+ROBOTICS = ("gymnasium==1.2.3", "gymnasium-robotics==1.4.2", "mujoco==3.3.7")
 CACHE = Path(
     os.environ.get("GREENROOM_CACHE")
     or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "greenroom"

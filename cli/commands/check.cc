@@ -32,7 +32,7 @@ absl::StatusOr<Checkup> CheckGame(EnvConfig config, int64_t size, const std::sto
   config.replace_workers = false;
   GR_ASSIGN_OR_RETURN(const auto environment, MakeEnvironment(config, size, stop));
   GR_ASSIGN_OR_RETURN(const GameCheckup found,
-                      RunGameCheckup(*environment, std::ssize(config.log_info), stop));
+                      RunGameCheckup(*environment, config.info_count(), stop));
   return found.checkup;
 }
 

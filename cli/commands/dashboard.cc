@@ -20,6 +20,23 @@ absl::StatusOr<v1::RunStatus> StatusOf(const RunFolder& folder) {
   return status.ok() ? status : ReadStoredStatus(folder);
 }
 
+// A folder of runs, such as a sweep's, stands for them all.
+absl::StatusOr<std::vector<std::string>> FindRuns(const std::vector<std::string>& given) {
+  std::vector<std::string> runs;
+  for (const std::string& path : given) {
+    const size_t before = runs.size();
+    if (RunFolder(path).HoldsRun()) {
+      runs.push_back(path);
+      continue;
+    }
+    for (const std::string& name : Disk().List(path).value_or(std::vector<std::string>())) {
+      if (RunFolder(Path(path) / name).HoldsRun()) runs.push_back(Path(path) / name);
+    }
+    if (runs.size() == before) return RunFolder(path).Check();
+  }
+  return runs;
+}
+
 }  // namespace
 
 absl::Status Dashboard(const Arguments& arguments, const std::stop_token& stop) {
@@ -28,12 +45,11 @@ absl::Status Dashboard(const Arguments& arguments, const std::stop_token& stop) 
   GR_ASSIGN_OR_RETURN(const Address address, ParseListenAddress("--listen", arguments.metrics,
                                                                 arguments.insecure || credentials));
   std::vector<WatchedRun> runs;
-  for (const std::string& path : arguments.runs) {
+  GR_ASSIGN_OR_RETURN(const std::vector<std::string> paths, FindRuns(arguments.runs));
+  for (const std::string& path : paths) {
     const RunFolder folder(path);
-    if (!folder.HoldsRun()) return folder.Check();
-    const auto namesakes =
-        std::ranges::count(arguments.runs, folder.Name(),
-                           [](const std::string& other) { return RunFolder(other).Name(); });
+    const auto namesakes = std::ranges::count(
+        paths, folder.Name(), [](const std::string& other) { return RunFolder(other).Name(); });
     runs.push_back(
         {folder, namesakes > 1 ? path : folder.Name(), [folder] { return StatusOf(folder); }});
   }

@@ -45,7 +45,7 @@ std::string BetterThanLatest(const RunFolder& folder, const Config& config) {
 absl::StatusOr<Subject> LoadRun(const RunFolder& folder, const Arguments& arguments) {
   GR_RETURN_IF_ERROR(folder.Check());
   GR_ASSIGN_OR_RETURN(Config config, Config::Load(folder.config(), {}));
-  GR_RETURN_IF_ERROR(CheckTrust(folder, arguments, config.env.python));
+  GR_RETURN_IF_ERROR(CheckTrust(folder, arguments, config.env));
   const bool advises = !arguments.json && arguments.checkpoint == "latest";
   GR_ASSIGN_OR_RETURN(PolicyFile policy, CheckpointStore(folder).LoadPolicy(arguments.checkpoint));
   return Subject{std::move(policy),
@@ -63,8 +63,10 @@ absl::StatusOr<Subject> LoadFile(const Arguments& arguments) {
   if (!policy.ok()) return Invalid(policy.status().message());
   GR_ASSIGN_OR_RETURN(EnvConfig env, ReadPolicyEnvironment(policy->environment));
   env.python = EnvConfig().python;
+  env.python_path.clear();
+  env.pickles = {RunFolder(Path(arguments.target).parent_path()).pickles()};
   // A policy file may come from anyone.
-  if (ImportsCode(env) && !arguments.trust_code && !IsOverridden(arguments, "env")) {
+  if (env.ImportsCode() && !arguments.trust_code && !IsOverridden(arguments, "env")) {
     return Invalid("this policy was trained on ", env.name, " with ", ArgumentNames(env),
                    ", which runs ", env.IsPlugin() ? "a library's" : "Python",
                    " code; to allow that, add env=", env.name);
@@ -73,16 +75,19 @@ absl::StatusOr<Subject> LoadFile(const Arguments& arguments) {
   return Subject{*std::move(policy), env, 1, !samples, "", samples ? "random" : "self"};
 }
 
-absl::Status ApplyOverrides(const std::vector<std::string>& overrides, Subject& subject) {
+absl::Status ApplyOverrides(const Arguments& arguments, Subject& subject) {
+  if (IsOverridden(arguments, "env")) subject.env.python_path.clear();
+  if (!arguments.pickles.empty()) subject.env.pickles.push_back(arguments.pickles);
+  subject.env.trains = false;
   Options options;
   subject.env.Declare(options);
   options.Add("envs_per_actor", subject.batch, "").Between(1, 65'536);
   options.Section("eval").Add("deterministic", subject.deterministic, "");
-  for (const std::string& assignment : overrides) {
+  for (const std::string& assignment : arguments.overrides) {
     GR_ASSIGN_OR_RETURN(const Setting setting, ParseOverride(assignment));
     GR_RETURN_IF_ERROR(options.Read(setting));
   }
-  if (subject.env.IsBuiltin()) subject.env.log_info.clear();
+  if (subject.env.IsBuiltin()) subject.env.log_info = subject.env.log_info_sum = {};
   if (const auto keys = WithheldKeys(subject.env); !keys.empty()) {
     return Invalid("this policy was exported without the text of its env_args; add ",
                    absl::StrJoin(keys, "=... "), "=...");
@@ -109,7 +114,7 @@ absl::StatusOr<std::vector<Episode>> Play(Subject& subject, const Arguments& arg
   const Evaluation evaluation = {arguments.episodes,
                                  arguments.seed,
                                  subject.deterministic,
-                                 std::ssize(env.log_info),
+                                 env.info_count(),
                                  LongestEvaluation(env),
                                  one_side,
                                  opponent};
@@ -124,7 +129,8 @@ double Mean(const std::vector<double>& values) {
 Json Summarize(const std::vector<Episode>& episodes, const EnvConfig& env) {
   std::vector<double> returns;
   std::vector<int64_t> lengths;
-  std::vector<std::vector<double>> info(env.log_info.size());
+  const std::vector<std::string> keys = env.InfoKeys();
+  std::vector<std::vector<double>> info(keys.size());
   for (const Episode& episode : episodes) {
     returns.push_back(episode.total_reward);
     lengths.push_back(episode.length);
@@ -141,7 +147,7 @@ Json Summarize(const std::vector<Episode>& episodes, const EnvConfig& env) {
                {"std_return", std::sqrt(Mean(squares))},
                {"mean_length", Mean({lengths.begin(), lengths.end()})}};
   for (size_t i = 0; i < info.size(); ++i) {
-    if (!info[i].empty()) json["info/" + env.log_info[i]] = Mean(info[i]);
+    if (!info[i].empty()) json[keys[i]] = Mean(info[i]);
   }
   json["cut_episodes"] = std::ranges::count(lengths, LongestEvaluation(env));
   json["returns"] = returns;
@@ -156,7 +162,7 @@ absl::Status Eval(const Arguments& arguments, const std::stop_token& stop) {
   const bool is_run = std::filesystem::is_directory(arguments.target, ignored);
   GR_ASSIGN_OR_RETURN(Subject subject, is_run ? LoadRun(RunFolder(arguments.target), arguments)
                                               : LoadFile(arguments));
-  GR_RETURN_IF_ERROR(ApplyOverrides(arguments.overrides, subject));
+  GR_RETURN_IF_ERROR(ApplyOverrides(arguments, subject));
   const std::shared_ptr<const Lineup> lineup = subject.policy.lineup;
   if (!arguments.against.empty()) {
     if (!lineup)
@@ -180,7 +186,7 @@ absl::Status Eval(const Arguments& arguments, const std::stop_token& stop) {
       summary["mean_length"].get<double>(),
       is_run ? ", from checkpoint " + arguments.checkpoint : "");
   for (const auto& [name, value] : summary.items()) {
-    if (name.starts_with("info/")) std::cout << name << " " << value.get<double>() << "\n";
+    if (name.starts_with("info")) std::cout << name << " " << value.get<double>() << "\n";
   }
   std::cout << DescribeGames(summary) << subject.advice;
   return absl::OkStatus();

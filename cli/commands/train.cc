@@ -6,6 +6,7 @@
 #include "cli/commands/commands.h"
 #include "cli/preflight/config_name.h"
 #include "cli/preflight/preflight.h"
+#include "cli/preflight/stored_code.h"
 #include "cli/preflight/trust.h"
 #include "cli/program/notices.h"
 #include "cli/program/role_flags.h"
@@ -53,8 +54,11 @@ absl::StatusOr<PreparedRun> PrepareNew(const Arguments& arguments, const std::st
   GR_RETURN_IF_ERROR(CheckListening(arguments, config));
   GR_RETURN_IF_ERROR(CheckWarmStart(config));
   GR_ASSIGN_OR_RETURN(const Preflight preflight, RunPreflight(config, stop));
+  RememberPythonPath(config);
+  Trust(config);
   const RunFolder folder = ChooseRunFolder(config);
   GR_RETURN_IF_ERROR(folder.Create(config.ToYaml()));
+  GR_RETURN_IF_ERROR(StorePickles(config, folder));
   GR_RETURN_IF_ERROR(LeaveCapture(config, folder));
   return PreparedRun{config, folder, preflight.network};
 }
@@ -65,6 +69,7 @@ absl::StatusOr<PreparedRun> PrepareResumed(const Arguments& arguments,
   GR_RETURN_IF_ERROR(folder.Check());
   GR_ASSIGN_OR_RETURN(const auto lock, folder.Lock());
   GR_ASSIGN_OR_RETURN(Config config, Config::Load(folder.config(), arguments.overrides));
+  if (!arguments.pickles.empty()) config.env.pickles.push_back(arguments.pickles);
   GR_RETURN_IF_ERROR(TrustStored(folder, arguments, config));
   if (!config.run_dir.empty()) return Invalid("run_dir: a resumed run stays in its folder");
   GR_RETURN_IF_ERROR(CheckInline(arguments, config));
@@ -74,6 +79,9 @@ absl::StatusOr<PreparedRun> PrepareResumed(const Arguments& arguments,
   if (policy.ok()) KeepStoredChoices(*policy, config);
   GR_ASSIGN_OR_RETURN(const Preflight preflight, RunPreflight(config, stop, Placement::kHere,
                                                               policy.ok() ? &*policy : nullptr));
+  RememberPythonPath(config);
+  Trust(config);
+  GR_RETURN_IF_ERROR(StorePickles(config, folder));
   GR_RETURN_IF_ERROR(folder.files().WriteDurably(folder.config(), config.ToYaml()));
   GR_RETURN_IF_ERROR(LeaveCapture(config, folder));
   GR_RETURN_IF_ERROR(folder.files().Remove(folder.finished()));

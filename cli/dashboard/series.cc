@@ -3,6 +3,8 @@
 #include <fstream>
 #include <string>
 
+#include "cli/dashboard/groups.h"
+
 namespace greenroom {
 
 const Json& Series::Read() {
@@ -28,11 +30,30 @@ const Json& Series::Read() {
   return columns_;
 }
 
+// A change shows in the line after it. A stage's last line is written as it ends.
+void Series::Mark(const Json& line) {
+  const Json before = std::exchange(last_, line);
+  const auto add = [&](const Json& at, const std::string& text) {
+    if (marks_.size() == kMaxPoints) return;
+    marks_.push_back({{"env_steps", at.at("env_steps")},
+                      {"train_seconds", at.value("train_seconds", Json())},
+                      {"text", text}});
+  };
+  // After a crash the stage may go back. A key that was set stays so.
+  for (Json& mark : marks_) mark["env_steps"] = std::min(mark["env_steps"], line["env_steps"]);
+  const Json stage = line.value("stage", Json());
+  if (!before.is_null() && stage.is_number() && stage > before.value("stage", stage))
+    add(before, absl::StrCat("stage ", DumpJson(stage)));
+  const Json changes = line.value("changes", Json::object());
+  for (const auto& [key, value] : changes.items()) add(line, PublicAssignment(key, value));
+}
+
 void Series::Add(std::string_view text) {
   Json line = ParseJson(text).value_or(Json());
   if (!line.is_object() || !line["env_steps"].is_number()) return;  // Torn by a crash.
   // After a crash the counts go back, and what came after the checkpoint did not last.
   while (!points_.empty() && points_.back()["env_steps"] > line["env_steps"]) points_.pop_back();
+  Mark(line);
   latest_.reset();
   if (!points_.empty() && ++skipped_ < stride_) {
     latest_ = std::move(line);

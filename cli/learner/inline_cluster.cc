@@ -82,7 +82,8 @@ void InlineCluster::Begin(const Plan& plan) {
                         .exploration = config_.exploration,
                         .seed = ActorSeed(config_, incarnation_, actor),
                         .boot = UniqueId(),
-                        .info_count = std::ssize(config_.env.log_info),
+                        .info_count = config_.env.info_count(),
+                        .counts = &counts_,
                         .columns = config_.envs_per_actor};
     auto extensions =
         MakeExtensions(untimed, config_.env, config_.envs_per_actor, setup.seed, stop_);
@@ -137,6 +138,7 @@ absl::Status InlineCluster::Poll() {
     auto [actor, grant] = unserved_.front();
     unserved_.pop_front();
     grant.pairing = opponents_.Draw(PairingSeed(config_, incarnation_, grant));
+    grant.settings = settings_;
     GR_RETURN_IF_ERROR(actors_[actor]->Serve(grant));
     grants_.Stored(grant.id, receipts_.back().work.steps);
   }
@@ -183,15 +185,16 @@ absl::Status InlineCluster::RestoreReplay(const Columns& state) {
   return absl::OkStatus();
 }
 
-bool InlineCluster::Evaluate(uint64_t id) {
+bool InlineCluster::Evaluate(uint64_t id, const std::shared_ptr<const PolicyFile>& policy) {
+  if (eval_settings_) failure_.Update(SetResetOptions(*eval_settings_, *eval_environment_));
   Evaluation evaluation = {
       config_.eval.episodes,          DeriveSeed({SeedFor(config_, kSeedEvaluation), id}),
-      config_.eval.deterministic,     std::ssize(config_.env.log_info),
+      config_.eval.deterministic,     config_.env.info_count(),
       LongestEvaluation(config_.env), config_.EvaluatesOneSide()};
   if (const int64_t opponent = opponents_.ForEvaluation().opponent; opponent != 0)
     evaluation.opponent = opponents_.files.at(opponent);
   absl::StatusOr<std::vector<Episode>> episodes =
-      greenroom::Evaluate(policy_, *eval_environment_, evaluation, stop_);
+      greenroom::Evaluate(policy, *eval_environment_, evaluation, stop_);
   failure_.Update(episodes.status());
   if (episodes.ok()) evaluation_ = Work{.grant = id, .episodes = *std::move(episodes)};
   return true;

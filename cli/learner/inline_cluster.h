@@ -34,10 +34,16 @@ class InlineCluster final : public Cluster, PolicySource, ReplayWriter, ReplayRe
                                                          bool overlaps) override;
   void Publish(std::shared_ptr<const PolicyFile> policy) override;
   void SetOpponents(Opponents opponents) override { opponents_ = std::move(opponents); }
+  void SetSettings(std::shared_ptr<const LiveSettings> for_actors,
+                   std::shared_ptr<const LiveSettings> for_evaluations) override {
+    settings_ = std::move(for_actors);
+    eval_settings_ = std::move(for_evaluations);
+  }
   std::string WrapperStatistics() override { return environments_.front()->WrapperStatistics(); }
   absl::Status Poll() override;
   std::vector<Receipt> TakeReceipts() override { return std::exchange(receipts_, {}); }
-  bool Evaluate(uint64_t id) override;
+  int64_t StepsTaken() const override { return counts_.steps; }
+  bool Evaluate(uint64_t id, const std::shared_ptr<const PolicyFile>& policy) override;
   std::optional<Work> TakeEvaluation() override { return std::exchange(evaluation_, std::nullopt); }
   bool HasReplay() override { return true; }
   Columns Save() override;
@@ -84,6 +90,9 @@ class InlineCluster final : public Cluster, PolicySource, ReplayWriter, ReplayRe
   std::string run_id_;
   Path shard_folder_;
   Opponents opponents_;
+  std::shared_ptr<const LiveSettings> settings_;
+  std::shared_ptr<const LiveSettings> eval_settings_;
+  StepCounts counts_;
   std::deque<Sampler> samplers_;  // Off-policy, one for each policy.
   std::unique_ptr<Snapshotter> snapshots_;
   std::vector<Receipt> receipts_;

@@ -25,8 +25,8 @@ absl::Status Main(const Arguments& arguments, const std::stop_token& stop) {
     if (chdir(arguments.workdir.c_str()) != 0)
       return SystemError("cannot enter " + arguments.workdir);
   }
-  return RunActor(member, ListenFlagsOf(arguments, credentials), {python, arguments.evaluate},
-                  stop);
+  return RunActor(member, ListenFlagsOf(arguments, credentials),
+                  {python, arguments.evaluate, !arguments.workdir.empty()}, stop);
 }
 
 }  // namespace

@@ -25,11 +25,13 @@ absl::Status BecomeRole(char** words) {
 absl::Status Dispatch(char** argv, const Arguments& arguments, const std::stop_token& stop) {
   const std::string& command = arguments.command;
   if (command == "train") return Train(arguments, stop);
+  if (command == "sweep") return Sweep(arguments, stop);
   if (command == "check") return Check(arguments, stop);
   if (command == "eval") return Eval(arguments, stop);
   if (command == "export") return Export(arguments);
   if (command == "status") return ShowStatus(arguments);
   if (command == "stop") return Stop(arguments, stop);
+  if (command == "set") return Set(arguments);
   if (command == "health") return Health(arguments);
   if (command == "scale") return Scale(arguments, stop);
   if (command == "dashboard") return Dashboard(arguments, stop);

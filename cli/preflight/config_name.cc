@@ -28,8 +28,7 @@ absl::StatusOr<Config> Read(const Arguments& arguments) {
   if (file.type() != fs::file_type::not_found && !fs::is_directory(file))
     return Config::Load(word, arguments.overrides);
 
-  // No key has a slash, and a missing runs/lr=3/config.yaml is still a file's name.
-  if (word.find('=') < word.find('/')) {
+  if (IsAssignment(word)) {
     std::vector<Setting> layers;
     GR_ASSIGN_OR_RETURN(layers.emplace_back(), ParseOverride(word));
     for (const std::string& assignment : arguments.overrides) {
@@ -48,8 +47,15 @@ absl::StatusOr<Config> Read(const Arguments& arguments) {
 
 }  // namespace
 
+// No key has a slash, and a missing runs/lr=3/config.yaml is still a file's name.
+bool IsAssignment(const std::string& word) {
+  std::error_code ignored;
+  return word.find('=') < word.find('/') && !fs::is_regular_file(word, ignored);
+}
+
 absl::StatusOr<Config> LoadConfig(const Arguments& arguments) {
   GR_ASSIGN_OR_RETURN(Config config, Read(arguments));
+  if (!arguments.pickles.empty()) config.env.pickles.push_back(arguments.pickles);
   if (arguments.config_only && !arguments.trust_code) return config;  // Nothing will run.
   const Path file = arguments.target;
   const RunFolder folder(file.has_parent_path() ? file.parent_path() : ".");

@@ -11,4 +11,7 @@ namespace greenroom {
 // folder's config.yaml must already be: see trust.h.
 absl::StatusOr<Config> LoadConfig(const Arguments& arguments);
 
+// Whether the word that stands for a config is the first of its key=value pairs.
+bool IsAssignment(const std::string& word);
+
 }  // namespace greenroom

@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 
+#include "actor/chunks/hindsight.h"
 #include "actor/games/matches.h"
 #include "actor/search/searcher.h"
 #include "cli/program/program.h"
@@ -18,6 +19,7 @@
 #include "learner/encoder.h"
 #include "learner/preset.h"
 #include "learner/run_plan.h"
+#include "learner/stages.h"
 #include "learner/store/checkpoints.h"
 #include "learner/store/warm_start.h"
 
@@ -53,6 +55,39 @@ std::string DescribeNetworks(const Plan& plan) {
   return absl::StrJoin(parts, ". ");
 }
 
+absl::Status CheckHindsight(const Config& config, const Plan& plan, Environment& environment,
+                            const std::stop_token& stop) {
+  if (plan.chunk.hindsight == 0) return absl::OkStatus();
+  if (environment.spec().goals) {
+    const absl::Status status = CheckGoals(environment, config.env.info_count(), stop);
+    return status.ok() || absl::IsCancelled(status) ? status : Invalid(status.message());
+  }
+  return Invalid(
+      "replay.hindsight needs one agent in environments that are not a vector, with "
+      "compute_reward, "
+      "and with an achieved_goal and a desired_goal of one shape; the policy must see the latter");
+}
+
+// A mistake in a late stage should not wait for its turn to show.
+absl::Status CheckResetOptions(const Config& config, Environment& environment) {
+  GR_ASSIGN_OR_RETURN(const auto stages, ReadStages(config.curriculum, config.env));
+  if (stages.empty() && config.EvalEnvironment().reset_options.empty()) return absl::OkStatus();
+  const EnvSpec& spec = environment.spec();
+  StepResult result(spec, environment.size(), config.env.info_count());
+  const auto reset = [&](std::string_view key, const Json& options) {
+    absl::Status status = environment.SetResetOptions(options);
+    if (status.ok()) {
+      status = environment.Step(std::vector(environment.size(), Move::kReset),
+                                AllocateBatch(spec.actions, environment.size()), result);
+    }
+    return status.ok() || absl::IsCancelled(status) ? status : Invalid(key, ": ", status.message());
+  };
+  GR_RETURN_IF_ERROR(reset("reset_options", config.env.reset_options));
+  for (size_t i = 0; i < stages.size(); ++i)
+    GR_RETURN_IF_ERROR(reset(absl::StrCat("curriculum, stage ", i + 1), stages[i].reset_options));
+  return reset("eval.reset_options", config.EvalEnvironment().reset_options);
+}
+
 }  // namespace
 
 // Where sides compete, the mean of all returns is no measure of skill.
@@ -65,7 +100,7 @@ absl::Status SuitEnvironment(Environment& environment, const std::stop_token& st
   if (lineup.game.constant_sum || !config.agents.teams.empty())
     return Amend("eval.against=random", config);
   GR_ASSIGN_OR_RETURN(const GameCheckup found,
-                      RunGameCheckup(environment, std::ssize(config.env.log_info), stop));
+                      RunGameCheckup(environment, config.env.info_count(), stop));
   return Amend(found.constant_sum ? "eval.against=random" : "eval.against=self", config);
 }
 
@@ -77,6 +112,7 @@ absl::StatusOr<Preflight> RunPreflight(Config& config, const std::stop_token& st
   // Two in one process show a simulator that allows only one.
   EnvConfig probe = config.env;
   probe.workers = 1;
+  probe.replace_workers = false;
   GR_ASSIGN_OR_RETURN(
       auto environment,
       MakeEnvironment(probe, config.envs_per_actor > config.env.workers ? 2 : 1, stop));
@@ -90,8 +126,10 @@ absl::StatusOr<Preflight> RunPreflight(Config& config, const std::stop_token& st
                       Within("eval.against", LoadOpponent(here ? config.EvalOpponent() : "")));
   if (opponent) GR_RETURN_IF_ERROR(Within("eval.against", CheckCanOppose(*opponent, *plan.lineup)));
   if (!plan.chunk.search.empty()) {
-    GR_RETURN_IF_ERROR(CheckSearchable(*environment, std::ssize(probe.log_info)));
+    GR_RETURN_IF_ERROR(CheckSearchable(*environment, probe.info_count()));
   }
+  GR_RETURN_IF_ERROR(CheckHindsight(config, plan, *environment, stop));
+  GR_RETURN_IF_ERROR(CheckResetOptions(config, *environment));
   if (config.eval.every_steps > 0 && !config.eval.env_args.empty()) {
     environment = nullptr;  // A simulator may allow only one at a time.
     GR_ASSIGN_OR_RETURN(

@@ -13,9 +13,9 @@ namespace greenroom {
 void Trust(const Config& config);
 
 // Succeeds if the code in `folder`'s own config may run: it is trusted, or `arguments` has
-// --trust-code or names other code. A plain gym:ID always may, but gets the user's own interpreter
-// in `python` unless the folder's is trusted.
-absl::Status CheckTrust(const RunFolder& folder, const Arguments& arguments, std::string& python);
+// --trust-code or names other code. A plain gym:ID always may, but `used` gets the user's own
+// interpreter and python_path unless the folder's are trusted.
+absl::Status CheckTrust(const RunFolder& folder, const Arguments& arguments, EnvConfig& used);
 
 // The same, for `config`, which is the folder's with the user's changes, and for its encoder. It is
 // then trusted too.
@@ -23,9 +23,6 @@ absl::Status TrustStored(const RunFolder& folder, const Arguments& arguments, Co
 
 // Whether the command line has `key`=VALUE.
 bool IsOverridden(const Arguments& arguments, std::string_view key);
-
-// Whether an `env` has Greenroom load a module or a library of its choosing.
-bool ImportsCode(const EnvConfig& env);
 
 // The keys of `env_args`, whose values may be secret.
 std::string ArgumentNames(const EnvConfig& env);

@@ -35,6 +35,7 @@ CLI::Option* AddConfig(CLI::App& command, Arguments& arguments, const char* name
                      "key=value pairs that override the config; 'greenroom options' lists them");
   command.add_flag("--trust-code", arguments.trust_code,
                    "Run the code that a run folder's config names, though someone else wrote it");
+  command.add_option("--pickles", arguments.pickles)->group("");
   return config;
 }
 
@@ -101,6 +102,14 @@ void AddTraining(CLI::App& app, Arguments& arguments) {
                  "Run every role on one thread, the same way for the same seed");
   AddHttp(train, arguments);
 
+  CLI::App& sweep = AddCommand(app, "sweep", "Train every combination of some values, and compare",
+                               {"cartpole-ppo seed=1,2,3 ppo.clip=0.1,0.2 run_dir=runs/clip"});
+  AddConfig(sweep, arguments, "config", kConfigHelp);
+  sweep
+      .add_option("--jobs", arguments.jobs, "Runs at once; by default, as many as the cores allow")
+      ->check(CLI::Range(1, 10'000));
+  sweep.add_flag("--inline", arguments.run_inline, "Give each run one thread, as for 'train'");
+
   CLI::App& check = AddCommand(
       app, "check", "Validate a config and step its environment; print the config resolved",
       {"cartpole-ppo env=gym:Acrobot-v1"});
@@ -156,6 +165,15 @@ void AddControls(CLI::App& app, Arguments& arguments) {
   stop.add_option("run", arguments.target, "A run folder, or its learner's address")->required();
   AddCredentials(stop, arguments);
 
+  CLI::App& set = AddCommand(app, "set", "Change keys of a run while it trains",
+                             {"runs/first ppo.learning_rate=1e-4 stop.steps=2e6"});
+  set.add_option("run", arguments.target, "A run folder, or its learner's address")->required();
+  set.add_option("changes", arguments.overrides,
+                 "key=value pairs; 'greenroom options' marks the keys that are live")
+      ->required();
+  set.add_flag("--json", arguments.json, "Print the new values as one JSON object");
+  AddCredentials(set, arguments);
+
   CLI::App& scale =
       AddCommand(app, "scale", "Add or remove actors in a live 'train'", {"runs/first 8"});
   scale.add_option("run", arguments.target, "A run folder")->required();
@@ -165,7 +183,7 @@ void AddControls(CLI::App& app, Arguments& arguments) {
 
   CLI::App& dashboard = AddCommand(app, "dashboard", "Show runs side by side in a browser",
                                    {"runs/first runs/second"});
-  dashboard.add_option("runs", arguments.runs, "Run folders")->required();
+  dashboard.add_option("runs", arguments.runs, "Run folders, or folders of them")->required();
   dashboard.add_option("--listen", arguments.metrics, "HOST:PORT; port 0 picks one")
       ->capture_default_str();
   AddCredentials(dashboard, arguments);

@@ -21,6 +21,8 @@ struct Arguments {
   bool spaces_only = false;
   int64_t actors = 0;             // scale
   std::vector<std::string> runs;  // dashboard
+  int64_t jobs = 0;               // sweep
+  std::string pickles;            // From the Python package: a folder of pickled code.
 
   // Roles
   std::string learner;

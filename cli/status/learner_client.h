@@ -18,13 +18,15 @@ class LearnerClient {
 
   absl::StatusOr<v1::RunStatus> GetStatus(double timeout_seconds);
   absl::Status Stop(double timeout_seconds);
+  // Returns the new values of the keys that have changed.
+  absl::StatusOr<Json> Set(const std::vector<std::string>& assignments, double timeout_seconds);
 
  private:
   template <typename Request, typename Response>
   absl::StatusOr<Response> Call(grpc::Status (v1::Learner::Stub::*method)(grpc::ClientContext*,
                                                                           const Request&,
                                                                           Response*),
-                                double timeout_seconds);
+                                double timeout_seconds, const Request& request = {});
 
   const std::string learner_;
   const SharedCredentials credentials_;

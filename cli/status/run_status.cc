@@ -88,12 +88,18 @@ std::string FormatReturn(double value) {
 }
 
 std::string Describe(const v1::RunStatus& status) {
-  std::string text = FormatCount(status.env_steps()) + " steps";
-  if (status.steps_per_second() >= 10) {
-    absl::StrAppend(&text, "  ", FormatCount(std::llround(status.steps_per_second())), " steps/s");
-  } else if (status.steps_per_second() > 0) {
-    absl::StrAppendFormat(&text, "  %.2g steps/s", status.steps_per_second());
+  std::string text = FormatCount(std::max(status.env_steps(), status.steps_taken())) + " steps";
+  double rate = status.steps_per_second();
+  for (const v1::ProcessInfo& process : status.processes()) {
+    if (status.steps_per_second() == 0) rate += process.vitals().steps_per_second();
   }
+  if (rate >= 10) {
+    absl::StrAppend(&text, "  ", FormatCount(std::llround(rate)), " steps/s");
+  } else if (rate > 0) {
+    absl::StrAppendFormat(&text, "  %.2g steps/s", rate);
+  }
+  if (status.stage() < status.stages())
+    absl::StrAppend(&text, "  stage ", status.stage(), " of ", status.stages());
   if (status.has_mean_return()) {
     absl::StrAppend(&text, "  return ", FormatReturn(status.mean_return()));
   }
@@ -113,6 +119,7 @@ std::string Describe(const v1::RunStatus& status) {
 Json ToJson(const v1::RunStatus& status) {
   Json json = {{"state", status.state()},
                {"env_steps", status.env_steps()},
+               {"steps_taken", std::max(status.env_steps(), status.steps_taken())},
                {"discarded_steps", status.discarded_steps()},
                {"updates", status.updates()},
                {"episodes", status.episodes()},
@@ -123,6 +130,7 @@ Json ToJson(const v1::RunStatus& status) {
                {"failed_saves", status.failed_saves()},
                {"save_errors", Json::array()}};
   for (const std::string& error : status.save_errors()) json["save_errors"].push_back(error);
+  if (status.has_stage()) json.update({{"stage", status.stage()}, {"stages", status.stages()}});
   if (status.has_useful_actors()) json["useful_actors"] = status.useful_actors();
   if (status.has_mean_return()) json["mean_return"] = status.mean_return();
   if (status.has_eval_return()) json["eval_return"] = status.eval_return();

@@ -38,6 +38,7 @@ inline constexpr size_t kMaxModuleCalls = 50'000;
 inline constexpr size_t kMaxAgents = 4096;
 inline constexpr size_t kMaxPolicies = 64;
 inline constexpr int64_t kMaxCriticState = 65'536;
+inline constexpr size_t kMaxStages = 1000;
 inline constexpr int64_t kMaxPool = 256;
 
 }  // namespace greenroom

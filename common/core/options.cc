@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "absl/log/check.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -100,6 +101,11 @@ Option& Option::OneOf(std::vector<std::string> choices) {
 
 Option& Option::Fixed() {
   fixed_ = true;
+  return *this;
+}
+
+Option& Option::Live() {
+  live_ = true;
   return *this;
 }
 
@@ -324,6 +330,28 @@ std::vector<std::string> Options::FixedChanges(const Options& other) const {
   return changes;
 }
 
+Json Options::ChangesFrom(const Options& other) const {
+  Json changes = Json::object();
+  for (const Option& option : *all_) {
+    const auto old = std::ranges::find(*other.all_, option.key_, &Option::key_);
+    if (old == other.all_->end() || old->Value() != option.Value())
+      changes[option.key_] = option.Value();
+  }
+  return changes;
+}
+
+bool Options::IsLive(std::string_view key) const {
+  const auto option = std::ranges::find(*all_, key, &Option::key_);
+  return option != all_->end() && option->live_;
+}
+
+void Options::TakeLive(std::string_view key, const Options& other) {
+  CHECK(IsLive(key) && other.IsLive(key));
+  const Option::Target& source = std::ranges::find(*other.all_, key, &Option::key_)->target_;
+  std::visit([&]<typename T>(T* variable) { *variable = *std::get<T*>(source); },
+             std::ranges::find(*all_, key, &Option::key_)->target_);
+}
+
 std::string Options::Reference() const {
   std::vector<std::string> sections;
   for (const Option& option : *all_) {
@@ -341,7 +369,8 @@ std::string Options::Reference() const {
       absl::StrAppend(&text, "| `", LastPart(option.key_), "` | ",
                       unset ? "" : "`" + ToInlineYaml(option.default_) + "`", " | ",
                       option.Expected(), " | ", option.help_,
-                      option.fixed_ ? " Fixed for a run." : "", " |\n");
+                      option.fixed_ ? " Fixed for a run." : "", option.live_ ? " Live." : "",
+                      " |\n");
     }
   }
   return text;

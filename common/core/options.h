@@ -33,6 +33,7 @@ class Option {
   Option& Between(double low, double high);
   Option& OneOf(std::vector<std::string> choices);
   Option& Fixed();  // A resumed run cannot change it.
+  Option& Live();   // A running one can. Whatever uses it must read it afresh for each batch.
 
  private:
   friend class Options;
@@ -63,6 +64,7 @@ class Option {
   bool low_excluded_ = false;
   std::vector<std::string> choices_;
   bool fixed_ = false;
+  bool live_ = false;
 };
 
 // A set of options. It points to their variables, which must outlive it.
@@ -90,6 +92,12 @@ class Options {
 
   // The fixed options whose values differ from those in `other`, as "key (other's -> ours)".
   std::vector<std::string> FixedChanges(const Options& other) const;
+
+  // The values that differ from those in `other`, by their dotted keys.
+  Json ChangesFrom(const Options& other) const;
+  bool IsLive(std::string_view key) const;
+  // Gives a live option the value that it has in `other`, which has the same options.
+  void TakeLive(std::string_view key, const Options& other);
 
   // Markdown: a table for each section.
   std::string Reference() const;

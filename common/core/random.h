@@ -22,6 +22,7 @@ enum SeedPurpose : uint8_t {
   kSeedWarmUp = 7,
   kSeedReplay = 8,
   kSeedOpponents = 9,
+  kSeedHindsight = 10,
 };
 
 // Hashes `parts` into a seed. Neighbouring inputs give unrelated seeds, in all 64 bits.

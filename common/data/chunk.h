@@ -7,6 +7,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -50,12 +51,20 @@ struct Pairing {
   int64_t oldest = 0;    // No opponent before this one will be named again.
 };
 
+// The settings that the learner may change while actors work.
+struct LiveSettings {
+  int64_t task = 0;                  // Rises whenever the next one changes.
+  std::string reset_options = "{}";  // As JSON.
+  std::string exploration = {};      // Its options as YAML, unless they are the plan's.
+};
+
 // Leave for an actor to make one chunk.
 struct Grant {
   uint64_t id = 0;
   PolicyVersion oldest_policy;
   Standing standing;
   Pairing pairing = {};
+  std::shared_ptr<const LiveSettings> settings = nullptr;  // The same object, until they change.
 };
 
 // What the learner wants in each chunk.
@@ -83,6 +92,7 @@ struct ChunkPlan {
   bool clip_rewards = false;  // For those.
   int64_t stride = 1;         // Rows from one item's start to the next. `rows` is a multiple of it.
   std::string search;         // If set, the options of the actors' tree search, as YAML.
+  double hindsight = 0;       // The share of items that have their goals relabelled.
   std::vector<ChunkPlan> others = {};  // In a game, those of the policies after the first.
 };
 
@@ -90,12 +100,13 @@ struct ChunkPlan {
 struct Episode {
   double total_reward = 0;  // Raw: neither clipped nor normalised.
   int64_t length = 0;
-  std::vector<double> info;  // One for each name in log_info; NaN where it was absent.
+  std::vector<double> info;  // One for each of EnvConfig::InfoKeys; NaN where it was absent.
   // Of a game:
   std::vector<double> returns = {};  // The same mean for each policy. NaN if it played no agent.
   int64_t side = -1;                 // The one that they played, if they did not play all.
   int64_t opponent = 0;              // The pool's member that played the others.
   int64_t outcome = 0;               // For that side: 1 is a win, and -1 a loss.
+  int64_t task = 0;                  // That of the LiveSettings under which it began.
 };
 
 struct Outcomes {

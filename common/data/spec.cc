@@ -259,6 +259,11 @@ Schema SchemaOf(const std::vector<Space>& spaces) {
 
 absl::Status CheckCompatible(const EnvSpec& expected, const EnvSpec& actual) {
   if (expected.game && actual.game) return CheckCompatible(*expected.game, *actual.game);
+  if (expected.critic_state > 0 && actual.critic_state > 0 &&
+      expected.critic_state != actual.critic_state) {
+    return Invalid("network.critic_only has ", actual.critic_state,
+                   " numbers, but the critic is for ", expected.critic_state);
+  }
   std::vector<Space> observed = actual.observations;
   if (!expected.masked())
     std::erase_if(observed, [](const Space& leaf) { return leaf.name == kMask; });
@@ -274,6 +279,7 @@ Json ToJson(const EnvSpec& spec) {
   if (spec.game) return {{"game", ToJson(*spec.game)}};
   Json json = {{"observations", ToJson(spec.observations)}, {"actions", ToJson(spec.actions)}};
   if (spec.critic_state > 0) json[kCriticState] = spec.critic_state;
+  if (spec.goals) json["goals"] = true;
   return json;
 }
 
@@ -291,7 +297,7 @@ absl::StatusOr<EnvSpec> ParseEnvSpec(std::string_view json_text) {
       GR_ASSIGN_OR_RETURN(GameSpec game, ReadGameSpec(json.at("game")));
       return SpecOf(std::move(game));
     }
-    EnvSpec spec;
+    EnvSpec spec = {.goals = json.value("goals", false)};
     GR_ASSIGN_OR_RETURN(spec.critic_state, CriticStateAt(json));
     GR_ASSIGN_OR_RETURN(spec.observations, SpacesFromJson(json.at("observations")));
     GR_ASSIGN_OR_RETURN(spec.actions, SpacesFromJson(json.at("actions")));

@@ -70,6 +70,14 @@ inline constexpr const char* kAction = "action";
 // each discrete leaf of the action that is allowed now.
 inline constexpr const char* kMask = "obs/action_mask";
 
+// In a goal environment, the leaf that holds the goal, or the start of each such leaf's name.
+inline constexpr const char* kDesiredGoal = "obs/desired_goal";
+
+// Whether `leaf` is `part` of a space, or lies inside it.
+inline bool IsWithin(std::string_view leaf, std::string_view part) {
+  return leaf.starts_with(part) && (leaf.size() == part.size() || leaf[part.size()] == '/');
+}
+
 // A float32 vector that comes with each observation, and that only a value function sees.
 inline constexpr const char* kCriticState = "critic_state";
 
@@ -81,6 +89,7 @@ struct EnvSpec {
   int64_t critic_state = 0;  // The length of kCriticState, if there is one.
   // Set for an environment of several agents. game.h says what its leaves are then.
   std::shared_ptr<const GameSpec> game = nullptr;
+  bool goals = false;  // Whether its steps can be judged by other goals.
 
   bool masked() const;
 

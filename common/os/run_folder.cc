@@ -30,7 +30,7 @@ absl::Status RunFolder::Create(std::string_view config_yaml) const {
     }
     for (const Path& file :
          {config(), metrics(), summary(), policy(), encoder(), checkpoints(), address(), finished(),
-          credentials_path(), dashboard_url(), actors_wanted()}) {
+          credentials_path(), dashboard_url(), actors_wanted(), changed()}) {
       if (files_->Exists(file))
         return Invalid("a run would overwrite ", file.string(), "; choose another run_dir");
     }

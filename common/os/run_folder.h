@@ -32,6 +32,8 @@ class RunFolder {
   Path checkpoints() const { return path_ / "checkpoints"; }
   Path pool() const { return checkpoints() / "pool"; }
   Path pool_table() const { return pool() / "table.json"; }
+  Path changed() const { return path_ / "changed.json"; }  // By `greenroom set`.
+  Path pickles() const { return path_ / "pickles"; }
   Path logs() const { return path_ / "logs"; }
   Path tensorboard() const { return path_ / "tensorboard"; }
   Path finished() const { return path_ / "finished"; }  // Holds the reason.

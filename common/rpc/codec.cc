@@ -52,13 +52,23 @@ void Encode(const Grant& grant, v1::Grant& message) {
   message.set_opponent(grant.pairing.opponent);
   message.set_opponent_share(grant.pairing.share);
   message.set_oldest_opponent(grant.pairing.oldest);
+  if (!grant.settings) return;
+  v1::LiveSettings& settings = *message.mutable_settings();
+  settings.set_task(grant.settings->task);
+  settings.set_reset_options_json(grant.settings->reset_options);
+  settings.set_exploration_yaml(grant.settings->exploration);
 }
 
 Grant Decode(const v1::Grant& message) {
-  return {message.id(),
-          Decode(message.oldest_policy()),
-          {message.env_steps(), message.rank(), message.actors()},
-          {message.opponent(), message.opponent_share(), message.oldest_opponent()}};
+  Grant grant = {message.id(),
+                 Decode(message.oldest_policy()),
+                 {message.env_steps(), message.rank(), message.actors()},
+                 {message.opponent(), message.opponent_share(), message.oldest_opponent()}};
+  if (const v1::LiveSettings& settings = message.settings(); message.has_settings()) {
+    grant.settings = std::make_shared<const LiveSettings>(
+        settings.task(), settings.reset_options_json(), settings.exploration_yaml());
+  }
+  return grant;
 }
 
 void Encode(const ChunkPlan& plan, v1::ChunkPlan& message) {
@@ -73,6 +83,7 @@ void Encode(const ChunkPlan& plan, v1::ChunkPlan& message) {
   message.set_clip_rewards(plan.clip_rewards);
   message.set_stride(plan.stride);
   message.set_search_yaml(plan.search);
+  message.set_hindsight(plan.hindsight);
   for (const ChunkPlan& other : plan.others) Encode(other, *message.add_others());
 }
 
@@ -90,6 +101,7 @@ ChunkPlan Decode(const v1::ChunkPlan& message) {
           .clip_rewards = message.clip_rewards(),
           .stride = message.stride(),
           .search = message.search_yaml(),
+          .hindsight = message.hindsight(),
           .others = std::move(others)};
 }
 
@@ -116,6 +128,7 @@ void Encode(const Work& work, v1::Work& message) {
     if (episode.side >= 0) entry.set_side(episode.side);
     entry.set_opponent(episode.opponent);
     entry.set_outcome(episode.outcome);
+    entry.set_task(episode.task);
   }
 }
 
@@ -129,7 +142,8 @@ Work Decode(const v1::Work& message) {
                              {entry.returns().begin(), entry.returns().end()},
                              entry.has_side() ? entry.side() : -1,
                              entry.opponent(),
-                             entry.outcome()});
+                             entry.outcome(),
+                             entry.task()});
   }
   return work;
 }

@@ -105,7 +105,8 @@ Connection::Connection(const Address& learner, const v1::Hello& hello, const std
   *message.mutable_hello() = hello;
   Send(message);
   heartbeat_sender_ = std::jthread([this, meter] {
-    while (Sleep(kSecondsBetweenHeartbeats, ended())) {
+    // The first few show a slow simulator's steps before it has made a chunk.
+    for (int sent = 0; Sleep(kSecondsBetweenHeartbeats / (sent < 8 ? 4 : 1), ended()); ++sent) {
       v1::MemberMessage beat;
       v1::Heartbeat& heartbeat = *beat.mutable_heartbeat();
       if (meter != nullptr) *heartbeat.mutable_vitals() = meter->Read();

@@ -54,7 +54,8 @@ std::optional<std::string_view> Untag(std::string_view text) {
 }
 
 bool IsWithinAnArgument(std::string_view key) {
-  return absl::StripPrefix(key, "eval.").starts_with("env_args.");
+  key = absl::StripPrefix(absl::StripPrefix(key, "eval."), "curriculum.");
+  return key.starts_with("env_args.") || key.starts_with("reset_options.");
 }
 
 }  // namespace greenroom

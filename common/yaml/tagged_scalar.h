@@ -15,8 +15,8 @@ std::optional<std::string> Tag(std::string_view plain);
 // The reverse. Nothing if `text` is not a tagged form.
 std::optional<std::string_view> Untag(std::string_view text);
 
-// Whether a config's dotted `key` leads into one of the environment's arguments. Only there can a
-// key of a map be anything but text.
+// Whether a config's dotted `key` leads into one of the environment's arguments or reset options.
+// Only there can a key of a map be anything but text.
 bool IsWithinAnArgument(std::string_view key);
 
 }  // namespace greenroom

@@ -36,6 +36,26 @@ Json WithoutTags(const Json& value) {
   return copy;
 }
 
+// A map as a plugin takes it.
+class Entries {
+ public:
+  explicit Entries(const Json& map) {
+    const Json given = WithoutTags(map);
+    for (const auto& [key, value] : given.items())
+      texts_[key] = value.is_string() ? value.get<std::string>() : DumpJson(value);
+    for (const auto& [key, text] : texts_) entries_.push_back({key.c_str(), text.c_str()});
+  }
+  Entries(const Entries&) = delete;
+  Entries& operator=(const Entries&) = delete;
+
+  const GreenroomArgument* data() const { return entries_.data(); }
+  size_t size() const { return entries_.size(); }
+
+ private:
+  std::map<std::string, std::string> texts_;
+  std::vector<GreenroomArgument> entries_;
+};
+
 class PluginEnvironment final : public Environment {
  public:
   PluginEnvironment(EnvConfig config, const GreenroomPlugin& plugin)
@@ -47,17 +67,10 @@ class PluginEnvironment final : public Environment {
   }
 
   absl::Status Create(int64_t size) {
-    if (!config_.log_info.empty() && plugin_.info == nullptr) {
+    if (config_.info_count() > 0 && plugin_.info == nullptr) {
       return Invalid("log_info needs the plugin to have info");
     }
-    std::map<std::string, std::string> texts;
-    const Json given = WithoutTags(config_.arguments);
-    for (const auto& [key, value] : given.items()) {
-      texts[key] = value.is_string() ? value.get<std::string>() : DumpJson(value);
-    }
-    std::vector<GreenroomArgument> arguments;
-    arguments.reserve(texts.size());
-    for (const auto& [key, text] : texts) arguments.push_back({key.c_str(), text.c_str()});
+    const Entries arguments(config_.arguments);
     for (int64_t i = 0; i < size; ++i) GR_RETURN_IF_ERROR(Add(arguments));
 
     spec_ = declared_;
@@ -69,6 +82,19 @@ class PluginEnvironment final : public Environment {
       observation_.Add(leaf);
     }
     for (const Space& leaf : declared_.actions) action_.Add(leaf);
+    sums_.resize(size * config_.log_info_sum.size());
+    return SetResetOptions(config_.reset_options);
+  }
+
+  absl::Status SetResetOptions(const Json& options) override {
+    if (std::exchange(reset_options_, options) == options) return absl::OkStatus();
+    if (plugin_.version < 2 || plugin_.set_reset_options == nullptr)
+      return Invalid("reset_options needs the plugin to have set_reset_options");
+    const Entries entries(options);
+    for (const Member& member : members_) {
+      if (const char* error = plugin_.set_reset_options(member.env, entries.data(), entries.size()))
+        return Invalid("reset_options: ", error);
+    }
     return absl::OkStatus();
   }
 
@@ -163,7 +189,7 @@ class PluginEnvironment final : public Environment {
     std::vector<size_t> strides;
   };
 
-  absl::Status Add(const std::vector<GreenroomArgument>& arguments) {
+  absl::Status Add(const Entries& arguments) {
     void* env = nullptr;
     GreenroomSpaces spaces{};
     if (const char* error = plugin_.create(arguments.data(), arguments.size(), &env, &spaces)) {
@@ -196,15 +222,28 @@ class PluginEnvironment final : public Environment {
     result.rewards[i] = static_cast<float>(outcome.reward);
     result.terminated[i] = outcome.terminated;
     result.truncated[i] = outcome.truncated;
-    const std::vector<std::string>& names = config_.log_info;
-    for (size_t k = 0; (outcome.terminated || outcome.truncated) && k < names.size(); ++k) {
-      result.info[i * names.size() + k] = plugin_.info(env, names[k].c_str());
-    }
+    if (config_.info_count() > 0) ReadInfo(i, move, result);
     for (size_t k = 0; move != Move::kIdle && k < declared_.observations.size(); ++k) {
       if (declared_.observations[k].kind == Space::Kind::kBox) continue;
       GR_RETURN_IF_ERROR(CheckChoices(declared_.observations[k], observation_.leaves[k]));
     }
     return absl::OkStatus();
+  }
+
+  void ReadInfo(int64_t i, Move move, StepResult& result) {
+    const auto read = [&](const std::string& name) {
+      return plugin_.info(members_[i].env, name.c_str());
+    };
+    const std::vector<std::string>& summed = config_.log_info_sum;
+    const auto sums = std::span(sums_).subspan(i * summed.size(), summed.size());
+    if (move == Move::kReset) std::ranges::fill(sums, NAN);
+    for (size_t k = 0; move == Move::kStep && k < summed.size(); ++k) {
+      if (const double value = read(summed[k]); !std::isnan(value))
+        sums[k] = std::isnan(sums[k]) ? value : sums[k] + value;
+    }
+    if (result.terminated[i] == 0 && result.truncated[i] == 0) return;
+    const auto first = result.info.begin() + i * config_.info_count();
+    std::ranges::copy(sums, std::ranges::transform(config_.log_info, first, read).out);
   }
 
   absl::Status CheckHasStates() const {
@@ -222,6 +261,8 @@ class PluginEnvironment final : public Environment {
   EnvSpec spec_;      // Without a mask that is to be ignored.
   int64_t max_steps_ = 0;
   std::vector<Member> members_;
+  Json reset_options_ = Json::object();  // Those that the plugin has.
+  std::vector<double> sums_;             // [environment, log_info_sum name]
   Column unused_masks_;
   Cursor<void*, char*> observation_;
   Cursor<const void*, const char*> action_;

@@ -52,6 +52,26 @@ class PythonEnvironment final : public Environment {
     seeds_[index] = static_cast<int64_t>(DeriveSeed({seed}) >> 33);
   }
 
+  // A worker that has died is replaced in the next Step, by one that has the new options.
+  absl::Status SetResetOptions(const Json& options) override {
+    if (options == config_.reset_options) return absl::OkStatus();
+    config_.reset_options = options;
+    for (const Slot& slot : slots_) {
+      const absl::Status status = slot.worker->SetResetOptions(options);
+      if (absl::IsInvalidArgument(status)) return Within(config_.name, status);
+    }
+    return absl::OkStatus();
+  }
+
+  void KeepGoals() override {
+    keeps_goals_ = true;
+    for (const Slot& slot : slots_) slot.worker->KeepGoals().IgnoreError();
+  }
+
+  absl::StatusOr<Relabelled> Relabel(int64_t index, std::span<const Stretch> all) override {
+    return Within(config_.name, slots_[SlotOf(index)].worker->Relabel(index, all, spec_));
+  }
+
   absl::Status Step(std::span<const Move> moves, const Columns& actions,
                     StepResult& result) override {
     ++rounds_;
@@ -177,6 +197,7 @@ class PythonEnvironment final : public Environment {
                     slot.size);
     }
     GR_RETURN_IF_ERROR(GiveStatistics(slot));
+    if (keeps_goals_) GR_RETURN_IF_ERROR(slot.worker->KeepGoals());
     for (int64_t i = slot.first; i < slot.first + slot.size; ++i) {
       Seed(i, DeriveSeed({last_seeds_[i]}));
       result.interrupted[i] = 1;
@@ -185,7 +206,7 @@ class PythonEnvironment final : public Environment {
     return slot.worker->AwaitStep(result);
   }
 
-  const EnvConfig config_;
+  EnvConfig config_;
   const std::stop_token stop_;
   EnvSpec spec_;
   Coupling coupling_ = Coupling::kNone;
@@ -193,6 +214,7 @@ class PythonEnvironment final : public Environment {
   std::vector<Slot> slots_;
   std::vector<int64_t> seeds_;  // For each environment's next reset.
   std::vector<uint64_t> last_seeds_;
+  bool keeps_goals_ = false;
 
   std::string statistics_;  // Of the wrappers, as last read or set. A new worker starts from them.
   bool frozen_ = false;

@@ -38,13 +38,19 @@ absl::StatusOr<std::unique_ptr<PythonWorker>> PythonWorker::Start(const EnvConfi
   GR_ASSIGN_OR_RETURN(worker->interpreter_, Interpreter::Start(config.python, "environments"));
   worker->Send({DumpJson({{"env", config.name},
                           {"env_args", config.arguments},
+                          {"reset_options", config.reset_options},
+                          {"python_path", config.python_path},
+                          {"pickles", config.pickles},
+                          {"ignore", config.ignore},
+                          {"trains", config.trains},
                           {"atari", AtariRequest(config)},
                           {"action_masks", config.action_masks},
                           {"render", config.render},
                           {"critic_state", config.critic_state},
                           {"size", size},
                           {"max_episode_steps", config.max_episode_steps.value_or(0)},
-                          {"log_info", config.log_info}})});
+                          {"log_info", config.log_info},
+                          {"log_info_sum", config.log_info_sum}})});
   return worker;
 }
 
@@ -75,7 +81,7 @@ absl::Status PythonWorker::Share(const EnvSpec& spec) {
   Schema schema = {
       {"move", {DType::kUint8}},      {"seed", {DType::kInt64}},
       {"reward", {DType::kFloat32}},  {"terminated", {DType::kUint8}},
-      {"truncated", {DType::kUint8}}, {"info", {DType::kFloat64, {std::ssize(config_.log_info)}}}};
+      {"truncated", {DType::kUint8}}, {"info", {DType::kFloat64, {config_.info_count()}}}};
   schema["life_lost"] = {DType::kUint8};
   schema["recorded_return"] = {DType::kFloat64};
   schema.merge(SchemaOf(spec.observations));
@@ -182,6 +188,42 @@ absl::StatusOr<Frame> PythonWorker::Render(int64_t index) {
         Column pixels, Column::FromBytes({DType::kUint8, json.at("shape").get<Shape>()}, reply[1]));
     return Frame{std::move(pixels), json.at("per_second").get<double>()};
   });
+}
+
+absl::Status PythonWorker::SetResetOptions(const Json& options) {
+  Send({DumpJson({{"reset_options", options}})});
+  return Receive().status();
+}
+
+absl::Status PythonWorker::KeepGoals() {
+  Send({DumpJson({{"keep_goals", true}})});
+  return Receive().status();
+}
+
+absl::StatusOr<Relabelled> PythonWorker::Relabel(int64_t index, std::span<const Stretch> stretches,
+                                                 const EnvSpec& spec) {
+  Json pairs = Json::array();
+  int64_t steps = 0;
+  for (const auto& [first, end] : stretches) {
+    pairs.push_back({first, end});
+    steps += end - first;
+  }
+  Send({DumpJson({{"relabel", index - first_}, {"stretches", pairs}})});
+  GR_ASSIGN_OR_RETURN(const Interpreter::Parts reply, Receive());
+  size_t part = 0;
+  const auto next = [&](const ColumnType& type) {
+    return Column::FromBytes(type, ++part < reply.size() ? reply[part] : "");
+  };
+  GR_ASSIGN_OR_RETURN(const Column rewards, next({DType::kFloat32, {steps}}));
+  GR_ASSIGN_OR_RETURN(const Column terminated, next({DType::kUint8, {steps}}));
+  Relabelled result = {
+      .rewards = {rewards.As<float>().begin(), rewards.As<float>().end()},
+      .terminated = {terminated.As<uint8_t>().begin(), terminated.As<uint8_t>().end()}};
+  for (const Space& leaf : spec.observations) {
+    if (!IsWithin(leaf.name, kDesiredGoal)) continue;
+    GR_ASSIGN_OR_RETURN(result.goals[leaf.name], next(leaf.type.Batched({std::ssize(stretches)})));
+  }
+  return result;
 }
 
 absl::StatusOr<std::string> PythonWorker::WrapperStatistics() {

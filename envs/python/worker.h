@@ -42,6 +42,11 @@ class PythonWorker {
 
   absl::StatusOr<Frame> Render(int64_t index);
 
+  absl::Status SetResetOptions(const Json& options);
+  absl::Status KeepGoals();
+  absl::StatusOr<Relabelled> Relabel(int64_t index, std::span<const Stretch> stretches,
+                                     const EnvSpec& spec);
+
   absl::StatusOr<std::string> WrapperStatistics();
   absl::Status SetWrapperStatistics(std::string_view statistics, bool frozen);
 

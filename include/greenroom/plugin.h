@@ -17,7 +17,7 @@ extern "C" {
 #endif
 
 // It rises with any change to this file. Greenroom loads plugins of every earlier version.
-#define GREENROOM_PLUGIN_VERSION 1
+#define GREENROOM_PLUGIN_VERSION 2
 #define GREENROOM_MAX_RANK 4
 
 enum GreenroomKind {
@@ -47,7 +47,7 @@ typedef struct GreenroomSpaces {
   int64_t max_episode_steps;  // 0 for no limit. The config's takes its place.
 } GreenroomSpaces;
 
-// One entry of `env_args`. A value that is not text comes as JSON.
+// One entry of `env_args` or `reset_options`. A value that is not text comes as JSON.
 typedef struct GreenroomArgument {
   const char* key;
   const char* value;
@@ -88,8 +88,11 @@ typedef struct GreenroomPlugin {
   const char* (*set_state)(void* env, const void* state, size_t size);
   // For `eval --video`.
   const char* (*render)(void* env, GreenroomPicture* picture);
-  // For `log_info`, after an episode's last step. NaN for a name that it does not know.
+  // For `log_info` and `log_info_sum`, after a step. NaN for a name that it does not know.
   double (*info)(void* env, const char* name);
+  // For `reset_options`: all of those for the resets to come, whenever they change. They last only
+  // for this call, which may come in the middle of an episode.
+  const char* (*set_reset_options)(void* env, const GreenroomArgument* options, size_t count);
 } GreenroomPlugin;
 
 // The one function that a plugin defines.

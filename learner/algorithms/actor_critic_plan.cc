@@ -34,7 +34,7 @@ Head AddHead(NetworkBuilder& builder, const std::string& trunk, const Space& act
 void ActorCriticOptions::Declare(Options options) {
   DeclareForValues(options);
   options.Add("policy_weight", policy_weight, "Weight of the policy loss.").AtLeast(0);
-  options.Add("entropy_weight", entropy_weight, "Weight of the entropy bonus.").AtLeast(0);
+  options.Add("entropy_weight", entropy_weight, "Weight of the entropy bonus.").AtLeast(0).Live();
 }
 
 void ActorCriticOptions::DeclareForValues(Options options) {
@@ -43,7 +43,7 @@ void ActorCriticOptions::DeclareForValues(Options options) {
   options.Add("gamma", gamma, "The discount for each step.").Between(0, 1);
   options.Add("lambda", lambda, "How far a trace reaches: 0 is one step, and 1 the whole rollout.")
       .Between(0, 1);
-  options.Add("learning_rate", learning_rate, "Adam's step size.").AtLeast(0);
+  options.Add("learning_rate", learning_rate, "Adam's step size.").AtLeast(0).Live();
   options.Add("adam_epsilon", adam_epsilon, "Added to Adam's denominator.").Between(1e-30, 1);
   options
       .Add("max_grad_norm", max_grad_norm,
@@ -140,7 +140,7 @@ absl::StatusOr<Plan> PlanActorCritic(const Config& config, const EnvSpec& spec,
     NetworkPlan informed = builder.plan();
     informed.inputs[kCriticState] = {DType::kFloat32, {spec.critic_state}};
     builder = NetworkBuilder::After(std::move(informed));
-    critic = builder.Add({"concat", {critic, kCriticState}, {"critic.inputs"}});
+    critic = builder.Add({"concat", {critic, kCriticState}, {kCriticInputs}});
   }
   builder.Dense(kValue,
                 shared && spec.critic_state == 0

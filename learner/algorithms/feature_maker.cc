@@ -47,6 +47,8 @@ FeatureMaker::FeatureMaker(Workshop& workshop)
                        CopiesOf(workshop, node.WeightName("variance")),
                        {means.front().numel(), workshop.device}});
   }
+  if (const int64_t size = workshop.plan.policy.spec.critic_state; size > 0)
+    critic_moments_.emplace(size, workshop.device);
 
   const auto normalizer = std::ranges::find(plan_.graph, "normalize", &Node::op);
   if (normalizer == plan_.graph.end()) return;
@@ -60,14 +62,34 @@ FeatureMaker::FeatureMaker(Workshop& workshop)
   moments_.emplace(mean_.size(0), workshop.device);
 }
 
+Tensors FeatureMaker::Make(const TensorMap& batch) const {
+  constexpr double kLimit = 10;
+  Tensors inputs = inputs_(Observations(batch, leaves_));
+  if (!critic_moments_) return inputs;
+  const Tensor centered = CriticState(batch) - critic_moments_->mean().to(at::kFloat);
+  const Tensor scale = (critic_moments_->variance() + 1e-8).rsqrt().to(at::kFloat);
+  inputs.push_back((centered * scale).clamp(-kLimit, kLimit));
+  return inputs;
+}
+
+// A table stacks it as it does observations, and only the newest frame is used.
+Tensor FeatureMaker::CriticState(const TensorMap& batch) const {
+  const Tensor rows = batch.at(kCriticState).flatten(0, 1);
+  return rows.dim() == 2 ? rows : rows.select(1, -1);
+}
+
 Tensors FeatureMaker::Masks(const TensorMap& batch) const {
   if (!workshop_.plan.policy.spec.masked()) return {};
   return {batch.at(kMask).flatten(0, 1)};
 }
 
 Function FeatureMaker::Encoder(const std::string& network, Network::Weights weights) const {
-  return workshop_.networks.at(network).Compile(plan_.encoder_inputs, {NetworkBuilder::kFeatures},
-                                                weights);
+  Function encode = workshop_.networks.at(network).Compile(plan_.encoder_inputs,
+                                                           {NetworkBuilder::kFeatures}, weights);
+  if (!critic_moments_) return encode;
+  return [encode](const Tensors& inputs) -> Tensors {
+    return {at::cat({encode(Tensors(inputs.begin(), inputs.end() - 1))[0], inputs.back()}, 1)};
+  };
 }
 
 // A table's items come stacked.
@@ -93,7 +115,10 @@ void FeatureMaker::UpdateStatistics(const TensorMap& batch, const Tensor& valid)
   for (BoxUnit& unit : units_) unit.Follow(batch);
   for (ImageNormalizer& image : images_) UpdateImageStatistics(image, batch, valid);
   UpdateMoments(batch, valid);
-  if (norms_) norms_->Follow(Make(batch), valid);
+  if (norms_) norms_->Follow(inputs_(Observations(batch, leaves_)), valid);
+  if (!critic_moments_) return;
+  critic_moments_->Update(CriticState(batch).slice(0, 0, valid.numel()), valid.flatten(),
+                          workshop_.collective);
 }
 
 void FeatureMaker::UpdateMoments(const TensorMap& batch, const Tensor& valid) {
@@ -126,16 +151,12 @@ void FeatureMaker::UpdateImageStatistics(ImageNormalizer& image, const TensorMap
   for (const Tensor& variance : image.variances) variance.copy_(of_channels);
 }
 
-TensorMap FeatureMaker::State() const {
-  TensorMap state = moments_ ? moments_->State() : TensorMap();
-  for (const ImageNormalizer& image : images_) Nest(image.leaf, image.moments.State(), state);
-  return state;
-}
-
-TensorMap FeatureMaker::Units() const {
-  TensorMap state;
-  for (const BoxUnit& unit : units_) state[unit.name()] = unit.state();
-  return state;
+void FeatureMaker::AddState(TensorMap& state) const {
+  TensorMap moments = moments_ ? moments_->State() : TensorMap();
+  for (const ImageNormalizer& image : images_) Nest(image.leaf, image.moments.State(), moments);
+  Nest("observations", moments, state);
+  for (const BoxUnit& unit : units_) Nest(kUnits, {{unit.name(), unit.state()}}, state);
+  if (critic_moments_) Nest(kCriticState, critic_moments_->State(), state);
 }
 
 }  // namespace greenroom

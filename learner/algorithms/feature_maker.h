@@ -22,24 +22,26 @@ class FeatureMaker {
  public:
   explicit FeatureMaker(Workshop& workshop);
 
-  // The plan's encoder_inputs, each [rows · B, ...]. Images are still as they came.
-  Tensors Make(const TensorMap& batch) const { return inputs_(Observations(batch, leaves_)); }
+  // The plan's encoder_inputs, each [rows · B, ...]. Images are still as they came. Any
+  // kCriticState comes last, normalised.
+  Tensors Make(const TensorMap& batch) const;
 
   // The action masks, [rows · B, ...], or nothing if the environment has none.
   Tensors Masks(const TensorMap& batch) const;
 
   // The function from Make's results to NetworkBuilder::kFeatures, with the weights of `network`.
+  // Any kCriticState rides at the end of each row.
   Function Encoder(const std::string& network, Network::Weights weights) const;
 
   bool normalizes() const {
-    return moments_.has_value() || !units_.empty() || !images_.empty() || norms_;
+    return moments_ || critic_moments_ || !units_.empty() || !images_.empty() || norms_;
   }
 
   // Counts the observations where `valid`, which covers the first rows, is 1.
   void UpdateStatistics(const TensorMap& batch, const Tensor& valid);
 
-  TensorMap State() const;
-  TensorMap Units() const;
+  // Adds all that it keeps to an update's `state`.
+  void AddState(TensorMap& state) const;
 
  private:
   struct ImageNormalizer {
@@ -54,6 +56,7 @@ class FeatureMaker {
   void UpdateMoments(const TensorMap& batch, const Tensor& valid);
   void UpdateImageStatistics(ImageNormalizer& image, const TensorMap& batch, const Tensor& valid);
   bool HoldsSingleFrames() const;
+  Tensor CriticState(const TensorMap& batch) const;
   Tensors Observations(const TensorMap& batch, const std::vector<std::string>& names) const;
 
   Workshop& workshop_;
@@ -62,7 +65,8 @@ class FeatureMaker {
   Function inputs_;
   std::vector<BoxUnit> units_;
   std::vector<ImageNormalizer> images_;
-  std::optional<BatchNorms> norms_;  // If a module has some that move.
+  std::optional<BatchNorms> norms_;               // If a module has some that move.
+  std::optional<RunningMoments> critic_moments_;  // Of kCriticState, if there is one.
   // With a normaliser:
   std::vector<std::string> normalized_leaves_;
   Function raw_features_;

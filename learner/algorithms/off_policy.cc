@@ -13,6 +13,12 @@ constexpr std::string_view kTargetPrefix = "target_";
 
 }  // namespace
 
+Tensors Rows(const Tensors& tensors, int64_t begin, std::optional<int64_t> end) {
+  Tensors parts;
+  for (const Tensor& tensor : tensors) parts.push_back(tensor.slice(0, begin, end).flatten(0, 1));
+  return parts;
+}
+
 TableUpdate::TableUpdate(Workshop& workshop, const std::map<std::string, const Schedule*>& rates,
                          const std::vector<std::string>& value_layers)
     : workshop_(workshop),
@@ -59,6 +65,35 @@ Steps TableUpdate::PrepareSteps(const TensorMap& batch) {
   return steps;
 }
 
+Update::Result TableUpdate::LearnSequences(const TensorMap& batch,
+                                           const std::function<Tensor(const Sequences&)>& step) {
+  const Sequences all = workshop_.steps.Run("draw", &TableUpdate::UnpackSequences, this, batch);
+  Tensors priorities;
+  for (int64_t start = 0; start < all.weights.size(1); start += minibatch_items_) {
+    const auto part = [&](const Tensor& x) { return x.narrow(1, start, minibatch_items_); };
+    priorities.push_back(RunMinibatch("minibatch", step, MapTensors(all, part)));
+  }
+  return {std::ssize(priorities), at::cat(priorities) + kLeastPriority};
+}
+
+Sequences TableUpdate::UnpackSequences(const TensorMap& batch) {
+  const Steps steps = PrepareSteps(batch);
+  features_.UpdateStatistics(batch, steps.valid);
+  const auto by_row = [&](const Tensor& x) { return x.unflatten(0, {-1, steps.valid.size(1)}); };
+  // See StatePiece.
+  const Tensor states = batch.at(kState)
+                            .slice(0, 0, workshop_.plan.chunk.stride)
+                            .transpose(0, 1)
+                            .flatten(1)
+                            .slice(1, 0, workshop_.plan.policy.state_size);
+  return {MapTensors(features_.Make(batch), by_row),
+          MapTensors(features_.Masks(batch), by_row),
+          {steps.rewards, steps.terminated, {}, steps.valid},
+          batch.at(kAction),
+          states.unsqueeze(0),
+          batch.at(kWeight)};
+}
+
 Update::Result OffPolicyUpdate::Learn(const TensorMap& batch, int64_t env_steps) {
   FollowSchedules(env_steps);
   const Transitions all = workshop_.steps.Run("draw", &OffPolicyUpdate::Unpack, this, batch);
@@ -101,8 +136,7 @@ Tensor OffPolicyUpdate::EncodeAndStep(Transitions minibatch, bool trains_actor) 
 
 TensorMap TableUpdate::State() const {
   TensorMap state = {{"steps", steps_}};
-  Nest("observations", features_.State(), state);
-  Nest(kUnits, features_.Units(), state);
+  features_.AddState(state);
   Nest(kUnits, {{kRewardUnit, reward_unit_.state()}}, state);
   for (const auto& [name, optimizer] : optimizers_)
     Nest("adam/" + name, optimizer.adam.State(), state);
@@ -132,19 +166,31 @@ Tensor OffPolicyUpdate::FitTwinCritics(const Transitions& minibatch, const Tenso
 Function OffPolicyUpdate::Compile(const std::string& network,
                                   const std::vector<std::string>& outputs,
                                   Network::Weights weights) const {
-  std::vector<std::string> inputs = WithMask(NetworkBuilder::kFeatures, workshop_.plan.policy);
-  if (workshop_.plan.networks.at(network).inputs.contains(kAction)) inputs.emplace_back(kAction);
-  return workshop_.networks.at(network).Compile(
+  const NetworkPlan& plan = workshop_.plan.networks.at(network);
+  const bool judges = plan.inputs.contains(kAction);
+  const bool joins = plan.inputs.contains(kCriticState) || plan.inputs.contains(kState);
+  const char* trunk = !joins ? NetworkBuilder::kFeatures : judges ? kCriticInputs : kActorInputs;
+  std::vector<std::string> inputs = WithMask(trunk, workshop_.plan.policy);
+  if (judges) inputs.emplace_back(kAction);
+  Function function = workshop_.networks.at(network).Compile(
       inputs, outputs, network.starts_with(kTargetPrefix) ? Network::Weights::kFrozen : weights);
+  const int64_t hidden = workshop_.plan.policy.spec.critic_state;
+  if (joins || hidden == 0) return function;
+  return [function, hidden](const Tensors& features) {
+    return function({features[0].slice(1, 0, -hidden).contiguous()});
+  };
 }
 
 // The actor is published, so it must hold the weights that its features came from.
 void OffPolicyUpdate::LendEncoderToActor() {
   if (workshop_.plan.policy_network == kCritic) return;
   const at::NoGradGuard no_gradients;
+  const auto& rules = workshop_.plan.networks.at(kActor).weights;
   const TensorMap& own = workshop_.networks.at(kActor).parameters().named();
   for (const auto& [name, weight] : workshop_.networks.at(kCritic).parameters().named()) {
-    if (const auto copy = own.find(name); copy != own.end()) copy->second.copy_(weight);
+    const auto copy = own.find(name);
+    if (copy != own.end() && rules.at(name).kind == WeightRule::Kind::kStatistic)
+      copy->second.copy_(weight);
   }
 }
 

@@ -29,6 +29,21 @@ struct Transitions {
   Tensors inputs;
 };
 
+// Items of a table. Each is [rows, B, ...], and the last two have one row.
+struct Sequences {
+  auto Tie() { return std::tie(inputs, masks, steps, actions, states, weights); }
+
+  Tensors inputs;
+  Tensors masks;
+  Steps steps;
+  Tensor actions;
+  Tensor states;  // At the first row.
+  Tensor weights;
+};
+
+// Some rows of each, as [rows · B, ...].
+Tensors Rows(const Tensors& tensors, int64_t begin, std::optional<int64_t> end = std::nullopt);
+
 // An optimiser for each network that learns, and the target networks.
 class TableUpdate : public Update {
  public:
@@ -64,6 +79,10 @@ class TableUpdate : public Update {
     return workshop_.steps.Run(name, step, arguments...);
   }
 
+  // Has `step` learn from each minibatch of a draw of sequences, and return their priorities.
+  Result LearnSequences(const TensorMap& batch,
+                        const std::function<Tensor(const Sequences&)>& step);
+
   // One optimiser step of `network`, reported as its loss.
   void Minimize(const std::string& network, const Tensor& loss);
 
@@ -85,6 +104,7 @@ class TableUpdate : public Update {
     std::string norm_name;
   };
 
+  Sequences UnpackSequences(const TensorMap& batch);
   void MoveTargets(const TensorMap& targets, double rate);
 
   RewardUnit reward_unit_;
@@ -98,7 +118,7 @@ class TableUpdate : public Update {
 // Learns from minibatches of n-step transitions.
 class OffPolicyUpdate : public TableUpdate {
  public:
-  Result Learn(const TensorMap& batch, int64_t env_steps) final;
+  Result Learn(const TensorMap& batch, int64_t env_steps) override;
 
  protected:
   OffPolicyUpdate(Workshop& workshop, const std::map<std::string, const Schedule*>& rates,
@@ -117,8 +137,8 @@ class OffPolicyUpdate : public TableUpdate {
   Tensor FitTwinCritics(const Transitions& minibatch, const Tensors& values,
                         const Tensor& next_values);
 
-  // A function of the features, and for a critic of an action or a mask too. A target's weights are
-  // frozen.
+  // A function of the features, and for a critic of an action or a mask too. A memory's output
+  // comes after the features, in the same rows. A target's weights are frozen.
   Function Compile(const std::string& network, const std::vector<std::string>& outputs,
                    Network::Weights weights = Network::Weights::kLearned) const;
 
@@ -127,10 +147,11 @@ class OffPolicyUpdate : public TableUpdate {
     return frozen_encoder_(minibatch.next_inputs)[0];
   }
 
+  void LendEncoderToActor();
+
  private:
   Transitions Unpack(const TensorMap& batch);
   Tensor EncodeAndStep(Transitions minibatch, bool trains_actor);
-  void LendEncoderToActor();
 
   Function frozen_encoder_ = features_.Encoder(kCritic, Network::Weights::kFrozen);
 };

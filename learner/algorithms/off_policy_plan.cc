@@ -28,12 +28,26 @@ NetworkPlan EncoderOf(const NetworkPlan& network, const GraphTypes& types) {
   return encoder;
 }
 
+// Joins the features with any kCriticState and any memory. The features go around the memory, so
+// that one which has learned nothing yet does no harm.
+std::string AddTrunk(NetworkBuilder& builder, const NetworkOptions& shape,
+                     const std::string& name) {
+  std::vector<std::string> parts = {NetworkBuilder::kFeatures};
+  if (builder.plan().inputs.contains(kCriticState)) parts.emplace_back(kCriticState);
+  if (shape.lstm > 0) {
+    parts.push_back(builder.Lstm(
+        builder.HiddenLayer(name + ".noted", parts.front(), shape.lstm, shape.activation),
+        shape.lstm));
+  }
+  return parts.size() == 1 ? parts.front() : builder.Add({"concat", parts, {name}});
+}
+
 // The state and the action each pass through a layer of their own, and are added before the ReLU.
-void AddCriticBranch(NetworkBuilder& builder, const NetworkOptions& shape,
+void AddCriticBranch(NetworkBuilder& builder, const NetworkOptions& shape, const std::string& input,
                      const std::string& output, int64_t units) {
   const std::vector<int64_t>& widths = shape.CriticWidths();
-  const std::string state = builder.Dense(output + ".state", NetworkBuilder::kFeatures, widths[0],
-                                          "none", std::numbers::sqrt2);
+  const std::string state =
+      builder.Dense(output + ".state", input, widths[0], "none", std::numbers::sqrt2);
   const std::string action =
       builder.Dense(output + ".action", kAction, widths[0], "none", std::numbers::sqrt2);
   const std::string joined = builder.AddRelu(output + ".joined", state, action);
@@ -64,6 +78,38 @@ absl::Status SupportOptions::Check(const Config& config, double gamma) const {
     return Invalid(name, ".v_min must be below ", name, ".v_max");
   if (gamma == 1 && !(v_min && v_max))
     return Invalid(name, ".gamma of 1 needs ", name, ".v_min and v_max");
+  return absl::OkStatus();
+}
+
+void SequenceShape::DeclareSequences(Options options) {
+  options
+      .Add("sequence_length", sequence_length,
+           "With a memory, the steps of an item that are learned from.")
+      .Between(1, 10'000)
+      .Fixed();
+  options
+      .Add("burn_in", burn_in, "Steps before those, which only bring the stored state up to date.")
+      .Between(0, 10'000)
+      .Fixed();
+  options
+      .Add("overlap", overlap, "Learned steps that an item shares with the next. By default, half.")
+      .Between(0, 10'000)
+      .Fixed();
+}
+
+absl::Status SequenceShape::ResolveSequences(int64_t n_step, Config& config) {
+  const std::string& name = config.algorithm_name;
+  if (stride() < 1) {
+    return Invalid(name, ".overlap must be below ", name, ".sequence_length (", sequence_length,
+                   ")");
+  }
+  overlap = sequence_length - stride();
+  TableOptions& table = config.replay.table;
+  table.length = burn_in + sequence_length + n_step - 1;
+  table.stride = stride();
+  table.transitions = false;
+  // Otherwise episodes of one length could put every start on a final observation.
+  table.start_anywhere = true;
   return absl::OkStatus();
 }
 
@@ -111,7 +157,8 @@ void OffPolicyAlgorithm::Declare(Options options) {
   options.Add("n_step", n_step, "Steps of real reward in each target.").Between(1, 1000).Fixed();
   options.Add("batch_size", batch_size, "Items in one optimiser step.").Between(1, 1e6);
   options.Add("learning_rate", learning_rate, "Adam's step size, for the policy's network.")
-      .AtLeast(0);
+      .AtLeast(0)
+      .Live();
   options.Add("adam_epsilon", adam_epsilon, "Added to Adam's denominator.").Between(1e-30, 1);
   options
       .Add("max_grad_norm", max_grad_norm,
@@ -154,8 +201,9 @@ absl::Status OffPolicyAlgorithm::Resolve(Config& config) {
   }
   if (table.samples_per_insert == 0) return Invalid("replay.samples_per_insert must be above 0");
   if (config.network.lstm > 0 && !remembers()) {
-    return Invalid("network.lstm needs sequences, and ", config.algorithm_name,
-                   " learns from single transitions; use r2d2, ppo, impala or a3c, or frame_stack");
+    return Invalid(
+        "network.lstm needs sequences, and ", config.algorithm_name,
+        " learns from single transitions; use r2d2, sac, ppo, impala or a3c, or frame_stack");
   }
   return config.network.RefuseActorCriticOptions();
 }
@@ -195,7 +243,7 @@ Plan OffPolicyAlgorithm::PlanAround(const Config& config, const EnvSpec& spec,
       .grants = {.limiter = LimiterRules{table.min_size, table.capacity, table.samples_per_insert,
                                          items * config.envs_per_actor,
                                          batch_size * updates_per_policy, table.stride}},
-      .encoded_rows = batch_size};
+      .encoded_rows = batch_size * (table.transitions ? 1 : table.length + 1)};
 }
 
 std::string ContinuousAlgorithm::ForImages(std::string_view name) {
@@ -208,7 +256,8 @@ replay: {capacity: 100_000, samples_per_insert: 16}
 void ContinuousAlgorithm::Declare(Options options) {
   OffPolicyAlgorithm::Declare(options);
   options.Add("critic_learning_rate", critic_learning_rate, "Adam's step size, for the critic.")
-      .AtLeast(0);
+      .AtLeast(0)
+      .Live();
 }
 
 absl::StatusOr<Plan> ContinuousAlgorithm::PlanActorAndCritic(
@@ -221,7 +270,7 @@ absl::StatusOr<Plan> ContinuousAlgorithm::PlanActorAndCritic(
   const int64_t width = HeadWidth(spec.actions.front());
   const bool squashes_itself = head == "squashed_gaussian";
   const std::string trunk =
-      actor.Hidden(kActor, NetworkBuilder::kFeatures, shape.hidden, shape.activation);
+      actor.Hidden(kActor, AddTrunk(actor, shape, kActorInputs), shape.hidden, shape.activation);
   std::vector<std::string> parameters = {
       actor.Dense("mean", trunk, width, squashes_itself ? "none" : "tanh", kActionGain)};
   if (squashes_itself)
@@ -237,8 +286,10 @@ absl::StatusOr<Plan> ContinuousAlgorithm::PlanActorAndCritic(
     if (rule.kind != WeightRule::Kind::kStatistic) rule = {WeightRule::Kind::kStatistic, 0};
   }
   encoder.inputs[kAction] = FloatVector(width);
+  if (spec.critic_state > 0) encoder.inputs[kCriticState] = FloatVector(spec.critic_state);
   NetworkBuilder critic = NetworkBuilder::After(std::move(encoder));
-  for (const std::string& output : outputs) AddCriticBranch(critic, shape, output, atoms);
+  const std::string input = AddTrunk(critic, shape, kCriticInputs);
+  for (const std::string& output : outputs) AddCriticBranch(critic, shape, input, output, atoms);
   if (atoms > 1) AddExpectation(critic, outputs.front(), atoms);
   plan.networks[kCritic] = plan.networks["target_critic"] = critic.plan();
   if (!squashes_itself) plan.networks["target_actor"] = plan.networks[kActor];

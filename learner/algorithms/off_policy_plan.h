@@ -23,6 +23,18 @@ struct SupportOptions {
   std::optional<double> v_max;
 };
 
+// For a network with a memory, whose items are sequences.
+struct SequenceShape {
+  void DeclareSequences(Options options);
+  absl::Status ResolveSequences(int64_t n_step, Config& config);
+
+  int64_t stride() const { return sequence_length - overlap.value_or(sequence_length / 2); }
+
+  int64_t sequence_length = 16;
+  int64_t burn_in = 8;
+  std::optional<int64_t> overlap;
+};
+
 // Adds the value kQ: the expectation of each run of `atoms` of `logits`.
 inline constexpr const char* kQ = "q";
 inline constexpr const char* kSupport = "q.support";
@@ -83,7 +95,7 @@ class ContinuousAlgorithm : public OffPolicyAlgorithm {
  protected:
   // The actor's head is "deterministic", of a value "mean" within [-1, 1], or "squashed_gaussian".
   // The critic takes the encoder's inputs and kAction, and has a branch of its own for each of
-  // `outputs`.
+  // `outputs`. With network.lstm, each of the two has a memory of its own.
   absl::StatusOr<Plan> PlanActorAndCritic(const Config& config, const EnvSpec& spec,
                                           const std::string& head,
                                           const std::vector<std::string>& outputs,

@@ -34,24 +34,6 @@ OnPolicyAgent::OnPolicyAgent(Workshop& workshop, const ActorCriticOptions& optio
       entropy_weight_(workshop.Scalar(0)) {
   if (workshop.plan.policy.state_size > 0) memory_.emplace(network_, Network::Weights::kLearned);
   if (options.normalize_rewards) return_moments_.emplace(1, workshop.device);
-  if (const int64_t size = workshop.plan.policy.spec.critic_state; size > 0)
-    state_moments_.emplace(size, workshop.device);
-}
-
-Tensors OnPolicyAgent::Inputs(const TensorMap& batch) const {
-  constexpr double kLimit = 10;
-  Tensors inputs = features_.Make(batch);
-  if (!state_moments_) return inputs;
-  const Tensor centered =
-      batch.at(kCriticState).flatten(0, 1) - state_moments_->mean().to(at::kFloat);
-  const Tensor scale = (state_moments_->variance() + 1e-8).rsqrt().to(at::kFloat);
-  inputs.push_back((centered * scale).clamp(-kLimit, kLimit));
-  return inputs;
-}
-
-Tensor OnPolicyAgent::Encode(const Tensors& inputs) const {
-  if (!state_moments_) return encoder_(inputs)[0];
-  return at::cat({encoder_(Tensors(inputs.begin(), inputs.end() - 1))[0], inputs.back()}, 1);
 }
 
 Tensor OnPolicyAgent::Remember(const Tensor& features, const Tensor& state,
@@ -63,22 +45,14 @@ Tensor OnPolicyAgent::Remember(const Tensor& features, const Tensor& state,
 }
 
 std::vector<std::string> OnPolicyAgent::TrunkNames() const {
-  if (state_moments_) return {trunk(), kCriticState};
+  if (critic_state_ > 0) return {trunk(), kCriticState};
   return {trunk()};
 }
 
 Tensors OnPolicyAgent::SplitTrunk(const Tensor& trunk) const {
-  if (!state_moments_) return {trunk};
-  const int64_t own = trunk.size(1) - workshop_.plan.policy.spec.critic_state;
+  if (critic_state_ == 0) return {trunk};
+  const int64_t own = trunk.size(1) - critic_state_;
   return {trunk.slice(1, 0, own).contiguous(), trunk.slice(1, own).contiguous()};
-}
-
-void OnPolicyAgent::UpdateObservationStatistics(const TensorMap& batch) {
-  const Tensor& valid = batch.at(kValid);
-  features_.UpdateStatistics(batch, valid);
-  if (!state_moments_) return;
-  state_moments_->Update(batch.at(kCriticState).slice(0, 0, valid.size(0)).flatten(0, 1),
-                         valid.flatten(), workshop_.collective);
 }
 
 void OnPolicyAgent::FollowSchedules(int64_t env_steps) {
@@ -147,10 +121,8 @@ void OnPolicyAgent::ReportFit(const Tensor& values, const Tensor& returns, const
 TensorMap OnPolicyAgent::State() const {
   TensorMap state;
   Nest("adam", adam_.State(), state);
-  Nest("observations", features_.State(), state);
-  Nest(kUnits, features_.Units(), state);
+  features_.AddState(state);
   if (return_moments_) Nest("returns", return_moments_->State(), state);
-  if (state_moments_) Nest(kCriticState, state_moments_->State(), state);
   return state;
 }
 

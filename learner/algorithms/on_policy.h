@@ -28,11 +28,11 @@ class OnPolicyAgent {
   const Tensor& entropy_weight() const { return entropy_weight_; }
 
   // The observations as the first learned layers take them, each [(T + 1) · B, ...].
-  // A central critic's kCriticState comes last, and rides at the end of the features and the trunk.
-  Tensors Inputs(const TensorMap& batch) const;
+  // Any kCriticState comes last, and rides at the end of the features and the trunk.
+  Tensors Inputs(const TensorMap& batch) const { return features_.Make(batch); }
 
   // Rows of those as one vector each, [N, features]. Gradients reach the images' stacks.
-  Tensor Encode(const Tensors& inputs) const;
+  Tensor Encode(const Tensors& inputs) const { return encoder_(inputs)[0]; }
 
   // The trunk: the `features` of whole rows, [rows · B, ...], once they have passed through the
   // memory, if there is one. `state` [B, ...] is that of the first row.
@@ -72,10 +72,12 @@ class OnPolicyAgent {
   // Notes how much of the returns' variance the values explain.
   void ReportFit(const Tensor& values, const Tensor& returns, const Tensor& valid);
 
-  bool normalizes_observations() const { return features_.normalizes() || state_moments_; }
+  bool normalizes_observations() const { return features_.normalizes(); }
 
   // Comes after learning, so that the learner sees a batch as its actors did.
-  void UpdateObservationStatistics(const TensorMap& batch);
+  void UpdateObservationStatistics(const TensorMap& batch) {
+    features_.UpdateStatistics(batch, batch.at(kValid));
+  }
 
   TensorMap State() const;
 
@@ -96,7 +98,7 @@ class OnPolicyAgent {
   Tensor learning_rate_;
   Tensor entropy_weight_;
   std::optional<RunningMoments> return_moments_;
-  std::optional<RunningMoments> state_moments_;  // Of kCriticState, if there is one.
+  const int64_t critic_state_ = workshop_.plan.policy.spec.critic_state;
 };
 
 }  // namespace greenroom

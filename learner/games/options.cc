@@ -138,6 +138,11 @@ void SelfPlayOptions::Declare(Options options) {
            "The share of games against the latest. The rest are against the pool, more often those "
            "that beat it.")
       .Between(0, 1);
+  options
+      .Add("average_steps", average_steps,
+           "Above 0, the policy that is evaluated and saved has the [mean "
+           "weights](games.md#mixed-play) of about this many recent steps.")
+      .AtLeast(0);
 }
 
 }  // namespace greenroom

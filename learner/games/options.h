@@ -30,6 +30,7 @@ struct SelfPlayOptions {
   int64_t pool = 0;
   std::optional<int64_t> every_steps;
   double latest = 0.5;
+  int64_t average_steps = 0;
 };
 
 }  // namespace greenroom

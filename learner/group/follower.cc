@@ -28,7 +28,12 @@ GroupMessage Done(const Learned& learned) {
   return GroupMessage(Note::DONE, {{kPriority, Column::Of(learned.priorities)}});
 }
 
-absl::Status Execute(const GroupMessage& order, Trainer& trainer, Link& link) {
+absl::StatusOr<Config> ConfigOf(const v1::GroupSeat& seat) {
+  GR_ASSIGN_OR_RETURN(const Setting settings, ParseYaml(seat.config_yaml(), "the run's config"));
+  return Config::FromSettings({settings});
+}
+
+absl::Status Execute(const GroupMessage& order, Config& config, Trainer& trainer, Link& link) {
   const std::span<const Columns> share(&order.columns, 1);
   switch (order.note.kind()) {
     case Note::LEARN: {
@@ -58,13 +63,21 @@ absl::Status Execute(const GroupMessage& order, Trainer& trainer, Link& link) {
       link.Send(std::move(answer));
       return absl::OkStatus();
     }
+    case Note::FOLLOW_CHANGE: {
+      GR_ASSIGN_OR_RETURN(const Config changed, ConfigOf(order.note.seat()));
+      const Json changes = changed.ChangesFrom(config);
+      for (const auto& [key, value] : changes.items()) {
+        if (config.IsLive(key)) config.TakeLive(key, changed);
+      }
+      return absl::OkStatus();
+    }
     default:
       return Failed("the learners are out of step: ", Note::Kind_Name(order.note.kind()),
                     " is not an order");
   }
 }
 
-absl::Status Train(const Config& config, const v1::GroupSeat& seat, const Workplace& workplace,
+absl::Status Train(Config& config, const v1::GroupSeat& seat, const Workplace& workplace,
                    LinkedPeers& peers) {
   GR_ASSIGN_OR_RETURN(const EnvSpec spec, ParseEnvSpec(seat.spaces_json()));
   Config shaping = config;
@@ -86,7 +99,7 @@ absl::Status Train(const Config& config, const v1::GroupSeat& seat, const Workpl
   link.Send(GroupMessage(Note::DONE));
   while (true) {
     GR_ASSIGN_OR_RETURN(const GroupMessage order, link.Receive());
-    GR_RETURN_IF_ERROR(Execute(order, *trainer, link));
+    GR_RETURN_IF_ERROR(Execute(order, config, *trainer, link));
   }
 }
 
@@ -94,8 +107,7 @@ absl::Status Train(const Config& config, const v1::GroupSeat& seat, const Workpl
 absl::Status TakeSeat(const std::shared_ptr<Link>& link, const Workplace& workplace) {
   GR_ASSIGN_OR_RETURN(const GroupMessage order, link->Receive(Note::SEAT));
   const v1::GroupSeat& seat = order.note.seat();
-  GR_ASSIGN_OR_RETURN(const Setting settings, ParseYaml(seat.config_yaml(), "the run's config"));
-  GR_ASSIGN_OR_RETURN(Config config, Config::FromSettings({settings}));
+  GR_ASSIGN_OR_RETURN(Config config, ConfigOf(seat));
   config.device = seat.device();
   LinkedPeers peers(seat.rank(), config.learners, {link});
   return peers.CauseOf(Train(config, seat, workplace, peers));

@@ -113,6 +113,12 @@ class Leader final : public Trainer {
     return Answers().status();
   }
 
+  void FollowChange(const Config& config) override {
+    GroupMessage order(Note::FOLLOW_CHANGE);
+    order.note.mutable_seat()->set_config_yaml(config.ToYaml());
+    peers_.SendToAll(std::move(order));
+  }
+
   // Every rank has the same state.
   absl::StatusOr<Columns> PolicyWeights() override { return own_->PolicyWeights(); }
   absl::StatusOr<bool> IsSound() override { return own_->IsSound(); }

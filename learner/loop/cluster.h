@@ -20,7 +20,7 @@ struct Receipt {
 };
 
 // The actors and replay, as the learner's loop sees them: over gRPC, or inline. Only that loop's
-// thread calls these methods.
+// thread calls these methods, but for StepsTaken.
 class Cluster {
  public:
   virtual ~Cluster() = default;
@@ -41,6 +41,9 @@ class Cluster {
 
   virtual void Publish(std::shared_ptr<const PolicyFile> policy) = 0;
   virtual void SetOpponents(Opponents opponents) = 0;
+  // They go with all later grants.
+  virtual void SetSettings(std::shared_ptr<const LiveSettings> for_actors,
+                           std::shared_ptr<const LiveSettings> for_evaluations) = 0;
 
   // The newest that an actor has of its environment's, or empty. Actors begin with those of the
   // published policy.
@@ -52,9 +55,12 @@ class Cluster {
   // What actors have made since the last call.
   virtual std::vector<Receipt> TakeReceipts() = 0;
 
-  // Has the published policy evaluated, and returns false if no evaluator is free to. The result
+  // By all its actors, with those of chunks that are not finished.
+  virtual int64_t StepsTaken() const = 0;
+
+  // Has `policy` evaluated, and returns false if no evaluator is free to. The result
   // has `id` as its grant, and never comes if the evaluator dies.
-  virtual bool Evaluate(uint64_t id) = 0;
+  virtual bool Evaluate(uint64_t id, const std::shared_ptr<const PolicyFile>& policy) = 0;
   virtual std::optional<Work> TakeEvaluation() = 0;
 
   virtual bool HasReplay() = 0;

@@ -5,12 +5,15 @@
 
 #include "common/os/clock.h"
 #include "common/os/machine.h"
+#include "envs/withheld.h"
 #include "learner/encoder.h"
+#include "learner/games/average.h"
 #include "learner/games/joint_trainer.h"
 #include "learner/module/capture.h"
 #include "learner/route.h"
 #include "learner/run_plan.h"
 #include "learner/sizing.h"
+#include "learner/store/changes.h"
 #include "learner/store/migration.h"
 #include "learner/store/warm_start.h"
 
@@ -22,19 +25,6 @@ constexpr double kWaitSeconds = 0.05;
 constexpr double kSecondsBetweenFolderChecks = 0.5;
 // A stop request lets a batch run this long in all.
 constexpr double kSecondsToFinishABatch = 2;
-
-// What a policy file keeps of the environment's options: nothing that belongs to one host.
-std::string PortableEnvironment(const EnvConfig& env) {
-  return EnvConfig{.name = env.name,
-                   .arguments = env.arguments,
-                   .max_episode_steps = env.max_episode_steps,
-                   .log_info = env.log_info,
-                   .atari = env.atari,
-                   .action_masks = env.action_masks,
-                   .previous_action = env.previous_action,
-                   .previous_reward = env.previous_reward}
-      .ToYaml();
-}
 
 }  // namespace
 
@@ -49,9 +39,9 @@ Learner::Learner(Parts parts, std::optional<Checkpoint> checkpoint)
       start_time_(Now()),
       reporter_(config_, parts_.folder, parts_.board, cluster_, parts_.incarnation, progress_),
       pool_(config_, parts_.folder),
+      curriculum_(config_, progress_),
+      result_step_(progress_.env_steps),
       evaluation_step_(progress_.eval_env_steps),
-      environment_(PortableEnvironment(config_.env)),
-      human_return_(config_.HumanReturn()),
       last_save_time_(start_time_) {}
 
 absl::Status Learner::Run() {
@@ -60,15 +50,19 @@ absl::Status Learner::Run() {
 }
 
 absl::Status Learner::Train() {
+  GR_RETURN_IF_ERROR(curriculum_.FollowConfig());
+  Announce();
   if (resumed_) GR_RETURN_IF_ERROR(Start(resumed_->policy.EnvironmentSpec()));
   while (StopReason().empty()) {
     GR_RETURN_IF_ERROR(cluster_.Poll());
     if (trainer_ != nullptr) {
       GR_RETURN_IF_ERROR(Learn());
       if (config_.eval.every_steps > 0) FollowEvaluations();
+      GR_RETURN_IF_ERROR(FollowCurriculum());
     } else if (const std::optional<EnvSpec> spec = cluster_.AwaitSpec(kWaitSeconds)) {
       GR_RETURN_IF_ERROR(Start(*spec));
     }
+    GR_RETURN_IF_ERROR(ServeChanges());
     GR_RETURN_IF_ERROR(DoPeriodicWork());
   }
   return CollectUntil(0);
@@ -107,6 +101,9 @@ absl::Status Learner::Start(const EnvSpec& spec) {
     GR_RETURN_IF_ERROR(Within("the checkpoint", cluster_.Restore(resumed_->cluster)));
     GR_RETURN_IF_ERROR(Within("the checkpoint", pool_.Restore(resumed_->pool)));
     wrapper_statistics_ = resumed_->policy.wrapper_statistics;
+    progress_.task = resumed_->progress.task;
+    if (config_.self_play.average_steps > 0)
+      result_ = std::make_shared<const PolicyFile>(resumed_->policy);
   } else if (source) {
     GR_ASSIGN_OR_RETURN(const auto mismatches, WarmStart(*source, plan_, *trainer_));
     wrapper_statistics_ = source->policy.wrapper_statistics;
@@ -129,10 +126,12 @@ absl::Status Learner::Start(const EnvSpec& spec) {
   return absl::OkStatus();
 }
 
-// Scores of another task count for nothing. Returns whether a resumed run's task has changed.
+// Scores of another task count for nothing. Returns whether the run has had another.
 absl::StatusOr<bool> Learner::FollowTask() {
-  progress_.task = config_.Task();
-  if (!resumed_ || resumed_->progress.task == progress_.task) return false;
+  const std::string before = std::exchange(progress_.task, config_.Task());
+  if (before.empty() || before == progress_.task) return false;
+  under_evaluation_ = nullptr;
+  GR_RETURN_IF_ERROR(SaveBest());
   LOG(INFO) << "the task has changed, so its scores and its best policy start afresh";
   GR_RETURN_IF_ERROR(checkpoints_.RetireBest(progress_.updates));
   progress_.best_score = progress_.eval_return = std::nullopt;
@@ -140,12 +139,52 @@ absl::StatusOr<bool> Learner::FollowTask() {
   return true;
 }
 
+absl::Status Learner::FollowCurriculum() {
+  if (!curriculum_.StageIsOver() || !StopReason().empty()) return absl::OkStatus();
+  GR_RETURN_IF_ERROR(CollectUntil(0));
+  UpdateClocks();
+  GR_RETURN_IF_ERROR(WriteMetrics());
+  curriculum_.Advance();
+  LOG(INFO) << "stage " << progress_.stage.index << " has ended, at step " << progress_.env_steps;
+  Announce();
+  reporter_.NoteChange(Json::object(), plan_, progress_);
+  return SaveIfPossible();
+}
+
+absl::Status Learner::ServeChanges() {
+  const auto request = parts_.changes == nullptr ? nullptr : parts_.changes->Take();
+  if (request == nullptr) return absl::OkStatus();
+  const absl::StatusOr<Json> changes = ChangeConfig(request->assignments, parts_.folder, config_);
+  absl::Status status =
+      changes.ok() && !changes->empty() ? FollowChange(*changes) : absl::OkStatus();
+  request->answer.set_value(status.ok() ? changes : status);
+  return status;
+}
+
+absl::Status Learner::FollowChange(const Json& changes) {
+  GR_RETURN_IF_ERROR(CollectUntil(0));
+  GR_RETURN_IF_ERROR(curriculum_.FollowConfig());
+  Announce();
+  reporter_.NoteChange(changes, plan_, progress_);
+  if (trainer_ == nullptr) return absl::OkStatus();
+  trainer_->FollowChange(config_);
+  GR_ASSIGN_OR_RETURN(const bool new_task, FollowTask());
+  return new_task ? SaveIfPossible() : absl::OkStatus();
+}
+
+// Passes on all that follows from the live options and the stage.
+void Learner::Announce() {
+  environment_ = PortableEnvironment(config_.env);
+  human_return_ = config_.HumanReturn();
+  cluster_.SetSettings(curriculum_.ForActors(), curriculum_.ForEvaluations());
+}
+
 // While batches are at hand, a trainer that overlaps is kept one ahead of what is published.
 absl::Status Learner::Learn() {
   GR_ASSIGN_OR_RETURN(const std::optional<Batch> batch,
                       feed_->Next(uncollected_ > 0 ? 0 : kWaitSeconds));
   if (!batch) return CollectUntil(0);
-  if (config_.eval.every_steps == 0) ConsiderForBest(policy_);
+  if (config_.eval.every_steps == 0) ConsiderForBest(result_);
   if (!StopReason().empty()) cluster_.grants().Close();
 
   if (uncollected_++ == 0) busy_since_ = Now();
@@ -186,7 +225,7 @@ absl::Status Learner::CollectUntil(int64_t left) {
 // An evaluation that is due waits for a free evaluator, and training does not wait for it.
 void Learner::FollowEvaluations() {
   if (const std::optional<Work> done = cluster_.TakeEvaluation();
-      done && std::cmp_equal(done->grant, evaluation_step_)) {
+      done && under_evaluation_ && std::cmp_equal(done->grant, evaluation_step_)) {
     double total = 0;
     for (const Episode& episode : done->episodes) total += episode.total_reward;
     progress_.eval_return = total / static_cast<double>(done->episodes.size());
@@ -196,9 +235,9 @@ void Learner::FollowEvaluations() {
   }
   const int64_t period = config_.eval.every_steps;
   if (progress_.env_steps / period > evaluation_step_ / period && StopReason().empty() &&
-      cluster_.Evaluate(progress_.env_steps)) {
+      cluster_.Evaluate(progress_.env_steps, result_)) {
     evaluation_step_ = progress_.env_steps;
-    under_evaluation_ = policy_;
+    under_evaluation_ = result_;
   }
 }
 
@@ -226,8 +265,18 @@ absl::Status Learner::Publish(bool sound, Columns weights) {
   file.wrapper_statistics = wrapper_statistics_;
   policy_ = std::make_shared<const PolicyFile>(std::move(file));
   cluster_.Publish(policy_);
+  FollowAverage();
   if (plan_.lineup) FollowPool();
   return absl::OkStatus();
+}
+
+// A run that is younger than the span has the mean of all its policies.
+void Learner::FollowAverage() {
+  const int64_t span = std::min(config_.self_play.average_steps, progress_.env_steps);
+  const int64_t steps = progress_.env_steps - std::exchange(result_step_, progress_.env_steps);
+  result_ = steps >= span || result_ == nullptr
+                ? policy_
+                : Blend(*result_, *policy_, static_cast<double>(steps) / static_cast<double>(span));
 }
 
 void Learner::FollowPool() {
@@ -248,10 +297,7 @@ absl::Status Learner::DoPeriodicWork() {
   if (reporter_.LineIsDue(progress_)) GR_RETURN_IF_ERROR(WriteMetrics());
   reporter_.Post(progress_, WaitingFor());
   if (trainer_ != nullptr && Now() - last_save_time_ >= config_.checkpoint.every_seconds) {
-    GR_RETURN_IF_ERROR(CollectUntil(0));
-    // The disk may have room by the next time.
-    const absl::Status saved = Save();
-    LOG_IF(WARNING, !saved.ok()) << saved.message();
+    return SaveIfPossible();
   }
   return absl::OkStatus();
 }
@@ -270,14 +316,27 @@ absl::Status Learner::Save() {
   return saved;
 }
 
-absl::Status Learner::WriteCheckpoint() {
+// The disk may have room by the next time.
+absl::Status Learner::SaveIfPossible() {
+  GR_RETURN_IF_ERROR(CollectUntil(0));
+  const absl::Status saved = Save();
+  LOG_IF(WARNING, !saved.ok()) << saved.message();
+  return absl::OkStatus();
+}
+
+absl::Status Learner::SaveBest() {
   if (unsaved_best_ != nullptr)
     GR_RETURN_IF_ERROR(checkpoints_.SaveBest(*unsaved_best_, progress_.best_score));
   unsaved_best_ = nullptr;
+  return absl::OkStatus();
+}
+
+absl::Status Learner::WriteCheckpoint() {
+  GR_RETURN_IF_ERROR(SaveBest());
   GR_ASSIGN_OR_RETURN(Columns trainer, trainer_->Save());
   GR_ASSIGN_OR_RETURN(Columns pool, pool_.Save());
   GR_RETURN_IF_ERROR(
-      checkpoints_.Save({progress_, *policy_, std::move(trainer), cluster_.Save(), std::move(pool)},
+      checkpoints_.Save({progress_, *result_, std::move(trainer), cluster_.Save(), std::move(pool)},
                         config_.checkpoint.keep));
   return pool_.RemoveDeparted();
 }

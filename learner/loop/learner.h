@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "learner/games/pool.h"
+#include "learner/loop/change_requests.h"
 #include "learner/loop/cluster.h"
+#include "learner/loop/curriculum.h"
 #include "learner/loop/feed.h"
 #include "learner/loop/trainer.h"
 #include "learner/report/reporter.h"
@@ -30,6 +32,7 @@ class Learner {
     std::stop_token interrupt;  // Saves and returns, and leaves the run to be resumed.
     std::stop_token finish;     // Saves and ends the run.
     bool on_gpu = false;
+    ChangeRequests* changes = nullptr;
   };
 
   // Goes on from `checkpoint`, if there is one.
@@ -43,16 +46,23 @@ class Learner {
   absl::Status Train();
   absl::Status Start(const EnvSpec& spec);
   absl::StatusOr<bool> FollowTask();
+  absl::Status FollowCurriculum();
+  absl::Status ServeChanges();
+  absl::Status FollowChange(const Json& changes);
+  void Announce();
   absl::Status Learn();
   absl::Status KeepUnfinishedBatch();
   absl::Status CollectUntil(int64_t left);
   void FollowEvaluations();
   void ConsiderForBest(std::shared_ptr<const PolicyFile> policy);
   absl::Status Publish(bool sound, Columns weights);
+  void FollowAverage();
   void FollowPool();
   absl::Status DoPeriodicWork();
   absl::Status WriteMetrics();
   absl::Status Save();
+  absl::Status SaveIfPossible();
+  absl::Status SaveBest();
   absl::Status WriteCheckpoint();
   absl::Status End(absl::Status outcome);
   std::optional<double> Score() const { return progress_.Score(config_.eval.every_steps > 0); }
@@ -61,7 +71,7 @@ class Learner {
   std::string WaitingFor() const;
 
   const Parts parts_;
-  const Config& config_;
+  Config config_;  // Its own, since it may change.
   Cluster& cluster_;
   const CheckpointStore checkpoints_;
   std::optional<Checkpoint> resumed_;
@@ -70,6 +80,7 @@ class Learner {
   const double start_time_;
   Reporter reporter_;
   Pool pool_;
+  Curriculum curriculum_;
 
   Plan plan_;
   std::unique_ptr<Trainer> trainer_;
@@ -78,14 +89,16 @@ class Learner {
   bool broke_off_ = false;
   double busy_since_ = 0;
   std::unique_ptr<Feed> feed_;
-  std::shared_ptr<const PolicyFile> policy_;
+  std::shared_ptr<const PolicyFile> policy_;  // The actors'.
+  std::shared_ptr<const PolicyFile> result_;  // To evaluate and save: the same, or an average.
+  int64_t result_step_;
   std::shared_ptr<const PolicyFile> unsaved_best_;
   std::shared_ptr<const PolicyFile> under_evaluation_;
   std::shared_ptr<const PolicyFile> eval_opponent_;
   int64_t evaluation_step_;  // When the last evaluation began. It is that evaluation's id too.
   std::string environment_;  // For policy files.
-  const std::optional<double> human_return_;
   std::string wrapper_statistics_;  // The same.
+  std::optional<double> human_return_;
   double next_folder_check_ = 0;
   double last_save_time_;
 };

@@ -21,6 +21,10 @@ std::optional<double> Mean(const std::deque<Episode>& episodes, Read read) {
   return count == 0 ? std::nullopt : std::optional(sum / count);
 }
 
+double InfoOf(const Episode& episode, size_t index) {
+  return index < episode.info.size() ? episode.info[index] : NAN;
+}
+
 // JSON writes NaN as null.
 double NumberOrNan(const Json& json) { return json.is_null() ? NAN : json.get<double>(); }
 
@@ -30,10 +34,15 @@ void Progress::Count(const Work& work) {
   env_steps += work.steps;
   search_steps += work.search_steps;
   episodes += std::ssize(work.episodes);
-  recent.insert(recent.end(), work.episodes.begin(), work.episodes.end());
   for (const Episode& episode : work.episodes) {
     if (episode.opponent != 0) new_games[episode.opponent].Add(episode.outcome);
+    if (episode.task != stage.task) continue;
+    recent.push_back(episode);
+    if (stage.measure.empty()) continue;
+    const double figure = stage.info ? InfoOf(episode, *stage.info) : episode.total_reward;
+    if (!std::isnan(figure)) stage.figures.push_back(figure);
   }
+  while (stage.figures.size() > StageProgress::kEpisodes) stage.figures.pop_front();
   while (recent.size() > kRecentEpisodes) recent.pop_front();
 }
 
@@ -47,9 +56,7 @@ std::optional<double> Progress::MeanReturn() const { return Mean(recent, &Episod
 std::optional<double> Progress::MeanLength() const { return Mean(recent, &Episode::length); }
 
 std::optional<double> Progress::MeanInfo(size_t index) const {
-  return Mean(recent, [&](const Episode& episode) {
-    return index < episode.info.size() ? episode.info[index] : NAN;
-  });
+  return Mean(recent, [&](const Episode& episode) { return InfoOf(episode, index); });
 }
 
 std::optional<double> Progress::MeanReturnOf(size_t policy) const {
@@ -60,7 +67,7 @@ std::optional<double> Progress::MeanReturnOf(size_t policy) const {
 
 std::optional<double> Progress::Score(bool evaluated) const {
   if (evaluated) return eval_return;
-  return recent.size() < kRecentEpisodes ? std::nullopt : MeanReturn();
+  return !stage.is_real() || recent.size() < kRecentEpisodes ? std::nullopt : MeanReturn();
 }
 
 Columns Progress::Save() const {
@@ -76,6 +83,14 @@ Columns Progress::Save() const {
                {"eval_return", eval_return.value_or(NAN)},
                {"eval_env_steps", eval_env_steps},
                {"task", task},
+               {"stage",
+                {{"index", stage.index},
+                 {"count", stage.count},
+                 {"reset_options", stage.reset_options},
+                 {"task", stage.task},
+                 {"first_step", stage.first_step},
+                 {"measure", stage.measure},
+                 {"figures", stage.figures}}},
                {"recent", Json::array()}};
   for (const Episode& episode : recent) {
     json["recent"].push_back(
@@ -102,6 +117,16 @@ absl::StatusOr<Progress> Progress::Restore(const Columns& state) {
     }
     progress.eval_env_steps = json.value("eval_env_steps", int64_t{0});
     progress.task = json.value("task", "");
+    if (const Json stage = json.value("stage", Json()); !stage.is_null()) {
+      progress.stage = {.index = std::max<int64_t>(0, stage.at("index").get<int64_t>()),
+                        .count = stage.at("count"),
+                        .reset_options = stage.at("reset_options"),
+                        .task = stage.at("task"),
+                        .first_step = stage.at("first_step"),
+                        .measure = stage.at("measure")};
+      for (const Json& value : stage.at("figures"))
+        progress.stage.figures.push_back(NumberOrNan(value));
+    }
     for (const Json& entry : json.at("recent")) {
       Episode& episode =
           progress.recent.emplace_back(NumberOrNan(entry.at("return")), entry.at("length"));

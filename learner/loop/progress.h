@@ -10,6 +10,22 @@
 
 namespace greenroom {
 
+// How far a run has come in its curriculum.
+struct StageProgress {
+  static constexpr size_t kEpisodes = 100;
+
+  bool is_real() const { return index >= count; }
+
+  int64_t index = 0;
+  int64_t count = 0;  // Of the stages before the real task.
+  std::string reset_options = "{}";
+  int64_t task = 0;  // As LiveSettings has it.
+  int64_t first_step = 0;
+  std::string measure;         // As CurriculumStage has these two.
+  std::optional<size_t> info;  // It is not saved.
+  std::deque<double> figures;  // The measure of the last kEpisodes that began in the stage.
+};
+
 // A run's counts. They add up across resumes, and go back with a checkpoint.
 struct Progress {
   static constexpr size_t kRecentEpisodes = 20;
@@ -23,7 +39,7 @@ struct Progress {
   std::optional<double> MeanInfo(size_t index) const;
   std::optional<double> MeanReturnOf(size_t policy) const;  // In a game.
   // What stop.return and the best policy go by: the last evaluation if the run has them, and else
-  // MeanReturn, once there are kRecentEpisodes.
+  // MeanReturn, once there are kRecentEpisodes of the real task.
   std::optional<double> Score(bool evaluated) const;
 
   Columns Save() const;
@@ -40,7 +56,8 @@ struct Progress {
   std::optional<double> best_score;
   std::optional<double> eval_return;
   int64_t eval_env_steps = 0;  // When that evaluation began.
-  std::deque<Episode> recent;
+  std::deque<Episode> recent;  // Only those that began under the present reset options.
+  StageProgress stage;
   std::string task;  // What the scores were earned on, as Config::Task.
   // With a pool. It saves these itself.
   std::map<int64_t, Outcomes> new_games;  // By opponent, until the pool takes them.

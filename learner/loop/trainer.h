@@ -59,6 +59,9 @@ class Trainer {
     return Collected{std::move(learned_), sound, std::move(weights)};
   }
 
+  // The config's live options have changed. Only a trainer with copies elsewhere need act.
+  virtual void FollowChange(const Config& /*config*/) {}
+
   // The weights that the plan's policy needs.
   virtual absl::StatusOr<Columns> PolicyWeights() = 0;
 

@@ -24,6 +24,8 @@ Json Request(const Config& config, const EnvSpec& spec) {
   const uint64_t seed = DeriveSeed({static_cast<uint64_t>(config.seed), kSeedWeights}) >> 32;
   return {{"factory", options.encoder},
           {"arguments", options.encoder_args},
+          {"python_path", config.env.python_path},
+          {"pickles", config.env.pickles},
           {"seed", seed},
           {"leaves", ToJson(seen).at("observations")},
           {"added", added},

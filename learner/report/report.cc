@@ -17,6 +17,7 @@ Json Counts(const Progress& progress) {
     json["eval_env_steps"] = progress.eval_env_steps;
   }
   if (progress.rating) json["rating"] = *progress.rating;
+  if (progress.stage.count > 0) json["stage"] = progress.stage.index + 1;
   json["train_seconds"] = progress.train_seconds;
   json["wall_seconds"] = progress.wall_seconds;
   return json;
@@ -60,15 +61,16 @@ Json Report::ToMetricsLine() const {
   json["actors"] = actors;
   json["steps_per_second"] = steps_per_second;
   if (replay_items) json["replay_items"] = *replay_items;
+  if (!changes.empty()) json["changes"] = changes;
   for (const auto& [name, value] : training) json[name] = value;
-  for (const auto& [name, value] : info) json["info/" + name] = value;
+  for (const auto& [name, value] : info) json[name] = value;
   for (const auto& [name, value] : returns) json["return/" + name] = value;
   return json;
 }
 
 Json Report::ToSummary(const std::string& reason, const std::string& error) const {
   Json json = Counts(progress);
-  for (const auto& [name, value] : info) json["info/" + name] = value;
+  for (const auto& [name, value] : info) json[name] = value;
   for (const auto& [name, value] : returns) json["return/" + name] = value;
   json["stop_reason"] = reason;
   if (!error.empty()) json["error"] = error;
@@ -96,8 +98,15 @@ void Report::Collect(MetricSink& sink) const {
   for (const auto& [name, value] : training) {
     sink.Gauge("training", "The algorithm's own metrics.", value, {{"name", name}});
   }
-  for (const auto& [name, value] : info) {
-    sink.Gauge("episode_info", "Means of the numbers named in log_info.", value, {{"name", name}});
+  for (const auto& [key, value] : info) {
+    const MetricSink::Labels labels = {{"name", key.substr(key.find('/') + 1)}};
+    key.starts_with("info/")
+        ? sink.Gauge("episode_info", "Means of the numbers named in log_info.", value, labels)
+        : sink.Gauge("episode_summed_info", "The same for log_info_sum.", value, labels);
+  }
+  if (progress.stage.count > 0) {
+    sink.Gauge("stage", "The curriculum's stage, from 1. The real task is the last.",
+               static_cast<double>(progress.stage.index + 1), {});
   }
   for (const auto& [name, value] : returns) {
     sink.Gauge("policy_return", "In a game, each policy's mean return.", value, {{"policy", name}});

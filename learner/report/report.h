@@ -21,6 +21,7 @@ struct Report {
   std::optional<double> SecondsLeft(const Config& config) const;
 
   Progress progress;
+  int64_t first_env_steps = 0;  // When this learner started.
   int64_t incarnation = 0;
   int64_t actors = 0;
   std::optional<int64_t> useful_actors;
@@ -32,6 +33,7 @@ struct Report {
   int64_t failed_saves = 0;
   std::string save_error;   // Why the last one failed, if it did.
   std::string stop_reason;  // Empty while it trains.
+  std::optional<double> seconds_left;
   std::string device;
   std::string waiting_for;  // Empty unless the learner has been waiting for a while.
   std::string bottleneck = "none";
@@ -43,8 +45,9 @@ struct Report {
   double idle_share = 0;        // Of the time, in which some actor had no grant.
   double cores_busy = 0;        // As CoreMeter reads it.
   MetricValues training;
-  MetricValues info;     // By log_info name, over the recent episodes.
-  MetricValues returns;  // The same for each policy of a game.
+  Json changes = Json::object();  // The keys that have been set.
+  MetricValues info;              // By EnvConfig::InfoKeys, over the recent episodes.
+  MetricValues returns;           // The same for each policy of a game.
 };
 
 // Hands the latest report from the learner's loop to its servers. Thread-safe.

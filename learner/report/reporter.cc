@@ -39,9 +39,11 @@ Reporter::Reporter(const Config& config, RunFolder folder, ReportBoard& board, C
       board_(board),
       cluster_(cluster),
       events_(folder_.files(), folder_.tensorboard(), incarnation, progress.env_steps),
-      report_{.incarnation = incarnation},
+      report_{.first_env_steps = progress.env_steps, .incarnation = incarnation},
       last_batch_time_(Now()),
       next_warning_(kSecondsBeforeWarning),
+      info_keys_(config.env.InfoKeys()),
+      advised_time_(Now()),
       line_time_(Now()),
       line_progress_(progress) {}
 
@@ -75,12 +77,22 @@ void Reporter::NoteBusy(double seconds) {
   last_batch_time_ = Now();
 }
 
+void Reporter::NoteChange(const Json& changes, const Plan& plan, const Progress& progress) {
+  report_.changes.update(changes);
+  MakeLineDue();
+  // What it has seen was of another task, or of other options.
+  if (advisor_) advisor_.emplace(config_, plan, progress);
+}
+
 bool Reporter::LineIsDue(const Progress& progress) const {
-  return progress.batches > line_progress_.batches && Now() - line_time_ >= config_.report_seconds;
+  if (progress.batches == line_progress_.batches) return false;
+  const int64_t steps = progress.env_steps - line_progress_.env_steps;
+  return Now() - line_time_ >= config_.report_seconds ||
+         steps >= config_.report_steps.value_or(progress.env_steps / 10 + 1);
 }
 
 void Reporter::WriteLine(const Progress& progress, MetricValues training) {
-  if (progress.batches == line_progress_.batches) return;
+  if (progress.batches == line_progress_.batches && report_.changes.empty()) return;
   const double seconds = std::max(1e-9, progress.train_seconds - line_progress_.train_seconds);
   training["learner_busy"] = std::min(1.0, busy_seconds_ / seconds);
   if (lag_count_ > 0)
@@ -97,13 +109,16 @@ void Reporter::WriteLine(const Progress& progress, MetricValues training) {
   report_.idle_share = (idle - std::exchange(line_idle_seconds_, idle)) / seconds;
   report_.cores_busy = cores_.Read();
   report_.training = std::move(training);
-  if (advisor_) {
+  // It tells time by lines, so those that steps have made due are not for it.
+  if (advisor_ && Now() - std::min(advised_time_, line_time_) >= config_.report_seconds) {
+    advised_time_ = Now();
     advisor_->NoteLine(progress, report_.training);
     report_.learning_advice = advisor_->advice();
   }
 
   // Losing a line is no reason to lose the run. What is left of it must not spoil the next.
   const Json line = report_.ToMetricsLine();
+  report_.changes = Json::object();
   absl::Status written = line_is_torn_ ? DropTornLines(folder_) : absl::OkStatus();
   if (written.ok()) written = folder_.files().Append(folder_.metrics(), DumpJson(line) + "\n");
   line_is_torn_ = !written.ok();
@@ -148,9 +163,10 @@ void Reporter::Refresh(const Progress& progress) {
   report_.grants = grants.stats();
   report_.has_replay = cluster_.HasReplay();
   report_.replay_items = RouteOf(config_).ItemsHeld(grants);
+  report_.seconds_left = report_.SecondsLeft(config_);
   report_.info.clear();
-  for (size_t i = 0; i < config_.env.log_info.size(); ++i) {
-    if (const auto mean = progress.MeanInfo(i)) report_.info[config_.env.log_info[i]] = *mean;
+  for (size_t i = 0; i < info_keys_.size(); ++i) {
+    if (const auto mean = progress.MeanInfo(i)) report_.info[info_keys_[i]] = *mean;
   }
   report_.returns.clear();
   for (size_t i = 0; lineup_ && i < lineup_->policies.size(); ++i) {

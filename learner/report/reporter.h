@@ -25,6 +25,9 @@ class Reporter {
   void NoteSave(const absl::Status& outcome);
   void NoteBusy(double seconds);  // A batch has been learned from, in so long.
 
+  // Keys have been set, or with none, a stage has ended. There may be no `plan` yet.
+  void NoteChange(const Json& changes, const Plan& plan, const Progress& progress);
+
   void MakeLineDue() { line_time_ = -config_.report_seconds; }
   bool LineIsDue(const Progress& progress) const;
   void WriteLine(const Progress& progress, MetricValues training);
@@ -51,6 +54,8 @@ class Reporter {
   double last_batch_time_ = 0;
   double next_warning_ = 0;
   bool line_is_torn_ = false;
+  const std::vector<std::string> info_keys_;
+  double advised_time_ = 0;
 
   // Since the last line:
   double line_time_ = 0;

@@ -120,10 +120,11 @@ class ByTable final : public Route {
     // Images count in full, since nothing says how well they will compress.
     constexpr double kBytesToKeepAnItem = 64;
     needs.item = needs.chunk / static_cast<double>(sizes.chunk_items) + kBytesToKeepAnItem;
-    const int64_t items = std::min(table.capacity, config.stop.steps.value_or(table.capacity));
+    const double items = std::min(static_cast<double>(table.capacity),
+                                  static_cast<double>(config.stop.steps.value_or(table.capacity)) /
+                                      (1 - plan.chunk.hindsight));
     needs.actor += needs.chunk * kChunksInAnActor;
-    needs.replay +=
-        std::min(needs.item * static_cast<double>(items), static_cast<double>(MaxBytes(config)));
+    needs.replay += std::min(needs.item * items, static_cast<double>(MaxBytes(config)));
     const auto rows =
         static_cast<double>(sizes.batch_items * (table.transitions ? 2 : table.length + 1));
     needs.learner += 4 * rows * needs.item * static_cast<double>(plan.policy.frame_stack) /

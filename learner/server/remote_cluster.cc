@@ -129,6 +129,13 @@ void RemoteCluster::SetOpponents(Opponents opponents) {
   });
 }
 
+void RemoteCluster::SetSettings(std::shared_ptr<const LiveSettings> for_actors,
+                                std::shared_ptr<const LiveSettings> for_evaluations) {
+  const MutexLock lock(mutex_);
+  settings_ = std::move(for_actors);
+  eval_settings_ = std::move(for_evaluations);
+}
+
 void RemoteCluster::SendOpponent(MemberId id, const Pairing& pairing) {
   const auto member = members_.find(id);
   if (pairing.opponent == 0 || member == members_.end()) return;
@@ -182,17 +189,24 @@ std::vector<Receipt> RemoteCluster::TakeReceipts() {
   return std::exchange(receipts_, {});
 }
 
-bool RemoteCluster::Evaluate(uint64_t id) {
+int64_t RemoteCluster::StepsTaken() const {
+  const MutexLock lock(mutex_);
+  int64_t steps = received_steps_;
+  for (const auto& [id, member] : members_) steps += member.process.vitals().chunk_steps();
+  return steps;
+}
+
+bool RemoteCluster::Evaluate(uint64_t id, const std::shared_ptr<const PolicyFile>& policy) {
   const MutexLock lock(mutex_);
   const auto is_busy = [](const auto& entry) { return entry.second.evaluating; };
   if (evaluation_ || std::ranges::any_of(members_, is_busy)) return false;
   for (auto& [evaluator, member] : members_) {
     if (!member.is_evaluator() || !member.ready) continue;
     v1::LearnerMessage message;
-    const Grant grant = {id, policy_->version, {}, opponents_.ForEvaluation()};
+    const Grant grant = {id, policy->version, {}, opponents_.ForEvaluation(), eval_settings_};
     Encode(grant, *message.mutable_grant());
     SendOpponent(evaluator, grant.pairing);
-    streams_.Offer(evaluator, Pieces());
+    streams_.Offer(evaluator, policy == policy_ ? Pieces() : Cut(*policy));
     streams_.Send(evaluator, message);
     member.evaluating = true;
     return true;
@@ -232,6 +246,9 @@ void RemoteCluster::OnMessage(MemberId id, const v1::MemberMessage& message) {
     evaluation_ = Decode(message.receipt().work());
   } else if (message.has_receipt()) {
     const v1::Work& work = message.receipt().work();
+    received_steps_ += work.steps();
+    if (v1::ProcessInfo& process = member->second.process; process.has_vitals())
+      process.mutable_vitals()->clear_chunk_steps();
     Receipt& receipt = receipts_.emplace_back(Decode(work), message.receipt().stored());
     if (message.receipt().has_policy()) receipt.policy = Decode(message.receipt().policy());
     lock.Unlock();
@@ -373,9 +390,11 @@ void RemoteCluster::SendGrant(ActorId actor, Grant grant) {
   const MutexLock lock(mutex_);
   grant.pairing = opponents_.Draw(PairingSeed(config_, incarnation_, grant));
   SendOpponent(actor, grant.pairing);
+  const auto member = members_.find(actor);
+  if (member != members_.end() && std::exchange(member->second.settings, settings_) != settings_)
+    grant.settings = settings_;
   v1::LearnerMessage message;
   Encode(grant, *message.mutable_grant());
-  const auto member = members_.find(actor);
   if (member != members_.end() && !std::exchange(member->second.granted, true) && policy_)
     message.mutable_grant()->set_wrapper_statistics(policy_->wrapper_statistics);
   streams_.Send(actor, message, NeedsWeights(actor) ? Pieces() : nullptr);

@@ -47,10 +47,13 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
                                                          bool overlaps) override;
   void Publish(std::shared_ptr<const PolicyFile> policy) override;
   void SetOpponents(Opponents opponents) override;
+  void SetSettings(std::shared_ptr<const LiveSettings> for_actors,
+                   std::shared_ptr<const LiveSettings> for_evaluations) override;
   std::string WrapperStatistics() override;
   absl::Status Poll() override;
   std::vector<Receipt> TakeReceipts() override;
-  bool Evaluate(uint64_t id) override;
+  int64_t StepsTaken() const override;
+  bool Evaluate(uint64_t id, const std::shared_ptr<const PolicyFile>& policy) override;
   std::optional<Work> TakeEvaluation() override;
   bool HasReplay() override;
 
@@ -62,7 +65,8 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
     bool granted = false;
     bool evaluating = false;
     bool leaving = false;
-    std::set<int64_t> opponents = {};  // Those that it has been sent.
+    std::set<int64_t> opponents = {};                        // Those that it has been sent.
+    std::shared_ptr<const LiveSettings> settings = nullptr;  // The same.
 
     bool is_actor() const { return process.role() == "actor"; }
     bool is_evaluator() const { return process.role() == "evaluator"; }
@@ -121,6 +125,9 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
   Opponents opponents_ GR_GUARDED_BY(mutex_);
   std::map<int64_t, std::shared_ptr<const PolicyPieces>> opponent_pieces_ GR_GUARDED_BY(mutex_);
   std::string wrapper_statistics_ GR_GUARDED_BY(mutex_);
+  std::shared_ptr<const LiveSettings> settings_ GR_GUARDED_BY(mutex_);
+  std::shared_ptr<const LiveSettings> eval_settings_ GR_GUARDED_BY(mutex_);
+  int64_t received_steps_ GR_GUARDED_BY(mutex_) = 0;
   std::vector<Receipt> receipts_ GR_GUARDED_BY(mutex_);
   std::optional<Work> evaluation_ GR_GUARDED_BY(mutex_);
   absl::Status failure_ GR_GUARDED_BY(mutex_);

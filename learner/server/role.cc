@@ -9,6 +9,7 @@
 #include "learner/group/leader.h"
 #include "learner/loop/learner.h"
 #include "learner/server/service.h"
+#include "learner/store/changes.h"
 
 namespace greenroom {
 namespace {
@@ -72,11 +73,12 @@ void KeepPort(const RoleServer& server, ListenFlags& listen) {
 }
 
 // `finish` is requested by `greenroom stop`.
-absl::Status ServeIncarnation(const Config& config, const RunFolder& folder, LearnerRole& role,
+absl::Status ServeIncarnation(Config& config, const RunFolder& folder, LearnerRole& role,
                               const std::stop_token& stop, std::stop_source& finish) {
   FileSystem& files = folder.files();
   GR_ASSIGN_OR_RETURN(const RunFolder::Claim claim, folder.TakeOver());
   GR_ASSIGN_OR_RETURN(std::optional<Checkpoint> checkpoint, CheckpointStore(folder).Recover());
+  GR_RETURN_IF_ERROR(KeepChanges(folder, config));
   const bool was_finished = folder.IsFinished();
 
   std::unique_ptr<Cluster> cluster;
@@ -90,9 +92,11 @@ absl::Status ServeIncarnation(const Config& config, const RunFolder& folder, Lea
   }
   ReportBoard board;
   board.Post({.progress = checkpoint ? checkpoint->progress : Progress(),
+              .first_env_steps = checkpoint ? checkpoint->progress.env_steps : 0,
               .incarnation = claim.incarnation,
               .stop_reason = folder.ReadLine(folder.finished()).value_or("")});
   LearnerService service(config, board, remote);
+  service.CountStepsWith([&] { return cluster->StepsTaken(); });
   std::stop_source interrupt;
   const std::stop_callback on_stop(stop, [&] { interrupt.request_stop(); });
   const std::stop_callback on_request(service.stop_requested(), [&] { finish.request_stop(); });
@@ -127,9 +131,10 @@ absl::Status ServeIncarnation(const Config& config, const RunFolder& folder, Lea
     GR_RETURN_IF_ERROR(files.WriteDurably(folder.config(), config.ToYaml()));
     GR_RETURN_IF_ERROR(files.Remove(folder.summary()));
     outcome = Learner({config, folder, claim.incarnation, *cluster, make_trainer, board,
-                       interrupt.get_token(), finish.get_token(), role.on_gpu},
+                       interrupt.get_token(), finish.get_token(), role.on_gpu, &service.changes()},
                       std::move(checkpoint))
                   .Run();
+    service.RefuseChanges();
     group.HangUpOnAll(absl::CancelledError("has stopped"));
     if (!folder.IsFinished()) return outcome;
     announce_end();
@@ -141,7 +146,7 @@ absl::Status ServeIncarnation(const Config& config, const RunFolder& folder, Lea
 
 }  // namespace
 
-absl::Status RunLearner(const Config& config, const RunFolder& folder, const LearnerRole& role,
+absl::Status RunLearner(Config& config, const RunFolder& folder, const LearnerRole& role,
                         const std::stop_token& stop) {
   LearnerRole own = role;
   std::stop_source finish;

@@ -28,8 +28,8 @@ struct LearnerRole {
 
 // `greenroom learner`: takes over the run in `folder`, and trains until it ends or `stop`. If the
 // run has finished, it only says so to whoever comes. If it loses a follower, it takes the run over
-// anew.
-absl::Status RunLearner(const Config& config, const RunFolder& folder, const LearnerRole& role,
+// anew. `config` gets the changes that `greenroom set` has made to the run.
+absl::Status RunLearner(Config& config, const RunFolder& folder, const LearnerRole& role,
                         const std::stop_token& stop);
 
 }  // namespace greenroom

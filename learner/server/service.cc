@@ -1,5 +1,7 @@
 #include "learner/server/service.h"
 
+#include "common/rpc/transport.h"
+
 namespace greenroom {
 namespace {
 
@@ -31,7 +33,11 @@ v1::RunStatus LearnerService::Status() {
   if (report.progress.eval_return) status.set_eval_return(*report.progress.eval_return);
   status.set_steps_per_second(report.steps_per_second);
   status.set_train_seconds(report.progress.train_seconds);
-  if (const auto left = report.SecondsLeft(config_)) status.set_seconds_left(*left);
+  if (report.seconds_left) status.set_seconds_left(*report.seconds_left);
+  if (const StageProgress& stage = report.progress.stage; stage.count > 0) {
+    status.set_stage(stage.index + 1);
+    status.set_stages(stage.count + 1);
+  }
   status.set_actors(report.actors);
   if (report.useful_actors) status.set_useful_actors(*report.useful_actors);
   status.set_bottleneck(report.bottleneck);
@@ -40,8 +46,11 @@ v1::RunStatus LearnerService::Status() {
   status.set_stop_reason(report.stop_reason);
   status.set_waiting_for(report.waiting_for);
   status.set_device(report.device);
+  const int64_t taken = count_steps_ ? report.first_env_steps + count_steps_() : 0;
   {
     const MutexLock lock(mutex_);
+    steps_taken_ = std::max({steps_taken_, taken, status.env_steps()});
+    status.set_steps_taken(report.stop_reason.empty() ? steps_taken_ : status.env_steps());
     *own_process_.mutable_vitals() = meter_.Read();
     if (own_process_.pid() != 0) *status.add_processes() = own_process_;
     status.set_dashboard_url(dashboard_url_);
@@ -84,6 +93,15 @@ grpc::Status LearnerService::Stop(grpc::ServerContext* /*context*/,
                                   v1::StopResponse* /*response*/) {
   stop_.request_stop();
   return grpc::Status::OK;
+}
+
+grpc::Status LearnerService::Set(grpc::ServerContext* context, const v1::SetRequest* request,
+                                 v1::SetResponse* response) {
+  const absl::StatusOr<Json> changes =
+      changes_.Ask({request->assignments().begin(), request->assignments().end()},
+                   [&] { return finished_ || refuses_changes_ || context->IsCancelled(); });
+  if (changes.ok()) response->set_changes_json(DumpJson(*changes));
+  return ToGrpc(changes.status());
 }
 
 }  // namespace greenroom

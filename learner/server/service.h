@@ -6,6 +6,7 @@
 #include "common/monitoring/vitals.h"
 #include "common/os/mutex.h"
 #include "greenroom/v1/learner.grpc.pb.h"
+#include "learner/loop/change_requests.h"
 #include "learner/report/report.h"
 #include "learner/server/remote_cluster.h"
 
@@ -20,6 +21,10 @@ class LearnerService final : public v1::Learner::WithRawCallbackMethod_Join<v1::
 
   void SetOwnProcess(const v1::ProcessInfo& process, std::string dashboard_url);
   void SetFinished() { finished_ = true; }
+  // Before it serves. `counter` is thread-safe, and gives Cluster::StepsTaken.
+  void CountStepsWith(std::function<int64_t()> counter) { count_steps_ = std::move(counter); }
+  ChangeRequests& changes() { return changes_; }
+  void RefuseChanges() { refuses_changes_ = true; }
   std::stop_token stop_requested() const { return stop_.get_token(); }
 
   // These two are thread-safe.
@@ -31,6 +36,8 @@ class LearnerService final : public v1::Learner::WithRawCallbackMethod_Join<v1::
                          v1::RunStatus* status) override;
   grpc::Status Stop(grpc::ServerContext* context, const v1::StopRequest* request,
                     v1::StopResponse* response) override;
+  grpc::Status Set(grpc::ServerContext* context, const v1::SetRequest* request,
+                   v1::SetResponse* response) override;
 
  private:
   const Config& config_;
@@ -38,7 +45,11 @@ class LearnerService final : public v1::Learner::WithRawCallbackMethod_Join<v1::
   RemoteCluster* const cluster_;
   std::stop_source stop_;
   std::atomic<bool> finished_ = false;
+  std::function<int64_t()> count_steps_;
+  ChangeRequests changes_;
+  std::atomic<bool> refuses_changes_ = false;
   Mutex mutex_;
+  int64_t steps_taken_ GR_GUARDED_BY(mutex_) = 0;
   v1::ProcessInfo own_process_ GR_GUARDED_BY(mutex_);
   std::string dashboard_url_ GR_GUARDED_BY(mutex_);
   VitalsMeter meter_;

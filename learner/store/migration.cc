@@ -33,6 +33,11 @@ void AddMissingUnits(const Columns& fresh, Checkpoint& checkpoint) {
 }  // namespace
 
 void KeepStoredChoices(const PolicyFile& policy, Config& config) {
+  // A run that began without hindsight goes on without it.
+  const EnvSpec& spec = policy.description.spec;
+  const auto is_goal = [](const Space& leaf) { return IsWithin(leaf.name, kDesiredGoal); };
+  if (!config.replay.hindsight && !spec.goals && std::ranges::any_of(spec.observations, is_goal))
+    config.replay.hindsight = 0;
   config.network.images.stored = ChoicesIn(policy.description.graph);
   config.network.images.style = StyleIn(policy.description.graph);
   if (const Node* module = FindModule(policy.description.graph))

@@ -29,6 +29,11 @@ class Wrapper : public Policy {
     inner_->SetStanding(standing);
   }
 
+  void SetExploration(const ExplorationOptions& options) override {
+    options_ = options;
+    inner_->SetExploration(options);
+  }
+
   absl::StatusOr<Columns*> Act(const Columns& observations,
                                std::span<const uint8_t> episode_starts) override {
     GR_ASSIGN_OR_RETURN(outputs_, inner_->Act(observations, episode_starts));
@@ -90,7 +95,7 @@ class Wrapper : public Policy {
     }
   }
 
-  const ExplorationOptions options_;
+  ExplorationOptions options_;
   Standing standing_;
 
  private:
@@ -222,16 +227,24 @@ void ExplorationOptions::Declare(Options options) {
       .Add("random_steps", random_steps,
            "The run's first steps are uniformly random, whatever the kind.")
       .AtLeast(0);
-  options.Add("epsilon", epsilon, "For `epsilon`: the chance of a random action.").Between(0, 1);
-  options.Add("ladder_top", ladder_top, "For `ladder`: the highest ε.").Between(0, 1);
+  options.Add("epsilon", epsilon, "For `epsilon`: the chance of a random action.")
+      .Between(0, 1)
+      .Live();
+  options.Add("ladder_top", ladder_top, "For `ladder`: the highest ε.").Between(0, 1).Live();
   options
       .Add("ladder_power", ladder_power,
            "For `ladder`: the lowest ε is the highest to the power of 1 + this.")
-      .AtLeast(0);
-  options.Add("temperature", temperature, "For `boltzmann`: divides the action values.").Above(0);
-  options.Add("stddev", stddev, "For `gaussian` and `ou`: of each step's new noise.").AtLeast(0);
+      .AtLeast(0)
+      .Live();
+  options.Add("temperature", temperature, "For `boltzmann`: divides the action values.")
+      .Above(0)
+      .Live();
+  options.Add("stddev", stddev, "For `gaussian` and `ou`: of each step's new noise.")
+      .AtLeast(0)
+      .Live();
   options.Add("damping", damping, "For `ou`: the share of the noise that each step forgets.")
-      .Between(0, 1);
+      .Between(0, 1)
+      .Live();
   options.Add("action", action, "For `fixed`: a discrete action's index, or each number of a box.");
 }
 

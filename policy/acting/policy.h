@@ -7,6 +7,8 @@
 
 namespace greenroom {
 
+struct ExplorationOptions;
+
 // Chooses actions for a fixed batch of environments. Not thread-safe.
 class Policy {
  public:
@@ -16,6 +18,8 @@ class Policy {
   virtual absl::Status Load(std::shared_ptr<const PolicyFile> file) = 0;
 
   virtual void SetStanding(const Standing& /*standing*/) {}
+  // They differ from its own only in those that are live.
+  virtual void SetExploration(const ExplorationOptions& /*options*/) {}
 
   // Returns the action's leaves in policy units, kLogProb and the graph's values, valid until the
   // next call. `episode_starts` is 1 for each observation that is its episode's first. Observations

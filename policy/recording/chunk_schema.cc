@@ -21,10 +21,10 @@ absl::StatusOr<Schema> ChunkSchema(const PolicyDescription& policy, const ChunkP
     schema[kState] = {DType::kFloat32,
                       {plan.holds_items() ? rows : 1, environments, StatePiece(policy, plan)}};
   }
-  if (plan.holds_items()) return schema;
-  schema[kRunningReturn] = {DType::kFloat32, {1, environments}};
   if (policy.spec.critic_state > 0)
     schema[kCriticState] = {DType::kFloat32, {rows + 1, environments, policy.spec.critic_state}};
+  if (plan.holds_items()) return schema;
+  schema[kRunningReturn] = {DType::kFloat32, {1, environments}};
   if (!plan.search.empty()) {
     GR_ASSIGN_OR_RETURN(const SearchPlan search, SearchPlan::FromYaml(plan.search));
     schema.merge(SearchSchema(policy.spec, search.search, environments));

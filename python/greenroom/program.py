@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import json
-import math
 import os
 import shutil
 import socket
@@ -12,12 +11,11 @@ import subprocess
 import sys
 import tempfile
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any, Union
 
 from .errors import ConfigError, GreenroomError
-from .worker.tags import tag
 
 PathLike = Union[str, "os.PathLike[str]"]
 
@@ -119,60 +117,3 @@ def as_argument(path: PathLike) -> str:
     """A path that cannot be taken for a flag."""
     text = os.fspath(path)
     return os.path.join(".", text) if text.startswith("-") else text
-
-
-def _factory_name(factory: Any) -> str:
-    name, module = getattr(factory, "__qualname__", "?"), getattr(factory, "__module__", "?")
-    home = sys.modules.get(module)
-    if module == "__main__":
-        spec, file = getattr(home, "__spec__", None), getattr(home, "__file__", "")
-        module = spec.name if spec else Path(file).stem if os.path.isfile(file) else ""
-    if not module or getattr(home, name, None) is not factory:
-        raise ConfigError(
-            f"other processes cannot import {factory!r}; define it at the top level of a file"
-        )
-    return f"python:{module}:{name}"
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if callable(value):
-        return _factory_name(value)
-    if hasattr(value, "tolist"):  # From numpy.
-        return value.tolist()
-    raise ConfigError(f"a config cannot hold {value!r}")
-
-
-def _tagged(value: Any, key: str) -> Any:
-    """`value`, which stands at a config's dotted `key`, as JSON can hold it."""
-    within_argument = key.startswith(("env_args.", "eval.env_args.", "network.encoder_args."))
-    if isinstance(value, Mapping):
-        parts = {}
-        for name, part in value.items():
-            plain = name.item() if hasattr(name, "item") else name  # From numpy.
-            if within_argument and plain is None:
-                raise ConfigError(f"{key} cannot have None as a key")
-            text = tag(plain) if within_argument and isinstance(plain, (int, float)) else plain
-            parts[text] = _tagged(part, f"{key}.{name}" if key else str(name))
-        return parts
-    if isinstance(value, (list, tuple)):
-        return [_tagged(part, key) for part in value]
-    if isinstance(value, float) and within_argument and not math.isfinite(value):
-        return tag(value)
-    if value is None or isinstance(value, (str, int, float)):
-        return value
-    return _tagged(_plain(value), key)
-
-
-def to_yaml(value: Any, key: str = "") -> str:
-    try:
-        return json.dumps(_tagged(value, key), ensure_ascii=False, allow_nan=False)
-    except ConfigError:
-        raise
-    except (RecursionError, TypeError, ValueError) as error:
-        raise ConfigError(f"a config cannot hold {value!r}: {error}") from None
-
-
-def overrides(settings: Mapping[str, Any]) -> list[str]:
-    return [f"{key}={to_yaml(value, key)}" for key, value in settings.items()]

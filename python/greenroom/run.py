@@ -7,10 +7,11 @@ import os
 from pathlib import Path
 from typing import Any
 
-from . import program
+from . import plotting, program
 from .errors import ConfigError, GreenroomError
 from .policy import Policy, load_policy
 from .program import PathLike
+from .settings import Settings
 from .worker.tags import untagged
 
 
@@ -63,6 +64,15 @@ class Run:
     def status(self) -> dict[str, Any]:
         return program.ask("status", self.path)
 
+    def set(self, **settings: Any) -> dict[str, Any]:
+        """Changes keys of a run that is training. Returns the new values, by their dotted keys."""
+        with Settings() as writer:
+            return dict(untagged(program.ask("set", self.path, *writer.overrides(settings))))
+
+    def plot(self, *keys: str) -> list[Any]:
+        """Draws those metrics, or else returns and `log_info`, and returns Matplotlib's axes."""
+        return plotting.plot(self.metrics, keys)
+
     def policy(self, checkpoint: str | int = "latest", **options: Any) -> Policy:
         """`options` are those of `load_policy`."""
         return load_policy(self.path, checkpoint=checkpoint, **options)
@@ -85,4 +95,5 @@ class Run:
             flags += ["--video", program.as_argument(video)]
         if against is not None:
             flags.append(f"--against={os.fspath(against)}")
-        return program.ask("eval", self.path, *program.overrides(settings), *flags)
+        with Settings() as writer:
+            return program.ask("eval", self.path, *writer.overrides(settings), *flags)

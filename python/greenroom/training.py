@@ -6,16 +6,16 @@ import collections
 import contextlib
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import IO, Any, Callable
 
 from . import program
 from .errors import GreenroomError
+from .notebook import LiveView, in_notebook
 from .program import PathLike, Program
 from .run import Run
+from .settings import Settings
 
 OnReport = Callable[[dict[str, Any]], object]
 
@@ -34,18 +34,18 @@ def train(
     """Trains until a `stop` limit, and returns the run.
 
     `config` is a YAML file, a shipped config's name or a dictionary, and `settings` override it. A
-    section is a dictionary, as in `ppo={"gamma": 0.9}`. `env` may also be a class or a function,
-    and so may the `encoder` of `network`.
+    section is a dictionary, as in `ppo={"gamma": 0.9}`. `env` may also be anything to call, as
+    may the `encoder` of `network`, or an ID that this process has registered with Gymnasium.
 
     `on_report` gets each line of metrics as it comes. If it returns False or raises, or on Ctrl-C,
     the run saves and stops, and can be resumed.
     """
-    with tempfile.TemporaryDirectory(prefix="greenroom-") as folder:
+    with Settings() as writer:
         if config is None or isinstance(config, Mapping):
-            file = Path(folder, "config.yaml")
-            file.write_text(program.to_yaml(config or {}), "utf-8")
+            file = writer.folder / "config.yaml"
+            file.write_text(writer.to_yaml(config or {}), "utf-8")
             config = file
-        arguments = [program.as_argument(config), *program.overrides(settings)]
+        arguments = [program.as_argument(config), *writer.overrides(settings)]
         return _follow(arguments + ["--inline"] * inline, quiet, on_report, offset=0)
 
 
@@ -63,17 +63,18 @@ def resume(
     `trust_code` runs the code that someone else's run names. The other arguments are `train`'s.
     """
     run = run if isinstance(run, Run) else Run(run)
-    arguments = ["--resume", str(run.path), *program.overrides(settings)]
-    arguments += ["--trust-code"] * trust_code
-    return _follow(arguments + ["--inline"] * inline, quiet, on_report, run.metrics_after(0)[1])
+    with Settings() as writer:
+        arguments = ["--resume", str(run.path), *writer.overrides(settings)]
+        arguments += ["--trust-code"] * trust_code + ["--inline"] * inline
+        return _follow(arguments, quiet, on_report, run.metrics_after(0)[1])
 
 
 class _Output:
     """Reads a training process's two streams, so that a notebook can show them too."""
 
-    def __init__(self, process: Program, quiet: bool) -> None:
+    def __init__(self, process: Program, quiet: bool, has_view: bool) -> None:
         self.errors: collections.deque[str] = collections.deque(maxlen=_ERROR_LINES)
-        self._quiet = quiet
+        self._quiet, self._has_view = quiet, has_view
         self._readers = [
             threading.Thread(target=read, args=(stream,), daemon=True)
             for read, stream in ((self._progress, process.stdout), (self._warnings, process.stderr))
@@ -87,7 +88,8 @@ class _Output:
 
     def _progress(self, lines: Iterable[str]) -> None:
         for line in lines:
-            self._show(line, sys.stdout)
+            if not (self._has_view and line[:1].isdigit()):  # The view has those counts.
+                self._show(line, sys.stdout)
 
     def _warnings(self, lines: Iterable[str]) -> None:
         for line in lines:
@@ -101,13 +103,14 @@ class _Output:
 
 
 def _follow(arguments: list[str], quiet: bool, on_report: OnReport | None, offset: int) -> Run:
+    view = LiveView() if in_notebook() and not quiet else None
     with Program(["train", *arguments]) as process:
-        output = _Output(process, quiet)
+        output = _Output(process, quiet, view is not None)
         try:
-            if on_report is None:
+            if on_report is None and view is None:
                 process.wait()
             else:
-                _report(process, on_report, offset)
+                _report(process, on_report or (lambda _: None), view, offset)
         finally:
             process.terminate()
             process.wait()
@@ -116,15 +119,19 @@ def _follow(arguments: list[str], quiet: bool, on_report: OnReport | None, offse
         raise process.failure("".join(output.errors))
     if (folder := process.notice("run")) is None:
         raise GreenroomError("the run was stopped before it began")
+    if view is not None:
+        view.update(Run(folder), last=True)
     return Run(folder)
 
 
-def _report(process: Program, on_report: OnReport, offset: int) -> None:
+def _report(process: Program, on_report: OnReport, view: LiveView | None, offset: int) -> None:
     """Returns when the process has ended, or is to be stopped."""
     while process.returncode is None:
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(_SECONDS_BETWEEN_LOOKS)
         if (folder := process.notice("run")) is not None:
+            if view is not None:
+                view.update(Run(folder))
             reports, offset = Run(folder).metrics_after(offset)
             for report in reports:
                 answer = on_report(report)

@@ -46,7 +46,7 @@ absl::StatusOr<Extent> CommonExtent(const Columns& columns) {
 }  // namespace
 
 bool StoredChunk::IsObservation(std::string_view name) {
-  return name == kObservation || name.starts_with("obs/");
+  return IsWithin(name, kObservation) || name == kCriticState;
 }
 
 bool StoredChunk::IsImage(std::string_view name, const ColumnType& cell) {

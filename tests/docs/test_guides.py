@@ -18,10 +18,11 @@ EXPORTING = ROOT / "docs/exporting.md"
 ALGORITHM = ROOT / "docs/your-algorithm.md"
 NETWORK = ROOT / "docs/your-network.md"
 GAMES = ROOT / "docs/games.md"
+CURRICULA = ROOT / "docs/curricula.md"
 OTHERS = [
     page
     for page in PAGES
-    if page not in (TUTORIAL, EXPORTING, ALGORITHM, NETWORK, GAMES)
+    if page not in (TUTORIAL, EXPORTING, ALGORITHM, NETWORK, GAMES, CURRICULA)
     and any(not block.why_not_run for block in blocks_of(page, "sh"))
 ]
 
@@ -98,6 +99,13 @@ def test_an_exported_policy_balances_the_pole_in_other_programs(tmp_path, first_
     assert "The pole stood for 500 of 500 steps" in checkout.follow(EXPORTING)
     need_module("onnxruntime", checkout.environment, "onnx")
     assert checkout.run(sys.executable, "-c", blocks_of(EXPORTING, "python")[0].text) == "500.0\n"
+
+
+def test_the_curriculum_guide_opens_the_lock(tmp_path):
+    checkout = Checkout(tmp_path)
+    checkout.train_in_full()
+    (tmp_path / "lock.yaml").write_text(blocks_of(CURRICULA, "yaml")[0].text)
+    assert "info/success 1\n" in checkout.follow(CURRICULA)
 
 
 def test_the_network_guide_leads_from_a_module_to_an_exported_policy(tmp_path):

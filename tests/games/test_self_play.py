@@ -5,8 +5,10 @@ import os
 import re
 import signal
 
+import numpy as np
 import pytest
 from driver import wait_for
+from safetensors.numpy import load_file
 
 POOL = ["self_play={pool: 3, every_steps: 1000}", "ppo.rollout_steps=16", "actors=2"]
 
@@ -80,3 +82,25 @@ def test_each_policy_has_a_table_that_a_resume_keeps(greenroom):
     assert last["replay_items"] > 0.9 * steps
     assert {"twin/critic_loss", "other/critic_loss"} <= last.keys()
     assert greenroom.evaluate("run", "--against=self", "--episodes=30")["mean_return"] == 1
+
+
+def test_the_saved_policy_is_the_mean_of_the_actors_and_a_resume_goes_on_with_it(greenroom):
+    keys = ["--inline", "ppo={rollout_steps: 16, learning_rate: 1e-2}", "eval.every_steps=200"]
+    greenroom.train(
+        *keys, "self_play={pool: 200, every_steps: 1, average_steps: 1e9}", "stop.steps=1"
+    )
+    for steps in (500, 1500):
+        greenroom.run("train", "--resume", "run", "--inline", f"stop.steps={steps}")
+    members = table(greenroom)["members"]
+    spans = np.diff([0, *(member["env_steps"] for member in members)])
+    pool = [
+        load_file(greenroom.run_dir / f"checkpoints/pool/{member['number']:06}.safetensors")
+        for member in members
+    ]
+    assert len(pool) > 5
+    for name, weight in load_file(greenroom.run_dir / "policy.safetensors").items():
+        mean = np.average([member[name] for member in pool], axis=0, weights=spans)
+        assert weight == pytest.approx(mean, abs=1e-5)
+    assert load_file(greenroom.run_dir / "policy.safetensors")["logits.bias"] != pytest.approx(
+        pool[-1]["logits.bias"], abs=1e-4
+    )

@@ -18,9 +18,11 @@ COMBINATIONS = {
     "`init_from`": "init_from=source",
     "`--inline`": "--inline",
     "`log_info`": "env=python:games:Duel log_info=[turns]",
+    "`network.critic_only`": "network.critic_only=[x]",
     "Several learners": "learners=2",
     "Central inference": "inference=learner",
-    "Tree search": "env=python:games:Roles env_args.continuous=true agents.policies= ppo.search.end_step=400",
+    "Tree search": "env=python:games:Roles env_args.continuous=true agents.policies= "
+    "ppo.search.end_step=400",
     "`previous_action`, `previous_reward`": "previous_action=true",
 }
 TABLE = re.findall(

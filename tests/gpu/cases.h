@@ -50,6 +50,10 @@ inline std::vector<RunCase> RunCases() {
        "td3",
        {"env=pendulum", "td3.batch_size=16", "td3.updates_per_policy=3", "td3.target_period=3"}},
       {"sac", "sac", {"env=pendulum", "sac.batch_size=16", "sac.updates_per_policy=2"}},
+      {"sac_memory",
+       "sac",
+       {"env=pendulum", "network.lstm=8", "sac.batch_size=4", "sac.updates_per_policy=2",
+        "sac.rollout_steps=40", "sac.n_step=2"}},
       {"sac_module",
        "sac",
        {kHandmadeEncoder, "env=pendulum", "sac.batch_size=16", "sac.updates_per_policy=2"}}};

@@ -13,6 +13,8 @@ typedef struct {
   char fault[16];
   int64_t door;  // The one that is open.
   int steps;
+  double pay;  // For each step of this episode, and of the next.
+  double next_pay;
   GreenroomLeaf observations[3];
 } Hall;
 
@@ -55,6 +57,7 @@ static const char* Reset(void* env, uint64_t seed, void* const* observation) {
   Hall* hall = env;
   hall->door = seed % kDoors;
   hall->steps = 0;
+  hall->pay = hall->next_pay;
   Observe(hall, observation);
   return NULL;
 }
@@ -68,7 +71,21 @@ static const char* Step(void* env, const void* const* action, void* const* obser
   return NULL;
 }
 
+#ifdef OPTIONS
+static double Info(void* env, const char* name) { return ((Hall*)env)->pay; }
+
+static const char* SetResetOptions(void* env, const GreenroomArgument* options, size_t count) {
+  if (count > 0 && strcmp(options[0].key, "pay") != 0) return "it takes only pay";
+  ((Hall*)env)->next_pay = count > 0 ? atof(options[0].value) : 0;
+  return NULL;
+}
+#endif
+
 const GreenroomPlugin* greenroom_plugin(void) {
-  static const GreenroomPlugin kPlugin = {VERSION, Create, free, Reset, Step};
+  static const GreenroomPlugin kPlugin = {VERSION, Create, free, Reset, Step,
+#ifdef OPTIONS
+                                          .info = Info, .set_reset_options = SetResetOptions
+#endif
+  };
   return &kPlugin;
 }

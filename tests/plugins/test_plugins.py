@@ -85,6 +85,7 @@ def test_what_a_plugin_starts_in_an_actor_does_not_outlive_a_kill(hall, victim):
         ("env_args.fault=bounds", 0, "warning: element 0 of 'obs/time' was 9"),
         ("action_masks=false", 2, "of its episode: that door is locked"),
         ("log_info=[won]", 2, "log_info needs the plugin to have info"),
+        ("reset_options.pay=1", 2, "needs the plugin to have set_reset_options"),
         ("env=plugin:absent.so", 2, "cannot load ./absent.so"),
         ("env=plugin:config.yaml", 2, "cannot load ./config.yaml"),
         ("env=plugin:", 2, "write it as plugin:PATH"),
@@ -96,8 +97,24 @@ def test_check_names_each_fault(hall, setting, status, cause):
 
 @pytest.mark.parametrize(
     ("flag", "cause"),
-    [("-DVERSION=2", "needs a newer Greenroom"), ("-Dgreenroom_plugin=other", "does not define")],
+    [("-DVERSION=3", "needs a newer Greenroom"), ("-Dgreenroom_plugin=other", "does not define")],
 )
 def test_a_library_that_is_not_ours_is_refused(hall, flag, cause):
     compile_faulty(hall.folder, flag)
     assert cause in hall.run("check", "config.yaml", status=2).stderr
+
+
+def test_a_plugin_has_stages_sums_and_hidden_leaves(hall):
+    compile_faulty(hall.folder, "-DOPTIONS")
+    keys = ["curriculum=[{reset_options: {pay: 7}, until: {steps: 500}}]", "log_info_sum=[pay]"]
+    keys += ["network.critic_only=[lamp]", "ppo.rollout_steps=8", "stop.steps=1000", "--inline"]
+    assert hall.train(*keys)["info_sum/pay"] == 0
+    assert hall.metrics()[0]["info_sum/pay"] == 4 * 7
+    refusal = hall.run("check", "config.yaml", "reset_options.other=1", status=2).stderr
+    assert "it takes only pay" in refusal
+
+
+def test_a_plugin_of_the_first_version_loads_and_takes_no_options(hall):
+    compile_faulty(hall.folder, "-DOPTIONS", "-DVERSION=1")
+    assert "obs/lamp" not in hall.run("check", "config.yaml", "network.ignore=[lamp]").stdout
+    assert "needs the" in hall.run("check", "config.yaml", "reset_options.pay=1", status=2).stderr

@@ -31,6 +31,10 @@ CASES = {
     "Action masks": ["env=python:masked:doors"],
     "`init_from`": [f"env={env} init_from=source" for env in ("cartpole", "pendulum")],
     "[Several agents](games.md), and a pool": [f"{game} self_play.pool=2" for game in GAMES],
+    "`network.critic_only`": [
+        f"env=python:tasks:Secret env_args.continuous={flag} network.critic_only=[hidden]"
+        for flag in ("false", "true")
+    ],
     "A central critic": [f"{game} agents.critic=central" for game in GAMES],
 }
 

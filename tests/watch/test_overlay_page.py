@@ -188,3 +188,27 @@ def test_a_pool_has_a_rating_and_a_table_of_wins(greenroom, page):
     assert float(members[0][3].removesuffix("%")) == pytest.approx(100 * share, abs=0.5)
     assert page.texts("#totals dt")[0] == "Rating"
     assert page.texts("[data-key=rating] .frame .line")
+
+
+def test_seeds_are_one_mean_in_a_band_and_changes_are_marked(greenroom, page):
+    stages = "curriculum=[{reset_options: {pay: 7, key: private}, until: {steps: 300}}]"
+    keys = ["env=python:tasks:Echo", "ppo.rollout_steps=8", "stop.steps=600", stages]
+    greenroom.run("sweep", "config.yaml", "--inline", *keys, "seed=1,2", "reset_options.pay=1,2")
+    last = greenroom.run_dir / "seed=2,reset_options.pay=1/metrics.jsonl"
+    lines = [json.loads(line) for line in last.read_text().splitlines()]
+    lines[-1] |= {"mean_return": 5, "changes": {"ppo.clip": 0.5, "reset_options": {"a": "private"}}}
+    last.write_text("".join(json.dumps(line) + "\n" for line in lines))
+
+    page.open(dashboard_url(greenroom.start("dashboard", "run")))
+    wait_for(lambda: page.texts(f"{FRAME} .line"))
+    assert [row[1] for row in page.rows("#legend")] == [
+        f"reset_options.pay={n}" for n in (1, 2)
+    ] * 2
+    assert len(page.texts(f"{FRAME} .line")) == len(page.texts(f"{FRAME} .band")) == 2
+    assert len(page.texts(f"{FRAME} .mark")) == 4 + 2
+    page.point_at(FRAME, across=0.999)
+    wait_for(lambda: page.texts(f"{FRAME} .readout b"))
+    assert readout(page)[1] == {"reset_options.pay=1": 4, "reset_options.pay=2": 6}
+    texts = page.evaluate("fetch('api/runs').then((r) => r.text())")
+    assert "ppo.clip=0.5" in texts
+    assert "private" not in texts

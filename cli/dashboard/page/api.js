@@ -20,6 +20,7 @@
  * @property {"running" | "finished" | "stopped" | "not answering"} state
  * @property {string} [stop_reason]
  * @property {number} env_steps
+ * @property {number} [steps_taken] With those that the learner has yet to count.
  * @property {number} discarded_steps
  * @property {number} updates
  * @property {number} episodes
@@ -55,11 +56,13 @@
 /**
  * @typedef {object} Run One that cannot be read has `error`, and no `status` or `series`.
  * @property {string} name
+ * @property {string} [group] Shared by runs that differ only by their seeds. It may be empty.
  * @property {string} [env]
  * @property {string} [algorithm]
  * @property {{steps?: number | null, seconds?: number | null, return?: number | null}} [stop]
  * @property {Status} [status]
  * @property {Record<string, (number | null)[] | undefined>} [series] Equally long columns.
+ * @property {{env_steps: number, train_seconds: number, text: string}[]} [marks] Its changes.
  * @property {Pool | null} [pool]
  * @property {string} [error]
  */

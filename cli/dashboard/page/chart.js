@@ -4,11 +4,12 @@ import { progressAxis, valueAxis } from "./axis.js";
 import { html, show, svg } from "./dom.js";
 import { duration, number, precise, whole } from "./format.js";
 
-/** @typedef {{x: number, y: number}} Point */
+/** @typedef {{x: number, y: number, low?: number, high?: number}} Point A mean has a range. */
 /** @typedef {{name: string, pen: string, points: Point[]}} Line Some points, in order of x. */
 /**
  * @typedef {object} Plot
  * @property {Line[]} lines
+ * @property {{x: number, pen: string, text: string}[]} marks
  * @property {number} end Where the x axis ends.
  * @property {boolean} isTime Whether x is in seconds, or else in steps.
  */
@@ -34,7 +35,7 @@ export class Chart {
   #latest = html("span", { class: "latest" });
   #readout = html("div", { class: "readout" });
   /** @type {Plot} */
-  #plot = { lines: [], end: 0, isTime: false };
+  #plot = { lines: [], marks: [], end: 0, isTime: false };
   /** @type {number | null} In pixels from the left. */
   #pointer = null;
   /** Kept here, as asking the browser would lay out the page once for each chart. */
@@ -75,10 +76,12 @@ export class Chart {
   }
 
   #draw() {
-    const { lines, end, isTime } = this.#plot;
+    const { lines, marks, end, isTime } = this.#plot;
     const { width, height } = this.#size;
     if (width === 0 || lines.length === 0) return;
-    const values = lines.flatMap((line) => line.points.map(({ y }) => y)).concat(this.#bounds);
+    const values = lines
+      .flatMap((line) => line.points.flatMap(({ y, low = y, high = y }) => [low, high]))
+      .concat(this.#bounds);
     const yAxis = valueAxis(
       values.reduce((a, b) => Math.min(a, b)),
       values.reduce((a, b) => Math.max(a, b)),
@@ -98,14 +101,23 @@ export class Chart {
       ...xAxis.ticks.map(({ value, label }) =>
         svg("text", { class: "x", x: x(value), y: height - 4 }, label),
       ),
+      ...marks.map((mark) => {
+        const at = x(mark.x);
+        return svg("line", { class: `mark ${mark.pen}`, x1: at, x2: at, y1: MARGIN.top, y2: bottom });
+      }),
       ...lines.map((line) => {
         const d = `M${line.points.map((point) => `${x(point.x)},${y(point.y)}`).join(" ")}`;
         const floor = y(Math.min(Math.max(0, yAxis.low), yAxis.high));
         const area = `${d}V${floor}H${x(line.points[0].x)}Z`;
+        const isMean = line.points[0].low !== undefined;
+        const edge = (/** @type {"low" | "high"} */ side) =>
+          line.points.map((point) => `${x(point.x)},${y(point[side] ?? point.y)}`);
+        const band = isMean && `M${[...edge("high"), ...edge("low").reverse()].join(" ")}Z`;
         return svg(
           "g",
           { class: line.pen },
-          lines.length === 1 && svg("path", { class: "area", d: area }),
+          band && svg("path", { class: "band", d: band }),
+          lines.length === 1 && !isMean && svg("path", { class: "area", d: area }),
           svg("path", { class: "line", d }),
           this.#dot(lastOf(line), 3),
         );
@@ -122,7 +134,7 @@ export class Chart {
   /** @param {number | null} pointer */
   #pointAt(pointer) {
     this.#pointer = pointer;
-    const { lines, isTime } = this.#plot;
+    const { lines, marks, isTime } = this.#plot;
     if (pointer === null || lines.length === 0) {
       show(this.#cursor, []);
       show(this.#readout, []);
@@ -148,6 +160,9 @@ export class Chart {
     ]);
     show(this.#readout, [
       html("div", { class: "muted" }, isTime ? `after ${duration(at)}` : `step ${whole(at)}`),
+      ...marks
+        .filter((mark) => Math.abs(this.#place.x(mark.x) - pointer) <= 6)
+        .map(({ text }) => html("div", { class: "change" }, text)),
       ...hits.map(({ line, point }) =>
         html(
           "div",

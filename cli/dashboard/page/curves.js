@@ -1,5 +1,6 @@
 // Which charts there are, and what goes on each.
 
+import { meanOf } from "./band.js";
 import { Chart } from "./chart.js";
 import { html } from "./dom.js";
 
@@ -14,6 +15,7 @@ const KNOWN = [
   { key: "mean_return", group: "Returns", title: "Training return" },
   { key: "eval_return", group: "Returns", title: "Evaluation return" },
   { key: "rating", group: "Returns", title: "Rating within the pool" },
+  { key: "stage", group: "Counts", title: "Stage of the curriculum", bounds: [1] },
   { key: "steps_per_second", group: "Throughput", title: "Steps per second", bounds: [0] },
   { key: "actors", group: "Throughput", title: "Actors", bounds: [0, 4] },
   { key: "learner_busy", group: "Throughput", title: "Learner busy", bounds: [0, 1] },
@@ -45,6 +47,7 @@ function curvesOf(runs) {
     others.map((key) => {
       const name = key.slice(key.indexOf("/") + 1);
       if (key.startsWith("info/")) return { key, group: "Episodes", title: name };
+      if (key.startsWith("info_sum/")) return { key, group: "Episodes", title: `Sum of ${name}` };
       if (key.startsWith("return/")) return { key, group: "Returns", title: `Return of ${name}` };
       return { key, group: "Learning", title: key };
     }),
@@ -63,6 +66,26 @@ function pointsOf(run, axis, key) {
       return typeof x === "number" && y !== null && !repeats ? { x, y } : [];
     })
     .sort((a, b) => a.x - b.x);
+}
+
+/**
+ * A line for each group, and for each run that is in none.
+ * @type {(shown: {run: Run, pen: string}[], axis: AxisKey, key: string) =>
+ *   (import("./chart.js").Line & {runs: Run[]})[]}
+ */
+function linesOf(shown, axis, key) {
+  const curves = shown
+    .map(({ run, pen }) => {
+      const growing = run.status?.state === "running";
+      return { run, pen, growing, points: pointsOf(run, axis, key) };
+    })
+    .filter(({ points }) => points.length > 0);
+  return curves.flatMap((curve) => {
+    const { run, pen } = curve;
+    const own = run.group ? curves.filter((other) => other.run.group === run.group) : [curve];
+    if (own[0] !== curve) return [];
+    return { name: run.group || run.name, pen, points: meanOf(own), runs: own.map((o) => o.run) };
+  });
 }
 
 export class Curves {
@@ -88,15 +111,16 @@ export class Curves {
     const runs = shown.map(({ run }) => run);
     const ends = new Map(runs.map((run) => [run, pointsOf(run, axis, axis).at(-1)?.x ?? 0]));
     const drawn = curvesOf(runs).flatMap(({ key, group, title, bounds = [] }) => {
-      const lines = shown
-        .map(({ run, pen }) => ({ run, name: run.name, pen, points: pointsOf(run, axis, key) }))
-        .filter(({ points }) => points.length > 0);
+      const lines = linesOf(shown, axis, key);
       if (lines.length === 0) return [];
       const chart = this.#charts.get(key) ?? new Chart(key, title, bounds);
       this.#charts.set(key, chart);
       // A longer run that lacks this curve must not squeeze it.
-      const end = Math.max(...lines.map(({ run }) => ends.get(run) ?? 0));
-      chart.update({ lines, end, isTime: axis === "train_seconds" });
+      const end = Math.max(...lines.flatMap((line) => line.runs.map((run) => ends.get(run) ?? 0)));
+      const marks = lines.flatMap(({ runs, pen }) =>
+        runs.flatMap((run) => run.marks ?? []).map((mark) => ({ x: mark[axis], pen, text: mark.text })),
+      );
+      chart.update({ lines, marks, end, isTime: axis === "train_seconds" });
       return { group, element: chart.element };
     });
 

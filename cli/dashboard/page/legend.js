@@ -9,9 +9,15 @@ import { stateBadge } from "./overview.js";
 const COLOURS = 8;
 const DASHES = 3;
 
-/** The classes that give a run's lines their look. @param {number} index */
-export const penOf = (index) =>
-  `colour-${index % COLOURS} dash-${Math.floor(index / COLOURS) % DASHES}`;
+/**
+ * The classes that give a run's lines their look. A group has one.
+ * @type {(runs: Run[], index: number) => string}
+ */
+export function penOf(runs, index) {
+  const owners = runs.map((run, own) => run.group || own);
+  const number = [...new Set(owners)].indexOf(owners[index]);
+  return `colour-${number % COLOURS} dash-${Math.floor(number / COLOURS) % DASHES}`;
+}
 
 /**
  * @param {Run[]} runs
@@ -19,12 +25,13 @@ export const penOf = (index) =>
  */
 export function legend(runs, { chosen, hidden, inContact }) {
   if (runs.length < 2) return [];
+  const grouped = runs.some((run) => run.group);
   const rows = runs.map((run, index) => {
     const { status } = run;
     const toggle = html("button", {
       name: "toggle",
       value: index,
-      class: `toggle ${penOf(index)}`,
+      class: `toggle ${penOf(runs, index)}`,
       title: "Show or hide its curves",
       "aria-label": `Curves of ${run.name}`,
       "aria-pressed": !hidden.has(index),
@@ -44,6 +51,7 @@ export function legend(runs, { chosen, hidden, inContact }) {
       "tr",
       { "aria-current": index === chosen },
       html("td", { class: "text" }, html("div", { class: "run" }, toggle, choose)),
+      grouped && html("td", { class: "text" }, run.group),
       html("td", { class: "text" }, run.env),
       html("td", { class: "text" }, run.algorithm),
       html("td", { class: "text" }, stateBadge(run, inContact)),
@@ -51,7 +59,7 @@ export function legend(runs, { chosen, hidden, inContact }) {
     );
   });
   const heads = [
-    ...["Run", "Environment", "Algorithm", "State"].map((t) => html("th", { class: "text" }, t)),
+    ...["Run", ...(grouped ? ["Group"] : []), "Environment", "Algorithm", "State"].map((t) => html("th", { class: "text" }, t)),
     ...["Steps", "Time", "Return", "Evaluation"].map((title) => html("th", {}, title)),
   ];
   return [

@@ -52,7 +52,7 @@ function draw() {
   show(byId("pool"), poolTable(run));
   show(byId("processes"), processTables(run, view.order));
   curves.update(
-    runs.flatMap((run, index) => (view.hidden.has(index) ? [] : { run, pen: penOf(index) })),
+    runs.flatMap((run, index) => (view.hidden.has(index) ? [] : { run, pen: penOf(runs, index) })),
     document.querySelector("#axis [value=train_seconds]:checked") ? "train_seconds" : "env_steps",
   );
 }

@@ -64,7 +64,8 @@ const towards = (done, limit, text) => (limit ? [`of ${text}`, bar(done / limit,
 export function totals({ status, stop, pool }) {
   if (!status) return [];
   const live = status.state === "running";
-  const { env_steps: steps, train_seconds: seconds, seconds_left: left } = status;
+  const steps = status.steps_taken ?? status.env_steps;
+  const { train_seconds: seconds, seconds_left: left } = status;
   const mean = seconds > 0 ? (steps - status.discarded_steps) / seconds : null;
   const goal = typeof stop?.return === "number" && `stops at ${number(stop.return)}`;
   const evaluated = status.eval_return !== undefined;

@@ -6,6 +6,7 @@ namespace greenroom {
 
 R2d2::R2d2() {
   n_step = 5;
+  burn_in = 4;
   batch_size = 16;
   learning_rate = Schedule::Constant(2e-3);
   max_grad_norm = 10;
@@ -30,17 +31,7 @@ void R2d2::SetDefaults(Config& config) const {
 
 void R2d2::Declare(Options options) {
   OffPolicyAlgorithm::Declare(options);
-  options.Add("sequence_length", sequence_length, "Steps of an item that are learned from.")
-      .Between(1, 10'000)
-      .Fixed();
-  options
-      .Add("burn_in", burn_in, "Steps before those, which only bring the stored state up to date.")
-      .Between(0, 10'000)
-      .Fixed();
-  options
-      .Add("overlap", overlap, "Learned steps that an item shares with the next. By default, half.")
-      .Between(0, 10'000)
-      .Fixed();
+  DeclareSequences(options);
   options.Add("dueling", dueling, "Action values are a state value plus advantages.").Fixed();
   options
       .Add("rescale_values", rescale_values,
@@ -56,16 +47,7 @@ absl::Status R2d2::Resolve(Config& config) {
   GR_RETURN_IF_ERROR(OffPolicyAlgorithm::Resolve(config));
   if (config.network.lstm == 0)
     return Invalid("r2d2 needs network.lstm above 0; with no memory, use dqn");
-  if (stride() < 1)
-    return Invalid("r2d2.overlap must be below r2d2.sequence_length (", sequence_length, ")");
-  overlap = sequence_length - stride();
-  TableOptions& table = config.replay.table;
-  table.length = burn_in + sequence_length + n_step - 1;
-  table.stride = stride();
-  table.transitions = false;
-  // Otherwise episodes of one length could put every start on a final observation.
-  table.start_anywhere = true;
-  return absl::OkStatus();
+  return ResolveSequences(n_step, config);
 }
 
 absl::StatusOr<Plan> R2d2::MakePlan(const Config& config, const EnvSpec& spec) const {
@@ -78,7 +60,6 @@ absl::StatusOr<Plan> R2d2::MakePlan(const Config& config, const EnvSpec& spec) c
   const Head head = {"greedy", {builder.Masked(kQ)}};
   Plan plan = PlanAround(config, spec, kCritic, builder, head);
   plan.networks["target_critic"] = builder.plan();
-  plan.encoded_rows = batch_size * (config.replay.table.length + 1);
   return plan;
 }
 

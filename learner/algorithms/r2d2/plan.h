@@ -4,7 +4,7 @@
 
 namespace greenroom {
 
-struct R2d2 final : OffPolicyAlgorithm {
+struct R2d2 final : OffPolicyAlgorithm, SequenceShape {
   R2d2();
   void SetDefaults(Config& config) const override;
   void Declare(Options options) override;
@@ -12,11 +12,6 @@ struct R2d2 final : OffPolicyAlgorithm {
   absl::StatusOr<Plan> MakePlan(const Config& config, const EnvSpec& spec) const override;
   bool remembers() const override { return true; }
 
-  int64_t stride() const { return sequence_length - overlap.value_or(sequence_length / 2); }
-
-  int64_t sequence_length = 16;
-  int64_t burn_in = 4;
-  std::optional<int64_t> overlap;
   bool dueling = true;
   bool rescale_values = true;
   double max_priority_weight = 0.9;

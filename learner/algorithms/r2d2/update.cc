@@ -4,30 +4,10 @@
 #include "learner/algorithms/memory.h"
 #include "learner/algorithms/off_policy.h"
 #include "learner/algorithms/r2d2/plan.h"
-#include "learner/loop/trainer.h"
 #include "learner/losses/sequence_loss.h"
 
 namespace greenroom {
 namespace {
-
-// Items of a table. Each is [rows, B, ...], and the last two have one row.
-struct Sequences {
-  auto Tie() { return std::tie(inputs, masks, steps, actions, states, weights); }
-
-  Tensors inputs;
-  Tensors masks;
-  Steps steps;
-  Tensor actions;
-  Tensor states;  // At the first row.
-  Tensor weights;
-};
-
-// Some rows of each, as [rows · B, ...].
-Tensors Rows(const Tensors& tensors, int64_t begin, std::optional<int64_t> end = std::nullopt) {
-  Tensors parts;
-  for (const Tensor& tensor : tensors) parts.push_back(tensor.slice(0, begin, end).flatten(0, 1));
-  return parts;
-}
 
 class RecurrentCritic {
  public:
@@ -70,35 +50,10 @@ class R2d2Update final : public TableUpdate {
 
   Result Learn(const TensorMap& batch, int64_t env_steps) override {
     FollowSchedules(env_steps);
-    const Sequences all = workshop_.steps.Run("draw", &R2d2Update::Unpack, this, batch);
-    Tensors priorities;
-    for (int64_t start = 0; start < all.weights.size(1); start += minibatch_items_) {
-      const auto part = [&](const Tensor& x) { return x.narrow(1, start, minibatch_items_); };
-      priorities.push_back(
-          RunMinibatch("minibatch", &R2d2Update::Step, this, MapTensors(all, part)));
-    }
-    return {std::ssize(priorities), at::cat(priorities) + kLeastPriority};
+    return LearnSequences(batch, std::bind_front(&R2d2Update::Step, this));
   }
 
  private:
-  Sequences Unpack(const TensorMap& batch) {
-    const Steps steps = PrepareSteps(batch);
-    features_.UpdateStatistics(batch, steps.valid);
-    const auto by_row = [&](const Tensor& x) { return x.unflatten(0, {-1, steps.valid.size(1)}); };
-    // See StatePiece.
-    const Tensor states = batch.at(kState)
-                              .slice(0, 0, options_.stride())
-                              .transpose(0, 1)
-                              .flatten(1)
-                              .slice(1, 0, workshop_.plan.policy.state_size);
-    return {MapTensors(features_.Make(batch), by_row),
-            MapTensors(features_.Masks(batch), by_row),
-            {steps.rewards, steps.terminated, {}, steps.valid},
-            batch.at(kAction),
-            states.unsqueeze(0),
-            batch.at(kWeight)};
-  }
-
   Tensor Step(const Sequences& batch) {
     const int64_t burn_in = options_.burn_in;
     const int64_t width = batch.states.size(1);

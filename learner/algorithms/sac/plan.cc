@@ -19,9 +19,18 @@ void Sac::Declare(Options options) {
   options
       .Add("temperature_learning_rate", temperature_learning_rate,
            "Adam's step size, for its logarithm. 0 fixes it.")
-      .AtLeast(0);
-  options.Add("target_entropy", target_entropy,
-              "What it is tuned to keep. By default, -1 for each number of the action.");
+      .AtLeast(0)
+      .Live();
+  options
+      .Add("target_entropy", target_entropy,
+           "What it is tuned to keep. By default, -1 for each number of the action.")
+      .Live();
+  DeclareSequences(options);
+}
+
+absl::Status Sac::Resolve(Config& config) {
+  GR_RETURN_IF_ERROR(ContinuousAlgorithm::Resolve(config));
+  return config.network.lstm > 0 ? ResolveSequences(n_step, config) : absl::OkStatus();
 }
 
 absl::StatusOr<Plan> Sac::MakePlan(const Config& config, const EnvSpec& spec) const {
@@ -36,8 +45,16 @@ absl::StatusOr<Plan> Sac::MakePlan(const Config& config, const EnvSpec& spec) co
 namespace {
 
 const std::string kForImages = ContinuousAlgorithm::ForImages("sac");
-const bool kRegistered = Registry<AlgorithmDefinition>::Add(
-    "sac", {[] { return std::make_unique<Sac>(); }, kForImages.c_str()});
+// An item is then 16 steps, of which 8 are new.
+constexpr const char* kForMemory = R"(
+sac: {batch_size: 16, rollout_steps: 16, updates_per_policy: 4}
+replay: {capacity: 100_000, min_size: 125, samples_per_insert: 16}
+)";
+
+const bool kRegistered =
+    Registry<AlgorithmDefinition>::Add("sac", {.make = [] { return std::make_unique<Sac>(); },
+                                               .for_images = kForImages.c_str(),
+                                               .for_memory = kForMemory});
 
 }  // namespace
 }  // namespace greenroom

@@ -2,13 +2,12 @@ from __future__ import annotations
 
 import contextlib
 import json
-import tempfile
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 from .. import program
 from ..program import PathLike
+from ..settings import Settings
 from .client import ReplayClient
 
 
@@ -25,9 +24,9 @@ def serve_replay(
     `tables` has each one's options under its name. With a `folder`, they are saved there and
     restored. Other processes can connect to the client's `address`.
     """
-    with tempfile.TemporaryDirectory(prefix="greenroom-") as scratch:
-        config, log = Path(scratch, "tables.yaml"), Path(scratch, "log")
-        config.write_text(program.to_yaml({"tables": tables}), "utf-8")
+    with Settings() as writer:
+        config, log = writer.folder / "tables.yaml", writer.folder / "log"
+        config.write_text(writer.to_yaml({"tables": tables}), "utf-8")
         arguments: list[PathLike] = ["replay", config, f"--listen={listen}"]
         for flag, path in (("--dir", folder), ("--credentials", credentials)):
             if path is not None:

@@ -13,6 +13,7 @@ import numpy as np
 
 from .channel import MEMORY
 from .inspection.spaces import observed_leaves, starts_of
+from .tags import untagged
 
 STEP, RESET, IDLE = 0, 1, 2  # The values of "move".
 
@@ -48,6 +49,18 @@ def info_number(info: Any, name: str, member: int | None = None) -> float:
     if member is not None:
         value = value[member] if f"_{name}" not in info or info[f"_{name}"][member] else None
     return math.nan if value is None else scalar(value)
+
+
+def add_info(sums: Any, names: list[str], info: Any, member: int | None = None) -> None:
+    """A sum is NaN until some info has its name."""
+    for k, name in enumerate(names):
+        if not math.isnan(number := info_number(info, name, member)):
+            sums[k] = number if math.isnan(sums[k]) else sums[k] + number
+
+
+def reset_keywords(request: dict[str, Any]) -> dict[str, Any]:
+    """Each reset gets its own copy. With no options, it need not take any."""
+    return {"options": untagged(options)} if (options := request["reset_options"]) else {}
 
 
 def seed_globals(seed: int) -> None:

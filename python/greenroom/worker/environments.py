@@ -10,6 +10,9 @@ what to make                     (empty) as it begins to make each
 {"render": index}                {"shape", "per_second"}, and the pixels
 {"get_statistics"}               {}, and the wrappers' statistics
 {"set_statistics": frozen}, those (empty)
+{"reset_options": options}       (empty)
+{"keep_goals"}                   (empty)
+{"relabel": index, "stretches"}  {}, the rewards, the endings, and each leaf of the goals
 """
 
 from __future__ import annotations
@@ -35,7 +38,8 @@ from .inspection.spaces import describe
 def spaces_of(batch: Batch) -> dict[str, Any]:
     if isinstance(batch, Games):
         return batch.spaces
-    return describe(batch.observation_space, batch.action_space, batch.read_mask is not None)
+    spaces = describe(batch.observation_space, batch.action_space, batch.read_mask is not None)
+    return spaces | {"goals": isinstance(batch, Singles) and batch.has_goals}
 
 
 def start(request: dict[str, Any], closing: contextlib.ExitStack) -> Batch:
@@ -86,11 +90,24 @@ def answer(batch: Batch, request: dict[str, Any], *blobs: bytes) -> None:
     elif "set_statistics" in request:
         write_moments(list(batch.envs), blobs[0], frozen=request["set_statistics"])
         send()
-    elif "save" in request:
-        assert isinstance(batch, Singles)
-        send({}, *map(batch.save, request["save"]))
+    elif "reset_options" in request:
+        batch.request.update(request)
+        batch.follow_options()
+        send()
     else:
         assert isinstance(batch, Singles)
+        answer_of_singles(batch, request, *blobs)
+
+
+def answer_of_singles(batch: Singles, request: dict[str, Any], *blobs: bytes) -> None:
+    if "keep_goals" in request:
+        batch.keep_goals()
+        send()
+    elif "relabel" in request:
+        send({}, *batch.goals[request["relabel"]].relabel(request["stretches"]))
+    elif "save" in request:
+        send({}, *map(batch.save, request["save"]))
+    else:
         for i, state in zip(request["load"], blobs):
             batch.load(i, state)
         send()
@@ -113,7 +130,10 @@ def main() -> None:
                     send()
                     if awake:
                         wait_awake()
-                else:
+                    continue
+                try:
                     answer(batch, *message)
+                except SetupError as error:
+                    fail("setup", str(error))
         except Exception:
             fail("step", f"{batch.where()} raised:\n{traceback.format_exc()}")

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import inspect
-import os
 import sys
 from typing import Any, Callable, Union
 
 import gymnasium
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from .batches.singles import Singles
 from .batches.vector_kinds import PoolKind, VectorKind, is_pool, is_vector
@@ -17,7 +18,8 @@ from .channel import SetupError, fail, send
 from .games.batch import Games
 from .games.openspiel import SpielGame, load_game
 from .games.zoo import as_game, games_in
-from .importing import imported
+from .importing import imported, open_python_path
+from .indices import Indices
 from .tags import untagged
 
 Factory = Callable[..., Any]
@@ -33,7 +35,7 @@ def _atari_factory(game: str, options: dict[str, Any]) -> Factory:
     return lambda **arguments: Atari(game, arguments, **options)
 
 
-def _gymnasium_factory(name: str, max_episode_steps: int) -> Factory:
+def _gymnasium_factory(name: str | EnvSpec, max_episode_steps: int) -> Factory:
     limit: dict[str, Any] = {"max_episode_steps": max_episode_steps} if max_episode_steps else {}
 
     def make(render_mode: str | None = None, **arguments: Any) -> Any:
@@ -43,16 +45,37 @@ def _gymnasium_factory(name: str, max_episode_steps: int) -> Factory:
     return make
 
 
+def _parameters(factory: Any) -> list[inspect.Parameter]:
+    with contextlib.suppress(TypeError, ValueError):  # Compiled code may not tell.
+        return list(inspect.signature(factory).parameters.values())
+    return []
+
+
+def _entry_point(name: str | EnvSpec) -> Any:
+    """None if there is none. `gymnasium.make` will say why."""
+    with contextlib.suppress(gymnasium.error.Error, ImportError):
+        if isinstance(name, str):
+            module, _, name = name.rpartition(":")
+            if module:
+                importlib.import_module(module)
+            name = gymnasium.spec(name)
+        found = name.entry_point
+        return load_env_creator(found) if isinstance(found, str) else found
+    return None
+
+
 class Maker:
     """Calls a request's factory. What that makes is closed with `closing`."""
 
     def __init__(self, request: dict[str, Any], closing: contextlib.ExitStack) -> None:
         self.request = request
         self.made: list[Any] = []
+        self.indices = Indices()
         closing.callback(self.close)
 
     def close(self) -> None:
         with contextlib.ExitStack() as stack:
+            stack.callback(self.indices.release)
             for env in self.made:
                 stack.callback(getattr(env, "close", lambda: None))
             self.made = []
@@ -103,16 +126,17 @@ class Maker:
         request = self.request
         scheme, _, target = request["env"].partition(":")
         if ":" in target:
-            sys.path.insert(0, os.getcwd())
+            open_python_path(request)
+        found = target if scheme == "gym" else imported(target, request)
         if request["atari"]:
-            self.factory = _atari_factory(target, request["atari"])
-        elif scheme == "gym":
-            self.factory = _gymnasium_factory(target, request["max_episode_steps"])
+            self.factory = maker = _atari_factory(target, request["atari"])
+        elif callable(found):
+            self.factory = maker = found
         else:
-            self.factory = imported(target)
-        parameters: list[inspect.Parameter] = []
-        with contextlib.suppress(TypeError, ValueError):  # Compiled code may not tell.
-            parameters += inspect.signature(self.factory).parameters.values()
+            self.factory = _gymnasium_factory(found, request["max_episode_steps"])
+            maker = _entry_point(found)
+        self.takes_index = any(parameter.name == "env_index" for parameter in _parameters(maker))
+        parameters = _parameters(self.factory)
         self.named = {parameter.name for parameter in parameters}
         self.takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
 
@@ -122,6 +146,8 @@ class Maker:
         return self.make()
 
     def make(self, **more: Any) -> Any:
+        if self.takes_index and "env_index" not in self.arguments:
+            more["env_index"] = self.indices.take(self.arguments.get("num_envs", 1))
         env = self.factory(**self.arguments, **more)
         if any(env is other for other in self.made):
             raise SetupError("the factory must return a new environment each time")

@@ -14,15 +14,19 @@ from ..columns import (
     STEP,
     Arrays,
     action_reader,
+    add_info,
     info_number,
     observation_leaves,
+    reset_keywords,
     scalar,
     seed_globals,
 )
+from ..inspection.ignoring import seen_spaces
 from ..inspection.layers import innermost
 from ..inspection.masks import find_mask, refuse_late_mask, write_mask
 from ..inspection.spaces import MASK, describe
 from ..inspection.state import UnreachableError, keepers_of
+from .goals import Goals, has_goals
 
 NO_LIMIT = -1
 
@@ -56,21 +60,30 @@ class Singles:
                     kind = type(env).__name__
                     raise SetupError(f"the factory returned a {kind} with no {attribute}")
         self.envs, self.limits = zip(*(unwrap(env, request["max_episode_steps"]) for env in envs))
-        self.observation_space, self.action_space = envs[0].observation_space, envs[0].action_space
+        self.request = request
+        seen = [seen_spaces([env.observation_space], request)[0] for env in envs]
+        self.observation_space, self.action_space = seen[0], envs[0].action_space
         spaces = describe(self.observation_space, self.action_space)
-        if any(describe(env.observation_space, env.action_space) != spaces for env in envs[1:]):
+        if any(describe(own, env.action_space) != spaces for own, env in zip(seen[1:], envs[1:])):
             raise SetupError("the factory's environments differ in their spaces")
         self.has_lives = request["atari"] is not None
         self.read_mask = None
         if request["action_masks"] and not self.has_lives:
-            self.read_mask = find_mask(self.envs[0], self.observation_space, self.action_space)
+            self.read_mask = find_mask(
+                self.envs[0], self.observation_space, self.action_space, reset_keywords(request)
+            )
         self.looks_for_mask: bool = request["action_masks"]
         self.size = len(envs)
         self.begun: dict[int, Any] = {}  # What resets gave that were made ahead of time.
+        self.first_observations: dict[int, Any] = {}  # With goals, until those are kept.
         self.recorders = [
             innermost(env, gymnasium.wrappers.RecordEpisodeStatistics) for env in envs
         ]
         self.log_info: list[str] = request["log_info"]
+        self.summed: list[str] = request["log_info_sum"]
+        self.sums = [[math.nan] * len(self.summed) for _ in envs]
+        self.has_goals = has_goals(self.envs[0], self.observation_space)
+        self.goals: list[Goals] = []  # One for each, once they are to be kept.
         self.steps = [0] * len(envs)
         self.why_no_states = ""
         try:
@@ -87,6 +100,15 @@ class Singles:
             arrays[name].data for name in ("move", "busy_with", "reward", "terminated", "truncated")
         )
         self.life_lost, self.returns = arrays["life_lost"].data, arrays["recorded_return"].data
+
+    def follow_options(self) -> None:
+        self.begun.clear()
+
+    def keep_goals(self) -> None:
+        """Episodes that are under way have taken no step yet."""
+        self.goals = [Goals(env) for env in self.envs]
+        for i, observation in self.first_observations.items():
+            self.goals[i].note_reset(observation)
 
     def where(self) -> str:
         i = self.busy_with[0]
@@ -109,10 +131,18 @@ class Singles:
             seed_globals(seed)
         result = self.begun.pop(i, None)
         if result is None or seed >= 0:
-            result = self.envs[i].reset(seed=seed if seed >= 0 else None)
+            result = self.envs[i].reset(
+                seed=seed if seed >= 0 else None, **reset_keywords(self.request)
+            )
         if not isinstance(result, tuple) or len(result) != 2:
             raise TypeError("reset() must return (observation, info)")
         self.observe(i, result[0], result[1], False)
+        if self.summed:
+            self.sums[i] = [math.nan] * len(self.summed)
+        if self.goals:
+            self.goals[i].note_reset(result[0])
+        elif self.has_goals:
+            self.first_observations[i] = result[0]
 
     def step(self, i: int) -> None:
         self.steps[i] += 1
@@ -126,8 +156,13 @@ class Singles:
         self.rewards[i] = reward if isinstance(reward, float) else scalar(reward)
         if self.has_lives:
             self.life_lost[i] = info["life_lost"]
+        if self.summed:
+            add_info(self.sums[i], self.summed, info)
+        if self.goals:
+            self.goals[i].note_step(observation, self.rewards[i], terminated, info)
         if terminated or truncated:
-            self.arrays["info"][i] = [info_number(info, name) for name in self.log_info]
+            last = [info_number(info, name) for name in self.log_info]
+            self.arrays["info"][i] = last + self.sums[i]
         if self.recorders[i] is not None:
             self.follow_recorder(i, info, terminated and not truncated)
 
@@ -144,7 +179,7 @@ class Singles:
         self.life_lost[i] = 0
         began = getattr(recorder, "episode_start_time", None)
         if terminated and not has_ended and began is not None:
-            observation, info = self.envs[i].reset()
+            observation, info = self.envs[i].reset(**reset_keywords(self.request))
             if recorder.episode_start_time == began:
                 self.terminated[i], self.life_lost[i] = 0, 1
                 self.observe(i, observation, info, False)

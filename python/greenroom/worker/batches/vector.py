@@ -17,6 +17,7 @@ from ..columns import (
     STEP,
     Arrays,
     action_reader,
+    add_info,
     info_number,
     observation_leaves,
     seed_globals,
@@ -52,7 +53,9 @@ class Vector:
         if self.limit:
             kind.lift_time_limits(self.limit)
         self.log_info: list[str] = request["log_info"]
+        self.summed: list[str] = request["log_info_sum"]
         self.size = kind.size
+        self.sums = np.full((self.size, len(self.summed)), np.nan)
         self.leaves = observation_leaves(kind.observation_space, arrays)
         self.read_actions = action_reader("action", kind.action_space, arrays)
         self.returns = VectorReturns(kind.env, arrays["recorded_return"])
@@ -70,7 +73,8 @@ class Vector:
                 raise RuntimeError("a member of a vector environment cannot wait while others step")
             anew = resetting & self.ended
             self.step(stepping, anew)
-            resetting &= ~anew
+            if not self.kind.needs_our_reset():
+                resetting &= ~anew
         if resetting.any():
             self.reset(resetting)
 
@@ -98,6 +102,8 @@ class Vector:
 
         final = stepping & (terminated | truncated)
         replaced = self.ended & (kind.mode == SAME_STEP)
+        for i in np.flatnonzero(stepping & ~replaced).tolist() if self.summed else ():
+            add_info(self.sums[i], self.summed, info, i)
         self.observe(np.flatnonzero((stepping | anew) & ~replaced), observations, final)
         for i in np.flatnonzero(final).tolist():
             if replaced[i]:
@@ -113,7 +119,8 @@ class Vector:
             seeds[i] = seed = self.arrays["seed"].item(i)
             seed_globals(seed)
         can_reset = chosen.all() or kind.resets_some
-        if kind.mode == SAME_STEP and self.ended[chosen].all() and not (seeded and can_reset):
+        is_due = (seeded and can_reset) or kind.needs_our_reset()
+        if kind.mode == SAME_STEP and self.ended[chosen].all() and not is_due:
             observations = self.observations  # They have reset themselves.
         elif not can_reset:
             raise SetupError("this vector environment cannot reset one member while others go on")
@@ -125,6 +132,7 @@ class Vector:
         self.returns.note_reset(chosen)
         self.ended[chosen] = False
         self.steps[chosen] = 0
+        self.sums[chosen] = np.nan
 
     def note_masks(self, observations: Any, info: Any, chosen: Any = None) -> None:
         if self.read_mask is None:
@@ -143,7 +151,11 @@ class Vector:
 
     def note_end(self, i: int, info: Any, place: int | None, replaced: bool) -> None:
         """`info` is the member's own, or one in which it has a `place`."""
-        self.arrays["info"][i] = [info_number(info, name, place) for name in self.log_info]
+        if replaced:
+            add_info(self.sums[i], self.summed, info, place)
+        last = [info_number(info, name, place) for name in self.log_info]
+        self.arrays["info"][i] = [*last, *self.sums[i]]
+        self.sums[i] = np.nan
         self.returns.note_end(i, info if self.ended[i] else None, place, replaced)
 
     def observe(self, rows: Any, observations: Any, final: Any) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Callable
 
 import gymnasium
@@ -28,8 +29,15 @@ def _pair(result: Any) -> tuple[Any, Any]:
     return result
 
 
+def _reset_member(reset: Any, keywords: Callable[[], dict[str, Any]], **given: Any) -> Any:
+    return reset(**(given | keywords()))
+
+
 class VectorKind:
     """A `gymnasium.vector.VectorEnv`."""
+
+    resets_with_options = False  # Even when it resets a member by itself.
+    keywords: Callable[[], dict[str, Any]] = dict
 
     def __init__(self, env: Any) -> None:
         self.env, self.size = env, int(env.num_envs)
@@ -54,6 +62,25 @@ class VectorKind:
         if self.takes_seed_list:
             self.env.unwrapped.set_attr("_max_episode_steps", steps)
 
+    def give_options(self, keywords: Callable[[], dict[str, Any]]) -> None:
+        """Every reset of a member is to have what `keywords` then returns."""
+        core = self.env.unwrapped
+        if not (self.resets_some or isinstance(core, gymnasium.vector.SyncVectorEnv)):
+            raise SetupError(
+                "this vector resets its members by itself, so reset_options would not reach them; "
+                "return single environments, or give it the autoreset mode DISABLED"
+            )
+        self.keywords = keywords
+        if isinstance(core, gymnasium.vector.SyncVectorEnv):
+            self.resets_with_options = True
+            members: list[Any] = core.envs
+            for member in members:
+                member.reset = functools.partial(_reset_member, member.reset, keywords)
+
+    def needs_our_reset(self) -> bool:
+        """Whether a member that has reset itself lacks its options."""
+        return not self.resets_with_options and bool(self.keywords())
+
     def step(self, actions: Any) -> tuple[Any, ...]:
         result = tuple(self.env.step(actions))
         if len(result) != 5:
@@ -63,11 +90,12 @@ class VectorKind:
         return result
 
     def reset_all(self, seeds: Seeds) -> tuple[Any, Any]:
-        return _pair(self.env.reset(seed=self._seed(seeds)))
+        return _pair(self.env.reset(seed=self._seed(seeds), **self.keywords()))
 
     def reset_some(self, chosen: Any, seeds: Seeds) -> tuple[Any, Any]:
         """What it returns has a place for every member."""
-        return _pair(self.env.reset(seed=self._seed(seeds), options={"reset_mask": chosen.copy()}))
+        options = self.keywords().get("options", {}) | {"reset_mask": chosen.copy()}
+        return _pair(self.env.reset(seed=self._seed(seeds), options=options))
 
     def render(self, i: int) -> Any:
         pictures = self.env.render()
@@ -90,6 +118,9 @@ class PoolKind(VectorKind):
             raise SetupError("an EnvPool must have Gymnasium's interface: use make_gymnasium")
         self.observation_space, self.action_space = env.observation_space, env.action_space
         self.mode, self.takes_seed_list, self.resets_some = NEXT_STEP, False, True
+
+    def give_options(self, keywords: Callable[[], dict[str, Any]]) -> None:
+        raise SetupError("an EnvPool takes no reset_options")
 
     def reset_all(self, seeds: Seeds) -> tuple[Any, Any]:
         seed = self._seed(seeds)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from ..channel import SetupError
-from ..columns import Arrays
+from ..columns import Arrays, reset_keywords
+from ..inspection.ignoring import seen_spaces
 from ..inspection.masks import find_mask
 from ..inspection.spaces import describe
 from .vector import Vector
@@ -18,6 +19,8 @@ class Vectors:
     def __init__(self, kinds: list[VectorKind], request: dict[str, Any]) -> None:
         self.kinds, self.request = kinds, request
         first = kinds[0]
+        for kind in kinds:
+            kind.observation_space = seen_spaces([kind.observation_space], request)[0]
         self.observation_space, self.action_space = first.observation_space, first.action_space
         spaces = describe(self.observation_space, self.action_space)
         if any(describe(kind.observation_space, kind.action_space) != spaces for kind in kinds[1:]):
@@ -28,15 +31,25 @@ class Vectors:
                 "give this one a time limit of its own"
             )
         self.size = sum(kind.size for kind in kinds)
-        apart = any(kind.mode != NEXT_STEP for kind in kinds)
+        self.gives_options = False
+        self.follow_options()
+        apart = any(kind.mode != NEXT_STEP or kind.needs_our_reset() for kind in kinds)
         self.coupling = "resets_apart" if apart else "lockstep"
         self.read_mask = None
         if request["action_masks"]:
-            self.read_mask = find_mask(first.env, self.observation_space, self.action_space)
+            self.read_mask = find_mask(
+                first.env, self.observation_space, self.action_space, reset_keywords(request)
+            )
 
     @property
     def envs(self) -> list[Any]:
         return [kind.env for kind in self.kinds]
+
+    def follow_options(self) -> None:
+        if self.request["reset_options"] and not self.gives_options:
+            self.gives_options = True
+            for kind in self.kinds:
+                kind.give_options(lambda: reset_keywords(self.request))
 
     def attach(self, arrays: Arrays, first: int) -> None:
         self.first = first

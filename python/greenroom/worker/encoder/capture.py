@@ -12,7 +12,6 @@ import io
 import logging
 import os
 import random
-import sys
 import traceback
 import warnings
 from typing import Any
@@ -22,7 +21,7 @@ import onnxscript  # noqa: F401  # PyTorch's exporter needs it, and would say so
 import torch
 
 from ..channel import SetupError, fail, receive_json, send
-from ..importing import imported
+from ..importing import imported, open_python_path
 from ..tags import untagged
 from .checks import changes_its_inputs, check_capture, check_onnx, settle
 from .inputs import Inputs
@@ -32,12 +31,12 @@ from .tracing import Encoder, describe, trace
 
 
 def make_module(request: dict[str, Any], inputs: Inputs) -> torch.nn.Module:
-    sys.path.insert(0, os.getcwd())
-    factory = imported(request["factory"].removeprefix("python:"))
+    open_python_path(request)
+    factory = imported(request["factory"].removeprefix("python:"), request)
     arguments = untagged(request["arguments"])
     for name, value in arguments.items():
         if isinstance(value, str) and value.startswith("python:"):
-            arguments[name] = imported(value.removeprefix("python:"))
+            arguments[name] = imported(value.removeprefix("python:"), request)
     for seed in (random.seed, np.random.seed, torch.manual_seed):
         seed(request["seed"])
     module = factory(inputs.space, **arguments)

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..channel import SetupError
 from ..columns import IDLE, RESET, Arrays, info_number, seed_globals
+from ..inspection.ignoring import seen_spaces
 from ..inspection.spaces import choice_counts, describe
 from .seat import TRUNCATED, Agent, Game, Seat
 
@@ -30,6 +31,9 @@ class Games:
 
     def __init__(self, games: list[Game], request: dict[str, Any]) -> None:
         self.games, self.request, self.size = games, request, len(games)
+        for game in games:
+            seen = seen_spaces([agent.observation_space for agent in game.agents], request)
+            game.agents = [a._replace(observation_space=own) for a, own in zip(game.agents, seen)]
         first = games[0]
         if any(game.agents != first.agents for game in games[1:]):
             raise SetupError("the factory's environments differ in their agents or their spaces")
@@ -74,6 +78,9 @@ class Games:
         own["status"] = self.arrays["agent_status"][i, number : number + 1]
         return Seat(self.games[i].agents[number], own, self.request["action_masks"])
 
+    def follow_options(self) -> None:
+        """Each game reads them from the request."""
+
     def where(self) -> str:
         i = self.busy_with[0]
         return f"environment {self.first + i} at step {self.steps[i]} of its game"
@@ -100,8 +107,8 @@ class Games:
             # No value is taken of a game that has ended for good, and it may have no state.
             if states is not None and (not over or TRUNCATED in arrays["agent_status"][i]):
                 states[i] = game.state()
-            if over and self.request["log_info"]:
-                arrays["info"][i] = [self.mean_info(i, name) for name in self.request["log_info"]]
+            if over and arrays["info"].size:
+                arrays["info"][i] = self.mean_info(self.seats[i])
 
     def reset(self, i: int) -> bool:
         self.steps[i] = 0
@@ -110,13 +117,18 @@ class Games:
         seed = self.arrays["seed"].item(i)
         if seed >= 0:
             seed_globals(seed)
-        return self.games[i].reset(seed if seed >= 0 else None)
+        over = self.games[i].reset(seed if seed >= 0 else None)
+        summed = self.request["log_info_sum"]
+        for seat in self.seats[i] if summed else ():
+            seat.summed, seat.sums = summed, [math.nan] * len(summed)
+        return over
 
-    def mean_info(self, i: int, name: str) -> float:
-        """Over the agents whose last info had it."""
-        numbers = [info_number(seat.info, name) for seat in self.seats[i]]
-        given = [number for number in numbers if not math.isnan(number)]
-        return sum(given) / len(given) if given else math.nan
+    def mean_info(self, seats: list[Seat]) -> list[float]:
+        """Each over the agents that have it."""
+        names = self.request["log_info"]
+        rows = [[info_number(seat.info, name) for name in names] + seat.sums for seat in seats]
+        columns = [[x for x in column if not math.isnan(x)] for column in zip(*rows)]
+        return [sum(given) / len(given) if given else math.nan for given in columns]
 
     def render(self, i: int) -> tuple[Any, Any]:
         env = self.games[i].env

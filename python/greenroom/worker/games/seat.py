@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ..columns import Arrays, action_reader, observation_leaves, scalar
+from ..columns import Arrays, action_reader, add_info, observation_leaves, scalar
 from ..inspection.masks import refuse_late_mask, write_mask
 from ..inspection.spaces import MASK, choice_counts
 
@@ -33,6 +33,8 @@ class Seat:
         self.mask: Any = arrays[MASK][0] if agent.mask_in else None
         self.mask_starts = np.cumsum([0, *choice_counts(agent.action_space)[:-1]])
         self.info: Any = None  # The last that it was given.
+        self.summed: list[str] = []
+        self.sums: list[float] = []  # Of those, over its infos since the reset.
 
     def action(self) -> Any:
         return self.read_action(0)
@@ -43,6 +45,8 @@ class Seat:
     def show(self, status: int, observation: Any, info: Any) -> None:
         """An agent that leaves need not be shown anything."""
         self.status[0], self.info = status, info
+        if self.summed:
+            add_info(self.sums, self.summed, info)
         if observation is None and status != DUE:
             return
         try:

@@ -10,6 +10,7 @@ import gymnasium
 import numpy as np
 
 from ..channel import SetupError
+from ..columns import reset_keywords
 from .seat import DUE, TERMINATED, TRUNCATED, Agent, Game, Seat
 
 
@@ -55,15 +56,16 @@ def as_game(env: Any, request: dict[str, Any]) -> Game:
     if not getattr(env, "possible_agents", None):
         raise SetupError("a game must list all its agents in possible_agents")
     env = unwrap(env, request["action_masks"])
-    return (InTurn if hasattr(env, "last") else AtOnce)(env, request["action_masks"])
+    return (InTurn if hasattr(env, "last") else AtOnce)(env, request)
 
 
 class ZooGame:
     constant_sum = False
     seats: dict[Any, Seat]  # By the agent's ID.
 
-    def __init__(self, env: Any, honours_masks: bool) -> None:
-        self.env = env
+    def __init__(self, env: Any, request: dict[str, Any]) -> None:
+        self.env, self.request = env, request
+        honours_masks = request["action_masks"]
         self.ids = list(env.possible_agents)
         # Only a reset can show what an info holds, and whether there is a state.
         infos = self.begin(None).values()
@@ -120,7 +122,7 @@ class AtOnce(ZooGame):
     in_turn = False
 
     def begin(self, seed: int | None) -> dict[Any, Any]:
-        result = self.env.reset(seed=seed)
+        result = self.env.reset(seed=seed, **reset_keywords(self.request))
         if not isinstance(result, tuple) or len(result) != 2:
             raise TypeError("reset() must return (observations, infos)")
         self.seen, infos = result
@@ -172,14 +174,14 @@ class InTurn(ZooGame):
 
     def begin(self, seed: int | None) -> dict[Any, Any]:
         self.left: dict[Any, Any] = {}  # The last observations of those that have just left.
-        self.env.reset(seed=seed)
+        self.env.reset(seed=seed, **reset_keywords(self.request))
         return dict(self.env.infos)
 
     def observations(self) -> dict[Any, Any]:
         return self.left | {agent: self.env.observe(agent) for agent in self.env.agents}
 
     def reset(self, seed: int | None) -> bool:
-        self.env.reset(seed=seed)
+        self.env.reset(seed=seed, **reset_keywords(self.request))
         return self.find_next()
 
     def step(self) -> bool:

@@ -39,9 +39,11 @@ def from_method(env: Any, observation: Any, info: Any) -> Any:
     return _method(env)()
 
 
-def find_mask(env: Any, observation_space: Any, action_space: Any) -> MaskReader | None:
+def find_mask(
+    env: Any, observation_space: Any, action_space: Any, reset_keywords: dict[str, Any]
+) -> MaskReader | None:
     """`env` may be a vector. Only a reset can show what an info holds, so that is tried last."""
-    reader = _find_reader(env, observation_space)
+    reader = _find_reader(env, observation_space, reset_keywords)
     if reader and not choice_counts(action_space):
         raise SetupError(
             f"it gives an action mask, but {action_space} has no choices to mask; "
@@ -50,14 +52,14 @@ def find_mask(env: Any, observation_space: Any, action_space: Any) -> MaskReader
     return reader
 
 
-def _find_reader(env: Any, observation_space: Any) -> MaskReader | None:
+def _find_reader(env: Any, observation_space: Any, keywords: dict[str, Any]) -> MaskReader | None:
     is_dict = isinstance(observation_space, gymnasium.spaces.Dict)
     if is_dict and "action_mask" in observation_space.spaces:
         return lambda env, observation, info: observation["action_mask"]
     if _method(env):
         return from_method
     with contextlib.suppress(Exception):  # The first real reset will report it.
-        if "action_mask" in env.reset()[1]:
+        if "action_mask" in env.reset(**keywords)[1]:
             return lambda env, observation, info: info.get("action_mask")
     return None
 

@@ -26,6 +26,7 @@ from harness.trainers import (
     SB3,
     SB3_ATARI,
     SB3_ENCODER,
+    SB3_HINDSIGHT,
     Outcome,
     Peer,
     TrainerError,
@@ -109,6 +110,15 @@ JOBS = [
         budget_steps=250_000,
     ),
     Job("forage-ppo", "rate", [(SB3_ENCODER, 2)], window=20, variants=[], lender=SB3_ENCODER),
+    Job(
+        "fetch-sac",
+        "rate",
+        [(SB3_HINDSIGHT, 1)],
+        window=20,
+        learns=False,
+        variants=[],
+        requirements=harness.ROBOTICS,
+    ),
     *(
         Job(
             name,

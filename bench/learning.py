@@ -20,12 +20,14 @@ from results.tasks import Task
 CURVE_POINTS = 40
 
 
-def read_curve(run_dir: Path, steps: int) -> list[tuple[int, float]]:
-    """The mean return in each equal share of the run: of evaluations, or else of training."""
+def read_curve(run_dir: Path, steps: int, key: str) -> list[tuple[int, float]]:
+    """The mean of `key` in each equal share of the run. Evaluations stand for returns."""
     lines = harness.read_metrics(run_dir)
     points = {
-        line["eval_env_steps"]: line["eval_return"] for line in lines if "eval_return" in line
-    } or {line["env_steps"]: line["mean_return"] for line in lines if "mean_return" in line}
+        line["eval_env_steps"]: line["eval_return"]
+        for line in lines
+        if "eval_return" in line and key == "mean_return"
+    } or {line["env_steps"]: line[key] for line in lines if key in line}
     shares = defaultdict(list)
     for step, value in points.items():
         shares[min(step * CURVE_POINTS // steps, CURVE_POINTS - 1)].append((step, value))
@@ -45,12 +47,14 @@ def score_run(task: Task, run_dir: Path, *, best: bool = False) -> Run:
     config = harness.read_config(run_dir / "config.yaml", *python)
     steps = summary["env_steps"]
     checkpoint = f"--checkpoint={'best' if best else 'latest'}"
-    score = harness.evaluate(run_dir, task.gym_id, checkpoint, *python, episodes=task.episodes)
+    score = harness.evaluate(
+        run_dir, task.gym_id, checkpoint, *python, episodes=task.episodes, key=task.key
+    )
     return Run(
         seed=config["seed"],
         steps=steps,
         score=round(score, 2),
-        curve=read_curve(run_dir, steps) if steps and not best else [],
+        curve=read_curve(run_dir, steps, task.key) if steps and not best else [],
         seconds=round(summary["wall_seconds"], 1),
         stopped_by=f"stop.{reason}={config['stop'][reason]:.12g}",
     )
@@ -64,9 +68,7 @@ def run_seed(
         if (run_dir / "config.yaml").exists():
             harness.output_of(harness.GREENROOM, "train", "--resume", run_dir)
         else:
-            # Short runs need frequent reports to have a curve, and long ones are timed.
-            reports = [] if task.judge or task in tasks.IMAGES.values() else ["report_seconds=0.05"]
-            harness.train(config, run_dir, f"seed={seed}", *reports, *interpreter(task), *keys)
+            harness.train(config, run_dir, f"seed={seed}", *interpreter(task), *keys)
     return score_run(task, run_dir, best=best)
 
 

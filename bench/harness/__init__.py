@@ -56,12 +56,18 @@ def train(config: Path | str, run_dir: Path, *arguments: str) -> dict[str, Any]:
     return read_summary(run_dir)
 
 
-def evaluate(run_dir: Path, gym_id: str | None, *arguments: str, episodes: int = 100) -> float:
+def evaluate(
+    run_dir: Path,
+    gym_id: str | None,
+    *arguments: str,
+    episodes: int = 100,
+    key: str = "mean_return",
+) -> float:
     """The policy's mean over fresh episodes of Gymnasium's own task, or else of the run's."""
     task = [f"env=gym:{gym_id}"] if gym_id else []
     options = f"--episodes={episodes}", "--json"
     result = output_of(GREENROOM, "eval", run_dir, *task, *arguments, *options)
-    return float(json.loads(result)["mean_return"])
+    return float(json.loads(result)[key])
 
 
 def peer_python(*requirements: str, base: str = sys.executable, over: Path | None = None) -> Path:

@@ -136,6 +136,9 @@ SB3_ENCODER = Peer(
     ("stable-baselines3==2.7.1", "gymnasium==1.2.3", "onnxscript==0.7.2", "onnxruntime==1.32.0"),
     SB3.settings,
 )
+SB3_HINDSIGHT = Peer(
+    SB3.name, "with_sb3_hindsight.py", ("stable-baselines3==2.7.1", *harness.ROBOTICS), SB3.settings
+)
 SAMPLE_FACTORY = Peer(
     "Sample Factory",
     "with_sample_factory.py",

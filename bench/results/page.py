@@ -59,7 +59,9 @@ def load(docs: Path, name: str) -> Result | None:
 
 
 def listed(task: Task, values: list[float]) -> str:
-    return ", ".join(f"{value:.{0 if task.gym_id else 2}f}" for value in values)
+    return ", ".join(
+        f"{value:.{0 if task.gym_id and abs(task.target) > 1 else 2}f}" for value in values
+    )
 
 
 def row_of(*cells: str) -> str:
@@ -73,7 +75,7 @@ def verdict(task: Task, result: Result) -> str:
 def config_row(name: str, task: Task, result: Result) -> str:
     return row_of(
         f"`{name}`",
-        task.gym_id or "Built in",
+        (task.gym_id or "Built in").rpartition(":")[2],
         curves.short_count(result.steps),
         listed(task, result.scores),
         listed(task, [statistics.mean(result.scores)]),

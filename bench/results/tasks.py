@@ -4,7 +4,7 @@ import statistics
 import sys
 from dataclasses import dataclass
 
-from harness import ATARI, GAMES
+from harness import ATARI, GAMES, MINIGRID, ROBOTICS
 
 PASSING_SHARE = 0.8
 BOX2D = ("gymnasium==1.2.3", "Box2D==2.3.10", "pygame-ce==2.5.8")
@@ -20,6 +20,7 @@ class Task:
     requirements: tuple[str, ...] = ()  # What its simulator needs beyond the project's environment.
     episodes: int = 100  # Fresh ones, over which a run is scored.
     seeds: tuple[int, ...] = (1, 2, 3)
+    key: str = "mean_return"  # The metric that is its score.
     # Of a game: the name of its judge in judges.py, and what that measures.
     judge: str = ""
     measure: str = ""
@@ -71,6 +72,15 @@ CONFIGS = {
     "catch-dqn": Task(None, 0.9, 50_000),
     "catch_continuous-d4pg": Task(None, 0.9, 50_000),
     "sorter-ppo": Task(None, 4.9, 50_000),
+    "doorkey-ppo": Task("minigrid:MiniGrid-DoorKey-6x6-v0", 0.9, 350_000, requirements=MINIGRID),
+    "fetch_push-sac": Task(
+        "gymnasium_robotics:FetchPush-v4",
+        0.9,
+        1_000_000,
+        requirements=ROBOTICS,
+        seeds=(1,),
+        key="info/is_success",
+    ),
 }
 
 

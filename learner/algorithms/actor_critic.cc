@@ -50,6 +50,20 @@ ActionStatistics ActorCritic::Evaluate(const Tensors& policy, const Tensors& act
   return total;
 }
 
+Tensor ActorCritic::Barrier(const Tensors& policy) const {
+  const PolicyDescription& description = workshop_.plan.policy;
+  Tensor total = at::zeros({policy.front().size(0)}, policy.front().options());
+  for (size_t i = 0, first = 0; i < description.heads.size();
+       first += description.heads[i++].parameters.size()) {
+    const Space& space = description.spec.actions[i];
+    if (space.kind == Space::Kind::kBox) continue;
+    for (const Tensor& logits :
+         policy[first].split_with_sizes(space.discrete() ? Shape{space.count} : space.counts, 1))
+      total = total + LogBarrier(logits);
+  }
+  return total;
+}
+
 ActorCritic::Rollout ActorCritic::Replay(const TensorMap& batch, const Steps& steps) const {
   const Tensor features = Trunk(Inputs(batch), FirstState(batch), steps.valid);
   const int64_t rows = steps.valid.numel();

@@ -26,6 +26,9 @@ class ActorCritic : public OnPolicyAgent {
   ActionStatistics Evaluate(const Tensors& policy, const Tensors& actions,
                             const Tensors& old_policy = {}) const;
 
+  // [N]: LogBarrier, over each element of each discrete leaf.
+  Tensor Barrier(const Tensors& policy) const;
+
   // The present network's view of a whole batch. Each is [T, B].
   struct Rollout {
     Tensor log_probs;

@@ -7,6 +7,7 @@
 
 #include "learner/nn/fused/node.h"
 #include "policy/acting/heads.h"
+#include "policy/acting/mask.h"
 
 namespace greenroom {
 namespace {
@@ -205,6 +206,10 @@ ActionStatistics EvaluateMultiCategorical(const Tensor& logits, const std::vecto
     offset += run * count;
   }
   return total;
+}
+
+Tensor LogBarrier(const Tensor& logits) {
+  return -at::where(logits > kMaskedScore, logits.log_softmax(1), 0).sum(1);
 }
 
 SquashedSample SampleSquashed(const Tensor& mean, const Tensor& log_std, const Tensor& noise,

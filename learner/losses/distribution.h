@@ -29,6 +29,10 @@ ActionStatistics EvaluateMultiCategorical(const Tensor& logits, const std::vecto
                                           const Tensor& actions, const Tensors& old_parameters,
                                           Form form);
 
+// [N]: the log barrier (Agarwal et al., 2021), which is -log p summed over the choices that are not
+// masked. Unlike entropy's, its gradient does not fade as a choice becomes unlikely.
+Tensor LogBarrier(const Tensor& logits);
+
 struct SquashedSample {
   Tensor actions;    // [N, D], within [-1, 1]
   Tensor log_probs;  // [N]

@@ -49,7 +49,7 @@ TEST_F(ActorTest, AFinalObservationIsARowThatIsNotAStep) {
   EXPECT_THAT(replay.chunks[0].work.episodes,
               testing::AllOf(testing::SizeIs(2),
                              testing::Each(testing::FieldsAre(6, 3, testing::IsEmpty(),
-                                                              testing::IsEmpty(), -1, 0, 0))));
+                                                              testing::IsEmpty(), -1, 0, 0, 0))));
 }
 
 TEST_F(ActorTest, EachChunkStandsAlone) {

@@ -25,7 +25,7 @@ struct Climb {
         "replay: {sampler: fifo}}",
         overrides));
     const auto environment = Must(MakeEnvironment(config.env, config.envs_per_actor));
-    Plan plan = Must(PlanRun(config, environment->spec()));
+    Plan plan = Must(PlanRun(config, environment->spec(), nullptr, {}));
     plan.chunk.max_seconds = 0;
     FixedPolicy policy;
     policy.file = std::make_shared<PolicyFile>(PolicyFile{

@@ -57,7 +57,7 @@ TEST_F(ReplayServiceTest, CarriesLargeChunksWholeAndInOrder) {
     EXPECT_THAT(chunk.work,
                 testing::FieldsAre(sequence, 3,
                                    testing::ElementsAre(testing::FieldsAre(
-                                       2.5, 3, std::vector{1.0}, testing::IsEmpty(), -1, 0, 0)),
+                                       2.5, 3, std::vector{1.0}, testing::IsEmpty(), -1, 0, 0, 0)),
                                    0));
   }
 }

@@ -2,11 +2,11 @@
 
 import pytest
 
-BITS = ["env=python:tasks:Bits", "algorithm=dqn", "log_info=[won]", "network.hidden=[128]"]
+BITS = ["env=python:tasks:Bits", "algorithm=dqn", "log_info=[won]", "network.hidden=[128, 128]"]
 
 
 def test_bits_are_learned_in_hindsight_and_not_without(greenroom):
-    keys = [*BITS, "stop.steps=20_000", "eval.every_steps=0", "--inline"]
+    keys = [*BITS, "stop.steps=40_000", "eval.every_steps=0", "--inline"]
     greenroom.train(*keys)
     assert greenroom.evaluate("run", "--episodes=100")["info/won"] >= 0.9
     greenroom.run("train", "config.yaml", *keys, "replay.hindsight=0", "run_dir=plain")

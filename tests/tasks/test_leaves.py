@@ -73,7 +73,7 @@ def test_minigrid_trains_without_its_mission(greenroom):
     ("keys", "message"),
     [
         (["network.critic_only=[hiden/wind]"], "did you mean 'hidden/wind'"),
-        (["network.ignore=[wind]"], "choose from hidden/side, hidden/wind, seen"),
+        (["network.ignore=[wind]"], "choose from hidden/wind, hidden/side, seen"),
         (["network.ignore=[seen, hidden]"], "nothing to see"),
         (["network.ignore=[seen]", "network.critic_only=[hidden]"], "nothing to see"),
         (["env=cartpole", "network.ignore=[x]"], "must be a Dict or a Tuple"),

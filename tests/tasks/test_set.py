@@ -47,7 +47,7 @@ def test_actors_follow_a_change_of_exploration_and_the_evaluator_one_of_its_task
     greenroom.start_training(*keys, "replay={min_size: 8, samples_per_insert: 1}", actors=1)
     assert {line.get("info/action", 0) for line in greenroom.metrics()} <= {0, 1}
     greenroom.run("set", "run", "exploration.epsilon=1", "eval.reset_options.pay=3")
-    wait_for(lambda: 0.2 < greenroom.last_metrics()["info/action"] < 0.8)
+    wait_for(lambda: 0.2 < greenroom.last_metrics().get("info/action", 0) < 0.8)
     metric_becomes(greenroom, "eval_return", 9)
 
 

@@ -6,6 +6,11 @@ void Ppo::Declare(Options options) {
   common.Declare(options);
   batches.Declare(options);
   options.Add("clip", clip, "How far from 1 a probability ratio is rewarded.").AtLeast(0).Live();
+  options
+      .Add("barrier_weight", barrier_weight,
+           "Weight of a [penalty](games.md#mixed-play) that keeps each choice of a discrete action "
+           "from becoming impossible.")
+      .AtLeast(0);
   options.Add("value_clip", value_clip, "How far a value is rewarded for moving. 0 turns it off.")
       .AtLeast(0);
   options.Add("value_weight", value_weight, "Weight of the squared value error.").AtLeast(0);

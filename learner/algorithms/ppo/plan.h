@@ -17,6 +17,7 @@ struct Ppo final : Algorithm {
                                .learning_rate = Schedule::Constant(3e-4),
                                .max_grad_norm = 0.5};
   MinibatchOptions batches = {.epochs = 10, .batch_size = 64};
+  double barrier_weight = 0;
   Schedule clip = Schedule::Constant(0.2);
   double value_clip = 0;
   double value_weight = 0.5;

@@ -124,7 +124,12 @@ class PpoUpdate final : public Update {
                                       .values = values,
                                       .count = workshop_.SharedCount(rows.valid)},
                                      weights_, workshop_.form);
-    agent_.Minimize(result.loss);
+    Tensor loss = result.loss;
+    if (options_.barrier_weight > 0) {
+      loss = loss + options_.barrier_weight * MaskedMean(agent_.Barrier(policy), rows.valid,
+                                                         workshop_.SharedCount(rows.valid));
+    }
+    agent_.Minimize(loss);
     workshop_.metrics.Add(PpoResult::kNames, result.statistics);
     return result.statistics;
   }

@@ -4,6 +4,7 @@
 #include "learner/losses/distributional.h"
 #include "learner/losses/impala_loss.h"
 #include "learner/losses/ppo_loss.h"
+#include "policy/acting/mask.h"
 #include "tests/support/tensors.h"
 
 namespace greenroom {
@@ -90,6 +91,14 @@ TEST_P(EpisodeEnds, ATerminalRewardIsProjectedAndWhatIsClampedIsReported) {
   EXPECT_TRUE(Close(
       DistributionalLoss(probs, returns, probs, support, at::ones({3}), GetParam()).clamped_mass,
       at::full({}, 1.0 / 3)));
+}
+
+TEST(LogBarrierTest, PullsAChoiceBackHoweverUnlikelyItIsAndLeavesMaskedOnesOut) {
+  const Tensor logits = at::tensor({0.0F, -40.0F, kMaskedScore}).view({1, 3}).requires_grad_();
+  const Tensor barrier = LogBarrier(logits);
+  barrier.sum().backward();
+  EXPECT_FLOAT_EQ(barrier.item<float>(), 40);
+  EXPECT_TRUE(logits.grad().allclose(at::tensor({1.0F, -1.0F, 0.0F}).view({1, 3})));
 }
 
 TEST(SquashedGaussianTest, HasTheDensityOfItsTanhAndStaysFinite) {

@@ -2,7 +2,7 @@
 
 import pytest
 from driver import ROOT
-from needs import need_atari, need_games, need_torch
+from needs import need_atari, need_games, need_module, need_torch
 
 
 @pytest.mark.parametrize("command", ["train", "check"])
@@ -96,8 +96,11 @@ def test_shipped_configs_are_valid(greenroom, config):
         (greenroom.folder / "examples").symlink_to(ROOT / "examples")
     if any(name in config.read_text() for name in ("openspiel:", "pettingzoo", "mpe2")):
         need_games(greenroom.environment)
-    # Only bench/learning installs Box2D.
-    flags = ["--config-only"] if "gym:LunarLander" in config.read_text() else []
+    if "gym:minigrid" in config.read_text():
+        need_module("minigrid", greenroom.environment, "tasks")
+    # Only the benchmarks install Box2D and the robots.
+    is_absent = any(name in config.read_text() for name in ("LunarLander", "gymnasium_robotics"))
+    flags = ["--config-only"] * is_absent
     assert "algorithm: " in greenroom.run("check", config, *flags).stdout
 
 

@@ -53,7 +53,7 @@ pqn: {rollout_steps: 8, epochs: 1}
 network: {image_features: 16, hidden: [8]}
 """,
     "sac": OFF_POLICY
-    + "env_args: {sees: planes, does: box}\npreset: vectors\nnetwork: {hidden: [16]}\n",
+    + "env_args: {sees: planes, does: box}\npreset: vectors\nnetwork: {hidden: [16], lstm: 8}\n",
     "td3": OFF_POLICY + "env_args: {sees: vector, does: box}\nnetwork: {hidden: [16, 16]}\n",
 }
 ENVIRONMENTS = 3
@@ -71,11 +71,19 @@ def shake(source, target):
             weight += random.normal(0, 0.1, weight.shape)
     graph = metadata["policy"]["graph"]
     if metadata["policy"]["heads"][0]["distribution"] == "deterministic":
-        # So far only critics have this op. It joins the two hidden layers.
+        # Only critics have add_relu, which here joins the two hidden layers. Only the export of a
+        # game's agent has a constant.
         first, second, last = graph[-3:]
         both = first["outputs"] + second["outputs"]
-        graph.insert(-1, {"op": "add_relu", "inputs": both, "outputs": ["sum"], "attributes": {}})
-        last["inputs"] = ["sum"]
+        for op, inputs, output, attributes in (
+            ("add_relu", both, "sum", {}),
+            ("constant", ["obs"], "seat", {"value": 3, "shape": []}),
+            ("one_hot", ["seat"], "flags", {"count": 16, "start": 0}),
+            ("add", ["sum", "flags"], "marked", {}),
+        ):
+            node = {"op": op, "inputs": inputs, "outputs": [output], "attributes": attributes}
+            graph.insert(-1, node)
+        last["inputs"] = ["marked"]
     policy_files.write(target, metadata, weights)
 
 

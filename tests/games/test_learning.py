@@ -27,7 +27,9 @@ def test_with_only_an_algorithm_the_first_player_learns_to_win(greenroom, algori
     played = greenroom.evaluate("run", "--episodes=100")
     assert played["against"] == "random"
     assert played["sides"]["a"] == {"wins": 50, "draws": 0, "losses": 0}
-    assert played["sides"]["b"]["wins"] > 25
+    # B wins if A errs and leaves it 4. From 3 it is lost, and either move is as good.
+    second = load_policy(greenroom.run_dir, agent="b")
+    assert second.predict({"left": 4, "action_mask": [1, 1]}, deterministic=True)[0] == 0
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -87,9 +89,10 @@ def test_a_policy_whose_agent_never_comes_holds_no_other_up(greenroom, algorithm
 
 
 def test_self_play_finds_a_mixed_equilibrium(greenroom):
-    keys = ["env=python:games:Pennies", "self_play.pool=4", "envs_per_actor=32"]
-    keys += ["ppo.entropy_weight=0.3", "ppo.learning_rate={start: 2e-3, end: 0}", "ppo.epochs=1"]
-    train(greenroom, "ppo", *keys, "stop.steps=100_000")
+    keys = ["env=python:games:Pennies", "envs_per_actor=32", "eval.every_steps=0"]
+    keys += ["self_play={pool: 4, latest: 0.9, average_steps: 100_000}"]
+    keys += ["ppo={entropy_weight: 0.15, learning_rate: 1e-3, epochs: 1}"]
+    train(greenroom, "ppo", *keys, "stop.steps=200_000")
     for agent in "ab":
         chances = load_policy(greenroom.run_dir, agent=agent).probabilities([0])
         assert chances[0] == pytest.approx(0.4, abs=0.07)

@@ -62,8 +62,10 @@ def test_each_agents_export_gives_its_own_answer(greenroom):
     keys = [
         "env=python:games:Roles",
         "ppo={rollout_steps: 16, learning_rate: 3e-3, entropy_weight: 0.2}",
+        "ppo={epochs: 4, barrier_weight: 0.02}",
+        "network={hidden: [64], activation: relu}",
     ]
-    greenroom.train("--inline", *keys, "stop.steps=8000")
+    greenroom.train("--inline", *keys, "stop.steps=12_000")
     targets = np.arange(3)
     for shift, agent in enumerate(["twin_0", "twin_1", "other"]):
         answers = ((targets + shift) % 3).tolist()

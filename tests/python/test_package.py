@@ -60,7 +60,7 @@ def test_a_report_can_stop_the_run():
 def test_mistakes_are_exceptions_that_name_the_cause(monkeypatch):
     with pytest.raises(ConfigError, match=r"did you mean 'ppo\.gamma'"):
         train(SMALL, ppo={"gama": 1})
-    with pytest.raises(ConfigError, match="top level of a file"):
+    with pytest.raises(ConfigError, match="returned a NoneType with no observation_space"):
         train(SMALL, env=lambda: None)
     with pytest.raises(ConfigError, match="cannot hold nan"):
         train(SMALL, seed=float("nan"))

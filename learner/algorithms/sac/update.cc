@@ -107,22 +107,29 @@ class RecurrentSacUpdate final : public SacUpdate {
     const Tensor targeted =
         Remember(target_memory_, target_encoder_(inputs)[0], width, empty, valid);
 
-    // [n_step, count]: the steps from each that is learned from.
+    // Transitions go item by item, as several learners share them. A window is [n_step, count].
     const auto windows = [&](const Tensor& x) {
-      return x.slice(0, sac_.burn_in).unfold(0, sac_.n_step, 1).flatten(0, 1).t().contiguous();
+      return x.slice(0, sac_.burn_in)
+          .unfold(0, sac_.n_step, 1)
+          .permute({2, 1, 0})
+          .flatten(1)
+          .contiguous();
     };
     const Steps steps = {
         windows(batch.steps.rewards), windows(batch.steps.terminated), {}, windows(valid)};
     const Tensor ahead = steps.valid.cumprod(0).sum(0).to(at::kLong);
-    const Tensor next = at::arange(count, ahead.options()) + ahead * items;
+    const Tensor now = at::arange(count, ahead.options()).view({-1, items}).t().flatten();
+    const Tensor next = now + ahead * items;
     const Transitions all = {
-        .features = judged.slice(0, 0, count),
-        .actions = batch.actions.narrow(0, sac_.burn_in, sac_.sequence_length).reshape({count, -1}),
+        .features = judged.index_select(0, now),
+        .actions = batch.actions.narrow(0, sac_.burn_in, sac_.sequence_length)
+                       .reshape({count, -1})
+                       .index_select(0, now),
         .returns = NStep(steps, sac_.gamma, workshop_.form),
         .next_features = targeted.index_select(0, next),
-        .weights = steps.valid[0] * batch.weights[0].repeat({sac_.sequence_length})};
-    const Tensor errors = Fit(all, seen.slice(0, 0, count), seen.detach().index_select(0, next));
-    return Raw((errors.detach().abs() * steps.valid[0]).view({-1, items}).mean(0));
+        .weights = (steps.valid[0].view({items, -1}) * batch.weights.t()).flatten()};
+    const Tensor errors = Fit(all, seen.index_select(0, now), seen.detach().index_select(0, next));
+    return Raw((errors.detach().abs() * steps.valid[0]).view({items, -1}).mean(1));
   }
 
   // The rows of `features` that follow the burn-in, each with what `memory` makes of its first

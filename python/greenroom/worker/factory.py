@@ -149,7 +149,7 @@ class Maker:
         if self.takes_index and "env_index" not in self.arguments:
             more["env_index"] = self.indices.take(self.arguments.get("num_envs", 1))
         env = self.factory(**self.arguments, **more)
-        if any(env is other for other in self.made):
+        if env is not None and any(env is other for other in self.made):
             raise SetupError("the factory must return a new environment each time")
         self.made.append(env)
         return env

@@ -11,7 +11,7 @@ LOCK = """
 env: python:lock:Lock
 algorithm: ppo
 log_info: [success]
-ppo: {rollout_steps: 32, learning_rate: 5e-4, entropy_weight: 0.02}
+ppo: {rollout_steps: 32, epochs: 4, learning_rate: 5e-4, entropy_weight: 0.02}
 eval: {every_steps: 5000, episodes: 2}
 stop: {steps: 150_000, return: 1}
 """

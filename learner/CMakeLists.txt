@@ -1,7 +1,7 @@
 # Configs, plans and the loop: neither LibTorch nor gRPC.
 greenroom_library(greenroom_learning SELF_REGISTERING PCH base
-  SOURCES config.cc encoder.cc encoder_options.cc network_builder.cc preset.cc run_plan.cc
-          sizing.cc stages.cc
+  SOURCES config.cc config_keys.cc encoder.cc encoder_options.cc network_builder.cc preset.cc
+          run_plan.cc sizing.cc stages.cc
           algorithms/actor_critic_plan.cc algorithms/off_policy_plan.cc algorithms/a3c/plan.cc
           algorithms/d4pg/plan.cc algorithms/dqn/plan.cc algorithms/impala/plan.cc
           algorithms/ppo/plan.cc algorithms/ppo/search_plan.cc algorithms/pqn/plan.cc

@@ -103,7 +103,13 @@ export class Chart {
       ),
       ...marks.map((mark) => {
         const at = x(mark.x);
-        return svg("line", { class: `mark ${mark.pen}`, x1: at, x2: at, y1: MARGIN.top, y2: bottom });
+        return svg("line", {
+          class: `mark ${mark.pen}`,
+          x1: at,
+          x2: at,
+          y1: MARGIN.top,
+          y2: bottom,
+        });
       }),
       ...lines.map((line) => {
         const d = `M${line.points.map((point) => `${x(point.x)},${y(point.y)}`).join(" ")}`;

@@ -118,7 +118,9 @@ export class Curves {
       // A longer run that lacks this curve must not squeeze it.
       const end = Math.max(...lines.flatMap((line) => line.runs.map((run) => ends.get(run) ?? 0)));
       const marks = lines.flatMap(({ runs, pen }) =>
-        runs.flatMap((run) => run.marks ?? []).map((mark) => ({ x: mark[axis], pen, text: mark.text })),
+        runs
+          .flatMap((run) => run.marks ?? [])
+          .map((mark) => ({ x: mark[axis], pen, text: mark.text })),
       );
       chart.update({ lines, marks, end, isTime: axis === "train_seconds" });
       return { group, element: chart.element };

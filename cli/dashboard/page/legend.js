@@ -59,7 +59,9 @@ export function legend(runs, { chosen, hidden, inContact }) {
     );
   });
   const heads = [
-    ...["Run", ...(grouped ? ["Group"] : []), "Environment", "Algorithm", "State"].map((t) => html("th", { class: "text" }, t)),
+    ...["Run", ...(grouped ? ["Group"] : []), "Environment", "Algorithm", "State"].map((t) =>
+      html("th", { class: "text" }, t),
+    ),
     ...["Steps", "Time", "Return", "Evaluation"].map((title) => html("th", {}, title)),
   ];
   return [

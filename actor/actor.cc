@@ -41,8 +41,8 @@ Actor::Actor(ActorSetup setup, Environment& environment, PolicySource& policies,
   SeedEnvironments(setup_.seed, environment);
 }
 
-absl::Status Actor::Serve(const Grant& grant, const std::stop_token& stop,
-                          const std::stop_token& hurry) {
+absl::Status Actor::MakeChunk(const Grant& grant, const std::stop_token& stop,
+                              const std::stop_token& hurry) {
   GR_RETURN_IF_ERROR(settings_.Follow(grant, environment_, [&](const ExplorationOptions& options) {
     policy_->SetExploration(options);
   }));

@@ -18,12 +18,12 @@ class Actor final : public ChunkMaker {
   // As for MakeChunkMaker.
   Actor(ActorSetup setup, Environment& environment, PolicySource& policies, ReplayWriter& replay);
 
-  absl::Status Serve(const Grant& grant, const std::stop_token& stop = {},
-                     const std::stop_token& hurry = {}) override;
   absl::StatusOr<Columns> Save() const override;
   absl::Status Restore(const Columns& state) override;
 
  private:
+  absl::Status MakeChunk(const Grant& grant, const std::stop_token& stop,
+                         const std::stop_token& hurry) override;
   absl::Status TakeNewestPolicy(PolicyVersion oldest);
   absl::Status Step();
   absl::Status AddRow(int64_t row, Chunk& chunk, RowWriter& writer);

@@ -44,8 +44,10 @@ class ChunkMaker {
 
   // Makes one chunk and writes it. Fails with kCancelled soon after `stop` is requested. After
   // `hurry`, the chunk leaves with the rows that it has, and must be the last.
-  virtual absl::Status Serve(const Grant& grant, const std::stop_token& stop = {},
-                             const std::stop_token& hurry = {}) = 0;
+  absl::Status Serve(const Grant& grant, const std::stop_token& stop = {},
+                     const std::stop_token& hurry = {}) {
+    return MakeChunk(grant, stop, hurry);
+  }
 
   // Both fail with kUnimplemented where the environment does.
   virtual absl::StatusOr<Columns> Save() const {
@@ -54,6 +56,10 @@ class ChunkMaker {
   virtual absl::Status Restore(const Columns& /*state*/) {
     return absl::UnimplementedError("this actor cannot restore its state");
   }
+
+ private:
+  virtual absl::Status MakeChunk(const Grant& grant, const std::stop_token& stop,
+                                 const std::stop_token& hurry) = 0;
 };
 
 // The kind that suits `environment`. It seeds the environments, and abandons the episodes that they

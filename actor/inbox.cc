@@ -51,7 +51,7 @@ absl::StatusOr<Grant> Inbox::AwaitGrant() {
   MutexLock lock(mutex_);
   if (!changed_.wait(lock, stop_, [&]() GR_REQUIRES(mutex_) { return !grants_.empty(); }))
     return Stopped();
-  const Grant grant = grants_.front();
+  Grant grant = std::move(grants_.front());
   grants_.pop_front();
   opponents_.erase(opponents_.begin(), opponents_.lower_bound(grant.pairing.oldest));
   return grant;

@@ -65,6 +65,7 @@ struct Plan {
 
   // In a game, this is the plan of the lineup's first policy, and its `grants` are the whole run's.
   std::shared_ptr<const Lineup> lineup = nullptr;
+  // NOLINTNEXTLINE(readability-redundant-member-init): so users' plans may omit it under -Wextra.
   std::vector<Plan> others = {};
   int64_t agents = 1;  // That the policy plays. A chunk has a column for each, in each environment.
 

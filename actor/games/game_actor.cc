@@ -20,8 +20,8 @@ GameActor::GameActor(ActorSetup setup, Environment& environment, PolicySource& p
   SeedEnvironments(setup_.seed, environment);
 }
 
-absl::Status GameActor::Serve(const Grant& grant, const std::stop_token& stop,
-                              const std::stop_token& hurry) {
+absl::Status GameActor::MakeChunk(const Grant& grant, const std::stop_token& stop,
+                                  const std::stop_token& hurry) {
   GR_RETURN_IF_ERROR(TakeNewestPolicy(grant.oldest_policy));
   GR_RETURN_IF_ERROR(TakeOpponent(grant.pairing));
   GR_RETURN_IF_ERROR(settings_.Follow(grant, environment_, [&](const ExplorationOptions& options) {

@@ -17,9 +17,6 @@ class GameActor final : public ChunkMaker {
   GameActor(ActorSetup setup, Environment& environment, PolicySource& policies,
             ReplayWriter& replay);
 
-  absl::Status Serve(const Grant& grant, const std::stop_token& stop = {},
-                     const std::stop_token& hurry = {}) override;
-
  private:
   // What is recorded for one policy.
   struct Recording {
@@ -35,6 +32,8 @@ class GameActor final : public ChunkMaker {
     int64_t task = 0;
   };
 
+  absl::Status MakeChunk(const Grant& grant, const std::stop_token& stop,
+                         const std::stop_token& hurry) override;
   absl::Status TakeNewestPolicy(PolicyVersion oldest);
   absl::Status StartRecording();
   absl::Status TakeOpponent(const Pairing& pairing);

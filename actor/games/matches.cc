@@ -29,8 +29,8 @@ std::vector<int64_t> SidesToTake(const Lineup& lineup, const Lineup* opponent) {
 }
 
 absl::StatusOr<std::shared_ptr<Player>> PlayerOf(const PolicyFile& file, bool deterministic) {
-  const auto player = std::make_shared<PolicyPlayer>(deterministic ? LocalPolicy::Mode::kLikeliest
-                                                                   : LocalPolicy::Mode::kSample);
+  auto player = std::make_shared<PolicyPlayer>(deterministic ? LocalPolicy::Mode::kLikeliest
+                                                             : LocalPolicy::Mode::kSample);
   GR_RETURN_IF_ERROR(player->Load(file));
   return player;
 }

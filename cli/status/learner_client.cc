@@ -16,7 +16,7 @@ absl::StatusOr<Response> LearnerClient::Call(
   grpc::ClientContext context;
   context.set_deadline(Deadline(timeout_seconds));
   Response response;
-  const absl::Status status = FromGrpc(std::invoke(method, *stub_, &context, request, &response));
+  absl::Status status = FromGrpc(std::invoke(method, *stub_, &context, request, &response));
   if (status.ok()) return response;
   if (absl::IsInvalidArgument(status)) return status;  // That is an answer.
   stub_ = nullptr;

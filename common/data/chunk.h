@@ -55,7 +55,7 @@ struct Pairing {
 struct LiveSettings {
   int64_t task = 0;                  // Rises whenever the next one changes.
   std::string reset_options = "{}";  // As JSON.
-  std::string exploration = {};      // Its options as YAML, unless they are the plan's.
+  std::string exploration;           // Its options as YAML, unless they are the plan's.
 };
 
 // Leave for an actor to make one chunk.
@@ -93,7 +93,7 @@ struct ChunkPlan {
   int64_t stride = 1;         // Rows from one item's start to the next. `rows` is a multiple of it.
   std::string search;         // If set, the options of the actors' tree search, as YAML.
   double hindsight = 0;       // The share of items that have their goals relabelled.
-  std::vector<ChunkPlan> others = {};  // In a game, those of the policies after the first.
+  std::vector<ChunkPlan> others;  // In a game, those of the policies after the first.
 };
 
 // A game is one episode. Its return is the mean over the agents that the latest policies played.
@@ -102,11 +102,11 @@ struct Episode {
   int64_t length = 0;
   std::vector<double> info;  // One for each of EnvConfig::InfoKeys; NaN where it was absent.
   // Of a game:
-  std::vector<double> returns = {};  // The same mean for each policy. NaN if it played no agent.
-  int64_t side = -1;                 // The one that they played, if they did not play all.
-  int64_t opponent = 0;              // The pool's member that played the others.
-  int64_t outcome = 0;               // For that side: 1 is a win, and -1 a loss.
-  int64_t task = 0;                  // That of the LiveSettings under which it began.
+  std::vector<double> returns;  // The same mean for each policy. NaN if it played no agent.
+  int64_t side = -1;            // The one that they played, if they did not play all.
+  int64_t opponent = 0;         // The pool's member that played the others.
+  int64_t outcome = 0;          // For that side: 1 is a win, and -1 a loss.
+  int64_t task = 0;             // That of the LiveSettings under which it began.
 };
 
 struct Outcomes {

@@ -65,7 +65,7 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
     bool granted = false;
     bool evaluating = false;
     bool leaving = false;
-    std::set<int64_t> opponents = {};                        // Those that it has been sent.
+    std::set<int64_t> opponents;                             // Those that it has been sent.
     std::shared_ptr<const LiveSettings> settings = nullptr;  // The same.
 
     bool is_actor() const { return process.role() == "actor"; }

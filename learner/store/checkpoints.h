@@ -16,7 +16,7 @@ struct Checkpoint {
   PolicyFile policy;
   Columns trainer;
   Columns cluster;  // An inline run's actors and replay. Otherwise empty.
-  Columns pool = {};
+  Columns pool;
 };
 
 // A checkpoint is named by its count of updates.

@@ -58,7 +58,7 @@ struct PolicyFile {
   // Of a game. `description` is then that of the lineup's first policy, and `weights` has a part
   // for each.
   std::shared_ptr<const Lineup> lineup = nullptr;
-  std::vector<PolicyDescription> others = {};
+  std::vector<PolicyDescription> others;
 
   // Of the environment that it is for.
   EnvSpec EnvironmentSpec() const { return lineup ? SpecOf(lineup->game) : description.spec; }

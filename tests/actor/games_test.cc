@@ -23,7 +23,7 @@ struct Row {
 
   float seen = 0;
   float reward = 0;
-  std::string end = {};  // "terminated", "truncated", or "final" for a row that is not valid.
+  std::string end;  // "terminated", "truncated", or "final" for a row that is not valid.
 };
 
 struct Policies final : PolicySource {

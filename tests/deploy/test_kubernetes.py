@@ -275,8 +275,14 @@ def test_replay_moves_between_volumes_for_any_number_of_shards(user):
         volumes = sorted(user.machine.folder.glob("volumes/data-moved-replay-*"))
         return [stored_items(volume / "runs/moved") for volume in volumes]
 
-    up(2, "stop.steps=2000")
+    def filled(status):
+        return [bool(p.get("items")) for p in status.get("processes", []) if p["role"] == "replay"]
+
+    up(2)
     user.kubelet.sync(4)
+    user.wait_until(lambda status: filled(status) == [True, True])
+    limit = ["greenroom", "set", "127.0.0.1:7700", "stop.steps=1"]
+    assert not user.kubelet.pods["moved-learner-0"].execute(limit)[0]
     user.wait_until(lambda status: status["state"] == "finished")
     user.cluster("down")
     before = held()

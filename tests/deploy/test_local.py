@@ -71,7 +71,7 @@ def test_the_run_gets_the_config_that_was_given(user):
         json.loads(user.run(BINARY, "check", *given, "--json", "--spaces-only").stdout)
         for given in (["pole.yaml", *overrides], ["runs/first/config.yaml", "run_dir=runs/first"])
     ]
-    assert configs[0] == configs[1]
+    assert configs[1] == configs[0] | {"python_path": [str(user.folder)]}
 
 
 def test_an_image_task_gets_the_preset_that_train_would_give_it(user):

@@ -281,8 +281,9 @@ def test_replay_moves_between_volumes_for_any_number_of_shards(user):
     up(2)
     user.kubelet.sync(4)
     user.wait_until(lambda status: filled(status) == [True, True])
-    limit = ["greenroom", "set", "127.0.0.1:7700", "stop.steps=1"]
-    assert not user.kubelet.pods["moved-learner-0"].execute(limit)[0]
+    assert not user.kubelet.pods["moved-learner-0"].execute(
+        ["greenroom", "stop", "127.0.0.1:7700"]
+    )[0]
     user.wait_until(lambda status: status["state"] == "finished")
     user.cluster("down")
     before = held()

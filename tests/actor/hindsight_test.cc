@@ -112,5 +112,18 @@ TEST(HindsightTest, TheShareIsAsAskedAndCountsAsNoSteps) {
   }
 }
 
+TEST(HindsightTest, ARunFromAReleaseThatLackedItGoesOnWithout) {
+  const Config config = Must(ParseConfig("{env: 'python:tasks:Stairs', algorithm: dqn}"));
+  const EnvSpec spec = Must(MakeEnvironment(config.env, 1))->spec();
+  const auto share = [&](const PolicyFile* stored) {
+    Config own = config;
+    return Must(PlanRun(own, spec, stored, {})).chunk.hindsight;
+  };
+  PolicyFile stored = {.description = Must(config.algorithm->MakePlan(config, spec)).policy};
+  EXPECT_EQ(share(&stored), 0.8);
+  stored.description.spec.goals = false;
+  EXPECT_EQ(share(&stored), 0);
+}
+
 }  // namespace
 }  // namespace greenroom

@@ -64,7 +64,9 @@ def test_an_inline_run_that_is_cut_off_anywhere_resumes_to_the_same_weights(gree
     process = greenroom.start(
         "train", "config.yaml", "--inline", *arguments, "checkpoint.every_seconds=0.1"
     )
-    wait_for(lambda: greenroom.last_metrics().get("env_steps", 0) > 1500)
+    # A kill takes the run back to its last checkpoint, which is named for its updates.
+    saved = greenroom.run_dir / "checkpoints"
+    wait_for(lambda: any(int(path.stem) > 250 for path in saved.glob("0*.safetensors")))
     (learner,) = wait_for(lambda: greenroom.pids("learner"))
     if end == "kill":
         os.kill(learner, signal.SIGKILL)

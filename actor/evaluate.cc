@@ -47,7 +47,7 @@ class Evaluator {
         if (made[i] == Move::kReset || result_.interrupted[i] != 0) {
           NoteStart(i);
         } else if (made[i] == Move::kStep) {
-          NoteStep(i);
+          GR_RETURN_IF_ERROR(NoteStep(i));
         }
       }
       GR_RETURN_IF_ERROR(CheckFinite(result_, steps_));
@@ -78,7 +78,7 @@ class Evaluator {
     policy_.Seed(i, DeriveSeed({evaluation_.seed, playing_[i], kSeedEvaluation, kSeedActions}));
   }
 
-  void NoteStep(int64_t i) {
+  absl::Status NoteStep(int64_t i) {
     starts_[i] = 0;
     ++steps_[i];
     const bool over = result_.terminated[i] != 0 || result_.truncated[i] != 0;
@@ -86,7 +86,7 @@ class Evaluator {
       Episode& episode = episodes_[playing_[i]];
       episode.total_reward += result_.rewards[i];
       episode.length = steps_[i];
-      if (!over && episode.length < evaluation_.longest) return;
+      if (!over && episode.length < evaluation_.longest) return absl::OkStatus();
       episode.total_reward = result_.ReturnOf(i, episode.total_reward);
       const int64_t names = evaluation_.info_count;
       const auto info = std::span(result_.info).subspan(i * names, names);
@@ -97,9 +97,11 @@ class Evaluator {
       }
       ++ended_;
       playing_[i] = kUncounted;
+      if (evaluation_.on_episode) GR_RETURN_IF_ERROR(evaluation_.on_episode(i));
     }
     // Not every vector can reset one member before its episode's end.
     if (over || !lockstep_) BeginNext(i);
+    return absl::OkStatus();
   }
 
   Environment& environment_;

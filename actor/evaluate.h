@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <stop_token>
 #include <vector>
@@ -19,6 +20,8 @@ struct Evaluation {
   // at random.
   bool one_side = false;
   std::shared_ptr<const PolicyFile> opponent = nullptr;
+  // With one agent: hears of each episode that counts, at its end, by its environment's index.
+  std::function<absl::Status(int64_t)> on_episode = nullptr;
 };
 
 void WarnOfCuts(int64_t cut, const Evaluation& evaluation);

@@ -15,6 +15,7 @@ greenroom_library(greenroom_envs SELF_REGISTERING PCH base
           random_action.cc recording.cc withheld.cc
           builtin/acrobot.cc builtin/cartpole.cc builtin/catch.cc builtin/mountain_car.cc
           builtin/pendulum.cc builtin/pictures.cc builtin/recall.cc builtin/sorter.cc
+          datasets/playback.cc datasets/recorder.cc
           plugin/library.cc plugin/plugin_environment.cc
           python/interpreter.cc python/python_environment.cc python/spinner.cc
           python/video_file.cc python/worker.cc

@@ -25,20 +25,6 @@ bool AllowsAnAction(const std::vector<Space>& actions, std::span<const uint8_t> 
   return true;
 }
 
-absl::StatusOr<std::unique_ptr<Environment>> MakeOfItsKind(const EnvConfig& config, int64_t size,
-                                                           const std::stop_token& stop) {
-  if (config.IsPython()) return MakePythonEnvironment(config, size, stop);
-  if (config.IsPlugin()) return MakePluginEnvironment(config, size);
-  const BuiltinEnvironment* builtin = Registry<BuiltinEnvironment>::Find(config.name);
-  if (builtin == nullptr) {
-    return Invalid("env: no built-in environment is called '", config.name, "'; ",
-                   Suggest(config.name, Registry<BuiltinEnvironment>::Names()),
-                   " (for your own, write gym:ID, python:MODULE:FACTORY or plugin:PATH)");
-  }
-  if (config.info_count() > 0) return Invalid("log_info: built-in environments have no info");
-  return builtin->make(config, size);
-}
-
 }  // namespace
 
 AtariOptions AtariOptions::Of(const std::string& env) {
@@ -80,9 +66,8 @@ void EnvConfig::DeclareLeaves(Options network) {
 void EnvConfig::DeclareTop(Options options) {
   options
       .Add("env", name,
-           "Required. A built-in environment, `gym:ID`, `python:MODULE:FACTORY`, `openspiel:NAME` "
-           "or "
-           "`plugin:PATH`.")
+           "A built-in environment, `gym:ID`, `python:MODULE:FACTORY`, `openspiel:NAME` or "
+           "`plugin:PATH`. Only `bc` and `iql` can do without.")
       .Fixed();
   options.Add("env_args", arguments, "Keyword arguments for the environment.");
   options
@@ -150,8 +135,29 @@ absl::StatusOr<EnvConfig> EnvConfig::FromYaml(std::string_view text) {
 
 absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvConfig& config, int64_t size,
                                                              const std::stop_token& stop) {
+  GR_ASSIGN_OR_RETURN(auto environment, MakeRawEnvironment(config, size, stop));
+  return WithChosenLeaves(std::move(environment), config);
+}
+
+absl::StatusOr<std::unique_ptr<Environment>> MakeRawEnvironment(const EnvConfig& config,
+                                                                int64_t size,
+                                                                const std::stop_token& stop) {
   GR_RETURN_IF_ERROR(config.Check());
-  GR_ASSIGN_OR_RETURN(auto environment, MakeOfItsKind(config, size, stop));
+  if (config.name.empty()) return Invalid("it learned from data alone, with no env; add env=...");
+  if (config.IsPython()) return MakePythonEnvironment(config, size, stop);
+  if (config.IsPlugin()) return MakePluginEnvironment(config, size);
+  const BuiltinEnvironment* builtin = Registry<BuiltinEnvironment>::Find(config.name);
+  if (builtin == nullptr) {
+    return Invalid("env: no built-in environment is called '", config.name, "'; ",
+                   Suggest(config.name, Registry<BuiltinEnvironment>::Names()),
+                   " (for your own, write gym:ID, python:MODULE:FACTORY or plugin:PATH)");
+  }
+  if (config.info_count() > 0) return Invalid("log_info: built-in environments have no info");
+  return builtin->make(config, size);
+}
+
+absl::StatusOr<std::unique_ptr<Environment>> WithChosenLeaves(
+    std::unique_ptr<Environment> environment, const EnvConfig& config) {
   GR_ASSIGN_OR_RETURN(environment, WithHiddenLeaves(std::move(environment), config));
   if (!config.previous_action && !config.previous_reward) return environment;
   if (environment->spec().game) {

@@ -38,7 +38,7 @@ struct EnvConfig {
            name.starts_with("openspiel:");
   }
   bool IsPlugin() const { return name.starts_with("plugin:"); }
-  bool IsBuiltin() const { return !IsPython() && !IsPlugin(); }
+  bool IsBuiltin() const { return !name.empty() && !IsPython() && !IsPlugin(); }
   bool IsAtari() const;  // Such a game gets the usual preprocessing.
   // Whether `name` has Greenroom load a module or a library of its choosing.
   bool ImportsCode() const {
@@ -69,7 +69,7 @@ struct EnvConfig {
   std::vector<std::string> critic_only;
 
   // Set by commands, and not by configs.
-  std::vector<std::string> pickles;  // Folders that may hold pickled code.
+  std::vector<std::string> pickles;  // Folders that may hold pickled code, or episodes.
   bool trains = true;         // If not, there is no kCriticState, and hidden leaves may be absent.
   bool render = false;        // Render will be called.
   bool critic_state = false;  // A game shows kCriticState.
@@ -86,6 +86,13 @@ struct BuiltinEnvironment {
 // cancels this call and any later wait for the simulator.
 absl::StatusOr<std::unique_ptr<Environment>> MakeEnvironment(const EnvConfig& config, int64_t size,
                                                              const std::stop_token& stop = {});
+
+// Its two halves. The second hides some leaves of the observation, and adds the previous step's.
+absl::StatusOr<std::unique_ptr<Environment>> MakeRawEnvironment(const EnvConfig& config,
+                                                                int64_t size,
+                                                                const std::stop_token& stop);
+absl::StatusOr<std::unique_ptr<Environment>> WithChosenLeaves(
+    std::unique_ptr<Environment> environment, const EnvConfig& config);
 
 // Names the environment that has a NaN or an infinity in `result`, if one has.
 absl::Status CheckFinite(const StepResult& result, std::span<const int64_t> episode_steps);

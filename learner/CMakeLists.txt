@@ -1,20 +1,22 @@
 # Configs, plans and the loop: neither LibTorch nor gRPC.
 greenroom_library(greenroom_learning SELF_REGISTERING PCH base
   SOURCES config.cc config_keys.cc encoder.cc encoder_options.cc network_builder.cc preset.cc
-          run_plan.cc sizing.cc stages.cc
+          route.cc run_plan.cc sizing.cc stages.cc
           algorithms/actor_critic_plan.cc algorithms/off_policy_plan.cc algorithms/a3c/plan.cc
-          algorithms/d4pg/plan.cc algorithms/dqn/plan.cc algorithms/impala/plan.cc
+          algorithms/bc/plan.cc algorithms/d4pg/plan.cc algorithms/dqn/plan.cc
+          algorithms/impala/plan.cc algorithms/iql/plan.cc
           algorithms/ppo/plan.cc algorithms/ppo/search_plan.cc algorithms/pqn/plan.cc
           algorithms/r2d2/plan.cc algorithms/sac/plan.cc algorithms/td3/plan.cc
           cuda/device.cc
+          data/blend.cc data/cutter.cc data/demonstrations.cc
           games/joint_trainer.cc games/options.cc games/pool.cc
           group/hardware.cc group/placement.cc group/shares.cc
           inference/batcher.cc
-          loop/curriculum.cc loop/grant_book.cc loop/learner.cc loop/progress.cc
+          loop/average.cc loop/curriculum.cc loop/grant_book.cc loop/learner.cc loop/progress.cc
           module/capture.cc
           report/learning_advisor.cc report/return_trend.cc
           report/advice.cc report/event_file.cc report/report.cc report/reporter.cc report/warn.cc
-          routes/queue.cc routes/table.cc
+          routes/dataset.cc routes/queue.cc routes/table.cc
           store/changes.cc store/checkpoints.cc store/migration.cc store/units.cc store/warm_start.cc
   PUBLIC greenroom_envs greenroom_policy greenroom_tables
   PRIVATE greenroom_event_proto absl::crc32c ${CMAKE_DL_LIBS})
@@ -33,8 +35,9 @@ greenroom_library(greenroom_torch SELF_REGISTERING PCH torch
   SOURCES algorithms/actor_critic.cc algorithms/feature_maker.cc algorithms/memory.cc
           algorithms/off_policy.cc algorithms/on_policy.cc algorithms/pipeline.cc algorithms/support.cc
           algorithms/torch_trainer.cc algorithms/unit.cc algorithms/update.cc
-          algorithms/a3c/update.cc algorithms/d4pg/update.cc algorithms/dqn/update.cc
-          algorithms/impala/update.cc algorithms/ppo/search_update.cc algorithms/ppo/update.cc
+          algorithms/a3c/update.cc algorithms/bc/update.cc algorithms/d4pg/update.cc
+          algorithms/dqn/update.cc algorithms/impala/update.cc algorithms/iql/update.cc
+          algorithms/ppo/search_update.cc algorithms/ppo/update.cc
           algorithms/pqn/update.cc algorithms/r2d2/update.cc algorithms/sac/update.cc algorithms/td3/update.cc
           inference/torch_engine.cc
           losses/a3c_loss.cc losses/critics.cc losses/distribution.cc losses/distributional.cc

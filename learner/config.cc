@@ -22,10 +22,29 @@ absl::Status CheckNoUnusedOptions(const Config& config, Json defaults, Json valu
   const Json usual = RouteOf(config).TakeUnusedOptions(config, defaults);
   const Json chosen = RouteOf(config).TakeUnusedOptions(config, values);
   for (const auto& [key, value] : chosen.items()) {
-    if (value != usual[key])
-      return Invalid(key, " is for off-policy algorithms, and ", config.algorithm_name,
-                     " is on-policy");
+    if (value != usual[key]) return Invalid(RouteOf(config).WhyUnused(config, key));
   }
+  return absl::OkStatus();
+}
+
+absl::Status CheckDemonstrations(const Config& config) {
+  const std::string& name = config.algorithm_name;
+  if (!config.offline()) {
+    if (config.demonstrations.empty() || config.algorithm->off_policy()) return absl::OkStatus();
+    return Invalid("demonstrations: ", name,
+                   " learns only from its own steps; clone them with algorithm: bc, and go on from "
+                   "that run with init_from");
+  }
+  if (config.demonstrations.empty())
+    return Invalid(name, " needs demonstrations, as in 'demonstrations: minari:robot/demos-v0'");
+  if (config.deploy.target != "local") {
+    return Invalid("deploy.target: ", name,
+                   " has no actors to deploy; run 'greenroom train' where its data is");
+  }
+  if (config.env.name.empty() && config.eval.every_steps > 0)
+    return Invalid("eval.every_steps needs an env");
+  if ((config.stop.mean_return || config.stop.human_score) && config.eval.every_steps == 0)
+    return Invalid("stop.return: ", name, " has returns only with an env and eval.every_steps");
   return absl::OkStatus();
 }
 
@@ -81,12 +100,13 @@ std::map<std::string, Schedule*> FadingSchedules(Config& config) {
 // One that lasted for all of the run `before` lasts for all of a longer one, unless it was given
 // another length.
 void StretchSchedules(Config before, Config& config) {
-  if (!before.stop.steps || !config.stop.steps) return;
+  const std::optional<int64_t> then = before.Length();
+  const std::optional<int64_t> now = config.Length();
+  if (!then || !now) return;
   const std::map<std::string, Schedule*> old = FadingSchedules(before);
   for (const auto& [key, schedule] : FadingSchedules(config)) {
-    if (old.contains(key) && old.at(key)->steps == schedule->steps &&
-        schedule->steps >= *before.stop.steps)
-      schedule->steps = std::max(schedule->steps, *config.stop.steps);
+    if (old.contains(key) && old.at(key)->steps == schedule->steps && schedule->steps >= *then)
+      schedule->steps = std::max(schedule->steps, *now);
   }
 }
 
@@ -132,6 +152,7 @@ std::vector<std::string> DependentDefaults(const Config& config, const Json& def
   }
   if (has_pool || config.EvaluatesOneSide())
     layers.emplace_back("eval: {every_steps: 50_000, episodes: 100}");
+  if (config.offline() && config.env.name.empty()) layers.emplace_back("eval: {every_steps: 0}");
   std::erase(layers, "");
   return layers;
 }
@@ -155,7 +176,8 @@ absl::StatusOr<Config> Resolve(const std::vector<Setting>& layers) {
     return layer.Find("env_workers") != nullptr;
   };
   if (std::ranges::none_of(layers, sets_workers)) config.env.workers = DefaultWorkers(config);
-  if (config.env.name.empty()) return Invalid("env is required, as in 'env: cartpole'");
+  if (config.env.name.empty() && !config.offline())
+    return Invalid("env is required, as in 'env: cartpole'");
   if (!config.algorithm)
     return Invalid("algorithm is required; ", Suggest("", Algorithms::Names()));
   if (config.env.workers > config.envs_per_actor) {
@@ -163,6 +185,8 @@ absl::StatusOr<Config> Resolve(const std::vector<Setting>& layers) {
                    config.envs_per_actor, ")");
   }
   GR_RETURN_IF_ERROR(CheckNoUnusedOptions(config, defaults, options.Values()));
+  GR_RETURN_IF_ERROR(CheckDemonstrations(config));
+  if (config.offline()) config.actors = config.replay.shards = 0;
   config.frame_stack = config.FrameStack();
   GR_RETURN_IF_ERROR(config.env.Check());
   GR_RETURN_IF_ERROR(Within("eval", config.EvalEnvironment().Check()));
@@ -182,7 +206,7 @@ absl::StatusOr<Config> Resolve(const std::vector<Setting>& layers) {
     return Invalid("device: ", config.device, " is one GPU, and there are ", config.learners,
                    " learners; use cuda, and choose with CUDA_VISIBLE_DEVICES");
   }
-  GR_RETURN_IF_ERROR(options.CompleteSchedules(config.stop.steps));
+  GR_RETURN_IF_ERROR(options.CompleteSchedules(config.Length()));
   GR_RETURN_IF_ERROR(config.algorithm->Resolve(config));
   return config;
 }
@@ -232,10 +256,11 @@ void Config::TakeLive(std::string_view key, const Config& other) {
 absl::Status Config::CheckKeepsLearning() const {
   Config copy = *this;
   for (const auto& [key, schedule] : FadingSchedules(copy)) {
-    if (stop.steps && *stop.steps <= schedule->steps) continue;
+    if (Length().value_or(INT64_MAX) <= schedule->steps) continue;
     return Invalid(key, " falls to 0 at step ", schedule->steps,
                    ", and the run could go on past that and learn nothing; set ", key,
-                   ".steps to at least stop.steps, or give it an end above 0");
+                   ".steps to at least stop.", offline() ? "updates" : "steps",
+                   ", or give it an end above 0");
   }
   return absl::OkStatus();
 }

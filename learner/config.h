@@ -52,6 +52,9 @@ struct Config {
   std::string EvalOpponent() const {
     return EvaluatesOneSide() && eval.against != "random" ? eval.against : "";
   }
+  bool offline() const { return algorithm && algorithm->offline(); }
+  // Where the run ends, in what its schedules count: steps, or offline, updates.
+  std::optional<int64_t> Length() const { return offline() ? stop.updates : stop.steps; }
   std::string Task() const;                   // All that makes one score comparable with another.
   std::optional<double> HumanReturn() const;  // The return that stop.human_score stands for.
   int64_t FrameStack() const { return frame_stack.value_or(env.IsAtari() ? 4 : 1); }
@@ -87,6 +90,7 @@ struct Config {
     int64_t shards = 1;
     Schedule beta = Schedule::Constant(0.4);
     std::optional<double> hindsight;
+    double demonstration_share = 0.5;
   } replay;
   struct {
     int64_t every_steps = 0;
@@ -106,6 +110,7 @@ struct Config {
   } learner;
   struct {
     std::optional<int64_t> steps;
+    std::optional<int64_t> updates;
     std::optional<double> seconds;
     std::optional<double> mean_return;
     std::optional<double> human_score;
@@ -116,6 +121,7 @@ struct Config {
   } checkpoint;
   bool insecure = false;
   std::string init_from;
+  std::string demonstrations;
   double restart_frozen_seconds = 60;
   // For deploy/cluster, which checks what is inside the maps.
   struct {

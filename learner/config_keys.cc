@@ -62,6 +62,9 @@ Options DeclareKeys(Config& config) {
   options.Add("init_from", config.init_from,
               "A run folder or a policy file, whose weights and normalisers [a new run starts "
               "with](running.md#warm-starts).");
+  options.Add("demonstrations", config.demonstrations,
+              "[Recorded episodes](demonstrations.md) to learn from: `minari:ID`, or a dataset's "
+              "folder.");
   options.Add("report_seconds", config.report_seconds, "Time between lines of `metrics.jsonl`.")
       .Above(0);
   options
@@ -79,6 +82,7 @@ Options DeclareKeys(Config& config) {
   stop.Add("steps", config.stop.steps, "Ends the run with the batch that reaches this many steps.")
       .AtLeast(1)
       .Live();
+  stop.Add("updates", config.stop.updates, "The same for optimiser steps.").AtLeast(1).Live();
   stop.Add("seconds", config.stop.seconds, "Ends it after this much training time.")
       .Above(0)
       .Live();
@@ -109,10 +113,15 @@ Options DeclareKeys(Config& config) {
            "The share of items whose [goals are relabelled](goals.md). By default 0.8 in a goal "
            "environment.")
       .Between(0, 0.95);
+  replay
+      .Add("demonstration_share", config.replay.demonstration_share,
+           "The share of each batch that comes from `demonstrations`, if there are any.")
+      .Between(0, 0.99);
 
   Options eval = options.Section("eval");
   eval.Add("every_steps", config.eval.every_steps,
-           "Steps between evaluations beside training. 0 turns them off.")
+           "Steps between evaluations beside training, or for `bc` and `iql`, updates. 0 turns "
+           "them off.")
       .AtLeast(0);
   eval.Add("episodes", config.eval.episodes, "In each evaluation.").Between(1, 1e6);
   eval.Add("env_args", config.eval.env_args, "Amends `env_args` for evaluation.");

@@ -304,8 +304,8 @@ absl::Status CheckOneAction(const Config& config, const EnvSpec& spec, Space::Ki
   if (spec.actions.size() > 1 || action.name != kAction || action.multi_discrete()) {
     return Invalid("algorithm ", config.algorithm_name, " needs one ",
                    actions == Space::Kind::kBox ? "Box" : "Discrete",
-                   " action, and the action space is ", ToString(spec.actions),
-                   "; use ppo, impala or a3c");
+                   " action, and the action space is ", ToString(spec.actions), "; use ",
+                   config.offline() ? "bc" : "ppo, impala or a3c");
   }
   if (action.kind != actions) {
     return Invalid("algorithm ", config.algorithm_name, " does not fit the action space ",

@@ -61,7 +61,14 @@ struct Plan {
   std::string policy_network;  // The one whose weights the policy takes.
   ChunkPlan chunk;
   GrantRules grants;
-  int64_t encoded_rows = 0;  // How many images are encoded at once. 0 is a whole batch.
+  int64_t encoded_rows = 0;     // How many images are encoded at once. 0 is a whole batch.
+  int64_t average_updates = 0;  // Above 0, the result has the mean weights of about so many.
+
+  // Of demonstrations: whether it needs only their observations and actions; the share of their
+  // episodes that it does not learn from; and how many items of those come with each batch.
+  bool clones = false;
+  double held_out = 0;
+  int64_t held_out_items = 0;
 
   // In a game, this is the plan of the lineup's first policy, and its `grants` are the whole run's.
   std::shared_ptr<const Lineup> lineup = nullptr;
@@ -82,6 +89,8 @@ class Algorithm {
 
   // Whether it learns from a table, and so has use for all of `replay`.
   virtual bool off_policy() const { return false; }
+  // Whether it learns from `demonstrations` alone, as a table's items, with no actors.
+  virtual bool offline() const { return false; }
   // Whether its actors stray from the policy, as `exploration` says.
   virtual bool explores() const { return off_policy(); }
 

@@ -1,9 +1,12 @@
-// How experience reaches the learner: through a queue of fresh chunks, or a table behind a limiter.
-// All that differs between those is behind this interface, and its forms are in learner/routes/.
+// How experience reaches the learner: through a queue of fresh chunks, a table behind a limiter, or
+// a dataset. All that differs between those is behind this interface, and its forms are in
+// learner/routes/.
 #pragma once
 
 #include <memory>
 #include <optional>
+#include <set>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -12,6 +15,7 @@
 
 namespace greenroom {
 
+class Cluster;
 class Feed;
 class GrantBook;
 struct FeedParts;
@@ -32,6 +36,10 @@ class Route {
   virtual Json TakeUnusedOptions(const Config& /*config*/, Json& /*values*/) const {
     return Json::object();
   }
+  virtual std::string WhyUnused(const Config& config, const std::string& key) const {
+    return absl::StrCat(key, " is for off-policy algorithms, and ", config.algorithm_name,
+                        " is on-policy");
+  }
 
   // For advice: the algorithm's option that, with batch_size, sets how much a batch holds; and how
   // to have the learner do less for each step.
@@ -50,15 +58,24 @@ class Route {
   // Nothing if it keeps no items.
   virtual std::optional<int64_t> ItemsHeld(const GrantBook& /*grants*/) const { return {}; }
 
+  // The spaces of a new run. It waits up to `seconds` if they are a member's to report.
+  virtual absl::StatusOr<std::optional<EnvSpec>> AwaitSpec(const Config& config, Cluster& cluster,
+                                                           double seconds,
+                                                           const std::stop_token& stop) const;
+
   // The learner's end.
   virtual absl::StatusOr<std::unique_ptr<Feed>> Open(const FeedParts& parts) const = 0;
+
+ protected:
+  // For TakeUnusedOptions.
+  static Json TakeSection(const std::string& section, const std::set<std::string>& kept,
+                          Json& values);
 };
 
 const Route& QueueRoute();
 const Route& TableRoute();
+const Route& DatasetRoute();
 
-inline const Route& RouteOf(const Config& config) {
-  return config.algorithm->off_policy() ? TableRoute() : QueueRoute();
-}
+const Route& RouteOf(const Config& config);
 
 }  // namespace greenroom

@@ -11,7 +11,7 @@ namespace {
 // An actor has no values for what it relabels, so all items then come with the highest priority.
 void PlanHindsight(const Config& config, const EnvSpec& spec, ChunkPlan& chunk) {
   constexpr double kUsualShare = 0.8;
-  if (!chunk.holds_items()) return;
+  if (!chunk.holds_items() || config.offline()) return;
   chunk.hindsight = config.replay.hindsight.value_or(spec.goals ? kUsualShare : 0);
   if (chunk.hindsight > 0) std::erase(chunk.recorded, std::exchange(chunk.action_values, ""));
 }
@@ -24,6 +24,10 @@ bool HasInformedCritic(const Plan& plan) {
 
 absl::Status CheckCriticOnly(const Config& config, const Plan& plan) {
   if (plan.policy.spec.critic_state == 0) return absl::OkStatus();
+  if (plan.clones) {
+    return Invalid("network.critic_only: ", config.algorithm_name,
+                   " has no critic; use network.ignore, which hides the same leaves");
+  }
   if (!HasInformedCritic(plan)) {
     return Invalid("network.critic_only needs a critic beside the policy, and ",
                    config.algorithm_name,
@@ -52,6 +56,11 @@ absl::Status CheckSuitsOneAgent(const Config& config) {
 }
 
 absl::Status CheckSuitsGame(const Config& config, const Lineup& lineup) {
+  if (!config.demonstrations.empty()) {
+    return Invalid(
+        "demonstrations hold one agent's episodes, and this is a game; use ppo or dqn without "
+        "them, or clone one agent with bc and no env, and name that run in init_from");
+  }
   if (config.inference == "learner") {
     return Invalid(
         "inference: learner steps every environment's memory at once, and the agents of a game act "

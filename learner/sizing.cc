@@ -110,7 +110,7 @@ absl::Status CheckFits(const Config& config, const MemoryNeeds& needs, double ne
                    FormatBytes(kMaxChunkBytes), "; ", advice);
   }
   const int64_t max_bytes = RouteOf(config).MaxBytes(config);
-  const int64_t shard_bytes = max_bytes / config.replay.shards;
+  const int64_t shard_bytes = max_bytes / std::max<int64_t>(1, config.replay.shards);
   if (needs.chunk > static_cast<double>(shard_bytes)) {
     return Invalid("replay.max_bytes (", max_bytes, ") cannot hold one chunk of ",
                    FormatBytes(needs.chunk), " on each shard; raise it, or ", advice);

@@ -18,8 +18,8 @@ greenroom_executable(core_tests PCH test
           envs/builtin_test.cc envs/previous_step_test.cc envs/python_test.cc envs/spinner_test.cc
           envs/states_test.cc envs/vector_test.cc
           learner/advice_test.cc learner/checkpoints_test.cc learner/config_test.cc
-          learner/config_text_test.cc learner/curriculum_test.cc learner/games_test.cc
-          learner/grant_book_test.cc
+          learner/config_text_test.cc learner/curriculum_test.cc learner/data/cutter_test.cc
+          learner/games_test.cc learner/grant_book_test.cc learner/loop/average_test.cc
           learner/learner_test.cc learner/learning_advisor_test.cc
           learner/preset_test.cc learner/cuda/device_test.cc learner/inference/batcher_test.cc
           policy/exploration_test.cc policy/policy_test.cc

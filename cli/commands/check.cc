@@ -44,12 +44,15 @@ absl::StatusOr<std::string> TryOut(Config& config, const std::stop_token& stop) 
       config.deploy.target == "local" ? Placement::kHere : Placement::kElsewhere;
   if (placement == Placement::kHere) GR_RETURN_IF_ERROR(CheckWarmStart(config));
   GR_ASSIGN_OR_RETURN(const Preflight preflight, RunPreflight(config, stop, placement));
-  GR_ASSIGN_OR_RETURN(
-      const Checkup checkup,
-      (preflight.spec.game ? CheckGame : RunCheckup)(
-          config.env, std::min(config.envs_per_actor, kMostEnvironmentsToStep), stop));
-  std::cerr << Describe(checkup);
+  if (!config.env.name.empty()) {
+    GR_ASSIGN_OR_RETURN(
+        const Checkup checkup,
+        (preflight.spec.game ? CheckGame : RunCheckup)(
+            config.env, std::min(config.envs_per_actor, kMostEnvironmentsToStep), stop));
+    std::cerr << Describe(checkup);
+  }
   return absl::StrCat("\n# Spaces: ", preflight.spec.ToString(), "\n# Network: ", preflight.network,
+                      preflight.data.empty() ? "" : "\n# Demonstrations: ", preflight.data,
                       "\n# Memory for data: ", FormatBytes(preflight.total_memory), " (",
                       preflight.memory.ToString(), ")\n");
 }
@@ -60,7 +63,7 @@ absl::StatusOr<std::string> TryOut(Config& config, const std::stop_token& stop) 
 absl::Status Check(const Arguments& arguments, const std::stop_token& stop) {
   GR_ASSIGN_OR_RETURN(Config config, LoadConfig(arguments));
   std::string findings;
-  if (arguments.spaces_only && !arguments.config_only) {
+  if (arguments.spaces_only && !arguments.config_only && !config.env.name.empty()) {
     const DivertedOutput diverted;
     EnvConfig probe = config.env;
     probe.workers = 1;

@@ -12,6 +12,7 @@
 #include "cli/commands/game_summary.h"
 #include "cli/preflight/trust.h"
 #include "cli/status/run_status.h"
+#include "envs/datasets/recorder.h"
 #include "envs/recording.h"
 #include "envs/withheld.h"
 #include "learner/config.h"
@@ -27,6 +28,7 @@ struct Subject {
   bool deterministic = true;
   std::string advice;
   std::string against = "self";  // As eval.against, once that is settled.
+  std::string dataset;           // The folder in which its episodes have been recorded.
 };
 
 // Names the best policy, if it scored more than the latest.
@@ -105,21 +107,37 @@ absl::StatusOr<std::vector<Episode>> Play(Subject& subject, const Arguments& arg
   UseOnnxRuntimeOf(env.python);
   env.render = !arguments.video.empty();
   GR_ASSIGN_OR_RETURN(auto environment,
-                      MakeEnvironment(env, std::min(subject.batch, arguments.episodes), stop));
+                      MakeRawEnvironment(env, std::min(subject.batch, arguments.episodes), stop));
+  EpisodeRecorder* recorder = nullptr;
+  if (!arguments.record.empty()) {
+    GR_ASSIGN_OR_RETURN(auto started,
+                        Within("--record", EpisodeRecorder::Start(std::move(environment), env,
+                                                                  arguments.record, stop)));
+    recorder = started.get();
+    environment = std::move(started);
+  }
+  GR_ASSIGN_OR_RETURN(environment, WithChosenLeaves(std::move(environment), env));
   if (env.render) {
     GR_ASSIGN_OR_RETURN(VideoFile video,
                         Within("--video", VideoFile::Create(arguments.video, env.python, stop)));
     environment = WithRecording(std::move(environment), std::move(video));
   }
-  const Evaluation evaluation = {arguments.episodes,
-                                 arguments.seed,
-                                 subject.deterministic,
-                                 env.info_count(),
-                                 LongestEvaluation(env),
-                                 one_side,
-                                 opponent};
-  return Evaluate(std::make_shared<PolicyFile>(std::move(subject.policy)), *environment, evaluation,
-                  stop);
+  Evaluation evaluation = {arguments.episodes,
+                           arguments.seed,
+                           subject.deterministic,
+                           env.info_count(),
+                           LongestEvaluation(env),
+                           one_side,
+                           opponent};
+  if (recorder != nullptr)
+    evaluation.on_episode = [&](int64_t i) { return Within("--record", recorder->Keep(i)); };
+  GR_ASSIGN_OR_RETURN(std::vector<Episode> episodes,
+                      Evaluate(std::make_shared<PolicyFile>(std::move(subject.policy)),
+                               *environment, evaluation, stop));
+  if (recorder != nullptr) {
+    GR_ASSIGN_OR_RETURN(subject.dataset, Within("--record", recorder->Finish()));
+  }
+  return episodes;
 }
 
 double Mean(const std::vector<double>& values) {
@@ -175,6 +193,7 @@ absl::Status Eval(const Arguments& arguments, const std::stop_token& stop) {
 
   Json summary = Summarize(episodes, subject.env);
   if (lineup) summary.update(SummarizeGames(episodes, *lineup, subject.against));
+  if (!subject.dataset.empty()) summary["dataset"] = subject.dataset;
   if (arguments.json) {
     std::cout << DumpJson(summary) << "\n";
     return absl::OkStatus();
@@ -188,6 +207,8 @@ absl::Status Eval(const Arguments& arguments, const std::stop_token& stop) {
   for (const auto& [name, value] : summary.items()) {
     if (name.starts_with("info")) std::cout << name << " " << value.get<double>() << "\n";
   }
+  if (!subject.dataset.empty())
+    std::cout << "Recorded as minari:" << arguments.record << ", in " << subject.dataset << "\n";
   std::cout << DescribeGames(summary) << subject.advice;
   return absl::OkStatus();
 }

@@ -6,6 +6,7 @@
 #include "common/core/text.h"
 #include "common/os/clock.h"
 #include "common/os/machine.h"
+#include "learner/config.h"
 
 namespace greenroom {
 namespace {
@@ -58,6 +59,8 @@ int64_t CountActors(const v1::RunStatus& status, bool supervised) {
 absl::Status Scale(const Arguments& arguments, const std::stop_token& stop) {
   const RunFolder folder(arguments.target);
   GR_RETURN_IF_ERROR(folder.Check());
+  if (const auto config = Config::Load(folder.config(), {}); config.ok() && config->offline())
+    return Invalid(config->algorithm_name, " learns from data alone, and has no actors");
   GR_ASSIGN_OR_RETURN(
       const v1::RunStatus before,
       Await(folder, stop, [](const v1::RunStatus& status) { return status.processes_size() > 0; }));

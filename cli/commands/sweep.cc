@@ -48,8 +48,8 @@ absl::StatusOr<SweepPlan> PlanSweep(const Arguments& arguments) {
     if (plan.config.empty()) own.target = trial.assignments.front();
     GR_ASSIGN_OR_RETURN(const Config config, Within(trial.name, LoadConfig(own)));
     const auto& stop = config.stop;
-    if (!stop.steps && !stop.seconds && !stop.mean_return && !stop.human_score)
-      return Invalid("a sweep's runs must end; set stop.steps or stop.seconds");
+    if (!stop.steps && !stop.updates && !stop.seconds && !stop.mean_return && !stop.human_score)
+      return Invalid("a sweep's runs must end; set stop.steps, stop.updates or stop.seconds");
     plan.configs.push_back(config);
     if (config.run_dir != plan.configs.front().run_dir)
       return Invalid("run_dir is the folder of the whole sweep, so it takes one value");

@@ -22,7 +22,7 @@ namespace {
 struct PreparedRun {
   Config config;
   RunFolder folder;
-  std::string network;
+  Preflight preflight;
 };
 
 // Before anything is written. The learner would refuse the same, but only after that.
@@ -55,12 +55,13 @@ absl::StatusOr<PreparedRun> PrepareNew(const Arguments& arguments, const std::st
   GR_RETURN_IF_ERROR(CheckWarmStart(config));
   GR_ASSIGN_OR_RETURN(const Preflight preflight, RunPreflight(config, stop));
   RememberPythonPath(config);
+  RememberDemonstrations(config);
   Trust(config);
   const RunFolder folder = ChooseRunFolder(config);
   GR_RETURN_IF_ERROR(folder.Create(config.ToYaml()));
   GR_RETURN_IF_ERROR(StorePickles(config, folder));
   GR_RETURN_IF_ERROR(LeaveCapture(config, folder));
-  return PreparedRun{config, folder, preflight.network};
+  return PreparedRun{config, folder, preflight};
 }
 
 absl::StatusOr<PreparedRun> PrepareResumed(const Arguments& arguments,
@@ -80,12 +81,13 @@ absl::StatusOr<PreparedRun> PrepareResumed(const Arguments& arguments,
   GR_ASSIGN_OR_RETURN(const Preflight preflight, RunPreflight(config, stop, Placement::kHere,
                                                               policy.ok() ? &*policy : nullptr));
   RememberPythonPath(config);
+  RememberDemonstrations(config);
   Trust(config);
   GR_RETURN_IF_ERROR(StorePickles(config, folder));
   GR_RETURN_IF_ERROR(folder.files().WriteDurably(folder.config(), config.ToYaml()));
   GR_RETURN_IF_ERROR(LeaveCapture(config, folder));
   GR_RETURN_IF_ERROR(folder.files().Remove(folder.finished()));
-  return PreparedRun{config, folder, preflight.network};
+  return PreparedRun{config, folder, preflight};
 }
 
 // As a shell would need it typed.
@@ -97,13 +99,14 @@ std::string Quoted(const std::string& word) {
                                           : "'" + absl::StrReplaceAll(word, {{"'", "'\\''"}}) + "'";
 }
 
-absl::Status SayHowItEnded(const RunFolder& folder, int64_t steps_before) {
+absl::Status SayHowItEnded(const RunFolder& folder, const v1::RunStatus& before) {
   GR_ASSIGN_OR_RETURN(const v1::RunStatus status, ReadStoredStatus(folder));
   const std::string& reason = status.stop_reason();
   const bool at_limit = folder.IsFinished() && reason != "requested";
   std::cout << (at_limit ? "Reached stop." + reason : "Stopped") << " after "
             << FormatDuration(status.train_seconds()) << ": " << Describe(status) << "\n";
-  if (at_limit && status.env_steps() == steps_before) {
+  if (at_limit && status.env_steps() == before.env_steps() &&
+      status.updates() == before.updates()) {
     std::cout << "To train further, resume with a higher stop." << reason << "\n";
   }
   std::cout << (at_limit ? "Try it with: greenroom eval "
@@ -121,14 +124,17 @@ absl::Status Train(const Arguments& arguments, const std::stop_token& stop) {
   GR_ASSIGN_OR_RETURN(const v1::RunStatus before, ReadStoredStatus(run.folder));
   SendNotice(kRunNotice, run.folder.path().native());
   std::cout << (arguments.resume ? "Resuming " : "Training ") << config.algorithm_name << " on "
-            << config.env.name << " with " << config.actors
+            << (config.offline() ? config.demonstrations : config.env.name) << " with "
+            << (config.offline() ? "no" : absl::StrCat(config.actors))
             << (arguments.run_inline ? " inline" : "")
             << (config.actors == 1 ? " actor" : " actors")
             << (config.learners > 1 ? absl::StrCat(" and ", config.learners, " learners") : "")
-            << ", in " << run.folder.path().string() << "\nNetwork: " << run.network << "\n"
-            << std::flush;
+            << ", in " << run.folder.path().string() << "\nNetwork: " << run.preflight.network
+            << "\n";
+  if (!run.preflight.data.empty()) std::cout << "Demonstrations: " << run.preflight.data << "\n";
+  std::cout << std::flush;
   GR_RETURN_IF_ERROR(Supervise(run.folder, config, arguments, stop));
-  return SayHowItEnded(run.folder, before.env_steps());
+  return SayHowItEnded(run.folder, before);
 }
 
 }  // namespace greenroom

@@ -51,6 +51,9 @@ void Series::Mark(const Json& line) {
 void Series::Add(std::string_view text) {
   Json line = ParseJson(text).value_or(Json());
   if (!line.is_object() || !line["env_steps"].is_number()) return;  // Torn by a crash.
+  // A run that takes no steps counts by its updates.
+  if (line["env_steps"] == 0 && line.contains("updates") && line["updates"].is_number())
+    line["env_steps"] = line["updates"];
   // After a crash the counts go back, and what came after the checkpoint did not last.
   while (!points_.empty() && points_.back()["env_steps"] > line["env_steps"]) points_.pop_back();
   Mark(line);

@@ -26,7 +26,7 @@ class InlineCluster final : public Cluster, PolicySource, ReplayWriter, ReplayRe
 
   GrantBook& grants() override { return grants_; }
   std::optional<EnvSpec> AwaitSpec(double /*seconds*/) override {
-    return environments_.front()->spec();
+    return (environments_.empty() ? eval_environment_ : environments_.front())->spec();
   }
   void Begin(const Plan& plan) override;
   ReplayReader& OpenQueue(const Plan& /*plan*/) override { return *this; }
@@ -39,7 +39,9 @@ class InlineCluster final : public Cluster, PolicySource, ReplayWriter, ReplayRe
     settings_ = std::move(for_actors);
     eval_settings_ = std::move(for_evaluations);
   }
-  std::string WrapperStatistics() override { return environments_.front()->WrapperStatistics(); }
+  std::string WrapperStatistics() override {
+    return environments_.empty() ? "" : environments_.front()->WrapperStatistics();
+  }
   absl::Status Poll() override;
   std::vector<Receipt> TakeReceipts() override { return std::exchange(receipts_, {}); }
   int64_t StepsTaken() const override { return counts_.steps; }

@@ -16,6 +16,7 @@
 #include "common/os/machine.h"
 #include "common/os/process.h"
 #include "learner/cuda/device.h"
+#include "learner/data/demonstrations.h"
 #include "learner/encoder.h"
 #include "learner/preset.h"
 #include "learner/run_plan.h"
@@ -88,6 +89,50 @@ absl::Status CheckResetOptions(const Config& config, Environment& environment) {
   return reset("eval.reset_options", config.EvalEnvironment().reset_options);
 }
 
+struct Planned {
+  EnvSpec spec;
+  Plan plan;
+};
+
+absl::StatusOr<Planned> PlanForData(Config& config, const std::stop_token& stop,
+                                    const PolicyFile* stored) {
+  GR_ASSIGN_OR_RETURN(const EnvSpec spec, stored != nullptr ? stored->EnvironmentSpec()
+                                                            : Demonstrations::Spaces(config, stop));
+  GR_RETURN_IF_ERROR(SettlePreset(spec, config));
+  GR_ASSIGN_OR_RETURN(Plan plan, PlanRun(config, spec, stored, stop));
+  return Planned{spec, std::move(plan)};
+}
+
+absl::StatusOr<Planned> PlanForEnvironment(Config& config, const std::stop_token& stop, bool here,
+                                           const PolicyFile* stored) {
+  // Two in one process show a simulator that allows only one.
+  EnvConfig probe = config.env;
+  probe.workers = 1;
+  probe.replace_workers = false;
+  GR_ASSIGN_OR_RETURN(
+      auto environment,
+      MakeEnvironment(probe, config.envs_per_actor > config.env.workers ? 2 : 1, stop));
+  const EnvSpec spec = environment->spec();
+  if (stored != nullptr) GR_RETURN_IF_ERROR(CheckCompatible(stored->EnvironmentSpec(), spec));
+  GR_RETURN_IF_ERROR(SuitEnvironment(*environment, stop, config));
+  GR_ASSIGN_OR_RETURN(Plan plan, PlanRun(config, spec, stored, stop));
+  GR_ASSIGN_OR_RETURN(const auto opponent,
+                      Within("eval.against", LoadOpponent(here ? config.EvalOpponent() : "")));
+  if (opponent) GR_RETURN_IF_ERROR(Within("eval.against", CheckCanOppose(*opponent, *plan.lineup)));
+  if (!plan.chunk.search.empty()) {
+    GR_RETURN_IF_ERROR(CheckSearchable(*environment, probe.info_count()));
+  }
+  GR_RETURN_IF_ERROR(CheckHindsight(config, plan, *environment, stop));
+  GR_RETURN_IF_ERROR(CheckResetOptions(config, *environment));
+  if (config.eval.every_steps > 0 && !config.eval.env_args.empty()) {
+    environment = nullptr;  // A simulator may allow only one at a time.
+    GR_ASSIGN_OR_RETURN(
+        environment, Within("eval.env_args", MakeEnvironment(config.EvalEnvironment(), 1, stop)));
+    GR_RETURN_IF_ERROR(Within("eval.env_args", CheckCompatible(spec, environment->spec())));
+  }
+  return Planned{spec, std::move(plan)};
+}
+
 }  // namespace
 
 // Where sides compete, the mean of all returns is no measure of skill.
@@ -109,35 +154,18 @@ absl::StatusOr<Preflight> RunPreflight(Config& config, const std::stop_token& st
   GR_RETURN_IF_ERROR(config.CheckKeepsLearning());
   const bool here = placement == Placement::kHere;
   GR_ASSIGN_OR_RETURN(const auto gpu, ChooseGpu(here ? config.device : "cpu", AskLearner));
-  // Two in one process show a simulator that allows only one.
-  EnvConfig probe = config.env;
-  probe.workers = 1;
-  probe.replace_workers = false;
-  GR_ASSIGN_OR_RETURN(
-      auto environment,
-      MakeEnvironment(probe, config.envs_per_actor > config.env.workers ? 2 : 1, stop));
-  Preflight result = {.spec = environment->spec()};
-  if (stored != nullptr)
-    GR_RETURN_IF_ERROR(CheckCompatible(stored->EnvironmentSpec(), result.spec));
-  GR_RETURN_IF_ERROR(SuitEnvironment(*environment, stop, config));
-  GR_ASSIGN_OR_RETURN(const Plan plan, PlanRun(config, result.spec, stored, stop));
-  result.network = DescribeNetworks(plan);
-  GR_ASSIGN_OR_RETURN(const auto opponent,
-                      Within("eval.against", LoadOpponent(here ? config.EvalOpponent() : "")));
-  if (opponent) GR_RETURN_IF_ERROR(Within("eval.against", CheckCanOppose(*opponent, *plan.lineup)));
-  if (!plan.chunk.search.empty()) {
-    GR_RETURN_IF_ERROR(CheckSearchable(*environment, probe.info_count()));
-  }
-  GR_RETURN_IF_ERROR(CheckHindsight(config, plan, *environment, stop));
-  GR_RETURN_IF_ERROR(CheckResetOptions(config, *environment));
-  if (config.eval.every_steps > 0 && !config.eval.env_args.empty()) {
-    environment = nullptr;  // A simulator may allow only one at a time.
-    GR_ASSIGN_OR_RETURN(
-        environment, Within("eval.env_args", MakeEnvironment(config.EvalEnvironment(), 1, stop)));
-    GR_RETURN_IF_ERROR(Within("eval.env_args", CheckCompatible(result.spec, environment->spec())));
-  }
+  GR_ASSIGN_OR_RETURN(const Planned planned, config.env.name.empty()
+                                                 ? PlanForData(config, stop, stored)
+                                                 : PlanForEnvironment(config, stop, here, stored));
+  const Plan& plan = planned.plan;
+  Preflight result = {.spec = planned.spec, .network = DescribeNetworks(plan)};
   GR_ASSIGN_OR_RETURN(result.memory,
                       EstimateMemory(config, plan, gpu || config.device.starts_with("cuda")));
+  if (here && !config.demonstrations.empty()) {
+    GR_ASSIGN_OR_RETURN(const Demonstrations data, Demonstrations::Check(config, plan, stop));
+    result.data = data.ToString();
+    result.memory.learner += static_cast<double>(data.bytes);
+  }
   const MemoryNeeds& memory = result.memory;
   result.total_memory =
       memory.learner + memory.replay + static_cast<double>(config.actors) * memory.actor;
@@ -156,12 +184,13 @@ absl::Status CheckWarmStart(Config& config) {
   if (config.init_from.empty()) return absl::OkStatus();
   GR_ASSIGN_OR_RETURN(const Checkpoint source, LoadWarmStart(config.init_from));
   SuitWarmStart(source, config);
-  return absl::OkStatus();
+  return PlanWarmUp(source, config);
 }
 
 RunFolder ChooseRunFolder(const Config& config) {
   if (!config.run_dir.empty()) return RunFolder(config.run_dir);
-  std::string name = config.env.name.substr(config.env.name.rfind(':') + 1);
+  std::string name =
+      config.env.name.empty() ? "data" : config.env.name.substr(config.env.name.rfind(':') + 1);
   std::ranges::replace_if(name, [](char c) { return !absl::ascii_isalnum(c) && c != '_'; }, '-');
   // Runs that start in the same second differ in the last part.
   absl::StrAppend(&name, "-", config.algorithm_name,

@@ -11,6 +11,7 @@ namespace greenroom {
 struct Preflight {
   EnvSpec spec;
   std::string network;  // As DescribeNetwork.
+  std::string data;     // What the demonstrations hold, if there are any here.
   MemoryNeeds memory;
   double total_memory = 0;  // With every role on one machine.
 };

@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 
 #include "common/core/text.h"
 #include "common/os/folders.h"
@@ -14,6 +15,8 @@ namespace {
 
 // python/greenroom/pickling.py names them.
 constexpr std::string_view kPickled = "python:pickled_";
+// And python/greenroom/worker/datasets/episodes.py these.
+constexpr std::string_view kEpisodes = "episodes:";
 constexpr size_t kMaxPickleBytes = size_t{1} << 30;
 
 std::string Resolved(const Path& path) {
@@ -78,16 +81,25 @@ void RememberPythonPath(Config& config) {
   }
 }
 
+void RememberDemonstrations(Config& config) {
+  std::string& name = config.demonstrations;
+  if (name.empty() || name.starts_with("minari:") || name.starts_with(kEpisodes) ||
+      name.starts_with('~'))
+    return;
+  if (std::string folder = Resolved(name); IsUtf8(folder)) name = std::move(folder);
+}
+
 absl::Status StorePickles(const Config& config, const RunFolder& folder) {
   FileSystem& files = folder.files();
   const std::string yaml = config.ToYaml();
+  const std::string episodes =
+      absl::StrCat("episodes_", absl::StripPrefix(config.demonstrations, kEpisodes), ".npz");
   for (const Path source : config.env.pickles) {
     for (const Path name : files.List(source).value_or(std::vector<std::string>())) {
       const std::string code = absl::StrCat("python:", name.stem().string(), ":");
-      if (!code.starts_with(kPickled) || !absl::StrContains(yaml, code) ||
-          files.Exists(folder.pickles() / name)) {
-        continue;
-      }
+      const bool is_named =
+          (code.starts_with(kPickled) && absl::StrContains(yaml, code)) || name == episodes;
+      if (!is_named || files.Exists(folder.pickles() / name)) continue;
       GR_ASSIGN_OR_RETURN(const std::string bytes, files.Read(source / name, kMaxPickleBytes));
       GR_RETURN_IF_ERROR(MakeFoldersDurably(files, folder.pickles()));
       GR_RETURN_IF_ERROR(files.WriteDurably(folder.pickles() / name, bytes));

@@ -20,7 +20,10 @@ std::string SourceOf(const EnvConfig& env);
 // Gives a config that names code of the user's own the python_path by which it is now found.
 void RememberPythonPath(Config& config);
 
-// Copies the pickles that `config` names into the run's folder.
+// Makes the folder of its demonstrations absolute, so that a resume from elsewhere finds it.
+void RememberDemonstrations(Config& config);
+
+// Copies the pickles and the episodes that `config` names into the run's folder.
 absl::Status StorePickles(const Config& config, const RunFolder& folder);
 
 }  // namespace greenroom

@@ -134,6 +134,8 @@ void AddTraining(CLI::App& app, Arguments& arguments) {
   eval.add_flag("--json", arguments.json, "Print one JSON object");
   eval.add_option("--video", arguments.video, "A file in which to record an episode")
       ->type_name("FILE");
+  eval.add_option("--record", arguments.record, "A new Minari dataset, to hold the episodes")
+      ->type_name("DATASET_ID");
 
   CLI::App& exported = AddCommand(app, "export", "Write a trained policy for other programs to run",
                                   {"runs/first --output policy.onnx",

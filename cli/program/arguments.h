@@ -45,6 +45,7 @@ struct Arguments {
   bool keep_text = false;
   bool normalized = false;
   std::string video;
+  std::string record;
   std::string against;
   std::string agent;
   int64_t episodes = 10;

@@ -88,7 +88,9 @@ std::string FormatReturn(double value) {
 }
 
 std::string Describe(const v1::RunStatus& status) {
-  std::string text = FormatCount(std::max(status.env_steps(), status.steps_taken())) + " steps";
+  const int64_t steps = std::max(status.env_steps(), status.steps_taken());
+  std::string text = steps == 0 && status.updates() > 0 ? FormatCount(status.updates()) + " updates"
+                                                        : FormatCount(steps) + " steps";
   double rate = status.steps_per_second();
   for (const v1::ProcessInfo& process : status.processes()) {
     if (status.steps_per_second() == 0) rate += process.vitals().steps_per_second();

@@ -23,6 +23,8 @@ enum SeedPurpose : uint8_t {
   kSeedReplay = 8,
   kSeedOpponents = 9,
   kSeedHindsight = 10,
+  kSeedDemonstrations = 11,
+  kSeedHeldOut = 12,
 };
 
 // Hashes `parts` into a seed. Neighbouring inputs give unrelated seeds, in all 64 bits.

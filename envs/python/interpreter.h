@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,10 @@ class Interpreter {
 
   // The parts last until the next call. An error that the process reports is returned as one.
   absl::StatusOr<Parts> Receive(Watch watch);
+  absl::StatusOr<Parts> Receive(const std::stop_token& stop) {
+    return Receive(
+        [&] { return stop.stop_requested() ? absl::CancelledError("stopped") : absl::OkStatus(); });
+  }
 
   // Tells the process to end, without waiting for it.
   void Dismiss();

@@ -30,10 +30,7 @@ absl::Status VideoFile::Add(const Frame& frame) {
 
 absl::Status VideoFile::Ask(const Interpreter::Parts& parts) {
   interpreter_->Send(parts);
-  const auto watch = [this] {
-    return stop_.stop_requested() ? absl::CancelledError("stopped") : absl::OkStatus();
-  };
-  return interpreter_->Receive(watch).status();
+  return interpreter_->Receive(stop_).status();
 }
 
 }  // namespace greenroom

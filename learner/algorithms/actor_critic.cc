@@ -4,6 +4,29 @@
 
 namespace greenroom {
 
+ActionStatistics EvaluateHeads(const Workshop& workshop, const Tensors& policy,
+                               const Tensors& actions, const Tensors& old_policy) {
+  const PolicyDescription& description = workshop.plan.policy;
+  ActionStatistics total;
+  int64_t first = 0;
+  for (size_t i = 0; i < description.heads.size(); ++i) {
+    const Head& head = description.heads[i];
+    const Space& space = description.spec.actions[i];
+    const int64_t end = first + std::ssize(head.parameters);
+    const auto own = [&](const Tensors& all) {
+      return all.empty() ? all : Tensors(all.begin() + first, all.begin() + end);
+    };
+    Accumulate(space.multi_discrete()
+                   ? EvaluateMultiCategorical(policy[first], space.counts, actions[i],
+                                              own(old_policy), workshop.form)
+                   : EvaluateActions(head.distribution, own(policy), actions[i], own(old_policy),
+                                     workshop.form),
+               total);
+    first = end;
+  }
+  return total;
+}
+
 ActorCritic::ActorCritic(Workshop& workshop, const ActorCriticOptions& options)
     : OnPolicyAgent(workshop, options) {
   std::vector<std::string> outputs = ParametersOf(workshop.plan.policy.heads);
@@ -25,29 +48,6 @@ ActorCritic::Output ActorCritic::Forward(const Tensor& features, const Tensors& 
 
 Tensor ActorCritic::Values(const Tensor& features) const {
   return values_(SplitTrunk(features.detach()))[0].view(-1);
-}
-
-ActionStatistics ActorCritic::Evaluate(const Tensors& policy, const Tensors& actions,
-                                       const Tensors& old_policy) const {
-  const PolicyDescription& description = workshop_.plan.policy;
-  ActionStatistics total;
-  int64_t first = 0;
-  for (size_t i = 0; i < description.heads.size(); ++i) {
-    const Head& head = description.heads[i];
-    const Space& space = description.spec.actions[i];
-    const int64_t end = first + std::ssize(head.parameters);
-    const auto own = [&](const Tensors& all) {
-      return all.empty() ? all : Tensors(all.begin() + first, all.begin() + end);
-    };
-    Accumulate(space.multi_discrete()
-                   ? EvaluateMultiCategorical(policy[first], space.counts, actions[i],
-                                              own(old_policy), workshop_.form)
-                   : EvaluateActions(head.distribution, own(policy), actions[i], own(old_policy),
-                                     workshop_.form),
-               total);
-    first = end;
-  }
-  return total;
 }
 
 Tensor ActorCritic::Barrier(const Tensors& policy) const {

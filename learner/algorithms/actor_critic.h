@@ -6,6 +6,10 @@
 
 namespace greenroom {
 
+// Of whole actions, whose leaves are independent. `policy` has each head's parameters in turn.
+ActionStatistics EvaluateHeads(const Workshop& workshop, const Tensors& policy,
+                               const Tensors& actions, const Tensors& old_policy = {});
+
 class ActorCritic : public OnPolicyAgent {
  public:
   struct Output {
@@ -22,9 +26,10 @@ class ActorCritic : public OnPolicyAgent {
                         int64_t batch_size) const {
     return Values(TrunkOfInputs(inputs, state, valid, batch_size));
   }
-  // Of whole actions, whose leaves are independent.
   ActionStatistics Evaluate(const Tensors& policy, const Tensors& actions,
-                            const Tensors& old_policy = {}) const;
+                            const Tensors& old_policy = {}) const {
+    return EvaluateHeads(workshop_, policy, actions, old_policy);
+  }
 
   // [N]: LogBarrier, over each element of each discrete leaf.
   Tensor Barrier(const Tensors& policy) const;

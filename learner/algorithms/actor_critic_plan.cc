@@ -35,6 +35,11 @@ void ActorCriticOptions::Declare(Options options) {
   DeclareForValues(options);
   options.Add("policy_weight", policy_weight, "Weight of the policy loss.").AtLeast(0);
   options.Add("entropy_weight", entropy_weight, "Weight of the entropy bonus.").AtLeast(0).Live();
+  options
+      .Add("warm_up_steps", warm_up_steps,
+           "Steps in which the [policy is held back](running.md#warm-starts) while its values are "
+           "learned. By default 0, unless `init_from` has no values.")
+      .AtLeast(0);
 }
 
 void ActorCriticOptions::DeclareForValues(Options options) {
@@ -116,6 +121,23 @@ absl::StatusOr<Plan> AsynchronousAlgorithm::MakePlan(const Config& config,
   return PlanActorCritic(config, spec, common, {batch_size.value_or(chunk) / chunk, max_lag});
 }
 
+std::vector<Head> AddHeads(NetworkBuilder& builder, const std::string& trunk, const EnvSpec& spec,
+                           double initial_std) {
+  std::vector<Head> heads;
+  heads.reserve(spec.actions.size());
+  int64_t flags_used = 0;
+  for (const Space& action : spec.actions)
+    heads.push_back(AddHead(builder, trunk, action, initial_std, flags_used));
+  return heads;
+}
+
+std::string AddPolicyLayers(NetworkBuilder& builder, const NetworkOptions& shape) {
+  const std::string hidden =
+      builder.Hidden(shape.shared || shape.lstm > 0 ? "shared" : "actor", NetworkBuilder::kFeatures,
+                     shape.hidden, shape.activation);
+  return shape.lstm > 0 ? builder.Lstm(hidden, shape.lstm) : hidden;
+}
+
 absl::StatusOr<Plan> PlanActorCritic(const Config& config, const EnvSpec& spec,
                                      const ActorCriticOptions& options, const GrantRules& grants) {
   const NetworkOptions& shape = config.network;
@@ -127,14 +149,8 @@ absl::StatusOr<Plan> PlanActorCritic(const Config& config, const EnvSpec& spec,
         "network.critic_hidden has no use with network.lstm, which policy and value share");
   }
   const bool shared = shape.shared || shape.lstm > 0;
-  std::string actor =
-      builder.Hidden(shared ? "shared" : "actor", features, shape.hidden, shape.activation);
-  if (shape.lstm > 0) actor = builder.Lstm(actor, shape.lstm);
-  std::vector<Head> heads;
-  heads.reserve(spec.actions.size());
-  int64_t flags_used = 0;
-  for (const Space& action : spec.actions)
-    heads.push_back(AddHead(builder, actor, action, shape.initial_std, flags_used));
+  const std::string actor = AddPolicyLayers(builder, shape);
+  const std::vector<Head> heads = AddHeads(builder, actor, spec, shape.initial_std);
   std::string critic = shape.lstm > 0 ? actor : features;
   if (spec.critic_state > 0) {
     NetworkPlan informed = builder.plan();

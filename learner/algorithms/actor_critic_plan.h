@@ -28,6 +28,7 @@ struct ActorCriticOptions {
   double max_grad_norm = 0;
   double policy_weight = 1;
   Schedule entropy_weight;
+  std::optional<int64_t> warm_up_steps;
   bool normalize_observations = true;
   bool normalize_rewards = true;
   std::string reward_clipping = "none";
@@ -61,7 +62,14 @@ class AsynchronousAlgorithm : public Algorithm {
   std::optional<int64_t> max_lag;
 };
 
-// A categorical or Gaussian head for each leaf of the action, and a value function. Chunks record
+// A categorical or Gaussian head for each leaf of the action, on the value `trunk`.
+std::vector<Head> AddHeads(NetworkBuilder& builder, const std::string& trunk, const EnvSpec& spec,
+                           double initial_std);
+
+// A policy's hidden layers and any memory, on the features. Returns their last value.
+std::string AddPolicyLayers(NetworkBuilder& builder, const NetworkOptions& shape);
+
+// Those layers and heads, and a value function. Chunks record
 // each whole action's log-probability.
 absl::StatusOr<Plan> PlanActorCritic(const Config& config, const EnvSpec& spec,
                                      const ActorCriticOptions& options, const GrantRules& grants);

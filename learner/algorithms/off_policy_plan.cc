@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "learner/algorithms/actor_critic_plan.h"
 #include "learner/encoder.h"
 #include "learner/group/shares.h"
 #include "policy/acting/actions.h"
@@ -11,7 +12,6 @@ namespace greenroom {
 namespace {
 
 constexpr double kActionGain = 0.01;
-constexpr double kValueGain = 0.1;
 constexpr double kSecondsForAChunk = 1;
 // Most games' screens compress well enough for a million to fit.
 constexpr int64_t kReplayBytesForAtari = int64_t{4} << 30;
@@ -40,6 +40,16 @@ std::string AddTrunk(NetworkBuilder& builder, const NetworkOptions& shape,
         shape.lstm));
   }
   return parts.size() == 1 ? parts.front() : builder.Add({"concat", parts, {name}});
+}
+
+Head AddActorHead(NetworkBuilder& builder, const std::string& trunk, const EnvSpec& spec,
+                  const std::string& kind) {
+  const auto add = [&](const char* name, const char* activation) {
+    return builder.Dense(name, trunk, HeadWidth(spec.actions.front()), activation, kActionGain);
+  };
+  if (kind == "deterministic") return {kind, {add("mean", "tanh")}};
+  if (kind == "squashed_gaussian") return {kind, {add("mean", "none"), add("log_std", "none")}};
+  return AddHeads(builder, trunk, spec, 1).front();
 }
 
 // The state and the action each pass through a layer of their own, and are added before the ReLU.
@@ -180,8 +190,10 @@ void OffPolicyAlgorithm::Declare(Options options) {
            "Learn from very small or large rewards in a [unit](algorithms.md#the-size-of-rewards) "
            "that suits them.")
       .Fixed();
-  options.Add("rollout_steps", rollout_steps, "New rows in a chunk, for each environment.")
-      .Between(1, 1e6);
+  if (!offline()) {
+    options.Add("rollout_steps", rollout_steps, "New rows in a chunk, for each environment.")
+        .Between(1, 1e6);
+  }
   options
       .Add("updates_per_policy", updates_per_policy,
            "Optimiser steps for each draw from replay, and each policy.")
@@ -194,16 +206,17 @@ absl::Status OffPolicyAlgorithm::Resolve(Config& config) {
   table.length = n_step;
   table.transitions = true;
   table.frame_stack = config.FrameStack();
-  if (config.env.IsAtari() && !table.max_bytes) table.max_bytes = kReplayBytesForAtari;
+  if (config.env.IsAtari() && !table.max_bytes && !offline())
+    table.max_bytes = kReplayBytesForAtari;
   if (table.min_size < 1 || table.min_size > table.capacity) {
     return Invalid("replay.min_size (", table.min_size, ") must be from 1 to replay.capacity (",
                    table.capacity, ")");
   }
   if (table.samples_per_insert == 0) return Invalid("replay.samples_per_insert must be above 0");
   if (config.network.lstm > 0 && !remembers()) {
-    return Invalid(
-        "network.lstm needs sequences, and ", config.algorithm_name,
-        " learns from single transitions; use r2d2, sac, ppo, impala or a3c, or frame_stack");
+    return Invalid("network.lstm needs sequences, and ", config.algorithm_name,
+                   " learns from single transitions; use ",
+                   offline() ? "bc" : "r2d2, sac, ppo, impala or a3c", ", or frame_stack");
   }
   return config.network.RefuseActorCriticOptions();
 }
@@ -263,19 +276,18 @@ void ContinuousAlgorithm::Declare(Options options) {
 absl::StatusOr<Plan> ContinuousAlgorithm::PlanActorAndCritic(
     const Config& config, const EnvSpec& spec, const std::string& head,
     const std::vector<std::string>& outputs, int64_t atoms) const {
-  GR_ASSIGN_OR_RETURN(NetworkBuilder actor, BeginPolicy(config, spec, Space::Kind::kBox));
+  GR_ASSIGN_OR_RETURN(
+      NetworkBuilder actor,
+      BeginPolicy(config, spec,
+                  head == "categorical" ? Space::Kind::kDiscrete : Space::Kind::kBox));
   const NetworkOptions& shape = config.network;
   if (shape.CriticWidths().empty())
     return Invalid("network.critic_hidden: a critic needs a hidden layer");
   const int64_t width = HeadWidth(spec.actions.front());
-  const bool squashes_itself = head == "squashed_gaussian";
   const std::string trunk =
       actor.Hidden(kActor, AddTrunk(actor, shape, kActorInputs), shape.hidden, shape.activation);
-  std::vector<std::string> parameters = {
-      actor.Dense("mean", trunk, width, squashes_itself ? "none" : "tanh", kActionGain)};
-  if (squashes_itself)
-    parameters.push_back(actor.Dense("log_std", trunk, width, "none", kActionGain));
-  Plan plan = PlanAround(config, spec, kActor, actor, {head, parameters});
+  const Head made = AddActorHead(actor, trunk, spec, head);
+  Plan plan = PlanAround(config, spec, kActor, actor, made);
 
   GR_ASSIGN_OR_RETURN(const GraphTypes types, InferTypes(plan.policy));
   // The critic learns the encoder, and the actor holds a copy.
@@ -286,13 +298,14 @@ absl::StatusOr<Plan> ContinuousAlgorithm::PlanActorAndCritic(
     if (rule.kind != WeightRule::Kind::kStatistic) rule = {WeightRule::Kind::kStatistic, 0};
   }
   encoder.inputs[kAction] = FloatVector(width);
+  if (spec.masked()) encoder.inputs[kMask] = types.values.at(kMask);
   if (spec.critic_state > 0) encoder.inputs[kCriticState] = FloatVector(spec.critic_state);
   NetworkBuilder critic = NetworkBuilder::After(std::move(encoder));
   const std::string input = AddTrunk(critic, shape, kCriticInputs);
   for (const std::string& output : outputs) AddCriticBranch(critic, shape, input, output, atoms);
   if (atoms > 1) AddExpectation(critic, outputs.front(), atoms);
   plan.networks[kCritic] = plan.networks["target_critic"] = critic.plan();
-  if (!squashes_itself) plan.networks["target_actor"] = plan.networks[kActor];
+  if (head == "deterministic") plan.networks["target_actor"] = plan.networks[kActor];
   return plan;
 }
 

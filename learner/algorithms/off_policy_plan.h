@@ -1,4 +1,4 @@
-// What the plans of DQN, R2D2, D4PG, TD3 and SAC share.
+// What the plans of DQN, R2D2, D4PG, TD3, SAC and IQL share.
 #pragma once
 
 #include <optional>
@@ -12,6 +12,8 @@ namespace greenroom {
 // The names of networks. A target copy of one is "target_" and its name.
 inline constexpr const char* kActor = "actor";
 inline constexpr const char* kCritic = "critic";
+
+inline constexpr double kValueGain = 0.1;  // Of a layer that makes values.
 
 // A categorical value distribution's atoms. Its network has them as the weight kSupport.
 struct SupportOptions {
@@ -93,7 +95,8 @@ class ContinuousAlgorithm : public OffPolicyAlgorithm {
   Schedule critic_learning_rate = Schedule::Constant(1e-3);
 
  protected:
-  // The actor's head is "deterministic", of a value "mean" within [-1, 1], or "squashed_gaussian".
+  // The actor's head is "deterministic", of a value "mean" within [-1, 1]; "squashed_gaussian"; or
+  // as an on-policy algorithm's, "gaussian" or "categorical". The last takes its action one-hot.
   // The critic takes the encoder's inputs and kAction, and has a branch of its own for each of
   // `outputs`. With network.lstm, each of the two has a memory of its own.
   absl::StatusOr<Plan> PlanActorAndCritic(const Config& config, const EnvSpec& spec,

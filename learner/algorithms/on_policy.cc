@@ -34,6 +34,13 @@ OnPolicyAgent::OnPolicyAgent(Workshop& workshop, const ActorCriticOptions& optio
       entropy_weight_(workshop.Scalar(0)) {
   if (workshop.plan.policy.state_size > 0) memory_.emplace(network_, Network::Weights::kLearned);
   if (options.normalize_rewards) return_moments_.emplace(1, workshop.device);
+  if (options.warm_up_steps.value_or(0) == 0) return;
+  const Parameters& parameters = network_.parameters();
+  of_policy_ = at::zeros_like(parameters.values());
+  held_back_ = of_policy_.clone();
+  const Schema published = InferTypes(workshop.plan.policy).value().weights;
+  for (const auto& [name, flags] : parameters.Split(of_policy_))
+    flags.fill_(published.contains(name));
 }
 
 Tensor OnPolicyAgent::Remember(const Tensor& features, const Tensor& state,
@@ -59,6 +66,11 @@ void OnPolicyAgent::FollowSchedules(int64_t env_steps) {
   learning_rate_.fill_(options_.learning_rate.At(env_steps));
   entropy_weight_.fill_(options_.entropy_weight.At(env_steps));
   workshop_.metrics.Add("learning_rate", learning_rate_);
+  if (!held_back_.defined()) return;
+  // The policy stands still for the first half, and gathers speed in the second.
+  const double done =
+      static_cast<double>(env_steps) / static_cast<double>(options_.warm_up_steps.value_or(1));
+  held_back_.copy_(of_policy_ * std::clamp(2 - 2 * done, 0.0, 1.0));
 }
 
 Steps OnPolicyAgent::PrepareSteps(const TensorMap& batch) {
@@ -105,7 +117,11 @@ Tensors OnPolicyAgent::Actions(const TensorMap& batch) const {
 void OnPolicyAgent::Minimize(const Tensor& loss) {
   Backpropagate(loss, workshop_.form);
   workshop_.metrics.Add("loss", loss);
+  // Adam still sees the whole gradient, so its moments are right once the policy is let go.
+  const Tensor& weights = network_.parameters().values();
+  const Tensor before = held_back_.defined() ? weights.clone() : Tensor();
   workshop_.metrics.Add("grad_norm", adam_.Step(learning_rate_, workshop_.form));
+  if (before.defined()) weights.lerp_(before, held_back_);
 }
 
 void OnPolicyAgent::ReportFit(const Tensor& values, const Tensor& returns, const Tensor& valid) {

@@ -97,6 +97,9 @@ class OnPolicyAgent {
   Adam adam_;
   Tensor learning_rate_;
   Tensor entropy_weight_;
+  // With a warm-up: 1 for each weight of the policy's, and how much of its step is taken back.
+  Tensor of_policy_;
+  Tensor held_back_;
   std::optional<RunningMoments> return_moments_;
   const int64_t critic_state_ = workshop_.plan.policy.spec.critic_state;
 };

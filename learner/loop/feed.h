@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,7 @@ namespace greenroom {
 
 struct Batch {
   std::vector<Columns> parts;  // To be joined along their second dimension.
-  int64_t env_steps = 0;       // Where schedules stand.
+  int64_t env_steps = 0;       // Where schedules stand. Offline, they count updates.
 };
 
 // Where the learner's batches come from. It counts the actors' work into `progress`.
@@ -42,6 +43,7 @@ struct FeedParts {
   Progress& progress;
   Reporter& reporter;
   bool overlaps = false;  // As the trainer does.
+  std::stop_token stop;
 };
 
 }  // namespace greenroom

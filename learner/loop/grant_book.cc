@@ -80,6 +80,11 @@ void GrantBook::Advance(PolicyVersion current) {
   Deal();
 }
 
+void GrantBook::StartClock() {
+  const MutexLock lock(mutex_);
+  if (!first_grant_time_) first_grant_time_ = clock_();
+}
+
 void GrantBook::Close() {
   const MutexLock lock(mutex_);
   open_ = false;

@@ -7,7 +7,6 @@
 #include "common/os/machine.h"
 #include "envs/withheld.h"
 #include "learner/encoder.h"
-#include "learner/games/average.h"
 #include "learner/games/joint_trainer.h"
 #include "learner/module/capture.h"
 #include "learner/route.h"
@@ -40,7 +39,6 @@ Learner::Learner(Parts parts, std::optional<Checkpoint> checkpoint)
       reporter_(config_, parts_.folder, parts_.board, cluster_, parts_.incarnation, progress_),
       pool_(config_, parts_.folder),
       curriculum_(config_, progress_),
-      result_step_(progress_.env_steps),
       evaluation_step_(progress_.eval_env_steps),
       last_save_time_(start_time_) {}
 
@@ -59,8 +57,11 @@ absl::Status Learner::Train() {
       GR_RETURN_IF_ERROR(Learn());
       if (config_.eval.every_steps > 0) FollowEvaluations();
       GR_RETURN_IF_ERROR(FollowCurriculum());
-    } else if (const std::optional<EnvSpec> spec = cluster_.AwaitSpec(kWaitSeconds)) {
-      GR_RETURN_IF_ERROR(Start(*spec));
+    } else {
+      GR_ASSIGN_OR_RETURN(
+          const std::optional<EnvSpec> spec,
+          RouteOf(config_).AwaitSpec(config_, cluster_, kWaitSeconds, parts_.interrupt));
+      if (spec) GR_RETURN_IF_ERROR(Start(*spec));
     }
     GR_RETURN_IF_ERROR(ServeChanges());
     GR_RETURN_IF_ERROR(DoPeriodicWork());
@@ -94,7 +95,7 @@ absl::Status Learner::Start(const EnvSpec& spec) {
   reporter_.Begin(plan_, trainer_->device());
   cluster_.Begin(plan_);
   GR_ASSIGN_OR_RETURN(feed_, RouteOf(config_).Open({config_, plan_, cluster_, progress_, reporter_,
-                                                    trainer_->overlaps()}));
+                                                    trainer_->overlaps(), parts_.interrupt}));
   if (resumed_) {
     GR_RETURN_IF_ERROR(Upgrade(config_, *trainer_, *resumed_));
     GR_RETURN_IF_ERROR(Within("the checkpoint", trainer_->Restore(resumed_->trainer)));
@@ -102,8 +103,7 @@ absl::Status Learner::Start(const EnvSpec& spec) {
     GR_RETURN_IF_ERROR(Within("the checkpoint", pool_.Restore(resumed_->pool)));
     wrapper_statistics_ = resumed_->policy.wrapper_statistics;
     progress_.task = resumed_->progress.task;
-    if (config_.self_play.average_steps > 0)
-      result_ = std::make_shared<const PolicyFile>(resumed_->policy);
+    result_.Restore(plan_, resumed_->policy);
   } else if (source) {
     GR_ASSIGN_OR_RETURN(const auto mismatches, WarmStart(*source, plan_, *trainer_));
     wrapper_statistics_ = source->policy.wrapper_statistics;
@@ -184,7 +184,7 @@ absl::Status Learner::Learn() {
   GR_ASSIGN_OR_RETURN(const std::optional<Batch> batch,
                       feed_->Next(uncollected_ > 0 ? 0 : kWaitSeconds));
   if (!batch) return CollectUntil(0);
-  if (config_.eval.every_steps == 0) ConsiderForBest(result_);
+  if (config_.eval.every_steps == 0) ConsiderForBest(result_.policy());
   if (!StopReason().empty()) cluster_.grants().Close();
 
   if (uncollected_++ == 0) busy_since_ = Now();
@@ -234,10 +234,11 @@ void Learner::FollowEvaluations() {
     reporter_.MakeLineDue();
   }
   const int64_t period = config_.eval.every_steps;
-  if (progress_.env_steps / period > evaluation_step_ / period && StopReason().empty() &&
-      cluster_.Evaluate(progress_.env_steps, result_)) {
-    evaluation_step_ = progress_.env_steps;
-    under_evaluation_ = result_;
+  const int64_t position = progress_.position();
+  if (position / period > evaluation_step_ / period && StopReason().empty() &&
+      cluster_.Evaluate(position, result_.policy())) {
+    evaluation_step_ = position;
+    under_evaluation_ = result_.policy();
   }
 }
 
@@ -251,8 +252,9 @@ void Learner::ConsiderForBest(std::shared_ptr<const PolicyFile> policy) {
 absl::Status Learner::Publish(bool sound, Columns weights) {
   trainer_is_sound_ = sound && uncollected_ == 0;
   if (!sound) {
-    return Failed("a gradient or weight became NaN or infinite while learning ", config_.env.name,
-                  " at step ", progress_.env_steps,
+    return Failed("a gradient or weight became NaN or infinite while learning ",
+                  config_.offline() ? config_.demonstrations : config_.env.name, " at step ",
+                  progress_.position(),
                   "; the last checkpoint is sound. Try a lower learning_rate, or ",
                   "normalise rewards and observations");
   }
@@ -265,18 +267,9 @@ absl::Status Learner::Publish(bool sound, Columns weights) {
   file.wrapper_statistics = wrapper_statistics_;
   policy_ = std::make_shared<const PolicyFile>(std::move(file));
   cluster_.Publish(policy_);
-  FollowAverage();
+  result_.Follow(plan_, policy_);
   if (plan_.lineup) FollowPool();
   return absl::OkStatus();
-}
-
-// A run that is younger than the span has the mean of all its policies.
-void Learner::FollowAverage() {
-  const int64_t span = std::min(config_.self_play.average_steps, progress_.env_steps);
-  const int64_t steps = progress_.env_steps - std::exchange(result_step_, progress_.env_steps);
-  result_ = steps >= span || result_ == nullptr
-                ? policy_
-                : Blend(*result_, *policy_, static_cast<double>(steps) / static_cast<double>(span));
 }
 
 void Learner::FollowPool() {
@@ -335,9 +328,9 @@ absl::Status Learner::WriteCheckpoint() {
   GR_RETURN_IF_ERROR(SaveBest());
   GR_ASSIGN_OR_RETURN(Columns trainer, trainer_->Save());
   GR_ASSIGN_OR_RETURN(Columns pool, pool_.Save());
-  GR_RETURN_IF_ERROR(
-      checkpoints_.Save({progress_, *result_, std::move(trainer), cluster_.Save(), std::move(pool)},
-                        config_.checkpoint.keep));
+  GR_RETURN_IF_ERROR(checkpoints_.Save(
+      {progress_, *result_.policy(), std::move(trainer), cluster_.Save(), std::move(pool)},
+      config_.checkpoint.keep));
   return pool_.RemoveDeparted();
 }
 
@@ -376,12 +369,14 @@ std::string Learner::StopReason() const {
   if (stop.mean_return && Score() >= stop.mean_return) return "return";
   if (human_return_ && Score() >= human_return_) return "human_score";
   if (stop.steps && progress_.env_steps >= *stop.steps) return "steps";
+  if (stop.updates && progress_.updates >= *stop.updates) return "updates";
   if (stop.seconds && progress_.train_seconds >= *stop.seconds) return "seconds";
   if (parts_.finish.stop_requested()) return "requested";
   return parts_.interrupt.stop_requested() ? "signal" : "";
 }
 
 std::string Learner::WaitingFor() const {
+  if (config_.offline()) return feed_ ? feed_->WaitingFor() : "the evaluator's spaces";
   if (cluster_.grants().actors() == 0) return "an actor";
   if (!cluster_.HasReplay()) return "a replay server";
   return feed_ ? feed_->WaitingFor() : "the first actor's spaces";

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "learner/games/pool.h"
+#include "learner/loop/average.h"
 #include "learner/loop/change_requests.h"
 #include "learner/loop/cluster.h"
 #include "learner/loop/curriculum.h"
@@ -56,7 +57,6 @@ class Learner {
   void FollowEvaluations();
   void ConsiderForBest(std::shared_ptr<const PolicyFile> policy);
   absl::Status Publish(bool sound, Columns weights);
-  void FollowAverage();
   void FollowPool();
   absl::Status DoPeriodicWork();
   absl::Status WriteMetrics();
@@ -90,8 +90,7 @@ class Learner {
   double busy_since_ = 0;
   std::unique_ptr<Feed> feed_;
   std::shared_ptr<const PolicyFile> policy_;  // The actors'.
-  std::shared_ptr<const PolicyFile> result_;  // To evaluate and save: the same, or an average.
-  int64_t result_step_;
+  Average result_{config_, progress_};        // To evaluate and save.
   std::shared_ptr<const PolicyFile> unsaved_best_;
   std::shared_ptr<const PolicyFile> under_evaluation_;
   std::shared_ptr<const PolicyFile> eval_opponent_;

@@ -33,6 +33,9 @@ struct Progress {
   void Count(const Work& work);
   void Discard(const Work& work);  // Counts it, as not learned from.
 
+  // How far the run has come. One that takes no steps counts by its updates.
+  int64_t position() const { return env_steps > 0 ? env_steps : updates; }
+
   // Means over the recent episodes. Empty before the first.
   std::optional<double> MeanReturn() const;
   std::optional<double> MeanLength() const;
@@ -55,7 +58,7 @@ struct Progress {
   double wall_seconds = 0;
   std::optional<double> best_score;
   std::optional<double> eval_return;
-  int64_t eval_env_steps = 0;  // When that evaluation began.
+  int64_t eval_env_steps = 0;  // The position at which that evaluation began.
   std::deque<Episode> recent;  // Only those that began under the present reset options.
   StageProgress stage;
   std::string task;  // What the scores were earned on, as Config::Task.

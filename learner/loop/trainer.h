@@ -15,6 +15,9 @@ namespace greenroom {
 // A table's batch has this column too: each item's importance weight, [1, item].
 inline constexpr const char* kWeight = "weight";
 
+// A dataset's batch may have items that are not to be learned from, in columns under this name.
+inline constexpr const char* kHeldOut = "held_out";
+
 using MetricValues = std::map<std::string, double>;
 
 struct Learned {

@@ -61,6 +61,10 @@ std::string WaysToLearnFaster(const Config& config, const Plan& plan) {
 }
 
 Diagnosis Diagnose(const Config& config, const Report& report, const std::string& ways) {
+  if (report.offline) {
+    return {"learner", absl::StrCat("The learner works alone, on recorded data. For more speed, ",
+                                    ways, ", or give it more cores.")};
+  }
   if (!report.has_replay) {
     return {"replay", "No replay server has joined: start one with 'greenroom replay'."};
   }

@@ -45,7 +45,8 @@ v1::Event Scalars(const Json& line) {
 }  // namespace
 
 absl::Status EventFile::Write(const Json& line) {
-  const int64_t step = line.at("env_steps");
+  const int64_t step =
+      line.at(line.at("env_steps") == 0 && line.contains("updates") ? "updates" : "env_steps");
   std::string records;
   if (path_.empty()) {
     GR_RETURN_IF_ERROR(files_.MakeFolders(folder_));

@@ -85,7 +85,8 @@ void Report::Collect(MetricSink& sink) const {
                progress.search_steps, {});
   sink.Counter("episodes_total", "Training episodes that have ended.", progress.episodes, {});
   sink.Counter("learner_updates_total", "Optimiser steps.", progress.updates, {});
-  sink.Gauge("actors", "Actors that are ready to work.", static_cast<double>(actors), {});
+  if (!offline)
+    sink.Gauge("actors", "Actors that are ready to work.", static_cast<double>(actors), {});
   if (const auto mean = progress.MeanReturn()) {
     sink.Gauge("mean_return", "Mean raw return of the last 20 training episodes.", *mean, {});
   }
@@ -122,6 +123,11 @@ std::optional<double> Report::SecondsLeft(const Config& config) const {
   std::optional<double> left;
   if (config.stop.steps && steps_per_second > 0) {
     left = static_cast<double>(*config.stop.steps - progress.env_steps) / steps_per_second;
+  }
+  if (config.stop.updates && updates_per_second > 0) {
+    left =
+        std::min(left.value_or(INFINITY),
+                 static_cast<double>(*config.stop.updates - progress.updates) / updates_per_second);
   }
   if (config.stop.seconds) {
     left = std::min(left.value_or(INFINITY), *config.stop.seconds - progress.train_seconds);

@@ -23,6 +23,7 @@ struct Report {
   Progress progress;
   int64_t first_env_steps = 0;  // When this learner started.
   int64_t incarnation = 0;
+  bool offline = false;
   int64_t actors = 0;
   std::optional<int64_t> useful_actors;
   bool has_replay = false;
@@ -41,9 +42,10 @@ struct Report {
   std::string learning_advice;  // Empty unless the run seems not to learn.
   // Over the time between the last two lines of metrics.jsonl:
   double steps_per_second = 0;  // Those that were learned from.
-  double drawing_share = 0;     // Of the time, spent waiting for replay to draw a batch.
-  double idle_share = 0;        // Of the time, in which some actor had no grant.
-  double cores_busy = 0;        // As CoreMeter reads it.
+  double updates_per_second = 0;
+  double drawing_share = 0;  // Of the time, spent waiting for replay to draw a batch.
+  double idle_share = 0;     // Of the time, in which some actor had no grant.
+  double cores_busy = 0;     // As CoreMeter reads it.
   MetricValues training;
   Json changes = Json::object();  // The keys that have been set.
   MetricValues info;              // By EnvConfig::InfoKeys, over the recent episodes.

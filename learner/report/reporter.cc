@@ -38,8 +38,10 @@ Reporter::Reporter(const Config& config, RunFolder folder, ReportBoard& board, C
       folder_(std::move(folder)),
       board_(board),
       cluster_(cluster),
-      events_(folder_.files(), folder_.tensorboard(), incarnation, progress.env_steps),
-      report_{.first_env_steps = progress.env_steps, .incarnation = incarnation},
+      events_(folder_.files(), folder_.tensorboard(), incarnation, progress.position()),
+      report_{.first_env_steps = progress.env_steps,
+              .incarnation = incarnation,
+              .offline = config.offline()},
       last_batch_time_(Now()),
       next_warning_(kSecondsBeforeWarning),
       info_keys_(config.env.InfoKeys()),
@@ -86,9 +88,9 @@ void Reporter::NoteChange(const Json& changes, const Plan& plan, const Progress&
 
 bool Reporter::LineIsDue(const Progress& progress) const {
   if (progress.batches == line_progress_.batches) return false;
-  const int64_t steps = progress.env_steps - line_progress_.env_steps;
+  const int64_t steps = progress.position() - line_progress_.position();
   return Now() - line_time_ >= config_.report_seconds ||
-         steps >= config_.report_steps.value_or(progress.env_steps / 10 + 1);
+         steps >= config_.report_steps.value_or(progress.position() / 10 + 1);
 }
 
 void Reporter::WriteLine(const Progress& progress, MetricValues training) {
@@ -104,6 +106,8 @@ void Reporter::WriteLine(const Progress& progress, MetricValues training) {
     training["samples_per_insert"] =
         static_cast<double>(sampled * config_.replay.table.stride) / steps;
   report_.steps_per_second = steps / seconds;
+  report_.updates_per_second =
+      static_cast<double>(progress.updates - line_progress_.updates) / seconds;
   report_.drawing_share = drawing_seconds_ / seconds;
   const double idle = report_.grants.idle_seconds;
   report_.idle_share = (idle - std::exchange(line_idle_seconds_, idle)) / seconds;

@@ -80,16 +80,8 @@ class QueueFeed final : public Feed {
 class ByQueue final : public Route {
  public:
   Json TakeUnusedOptions(const Config& config, Json& values) const override {
-    Json taken;
-    for (const std::string section : {"exploration", "replay"}) {
-      if (section == "exploration" && config.algorithm->explores()) continue;
-      const Json all = std::exchange(values[section], {});
-      for (const auto& [key, value] : all.items()) {
-        (key == "capacity" || key == "max_bytes" ? values[section][key]
-                                                 : taken[absl::StrCat(section, ".", key)]) = value;
-      }
-    }
-    if (!config.algorithm->explores()) values.erase("exploration");
+    Json taken = TakeSection("replay", {"capacity", "max_bytes"}, values);
+    if (!config.algorithm->explores()) taken.update(TakeSection("exploration", {}, values));
     return taken;
   }
 

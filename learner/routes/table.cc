@@ -1,6 +1,7 @@
 // The route of off-policy algorithms. Items stay in a table, and are drawn many times.
 #include <deque>
 
+#include "learner/data/blend.h"
 #include "learner/loop/feed.h"
 #include "learner/route.h"
 #include "learner/sizing.h"
@@ -13,10 +14,12 @@ namespace {
 // several policies, it has a part from each table that holds anything.
 class TableFeed final : public Feed {
  public:
-  TableFeed(const FeedParts& parts, std::vector<ReplaySampler*> samplers)
+  TableFeed(const FeedParts& parts, std::vector<ReplaySampler*> samplers,
+            std::unique_ptr<DemonstrationBlend> blend)
       : config_(parts.config),
         cluster_(parts.cluster),
         samplers_(std::move(samplers)),
+        blend_(std::move(blend)),
         gathered_(samplers_.size()),
         progress_(parts.progress),
         reporter_(parts.reporter) {}
@@ -46,9 +49,12 @@ class TableFeed final : public Feed {
       std::optional<Draw>& drawn = draws[i];
       if (!drawn) continue;
       const int64_t count = std::ssize(drawn->keys);
-      grants.Sampled(count);
+      grants.Sampled(count + (blend_ ? blend_->from_data() : 0));
       Column& weights = drawn->columns[kWeight] = Column({DType::kFloat32, {1, count}});
       std::ranges::copy(ImportanceWeights(drawn->probabilities, beta), weights.As<float>().begin());
+      if (blend_) {
+        GR_ASSIGN_OR_RETURN(drawn->columns, blend_->Fill(std::move(drawn->columns)));
+      }
       AddPolicyPart(i, std::move(drawn->columns), batch.parts.front());
     }
     return batch;
@@ -57,6 +63,8 @@ class TableFeed final : public Feed {
   absl::Status Finish(std::span<const float> priorities) override {
     const Draws oldest = std::move(draws_.front());
     draws_.pop_front();
+    std::vector<float> of_replay;
+    if (blend_) priorities = of_replay = blend_->OfReplay(priorities);
     for (size_t i = 0; i < oldest.size(); ++i) {
       const std::optional<Draw>& drawn = oldest[i];
       if (!drawn) continue;
@@ -97,7 +105,8 @@ class TableFeed final : public Feed {
   const Config& config_;
   Cluster& cluster_;
   const std::vector<ReplaySampler*> samplers_;
-  Draws gathered_;  // For the next batch.
+  const std::unique_ptr<DemonstrationBlend> blend_;  // With demonstrations.
+  Draws gathered_;                                   // For the next batch.
   Progress& progress_;
   Reporter& reporter_;
   std::deque<Draws> draws_;  // Not yet finished.
@@ -145,10 +154,18 @@ class ByTable final : public Route {
     const std::optional<LimiterRules>& sizes = parts.plan.grants.limiter;
     if (!sizes) return Invalid("the plan of an off-policy algorithm needs a limiter");
     const int64_t policies = std::ssize(parts.plan.All());
-    GR_ASSIGN_OR_RETURN(
-        std::vector<ReplaySampler*> samplers,
-        parts.cluster.OpenTables(policies, sizes->batch_items / policies, parts.overlaps));
-    return std::make_unique<TableFeed>(parts, std::move(samplers));
+    int64_t items = sizes->batch_items / policies;
+    std::unique_ptr<DemonstrationBlend> blend;
+    if (!parts.config.demonstrations.empty()) {
+      GR_ASSIGN_OR_RETURN(Demonstrations data,
+                          Demonstrations::Load(parts.config, parts.plan, parts.stop));
+      blend = std::make_unique<DemonstrationBlend>(parts.config, std::move(data), items,
+                                                   parts.progress.batches);
+      items = blend->from_replay();
+    }
+    GR_ASSIGN_OR_RETURN(std::vector<ReplaySampler*> samplers,
+                        parts.cluster.OpenTables(policies, items, parts.overlaps));
+    return std::make_unique<TableFeed>(parts, std::move(samplers), std::move(blend));
   }
 };
 

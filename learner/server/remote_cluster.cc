@@ -287,6 +287,8 @@ absl::Status RemoteCluster::OnHello(MemberId id, const v1::Hello& hello) {
     return absl::OkStatus();
   }
   const Member member = {hello.process()};
+  if (config_.offline() && (member.is_actor() || member.is_shard()))
+    return Refuse(config_.algorithm_name + " learns from data alone, with no actors or replay");
   v1::LearnerMessage message;
   v1::Welcome& welcome = *message.mutable_welcome();
   welcome.set_run_id(run_id_);

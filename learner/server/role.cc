@@ -94,6 +94,7 @@ absl::Status ServeIncarnation(Config& config, const RunFolder& folder, LearnerRo
   board.Post({.progress = checkpoint ? checkpoint->progress : Progress(),
               .first_env_steps = checkpoint ? checkpoint->progress.env_steps : 0,
               .incarnation = claim.incarnation,
+              .offline = config.offline(),
               .stop_reason = folder.ReadLine(folder.finished()).value_or("")});
   LearnerService service(config, board, remote);
   service.CountStepsWith([&] { return cluster->StepsTaken(); });

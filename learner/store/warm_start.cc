@@ -3,7 +3,9 @@
 #include <cstring>
 #include <set>
 
+#include "learner/algorithms/actor_critic_plan.h"
 #include "learner/encoder.h"
+#include "learner/preset.h"
 #include "learner/store/units.h"
 
 namespace greenroom {
@@ -55,6 +57,12 @@ std::string WeightName(std::string_view name) {
   return std::string(name.substr(name.find('/', kNetworks.size()) + 1));
 }
 
+// Whether it has the value function of an on-policy actor and critic.
+bool HasValues(const Checkpoint& source) {
+  const std::string weight = absl::StrCat(kNetworks, kActorCritic, "/", kValue, ".weight");
+  return source.trainer.contains(weight);
+}
+
 // The statistics of one kind make sense only together.
 void CopyStatistics(const Columns& offered, Columns& state) {
   for (const char* kind :
@@ -71,14 +79,18 @@ absl::StatusOr<std::set<std::string>> Fill(const Checkpoint& source, const Plan&
   std::set<std::string> mismatches;
   std::set<std::string> known;
   bool matched = false;
+  GR_ASSIGN_OR_RETURN(const GraphTypes published, InferTypes(plan.policy));
+  const bool is_clone = source.trainer.contains("update/adam/steps") && !HasValues(source);
   for (auto& [name, column] : state) {
     if (!name.starts_with(kNetworks)) continue;
     const std::string& weight = *known.insert(WeightName(name)).first;
     const Column* offered = Find(source.trainer, name);
     if (offered == nullptr) offered = Find(source.policy.weights, weight);
     if (offered == nullptr) {
-      // There it may be an attribute.
-      if (!weight.ends_with(".scale")) mismatches.insert(weight + " is not in the source");
+      // A scale may be an attribute there. A clone's run has no values to miss.
+      const bool is_missed = !is_clone || published.weights.contains(weight);
+      if (is_missed && !weight.ends_with(".scale"))
+        mismatches.insert(weight + " is not in the source");
     } else if (offered->type() != column.type()) {
       mismatches.insert(absl::StrCat(weight, " is ", column.type().ToString(), " here and ",
                                      offered->type().ToString(), " there"));
@@ -139,6 +151,16 @@ absl::StatusOr<Checkpoint> LoadWarmStart(const Path& source, FileSystem& files) 
 
 void SuitWarmStart(const Checkpoint& source, Config& config) {
   config.network.images.style = StyleIn(source.policy.description.graph);
+}
+
+absl::Status PlanWarmUp(const Checkpoint& source, Config& config) {
+  constexpr int64_t kSteps = 100'000;
+  constexpr int64_t kWarmUpsInARun = 4;  // At least.
+  const Json options = config.ToJson().value(config.algorithm_name, Json::object());
+  if (!options.value("warm_up_steps", Json(0)).is_null() || HasValues(source))
+    return absl::OkStatus();
+  const int64_t steps = std::min(kSteps, config.stop.steps.value_or(INT64_MAX) / kWarmUpsInARun);
+  return Amend(absl::StrCat(config.algorithm_name, ".warm_up_steps=", steps), config);
 }
 
 absl::StatusOr<std::vector<std::string>> WarmStart(const Checkpoint& source, const Plan& plan,

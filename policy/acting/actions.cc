@@ -43,6 +43,26 @@ void ToEnvironmentActions(const std::vector<Space>& spaces, const Columns& polic
   }
 }
 
+void ToPolicyActions(const std::vector<Space>& spaces, const Columns& environment_actions,
+                     Columns& policy_actions) {
+  for (const Space& space : spaces) {
+    Column& column = policy_actions.at(space.name) = environment_actions.at(space.name);
+    const size_t width = ElementCount(space.type.shape);
+    if (space.kind != Space::Kind::kBox) {
+      for (size_t i = 0; int64_t& value : column.As<int64_t>())
+        value -= space.discrete() ? space.start : space.starts[i++ % width];
+      continue;
+    }
+    for (size_t i = 0; float& value : column.As<float>()) {
+      const size_t element = i++ % width;
+      if (!IsBounded(space, element)) continue;
+      const float low = space.Low(element);
+      const float high = space.High(element);
+      value = high > low ? std::clamp((2 * value - (low + high)) / (high - low), -1.0F, 1.0F) : 0;
+    }
+  }
+}
+
 double ToNative(const Space& box, size_t element, float action) {
   if (!box.native) return action;
   const double value = box.native->whole() ? std::nearbyint(action) : action;

@@ -15,6 +15,10 @@ bool IsBounded(const Space& space, size_t element);
 void ToEnvironmentActions(const std::vector<Space>& spaces, const Columns& policy_actions,
                           Columns& environment_actions);
 
+// The reverse.
+void ToPolicyActions(const std::vector<Space>& spaces, const Columns& environment_actions,
+                     Columns& policy_actions);
+
 // What a number of a box becomes in the environment's own dtype: whole if that is, and within the
 // bounds that it has there. The Python worker does the same to each action.
 double ToNative(const Space& box, size_t element, float action);

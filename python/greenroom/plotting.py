@@ -13,9 +13,13 @@ _LABELS = {"mean_return": "training", "eval_return": "evaluation"}
 
 
 def lasting(reports: Sequence[Report]) -> list[Report]:
-    """After a crash the counts go back, and what came after the checkpoint did not last."""
+    """After a crash the counts go back, and what came after the checkpoint did not last.
+
+    A run that takes no steps counts by its updates.
+    """
     kept: list[Report] = []
-    for report in reports:
+    for line in reports:
+        report = line | {"env_steps": line["env_steps"] or line.get("updates", 0)}
         while kept and kept[-1]["env_steps"] > report["env_steps"]:
             kept.pop()
         kept.append(report)

@@ -85,6 +85,7 @@ class Run:
         checkpoint: str | int = "latest",
         video: PathLike | None = None,
         against: PathLike | None = None,
+        record: str | None = None,
         trust_code: bool = False,
         **settings: Any,
     ) -> dict[str, Any]:
@@ -93,6 +94,8 @@ class Run:
         flags += ["--trust-code"] * trust_code
         if video is not None:
             flags += ["--video", program.as_argument(video)]
+        if record is not None:
+            flags.append(f"--record={record}")
         if against is not None:
             flags.append(f"--against={os.fspath(against)}")
         with Settings() as writer:

@@ -12,6 +12,7 @@ from typing import Any
 
 from .errors import ConfigError
 from .pickling import importable_name, name_environment, name_factory
+from .worker.datasets import episodes
 from .worker.tags import tag
 
 _ARGUMENTS = (
@@ -25,7 +26,7 @@ _ARGUMENTS = (
 
 
 class Settings:
-    """For one command, in a `with` block. Code that has to be pickled lies in `folder`."""
+    """For one command, in a `with` block. Pickled code and lists of episodes lie in `folder`."""
 
     def __init__(self) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="greenroom-")
@@ -46,9 +47,11 @@ class Settings:
             raise ConfigError(f"a config cannot hold {value!r}: {error}") from None
 
     def overrides(self, settings: Mapping[str, Any]) -> list[str]:
-        """With the flag that finds all that has been pickled so far."""
+        """With the flag that finds all that lies in the folder so far."""
         words = [f"{key}={self.to_yaml(value, key)}" for key, value in settings.items()]
-        return words + [f"--pickles={self.folder}"] * any(self.folder.glob("*.pickle"))
+        return words + [f"--pickles={self.folder}"] * any(
+            file.suffix in (".pickle", ".npz") for file in self.folder.iterdir()
+        )
 
     def _plain(self, value: Any, key: str) -> Any:
         if isinstance(value, os.PathLike):
@@ -62,8 +65,19 @@ class Settings:
         advice = "; bind it to env with functools.partial" * key.startswith("env_args.")
         raise ConfigError(f"a config cannot hold {value!r}{advice}")
 
+    def _name_episodes(self, given: Any) -> str:
+        storage = getattr(given, "storage", None)
+        if storage is not None and len(given) == storage.total_episodes:  # All of a MinariDataset.
+            return os.fspath(storage.data_path)
+        try:
+            return episodes.save([given] if isinstance(given, Mapping) else given, self.folder)
+        except (TypeError, ValueError) as error:
+            raise ConfigError(f"demonstrations: {error}") from None
+
     def _tagged(self, value: Any, key: str) -> Any:
         """`value`, which stands at a config's dotted `key`, as JSON can hold it."""
+        if key == "demonstrations" and not (value is None or isinstance(value, (str, os.PathLike))):
+            return self._name_episodes(value)
         within_argument = key.startswith(_ARGUMENTS)
         if isinstance(value, Mapping):
             parts = {}

@@ -36,6 +36,7 @@ def train(
     `config` is a YAML file, a shipped config's name or a dictionary, and `settings` override it. A
     section is a dictionary, as in `ppo={"gamma": 0.9}`. `env` may also be anything to call, as
     may the `encoder` of `network`, or an ID that this process has registered with Gymnasium.
+    `demonstrations` may also be a Minari dataset, or a list of episodes.
 
     `on_report` gets each line of metrics as it comes. If it returns False or raises, or on Ctrl-C,
     the run saves and stops, and can be resumed.

@@ -36,35 +36,43 @@ absl::StatusOr<Draw> Mix::Merge(std::vector<Samples> parts) const {
     draw.keys.push_back(parts[shard].keys[item]);
     draw.probabilities.push_back(shares_[shard] * parts[shard].probabilities[item]);
   }
-  Columns& first = parts[shard_of_place_.front()].columns;
-  if (counts_[shard_of_place_.front()] == std::ssize(shard_of_place_)) {
-    draw.columns = std::move(first);
-    return draw;
-  }
+  std::vector<Columns> columns;
+  columns.reserve(parts.size());
+  for (Samples& part : parts) columns.push_back(std::move(part.columns));
+  GR_ASSIGN_OR_RETURN(
+      draw.columns, Within("the shards disagree", Interleave(std::move(columns), shard_of_place_)));
+  return draw;
+}
 
+absl::StatusOr<Columns> Interleave(std::vector<Columns> parts, std::span<const uint32_t> sources) {
+  std::vector<int64_t> counts(parts.size());
+  for (const uint32_t part : sources) ++counts[part];
+  Columns& first = parts[sources.front()];
+  if (counts[sources.front()] == std::ssize(sources)) return std::move(first);
+
+  Columns joined;
   for (const auto& [name, example] : first) {
     ColumnType type = example.type();
     if (type.shape.size() < 2) return Damaged("column '", name, "' is ", type.ToString());
-    std::vector<const char*> sources(parts.size());
-    for (size_t shard = 0; shard < parts.size(); ++shard) {
-      if (counts_[shard] == 0) continue;
-      type.shape[1] = counts_[shard];
-      GR_RETURN_IF_ERROR(
-          Within("the shards disagree", CheckColumns(parts[shard].columns, {{name, type}})));
-      sources[shard] = parts[shard].columns.at(name).bytes().data();
+    std::vector<const char*> next(parts.size());
+    for (size_t part = 0; part < parts.size(); ++part) {
+      if (counts[part] == 0) continue;
+      type.shape[1] = counts[part];
+      GR_RETURN_IF_ERROR(CheckColumns(parts[part], {{name, type}}));
+      next[part] = parts[part].at(name).bytes().data();
     }
-    type.shape[1] = std::ssize(shard_of_place_);
+    type.shape[1] = std::ssize(sources);
     const size_t cell_bytes = SizeOf(type.dtype) * ElementCount(std::span(type.shape).subspan(2));
-    std::byte* to = draw.columns.emplace(name, Column(type)).first->second.data();
+    std::byte* to = joined.emplace(name, Column(type)).first->second.data();
     for (int64_t row = 0; row < type.shape[0]; ++row) {
-      for (const uint32_t shard : shard_of_place_) {
-        std::memcpy(to, sources[shard], cell_bytes);
-        sources[shard] += cell_bytes;
+      for (const uint32_t part : sources) {
+        std::memcpy(to, next[part], cell_bytes);
+        next[part] += cell_bytes;
         to += cell_bytes;
       }
     }
   }
-  return draw;
+  return joined;
 }
 
 std::vector<float> ImportanceWeights(std::span<const double> probabilities, double beta) {

@@ -26,6 +26,10 @@ class Mix {
   std::vector<uint32_t> shard_of_place_;
 };
 
+// Joins `parts`, each [row, item, ...], taking each place's item from the part that `sources`
+// names. Each part has as many items as it has places. Fails if they differ in their columns.
+absl::StatusOr<Columns> Interleave(std::vector<Columns> parts, std::span<const uint32_t> sources);
+
 // (probability / the batch's least)^-beta, which is at most 1.
 std::vector<float> ImportanceWeights(std::span<const double> probabilities, double beta);
 

@@ -19,6 +19,8 @@ def algorithms(greenroom):
     """Each one in the registry, with arguments for a small run on an environment that it fits."""
     refusal = greenroom.run("check", "config.yaml", "algorithm=", status=2).stderr
     for name in re.split(r",? (?:or )?", refusal.partition("choose from ")[2].strip()):
+        if name in ("bc", "iql"):  # They take no steps, and tests/datasets resumes them.
+            continue
         for env in ("cartpole", "pendulum"):
             arguments = [f"algorithm={name}", f"env={env}", "network.hidden=[16]"]
             check = greenroom.run("check", "config.yaml", *arguments, status=None)

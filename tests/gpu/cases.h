@@ -9,9 +9,9 @@ namespace greenroom {
 struct RunCase {
   // Adam magnifies the rounding in a gradient near 0, unless its epsilon is large.
   Overrides With(const Overrides& more) const {
-    Overrides all = {"network.hidden=[16]", algorithm + ".rollout_steps=12",
-                     algorithm + ".adam_epsilon=1e-3",
+    Overrides all = {"network.hidden=[16]", algorithm + ".adam_epsilon=1e-3",
                      algorithm + ".learning_rate={start: 0.003, end: 0, steps: 2000}"};
+    if (!IsOffline(algorithm)) all.push_back(algorithm + ".rollout_steps=12");
     all.insert(all.end(), overrides.begin(), overrides.end());
     all.insert(all.end(), more.begin(), more.end());
     return all;
@@ -50,6 +50,17 @@ inline std::vector<RunCase> RunCases() {
        "td3",
        {"env=pendulum", "td3.batch_size=16", "td3.updates_per_policy=3", "td3.target_period=3"}},
       {"sac", "sac", {"env=pendulum", "sac.batch_size=16", "sac.updates_per_policy=2"}},
+      {"sac_atoms",
+       "sac",
+       {"env=pendulum", "network.layer_norm=true",
+        "sac={batch_size: 16, updates_per_policy: 3, atoms: 11, policy_delay: 2}"}},
+      {"bc", "bc", {"env=sorter", "bc={batch_size: 16, updates_per_policy: 2}"}},
+      {"bc_memory",
+       "bc",
+       {"env=pendulum", "network.lstm=8",
+        "bc={batch_size: 4, updates_per_policy: 2, sequence_length: 4, burn_in: 2}"}},
+      {"iql", "iql", {"env=pendulum", "iql={batch_size: 16, updates_per_policy: 2}"}},
+      {"iql_discrete", "iql", {"iql={batch_size: 16, updates_per_policy: 2}"}},
       {"sac_memory",
        "sac",
        {"env=pendulum", "network.lstm=8", "sac.batch_size=4", "sac.updates_per_policy=2",

@@ -48,8 +48,10 @@ TEST(ConfigTest, AnotherAlgorithmsOptionsAreAMistakeUnlessItWasOverridden) {
 
 TEST(ConfigTest, AResolvedConfigResolvesToItself) {
   for (const std::string& algorithm : Registry<AlgorithmDefinition>::Names()) {
-    const std::string resolved =
-        Must(ParseConfig(kPpo, {"algorithm=" + algorithm, "run_dir=x", "stop.steps=1e3"})).ToYaml();
+    std::vector<std::string> overrides = Choosing(algorithm);
+    overrides.insert(overrides.end(),
+                     {"run_dir=x", IsOffline(algorithm) ? "stop.updates=1e3" : "stop.steps=1e3"});
+    const std::string resolved = Must(ParseConfig(kPpo, overrides)).ToYaml();
     EXPECT_EQ(Must(ParseConfig(resolved)).ToYaml(), resolved);
     EXPECT_THAT(resolved, testing::Not(testing::HasSubstr("run_dir")));
   }

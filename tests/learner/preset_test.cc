@@ -43,7 +43,7 @@ TEST(PresetTest, NeverOverridesAKeyThatIsGiven) {
 // A config that an earlier release stored has no `preset`, and none of the keys that came with it.
 TEST(PresetTest, ChangesNothingInAStoredConfig) {
   for (const std::string& algorithm : Registry<AlgorithmDefinition>::Names()) {
-    if (algorithm == "pqn") continue;
+    if (algorithm == "pqn" || IsOffline(algorithm)) continue;
     const Json stored =
         Must(ParseConfig(kPong, {"algorithm=" + algorithm, "preset=vectors"})).ToJson();
     Json old = stored;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "common/core/registry.h"
 #include "tests/support/matchers.h"
 
 namespace greenroom {
@@ -32,6 +33,15 @@ absl::StatusOr<Config> ParseConfig(std::string_view yaml,
     GR_ASSIGN_OR_RETURN(layers.emplace_back(), ParseOverride(assignment));
   }
   return Config::FromSettings(layers);
+}
+
+bool IsOffline(const std::string& algorithm) {
+  return Registry<AlgorithmDefinition>::Find(algorithm)->make()->offline();
+}
+
+std::vector<std::string> Choosing(const std::string& algorithm) {
+  return {"algorithm=" + algorithm,
+          IsOffline(algorithm) ? "demonstrations=unread" : "demonstrations="};
 }
 
 std::shared_ptr<PolicyFile> RandomPolicy(const EnvSpec& spec,

@@ -54,6 +54,10 @@ struct ChunkList final : ReplayWriter {
 absl::StatusOr<Config> ParseConfig(std::string_view yaml,
                                    const std::vector<std::string>& overrides = {});
 
+// The overrides that choose it, with demonstrations if it needs them. Those are not there to read.
+std::vector<std::string> Choosing(const std::string& algorithm);
+bool IsOffline(const std::string& algorithm);
+
 // PPO's policy for `spec`, with weights drawn from [0.1, 0.5], which suits a variance too.
 std::shared_ptr<PolicyFile> RandomPolicy(const EnvSpec& spec,
                                          const std::vector<std::string>& overrides = {});

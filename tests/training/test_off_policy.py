@@ -24,6 +24,22 @@ def test_dqn_on_two_shards_learns_until_its_evaluator_is_content(greenroom):
     assert samples_per_insert == pytest.approx(16, abs=8000 / (summary["env_steps"] - 1000))
 
 
+def test_dqn_values_a_rare_reward_at_its_mean(greenroom):
+    """Huber's loss finds the median, and so misjudges every ending that cannot be foreseen too."""
+    keys = [*DQN, "env=python:lessons:Lottery", "exploration.kind=uniform", "stop.steps=20_000"]
+    greenroom.train(*keys, "--inline")
+    assert set(greenroom.evaluate("run", "--episodes=100")["returns"]) == {0, 10}
+    greenroom.run("train", "config.yaml", *keys, "--inline", "dqn.huber_delta=1", "run_dir=huber")
+    assert set(greenroom.evaluate("huber", "--episodes=100")["returns"]) == {0.5}
+
+
+def test_sac_learns_with_distributions_and_a_delayed_actor(greenroom):
+    greenroom.write_config((ROOT / "configs/halfcheetah-efficient.yaml").read_text())
+    small = ["network={hidden: [32], critic_hidden: [32, 32]}", "replay.samples_per_insert=32"]
+    greenroom.train("env=python:lessons:Dial", *small, "stop.steps=12_000", "--inline")
+    assert greenroom.evaluate("run")["mean_return"] > 0.9
+
+
 def test_training_outlives_each_role(greenroom):
     process = greenroom.start_training(*DQN, "replay.shards=2", "eval.every_steps=500")
 

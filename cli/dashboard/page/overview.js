@@ -9,6 +9,7 @@ import { counted, duration, number, percent, whole } from "./format.js";
 
 const ENDINGS = new Map([
   ["steps", "reached its steps"],
+  ["updates", "reached its updates"],
   ["seconds", "reached its time"],
   ["return", "reached its return"],
   ["human_score", "reached its score"],

@@ -28,8 +28,13 @@ void Dqn::Declare(Options options) {
   options.Add("dueling", dueling, "Action values are a state value plus advantages.").Fixed();
   options
       .Add("huber_delta", huber_delta,
-           "Errors count as squares up to this size, and linearly beyond.")
-      .Above(0);
+           "Errors count as squares up to this size, and linearly beyond. 0 squares them all.")
+      .AtLeast(0);
+  options
+      .Add("average_updates", average_updates,
+           "The policy that is evaluated and saved is a mean of the weights over about this many "
+           "updates. 0 takes the latest.")
+      .AtLeast(0);
   support.Declare(options, 1);
 }
 
@@ -50,6 +55,7 @@ absl::StatusOr<Plan> Dqn::MakePlan(const Config& config, const EnvSpec& spec) co
   const Head head = {"greedy", {builder.Masked(values)}};
   Plan plan = PlanAround(config, spec, kCritic, builder, head);
   plan.networks["target_critic"] = builder.plan();
+  plan.average_updates = average_updates;
   plan.chunk.recorded = head.parameters;
   plan.chunk.action_values = head.parameters.front();
   return plan;
@@ -63,7 +69,8 @@ replay: {capacity: 100_000, samples_per_insert: 8}
 )";
 
 constexpr const char* kForAtari = R"(
-dqn: {learning_rate: 1e-4, target_period: 500, clip_rewards: true, rollout_steps: 64}
+dqn: {learning_rate: 1e-4, target_period: 500, clip_rewards: true, rollout_steps: 64,
+      huber_delta: 1, average_updates: 0}
 exploration: {kind: epsilon, epsilon: {start: 1, end: 0.01, steps: 100_000}, random_steps: 10_000}
 replay: {capacity: 500_000, min_size: 10_000}
 eval: {every_steps: 100_000, episodes: 4}

@@ -13,7 +13,8 @@ struct Dqn final : OffPolicyAlgorithm {
 
   bool double_q = true;
   bool dueling = true;
-  double huber_delta = 1;
+  double huber_delta = 0;
+  int64_t average_updates = 2000;
   SupportOptions support = {.atoms = 1};
 };
 

@@ -1,4 +1,6 @@
 // DQN as in Ape-X (Horgan et al., 2018), with C51's head (Bellemare et al., 2017) as an option.
+#include <limits>
+
 #include "ATen/ATen.h"
 
 #include "learner/algorithms/dqn/plan.h"
@@ -59,9 +61,10 @@ class DqnUpdate final : public OffPolicyUpdate {
 
   Tensor FitValues(const Transitions& batch, const Tensor& values, const Tensor& next_values) {
     const Tensor targets = at::addcmul(batch.returns.rewards, batch.returns.discounts, next_values);
-    Minimize(kCritic, (batch.weights *
-                       at::huber_loss(values, targets, at::Reduction::None, dqn_.huber_delta))
-                          .mean());
+    const double delta =
+        dqn_.huber_delta > 0 ? dqn_.huber_delta : std::numeric_limits<float>::max();
+    Minimize(kCritic,
+             (batch.weights * at::huber_loss(values, targets, at::Reduction::None, delta)).mean());
     workshop_.metrics.Add("mean_q", Raw(values.detach().mean()));
     return targets - values.detach();
   }

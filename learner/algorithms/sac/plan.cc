@@ -25,17 +25,24 @@ void Sac::Declare(Options options) {
       .Add("target_entropy", target_entropy,
            "What it is tuned to keep. By default, -1 for each number of the action.")
       .Live();
+  options.Add("policy_delay", policy_delay, "Steps of the critics for each of the actor.")
+      .AtLeast(1);
+  support.Declare(options, 1);
   DeclareSequences(options);
 }
 
 absl::Status Sac::Resolve(Config& config) {
+  GR_RETURN_IF_ERROR(support.Check(config, gamma));
   GR_RETURN_IF_ERROR(ContinuousAlgorithm::Resolve(config));
-  return config.network.lstm > 0 ? ResolveSequences(n_step, config) : absl::OkStatus();
+  if (config.network.lstm == 0) return absl::OkStatus();
+  if (support.atoms > 1 || policy_delay > 1)
+    return Invalid("sac.atoms and sac.policy_delay must be 1 with network.lstm; use frame_stack");
+  return ResolveSequences(n_step, config);
 }
 
 absl::StatusOr<Plan> Sac::MakePlan(const Config& config, const EnvSpec& spec) const {
-  GR_ASSIGN_OR_RETURN(Plan plan,
-                      PlanActorAndCritic(config, spec, "squashed_gaussian", {"q1", "q2"}));
+  GR_ASSIGN_OR_RETURN(Plan plan, PlanActorAndCritic(config, spec, "squashed_gaussian", {"q1", "q2"},
+                                                    support.atoms));
   NetworkBuilder temperature(Schema{{"unused", {}}});
   temperature.Parameter("log", "unused", 1, std::log(initial_temperature));
   plan.networks["temperature"] = temperature.plan();

@@ -13,6 +13,8 @@ struct Sac final : ContinuousAlgorithm, SequenceShape {
   double initial_temperature = 1;
   Schedule temperature_learning_rate = Schedule::Constant(1e-3);
   std::optional<double> target_entropy;
+  int64_t policy_delay = 1;
+  SupportOptions support = {.atoms = 1};
 
  private:
   bool remembers() const override { return true; }

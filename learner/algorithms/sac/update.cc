@@ -4,11 +4,18 @@
 #include "learner/algorithms/memory.h"
 #include "learner/algorithms/off_policy.h"
 #include "learner/algorithms/sac/plan.h"
+#include "learner/algorithms/support.h"
 #include "learner/losses/critics.h"
 #include "learner/losses/distribution.h"
+#include "learner/losses/distributional.h"
 
 namespace greenroom {
 namespace {
+
+std::vector<std::string> ValueLayers(const Sac& sac) {
+  if (sac.support.atoms > 1) return {};
+  return {"q1", "q2"};
+}
 
 class SacUpdate : public OffPolicyUpdate {
  public:
@@ -17,8 +24,15 @@ class SacUpdate : public OffPolicyUpdate {
                         {{kActor, &OptionsOf<Sac>(workshop).learning_rate},
                          {kCritic, &OptionsOf<Sac>(workshop).critic_learning_rate},
                          {"temperature", &OptionsOf<Sac>(workshop).temperature_learning_rate}},
-                        {"q1", "q2"}),
+                        ValueLayers(OptionsOf<Sac>(workshop))),
         log_temperature_(workshop.networks.at("temperature").parameters().named().at("log.value")) {
+    if (sac_.support.atoms > 1) support_.emplace(workshop, sac_.support);
+  }
+
+  TensorMap State() const override {
+    TensorMap state = OffPolicyUpdate::State();
+    if (support_) Nest("support", support_->State(), state);
+    return state;
   }
 
   Result Learn(const TensorMap& batch, int64_t env_steps) override {
@@ -33,34 +47,69 @@ class SacUpdate : public OffPolicyUpdate {
   }
 
   // `seen` and `seen_next` are what the actor takes.
-  Tensor Fit(const Transitions& batch, const Tensor& seen, const Tensor& seen_next) {
+  Tensor Fit(const Transitions& batch, const Tensor& seen, const Tensor& seen_next,
+             bool trains_actor) {
     const Form form = workshop_.form;
     Tensor temperature = log_temperature_.detach().exp();
     // One that is fixed weighs entropy against raw rewards. One that is tuned needs only a start.
     if (fixed_temperature_) temperature = temperature / reward_unit();
     const SquashedSample next = Draw(frozen_actor_({seen_next}));
-    const Tensor next_values = SoftValues(target_critics_({batch.next_features, next.actions}),
-                                          next.log_probs, temperature, form);
-    Tensor errors = FitTwinCritics(batch, critics_({batch.features, batch.actions}), next_values);
+    const Tensors targets = target_critics_({batch.next_features, next.actions});
+    const Tensors taken = critics_({batch.features, batch.actions});
+    Tensor errors =
+        support_
+            ? FitDistributions(batch, taken, targets, next.log_probs * temperature)
+            : FitTwinCritics(batch, taken, SoftValues(targets, next.log_probs, temperature, form));
+    if (!trains_actor) return errors;
 
     const Tensor features = batch.features.detach();
     const SquashedSample now = Draw(actor_({seen}));
-    const Tensor values =
-        SoftValues(frozen_critics_({features, now.actions}), now.log_probs, temperature, form);
-    Minimize(kActor, NegativeMean(values, form));
+    Tensors judged = frozen_critics_({features, now.actions});
+    if (support_) judged = MapTensors(judged, [&](const Tensor& x) { return Mean(x.softmax(1)); });
+    Minimize(kActor, NegativeMean(SoftValues(judged, now.log_probs, temperature, form), form));
 
     const Tensor entropy = NegativeMean(now.log_probs.detach(), form);
     Minimize("temperature", log_temperature_ * (entropy - target_entropy_));
     workshop_.metrics.Add("entropy", entropy);
-    workshop_.metrics.Add("temperature", Raw(temperature));
+    workshop_.metrics.Add("temperature", temperature * reward_unit());
     return errors;
   }
 
   const Sac& sac_ = OptionsOf<Sac>(workshop_);
 
  private:
-  Tensor Step(const Transitions& batch, bool /*trains_actor*/) override {
-    return Fit(batch, batch.features.detach(), LearnedNextFeatures(batch));
+  void Prepare(const Transitions& all) override {
+    if (support_) support_->Cover(all.returns);
+  }
+
+  bool TrainsActor(int64_t count) const override { return count % sac_.policy_delay == 0; }
+
+  Tensor Step(const Transitions& batch, bool trains_actor) override {
+    return Fit(batch, batch.features.detach(), LearnedNextFeatures(batch), trains_actor);
+  }
+
+  // [N, 1], in the unit of rewards.
+  Tensor Mean(const Tensor& probs) const {
+    return probs.mv(support_->atoms() / reward_unit()).unsqueeze(1);
+  }
+
+  // Both critics learn towards the target whose mean is the lesser, moved down by `costs`.
+  Tensor FitDistributions(const Transitions& batch, const Tensors& logits, const Tensors& targets,
+                          const Tensor& costs) {
+    const Tensors probs = MapTensors(targets, [](const Tensor& x) { return x.softmax(1); });
+    const Tensors means = {Mean(probs[0]), Mean(probs[1])};
+    const Tensor lesser = at::where(means[0] <= means[1], probs[0], probs[1]);
+    NStepReturns soft = batch.returns;
+    soft.rewards = at::addcmul(soft.rewards, soft.discounts, costs * reward_unit(), -1);
+    const auto fit = [&](const Tensor& own) {
+      return DistributionalLoss(own, soft, lesser, support_->atoms(), batch.weights,
+                                workshop_.form);
+    };
+    const DistributionalResult first = fit(logits[0]);
+    Minimize(kCritic, first.loss + fit(logits[1]).loss);
+    workshop_.metrics.Add("mean_q", means[0].mean() * reward_unit());
+    workshop_.metrics.Add("clamped_mass", first.clamped_mass);
+    return first.cross_entropy;
   }
 
   SquashedSample Draw(const Tensors& parameters) {
@@ -70,6 +119,7 @@ class SacUpdate : public OffPolicyUpdate {
 
   const Tensor target_entropy_ = workshop_.Scalar(0);
   Tensor log_temperature_;
+  std::optional<Support> support_;
   const bool fixed_temperature_ = sac_.temperature_learning_rate.At(0) == 0;
   Function actor_ = Compile(kActor, {"mean", "log_std"});
   Function frozen_actor_ = Compile(kActor, {"mean", "log_std"}, Network::Weights::kFrozen);
@@ -128,7 +178,8 @@ class RecurrentSacUpdate final : public SacUpdate {
         .returns = NStep(steps, sac_.gamma, workshop_.form),
         .next_features = targeted.index_select(0, next),
         .weights = (steps.valid[0].view({items, -1}) * batch.weights.t()).flatten()};
-    const Tensor errors = Fit(all, seen.index_select(0, now), seen.detach().index_select(0, next));
+    const Tensor errors =
+        Fit(all, seen.index_select(0, now), seen.detach().index_select(0, next), true);
     return Raw((errors.detach().abs() * steps.valid[0]).view({items, -1}).mean(1));
   }
 

@@ -31,9 +31,15 @@ class AlgorithmTest : public testing::TestWithParam<std::string> {
  protected:
   static std::string Own(const std::string& assignment) { return GetParam() + "." + assignment; }
 
+  // An offline algorithm has no rollouts, and draws few items in their place.
+  static std::string Rows(int count) {
+    return Own(IsOffline(GetParam()) ? "updates_per_policy=2"
+                                     : absl::StrCat("rollout_steps=", count));
+  }
+
   // The built-in tasks, one discrete and one continuous, that the algorithm can be given.
   static std::vector<std::string> Tasks() {
-    const Config config = Must(ParseConfig("env: any", {"algorithm=" + GetParam()}));
+    const Config config = Must(ParseConfig("env: any", Choosing(GetParam())));
     std::vector<std::string> tasks;
     for (const std::string name : {"cartpole", "pendulum"}) {
       if (config.algorithm->MakePlan(config, Must(MakeEnvironment({.name = name}, 1))->spec()).ok())
@@ -45,6 +51,7 @@ class AlgorithmTest : public testing::TestWithParam<std::string> {
 };
 
 TEST_P(AlgorithmTest, LearnsWithItsDefaults) {
+  if (IsOffline(GetParam())) GTEST_SKIP() << "tests/datasets gives it data to learn from";
   for (const std::string& task : Tasks()) {
     const bool discrete = task == "env=cartpole";
     const auto make = [&] {
@@ -59,7 +66,7 @@ TEST_P(AlgorithmTest, LearnsWithItsDefaults) {
 
 TEST_P(AlgorithmTest, ResumesBitForBit) {
   for (const char* fused : {"learner.fused=true", "learner.fused=false"}) {
-    Overrides overrides = {Tasks().back(), fused, "network.hidden=[16]", Own("rollout_steps=16"),
+    Overrides overrides = {Tasks().back(), fused, "network.hidden=[16]", Rows(16),
                            Own("learning_rate={start: 0.01, end: 0, steps: 5000}")};
     if (GetParam() == "ppo") overrides.emplace_back("ppo.kl_target=0.001");
     if (GetParam() == "dqn") overrides.emplace_back("dqn.atoms=11");
@@ -70,7 +77,7 @@ TEST_P(AlgorithmTest, ResumesBitForBit) {
 TEST_P(AlgorithmTest, FusedAndPlainFormsTakeTheSameSteps) {
   for (const std::string& task : Tasks()) {
     // Adam magnifies the rounding in a gradient near 0, unless its epsilon is large.
-    Overrides overrides = {task, Own("rollout_steps=15"), Own("adam_epsilon=1e-3")};
+    Overrides overrides = {task, Rows(15), Own("adam_epsilon=1e-3")};
     if (GetParam() == "impala") overrides.emplace_back("network.shared=true");
     Rig fused(GetParam(), overrides);
     overrides.emplace_back("learner.fused=false");
@@ -92,7 +99,8 @@ TEST_P(AlgorithmTest, ANanInAGradientIsNoticed) {
   Rig rig(GetParam(), {Tasks().front()});
   Columns batch = rig.Act();
   EXPECT_TRUE(Must(rig.trainer->IsSound()));
-  batch.at(batch.contains(kWeight) ? kWeight : kReward).As<float>()[0] = NAN;
+  const char* read = rig.plan.clones ? kObservation : batch.contains(kWeight) ? kWeight : kReward;
+  batch.at(read).As<float>()[0] = NAN;
   ASSERT_OK(rig.trainer->Learn({&batch, 1}, 0));
   EXPECT_FALSE(Must(rig.trainer->IsSound()));
 }

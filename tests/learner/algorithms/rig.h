@@ -18,15 +18,20 @@ using Overrides = std::vector<std::string>;
 struct Rig {
   Rig(const std::string& algorithm, const Overrides& overrides,
       std::unique_ptr<Environment> given = nullptr)
-      : config(Must(ParseConfig(
-            "{env: cartpole, envs_per_actor: 8, device: cpu, algorithm: " + algorithm + "}",
-            overrides))),
+      : config(MakeConfig(algorithm, overrides)),
         environment(given ? std::move(given)
                           : Must(MakeEnvironment(config.env, config.envs_per_actor))),
         plan(MakePlan(config, environment->spec())),
         trainer(Must(MakeTorchTrainer(config, plan, 1))),
         actor(Setup(), *environment, policy, replay) {
     EmptyReplay();
+  }
+
+  // An offline algorithm learns from the actor's chunks too.
+  static Config MakeConfig(const std::string& algorithm, const Overrides& overrides) {
+    Overrides all = Choosing(algorithm);
+    all.insert(all.end(), overrides.begin(), overrides.end());
+    return Must(ParseConfig("{env: cartpole, envs_per_actor: 8, device: cpu}", all));
   }
 
   static Plan MakePlan(Config chosen, const EnvSpec& spec) {
@@ -36,6 +41,7 @@ struct Rig {
     }
     Plan untimed = Must(chosen.algorithm->MakePlan(chosen, spec));
     untimed.chunk.max_seconds = 0;
+    if (chosen.offline()) untimed.chunk.rows = 32 * untimed.chunk.stride;
     return untimed;
   }
 

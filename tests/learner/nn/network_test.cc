@@ -112,7 +112,7 @@ TEST_P(NetworkTest, EveryOpAndHeadMatchesItsTwin) {
   std::set<std::string> ops;
   std::set<std::string> heads;
   for (const std::string& algorithm : Registry<AlgorithmDefinition>::Names()) {
-    std::vector<std::string> overrides = {"algorithm=" + algorithm};
+    std::vector<std::string> overrides = Choosing(algorithm);
     if (algorithm == "dqn") overrides.emplace_back("dqn.atoms=5");
     Config config = Must(ParseConfig("{env: any, network: {hidden: [19, 8]}}", overrides));
     for (const EnvSpec& spec : AllKindsOfSpaces()) {

@@ -1,0 +1,1 @@
+"""Recorded episodes, on their way to and from envs/datasets/."""

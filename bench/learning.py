@@ -73,9 +73,10 @@ def run_seed(
 
 
 def run_config(name: str, folder: Path, seeds: list[int], keys: list[str]) -> list[Run]:
-    config, task = harness.ROOT / "configs" / f"{name}.yaml", tasks.CONFIGS[name]
+    task = tasks.CONFIGS[name]
+    config, *own = task.arguments or [f"configs/{name}.yaml"]
     return [
-        run_seed(config, task, folder / name / f"seed-{seed}", seed, *keys, best=False)
+        run_seed(config, task, folder / name / f"seed-{seed}", seed, *own, *keys, best=False)
         for seed in seeds
     ]
 

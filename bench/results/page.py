@@ -75,7 +75,7 @@ def verdict(task: Task, result: Result) -> str:
 def config_row(name: str, task: Task, result: Result) -> str:
     return row_of(
         f"`{name}`",
-        (task.gym_id or "Built in").rpartition(":")[2],
+        (task.gym_id or task.title).rpartition(":")[2],
         curves.short_count(result.steps),
         listed(task, result.scores),
         listed(task, [statistics.mean(result.scores)]),

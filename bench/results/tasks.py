@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from harness import ATARI, GAMES, MINIGRID, ROBOTICS
 
-PASSING_SHARE = 0.8
 BOX2D = ("gymnasium==1.2.3", "Box2D==2.3.10", "pygame-ce==2.5.8")
 
 
@@ -21,6 +20,10 @@ class Task:
     episodes: int = 100  # Fresh ones, over which a run is scored.
     seeds: tuple[int, ...] = (1, 2, 3)
     key: str = "mean_return"  # The metric that is its score.
+    passing_share: float = 0.8  # Of the seeds.
+    # If no config has its name: what trains it, and without a `gym_id`, what it is called.
+    arguments: tuple[str, ...] = ()
+    title: str = "Built in"
     # Of a game: the name of its judge in judges.py, and what that measures.
     judge: str = ""
     measure: str = ""
@@ -33,11 +36,38 @@ class Task:
             return max(returns) <= self.target
         if self.by_mean:
             return statistics.mean(returns) >= self.target
-        return sum(value >= self.target for value in returns) >= PASSING_SHARE * len(returns)
+        return sum(value >= self.target for value in returns) >= self.passing_share * len(returns)
 
 
 def mujoco_ppo(gym_id: str, cleanrl: int, zoo: int) -> Task:
     return Task(gym_id, cleanrl, 1_000_000, f"{cleanrl} (CleanRL), {zoo} (Zoo), 1M", by_mean=True)
+
+
+def efficient(gym_id: str, simba: int, crossq: int) -> Task:
+    return Task(
+        gym_id,
+        round(0.9 * simba),
+        101_000,
+        f"{simba} (SimbaV2), {crossq} (CrossQ), 100k",
+        by_mean=True,
+        episodes=30,
+        seeds=(1,),
+        arguments=("halfcheetah-efficient", f"env=gym:{gym_id}"),
+    )
+
+
+def easy_dqn(title: str, steps: int, target: float) -> Task:
+    keys = f"env=python:bench.results.easy:{title}", f"stop.steps={steps}", "log_info=[percent]"
+    return Task(
+        None,
+        target,
+        steps + 1000,
+        seeds=tuple(range(1, 11)),
+        key="info/percent",
+        passing_share=1,
+        arguments=("algorithm=dqn", *keys),
+        title=f"{title}, in % of the best",
+    )
 
 
 CONFIGS = {
@@ -63,6 +93,11 @@ CONFIGS = {
     "hopper-ppo": mujoco_ppo("Hopper-v5", 2383, 2410),
     "walker2d-ppo": mujoco_ppo("Walker2d-v5", 2288, 3479),
     "halfcheetah-d4pg": Task("HalfCheetah-v5", 4000, 300_000, "6833 (TD3's paper), 200k"),
+    "halfcheetah-efficient": efficient("HalfCheetah-v4", 7328, 8112),
+    "walker2d-efficient": efficient("Walker2d-v4", 3023, 3914),
+    "humanoid-efficient": efficient("Humanoid-v4", 1329, 2603),
+    "clockless-dqn": easy_dqn("Clockless", 30_000, 100),
+    "graded-dqn": easy_dqn("Graded", 100_000, 99),
     "taxi-ppo": Task("Taxi-v3", 7, 500_000),
     "taxi-dqn": Task("Taxi-v3", 7, 200_000),
     "recall-impala": Task(None, 0.95, 200_000),

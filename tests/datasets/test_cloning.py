@@ -158,6 +158,8 @@ def test_ppo_holds_a_clone_still_until_it_has_values(train, greenroom):
         options = ppo | {"warm_up_steps": warm_up}
         train(**keys, ppo=options, run_dir=name, stop={"steps": 1000})
         after = package.load_policy(name)
-        return abs(after.predict(seen)[0] - clone.predict(seen)[0]).item()
+        return abs(
+            after.predict(seen, deterministic=True)[0] - clone.predict(seen, deterministic=True)[0]
+        ).item()
 
     assert moved("held", 4000) == 0 < moved("free", 0)

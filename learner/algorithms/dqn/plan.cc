@@ -5,6 +5,12 @@
 
 namespace greenroom {
 
+namespace {
+
+constexpr int64_t kAverageUpdates = 2000;
+
+}  // namespace
+
 Dqn::Dqn() {
   n_step = 3;
   batch_size = 64;
@@ -33,7 +39,7 @@ void Dqn::Declare(Options options) {
   options
       .Add("average_updates", average_updates,
            "The policy that is evaluated and saved is a mean of the weights over about this many "
-           "updates. 0 takes the latest.")
+           "updates. 0 takes the latest. By default 2000, or with a `huber_delta`, 0.")
       .AtLeast(0);
   support.Declare(options, 1);
 }
@@ -55,7 +61,7 @@ absl::StatusOr<Plan> Dqn::MakePlan(const Config& config, const EnvSpec& spec) co
   const Head head = {"greedy", {builder.Masked(values)}};
   Plan plan = PlanAround(config, spec, kCritic, builder, head);
   plan.networks["target_critic"] = builder.plan();
-  plan.average_updates = average_updates;
+  plan.average_updates = average_updates.value_or(huber_delta > 0 ? 0 : kAverageUpdates);
   plan.chunk.recorded = head.parameters;
   plan.chunk.action_values = head.parameters.front();
   return plan;
@@ -70,7 +76,7 @@ replay: {capacity: 100_000, samples_per_insert: 8}
 
 constexpr const char* kForAtari = R"(
 dqn: {learning_rate: 1e-4, target_period: 500, clip_rewards: true, rollout_steps: 64,
-      huber_delta: 1, average_updates: 0}
+      huber_delta: 1}
 exploration: {kind: epsilon, epsilon: {start: 1, end: 0.01, steps: 100_000}, random_steps: 10_000}
 replay: {capacity: 500_000, min_size: 10_000}
 eval: {every_steps: 100_000, episodes: 4}

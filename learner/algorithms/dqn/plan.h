@@ -14,7 +14,7 @@ struct Dqn final : OffPolicyAlgorithm {
   bool double_q = true;
   bool dueling = true;
   double huber_delta = 0;
-  int64_t average_updates = 2000;
+  std::optional<int64_t> average_updates;
   SupportOptions support = {.atoms = 1};
 };
 

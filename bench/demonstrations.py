@@ -18,7 +18,7 @@ from pathlib import Path
 import harness
 from harness import live, trainers
 
-MINARI = ("minari==0.6.0", "h5py==3.16.0", "pillow==12.3.0")
+MINARI = ("minari==0.6.0", "h5py==3.16.0", "pillow==12.3.0", "mujoco==3.12.0")
 HOPPER = "Hopper-v5"
 EPISODES = 30
 UPDATES = 30_000
@@ -27,7 +27,7 @@ POOR_STEPS = 30_000  # Of its teacher's training.
 
 
 def python() -> Path:
-    return harness.peer_python(*MINARI, over=Path(sys.executable))
+    return harness.peer_python("gymnasium[mujoco]==1.2.3", *MINARI)
 
 
 def fresh(name: str) -> Path:
@@ -60,11 +60,11 @@ def record(teacher: str, episodes: int, *keys: str) -> str:
 
 
 def good() -> str:
-    return record("good", 100)
+    return record("good", 165)
 
 
 def mixed() -> str:
-    return collect("mix", "mixed-v0", good(), record("poor", 360, f"stop.steps={POOR_STEPS}"))
+    return collect("mix", "mixed-v0", good(), record("poor", 500, f"stop.steps={POOR_STEPS}"))
 
 
 def learn(algorithm: str, dataset: str, seed: int) -> tuple[float, float]:
@@ -79,7 +79,7 @@ def learn(algorithm: str, dataset: str, seed: int) -> tuple[float, float]:
 
 def learn_with_d3rlpy(algorithm: str, dataset: str, seed: int) -> tuple[float, float]:
     torch = harness.peer_python(trainers.TORCH)
-    peer = harness.peer_python("d3rlpy==2.8.1", "mujoco==3.3.7", "imageio", *MINARI, over=torch)
+    peer = harness.peer_python("d3rlpy==2.8.1", "imageio", *MINARI, over=torch)
     script = harness.ROOT / "bench/peers/with_d3rlpy.py"
     numbers = map(str, (UPDATES, seed, EPISODES))
     result = json.loads(harness.output_of(peer, script, algorithm, dataset, *numbers))
@@ -101,15 +101,18 @@ def offline() -> None:
 
 
 def going_on() -> None:
-    """The worst evaluation in PPO's first steps from a clone."""
+    """PPO from a clone: its worst evaluation in 100,000 steps, in all, and its last return."""
     print(f"The clone returns {learn('bc', good(), 1)[0]:.0f}")
     keys = [f"env=gym:{HOPPER}", f"init_from=bc-{good()}-1", "stop.steps=400_000"]
     for name, more in (("default", []), ("no warm-up", ["ppo.warm_up_steps=0"])):
         harness.train("algorithm=ppo", fresh("on"), *keys, "eval.every_steps=20_000", *more)
         lines = harness.read_metrics(Path("on"))
-        returns = [line["eval_return"] for line in lines if "eval_return" in line]
+        returns = {
+            line["eval_env_steps"]: line["eval_return"] for line in lines if "eval_return" in line
+        }
+        early = min(value for step, value in returns.items() if step <= 100_000)
         last = harness.evaluate(Path("on"), HOPPER, episodes=EPISODES)
-        print(f"| {name} | {min(returns):.0f} | {last:.0f} |")
+        print(f"| {name} | {early:.0f} | {min(returns.values()):.0f} | {last:.0f} |")
 
 
 def sparse() -> None:

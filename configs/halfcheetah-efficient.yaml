@@ -1,4 +1,4 @@
-# SAC for when steps are dear: it runs fast within 100,000 of them. Change only `env` for another task.
+# SAC for when steps are dear: it learns to run within 100,000. For another task, change only `env`.
 env: gym:HalfCheetah-v4
 algorithm: sac
 envs_per_actor: 1
@@ -8,14 +8,14 @@ sac:
   n_step: 3
   policy_delay: 2
   batch_size: 128
-  target_rate: 0.02
+  target_rate: 0.015
   initial_temperature: 0.1
   learning_rate: {start: 1e-3, end: 1e-4}
   critic_learning_rate: {start: 1e-3, end: 1e-4}
   rollout_steps: 16
-  updates_per_policy: 16
+  updates_per_policy: 24
 exploration: {random_steps: 3000}
-replay: {min_size: 3000, samples_per_insert: 128}
+replay: {min_size: 3000, samples_per_insert: 192}
 eval: {every_steps: 10_000, episodes: 3}
 stop:
   steps: 100_000

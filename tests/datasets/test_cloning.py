@@ -77,6 +77,16 @@ def test_a_users_own_network_is_cloned(train, greenroom, monkeypatch):
     assert run.evaluate()["mean_return"] > 0.95
 
 
+def test_actions_on_a_bound_count_as_clipped(train):
+    """The teacher draws from N(2, 1), within -2 and 2. Its actions' own mean is 1.6."""
+    draws = np.random.default_rng(0).normal(2, 1, (4000, 1)).clip(-2, 2)
+    episode = {"observations": np.ones((4000, 3)), "actions": draws}
+    train(algorithm="bc", env="pendulum", demonstrations=[episode], stop={"updates": 2000})
+    cloned, _ = package.load_policy("run").predict(np.ones((4000, 3), np.float32))
+    assert (cloned == 2).mean() == pytest.approx(0.5, abs=0.05)
+    assert cloned.std() == pytest.approx(draws.std(), abs=0.05)
+
+
 def test_the_held_out_loss_shows_what_was_only_learned_by_heart(train, greenroom):
     random = np.random.default_rng(0)
     noise = [

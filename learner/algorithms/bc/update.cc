@@ -4,10 +4,12 @@
 #include "ATen/ATen.h"
 
 #include "learner/algorithms/actor_critic.h"
+#include "learner/algorithms/bc/clipped.h"
 #include "learner/algorithms/bc/plan.h"
 #include "learner/algorithms/off_policy.h"
 #include "learner/loop/trainer.h"
 #include "learner/nn/fused/backward.h"
+#include "policy/acting/actions.h"
 
 namespace greenroom {
 namespace {
@@ -28,6 +30,36 @@ struct Guesses {
   Tensors actions;  // Those that were recorded.
   Tensor valid;
 };
+
+// A Gaussian head.
+struct Box {
+  ClippedActions Of(const Guesses& guesses) const {
+    const Tensor& mean = guesses.policy[parameter];
+    return {mean, log_std, guesses.actions[leaf].reshape_as(mean), bounds};
+  }
+
+  size_t leaf;
+  size_t parameter;  // Its mean's place among all the heads' parameters.
+  Tensor log_std;
+  Tensor bounds;
+};
+
+std::vector<Box> BoxesOf(const Workshop& workshop) {
+  const PolicyDescription& policy = workshop.plan.policy;
+  const TensorMap& weights = workshop.networks.at(kActor).parameters().named();
+  std::vector<Box> boxes;
+  for (size_t leaf = 0, first = 0; leaf < policy.heads.size();
+       first += policy.heads[leaf++].parameters.size()) {
+    const Head& head = policy.heads[leaf];
+    if (head.distribution != "gaussian") continue;
+    const Space& space = policy.spec.actions[leaf];
+    std::vector<float> bounds(HeadWidth(space));
+    for (size_t i = 0; i < bounds.size(); ++i) bounds[i] = IsBounded(space, i) ? 1 : INFINITY;
+    boxes.push_back({leaf, first, weights.at(head.parameters[1] + ".value"),
+                     at::tensor(bounds).to(workshop.device)});
+  }
+  return boxes;
+}
 
 TensorMap HeldOutPart(const TensorMap& batch) {
   const std::string prefix = absl::StrCat(kHeldOut, "/");
@@ -106,7 +138,8 @@ class BcUpdate final : public Update {
 
   Tensor Loss(const Guesses& guesses) const {
     const Tensor& valid = guesses.valid;
-    const Tensor log_probs = EvaluateHeads(workshop_, guesses.policy, guesses.actions).log_prob;
+    Tensor log_probs = EvaluateHeads(workshop_, guesses.policy, guesses.actions).log_prob;
+    for (const Box& box : boxes_) log_probs = log_probs + box.Of(guesses).Correction();
     // An action on a row that is not valid may be masked, and so without a finite likelihood.
     return -MaskedMean(at::where(valid > 0, log_probs, 0), valid, workshop_.SharedCount(valid));
   }
@@ -126,19 +159,11 @@ class BcUpdate final : public Update {
     constexpr double kRate = 0.02;
     const at::NoGradGuard no_gradients;
     const Tensor& valid = guesses.valid;
-    auto parameters = guesses.policy.begin();
-    auto actions = guesses.actions.begin();
-    for (const Head& head : workshop_.plan.policy.heads) {
-      if (head.distribution == "gaussian") {
-        const Tensor errors = *parameters - actions->reshape_as(*parameters);
-        const Tensor variance = workshop_.collective.Mean(errors.square().t().mv(valid)) /
-                                workshop_.collective.Mean(valid.sum()).clamp_min(1);
-        const Tensor& log_std = network_.parameters().named().at(head.parameters[1] + ".value");
-        log_std.lerp_(variance.sqrt().clamp_min(bc_.least_std).log(), kRate)
-            .clamp_min_(std::log(bc_.least_std));
-      }
-      parameters += std::ssize(head.parameters);
-      ++actions;
+    for (const Box& box : boxes_) {
+      const Tensor variance = workshop_.collective.Mean(box.Of(guesses).Squares().t().mv(valid)) /
+                              workshop_.collective.Mean(valid.sum()).clamp_min(1);
+      box.log_std.lerp_(variance.sqrt().clamp_min(bc_.least_std).log(), kRate)
+          .clamp_min_(std::log(bc_.least_std));
     }
   }
 
@@ -155,6 +180,7 @@ class BcUpdate final : public Update {
   const Function encoder_ = features_.Encoder(kActor, Network::Weights::kLearned);
   std::optional<Memory> memory_;
   Function heads_;
+  const std::vector<Box> boxes_ = BoxesOf(workshop_);
   Adam adam_{network_.parameters(),
              {.epsilon = bc_.adam_epsilon, .max_gradient_norm = bc_.max_grad_norm},
              workshop_.collective};

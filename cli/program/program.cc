@@ -75,6 +75,8 @@ int RunProgram(std::string_view command, int argc, char** argv, const ProgramBod
   if (const int* exit_status = std::get_if<int>(&parsed)) return *exit_status;
 
   setenv("ORT_DISABLE_TELEMETRY", "1", /*replace=*/0);  // While there is only one thread.
+  // gRPC's own resolver reads only /etc/hosts and DNS, and so misses names from LDAP, NIS or mDNS.
+  setenv("GRPC_DNS_RESOLVER", "native", /*replace=*/0);
   TakeNoticeSocket(/*with_warnings=*/!command.empty());
   const std::stop_token stop = WatchSignals();
   RaiseDescriptorLimit();

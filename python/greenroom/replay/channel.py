@@ -8,6 +8,7 @@ protoc -Iproto --include_imports -opython/greenroom/replay/schema.binpb greenroo
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,8 @@ _SERVER_NAME = "greenroom"  # Certificates name roles, and not hosts.
 
 class Channel:
     def __init__(self, address: str, credentials: PathLike | None) -> None:
+        # gRPC's own resolver misses names that only the system's name service knows.
+        os.environ.setdefault("GRPC_DNS_RESOLVER", "native")
         try:
             import grpc
             from google.protobuf import descriptor_pb2, message_factory

@@ -105,6 +105,7 @@ struct Config {
     bool fused = true;
     bool graphs = true;
     double nccl_timeout_seconds = 300;
+    bool nccl_trusted_network = false;
     std::optional<int64_t> inference_batch;
     double inference_wait_seconds = 0.002;
   } learner;

@@ -73,7 +73,7 @@ Options DeclareKeys(Config& config) {
       .AtLeast(1);
   options
       .Add("restart_frozen_seconds", config.restart_frozen_seconds,
-           "`train` replaces a role that has not answered for this long. With 0 it never does.")
+           "A role that has not answered for this long is replaced. With 0 it never is.")
       .AtLeast(0);
   options.Add("insecure", config.insecure,
               "Let other machines and users in, with [no TLS or token](security.md).");
@@ -144,6 +144,8 @@ Options DeclareKeys(Config& config) {
       .Add("nccl_timeout_seconds", config.learner.nccl_timeout_seconds,
            "With several GPUs, the longest that learning from one batch may take.")
       .Above(0);
+  learner.Add("nccl_trusted_network", config.learner.nccl_trusted_network,
+              "Let GPU learners be on several hosts, though [NCCL has no TLS](security.md#nccl).");
   learner
       .Add("inference_batch", config.learner.inference_batch,
            "With `inference: learner`, observations that make a batch. By default, all actors'.")

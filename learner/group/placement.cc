@@ -21,6 +21,16 @@ absl::Status TooFewGpus(const Config& config, const Hardware& own) {
       "; lower learners, see to CUDA_VISIBLE_DEVICES, or set device=cpu");
 }
 
+absl::Status CheckNetworkIsTrusted(const Config& config, std::span<const Hardware> ranks) {
+  for (const Hardware& own : ranks) {
+    if (config.learner.nccl_trusted_network || own.host == ranks.front().host) continue;
+    return Invalid("the learners on ", ranks.front().host, " and ", own.host,
+                   " would sum their gradients through NCCL, which has no TLS or token; if you "
+                   "trust the network between them, set learner.nccl_trusted_network=true");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<Place>> PlaceRanks(const Config& config,
@@ -43,6 +53,7 @@ absl::StatusOr<std::vector<Place>> PlaceRanks(const Config& config,
     taken.insert(*free);
     places[rank].device = absl::StrCat("cuda:", free - gpus.begin());
   }
+  GR_RETURN_IF_ERROR(CheckNetworkIsTrusted(config, ranks));
   return places;
 }
 

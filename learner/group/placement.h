@@ -18,7 +18,8 @@ struct Place {
 };
 
 // One for each rank. All are on the CPU, or each has a GPU of its own; `auto` goes by rank 0. Fails
-// with kInvalidArgument if there are too few GPUs.
+// with kInvalidArgument if there are too few GPUs, or NCCL would cross a network that is not
+// trusted.
 absl::StatusOr<std::vector<Place>> PlaceRanks(const Config& config,
                                               std::span<const Hardware> ranks);
 

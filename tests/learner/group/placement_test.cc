@@ -43,6 +43,16 @@ TEST(PlacementTest, TooFewGpusAreAnErrorUnlessTheCpuIsAskedFor) {
   EXPECT_THAT(Must(Places(ranks, {"device=cpu"})), testing::Each(Place{"cpu", 1}));
 }
 
+TEST(PlacementTest, GpusOnSeveralHostsNeedANetworkThatIsTrusted) {
+  const std::vector<Hardware> ranks = {{"a", 1, 1, {"x"}}, {"a", 2, 1, {"y"}}, {"b", 3, 1, {"z"}}};
+  EXPECT_ERROR(Places(ranks), "on a and b would sum their gradients through NCCL");
+  EXPECT_ERROR(Places(ranks, {"insecure=true"}), "set learner.nccl_trusted_network=true");
+  EXPECT_THAT(Must(Places(ranks, {"learner.nccl_trusted_network=true"})),
+              testing::Each(Place{"cuda:0", 1}));
+  EXPECT_THAT(Must(Places(ranks, {"device=cpu"})), testing::Each(Place{"cpu", 1}));
+  EXPECT_THAT(Must(Places({ranks[0], ranks[1]})), testing::Each(Place{"cuda:0", 1}));
+}
+
 TEST(PlacementTest, AHostsLearnersShareTheCoresThatActorsLeave) {
   const std::vector<Hardware> ranks = {{"a", 1, 6}, {"b", 2, 8}, {"a", 3, 8}};
   EXPECT_THAT(Must(Places(ranks)), ElementsAre(Place{"cpu", 3}, Place{"cpu", 8}, Place{"cpu", 3}));

@@ -17,13 +17,17 @@ groups:
         expr: >-
           max by (run) (changes(greenroom_env_steps_total[5m])) == 0
           and max by (run) (greenroom_finished) == 0
+          unless max by (run) (changes(greenroom_learner_updates_total[5m])) > 0
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.run }} takes no steps. `greenroom status` says what it waits for."
 
+      # A run that learns from a dataset wants no shards, and no actors.
       - alert: GreenroomNoActors
-        expr: max by (run) (greenroom_actors) == 0 and max by (run) (greenroom_finished) == 0
+        expr: >-
+          max by (run) (greenroom_actors) == 0 and max by (run) (greenroom_finished) == 0
+          unless max by (run) (greenroom_replay_shards_wanted) == 0
         for: 5m
         labels: {severity: warning}
         annotations:

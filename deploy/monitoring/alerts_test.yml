@@ -31,6 +31,10 @@ tests:
       - {series: 'greenroom_env_steps_total{run="bad"}', values: 0+100x5 500x20}
       - {series: 'greenroom_env_steps_total{run="good"}', values: 0+1x25}
       - {series: 'greenroom_env_steps_total{run="done"}', values: 500x25}
+      - {series: 'greenroom_env_steps_total{run="offline"}', values: 0x25}
+      - {series: 'greenroom_learner_updates_total{run="bad"}', values: 0+10x5 50x20}
+      - {series: 'greenroom_learner_updates_total{run="offline"}', values: 0+10x25}
+      - {series: 'greenroom_finished{run="offline"}', values: 0x25}
       - {series: 'greenroom_finished{run="bad"}', values: 0x25}
       - {series: 'greenroom_finished{run="good"}', values: 0x25}
       - {series: 'greenroom_finished{run="done"}', values: 1x25}
@@ -49,6 +53,10 @@ tests:
       - {series: 'greenroom_actors{run="bad"}', values: 0x10}
       - {series: 'greenroom_actors{run="good"}', values: 0x3 1x7}
       - {series: 'greenroom_actors{run="done"}', values: 0x10}
+      - {series: 'greenroom_actors{run="offline"}', values: 0x10}
+      - {series: 'greenroom_replay_shards_wanted{run="bad"}', values: 1x10}
+      - {series: 'greenroom_replay_shards_wanted{run="offline"}', values: 0x10}
+      - {series: 'greenroom_finished{run="offline"}', values: 0x10}
       - {series: 'greenroom_finished{run="bad"}', values: 0x10}
       - {series: 'greenroom_finished{run="good"}', values: 0x10}
       - {series: 'greenroom_finished{run="done"}', values: 1x10}

@@ -5,6 +5,7 @@
 #include <sys/un.h>
 
 #include <array>
+#include <cstdlib>
 #include <thread>
 
 #include "absl/strings/match.h"
@@ -14,6 +15,7 @@
 #include "common/data/chunk.h"
 #include "common/os/clock.h"
 #include "common/os/descriptor.h"
+#include "common/os/file_system.h"
 #include "common/os/machine.h"
 #include "common/rpc/shut_connections.h"
 
@@ -38,6 +40,12 @@ constexpr auto kSharedSettings = std::to_array<std::pair<const char*, int>>(
      {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},
      {GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0},
      {GRPC_ARG_ENABLE_CHANNELZ, 0}});
+
+// The launchers' watchdog.sh names a file, to hold the server's address for as long as it serves.
+void PostAddress(std::string_view address) {
+  if (const char* file = std::getenv("GREENROOM_ADDRESS_FILE"))
+    Disk().Write(file, absl::StrCat(address, "\n")).IgnoreError();
+}
 
 // gRPC would take over a live socket, and says little about why it cannot bind.
 absl::Status CheckSocketIsFree(const Address& address) {
@@ -202,6 +210,7 @@ absl::StatusOr<std::unique_ptr<RoleServer>> RoleServer::Start(
   server->process_.set_metrics_url(server->url() + "/metrics");
   server->process_.set_address(address.Advertised(port, flags.advertise).ToString());
   server->process_.set_tls(flags.credentials && !address.is_unix());
+  PostAddress(address.Advertised(port, address.host == "::" ? "::1" : "127.0.0.1").ToString());
   return server;
 }
 
@@ -241,6 +250,7 @@ absl::StatusOr<int> RoleServer::StartGrpc(const ListenFlags& flags,
 RoleServer::~RoleServer() {
   private_port_ = nullptr;
   if (!grpc_) return;
+  PostAddress("");
   const std::jthread watchdog([this](const std::stop_token& done) {
     const absl::StatusOr<Address> bound = Address::Parse(process_.address());
     if (Sleep(kSecondsToShutDown, done) && bound.ok()) ShutConnections(*bound);

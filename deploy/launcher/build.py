@@ -8,7 +8,6 @@ import os
 import re
 import runpy
 import shutil
-import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -37,6 +36,10 @@ class Build:
     programs: dict[str, Path]
     # Each file, and the names under which it is loaded.
     libraries: dict[Path, list[str]]
+
+    @property
+    def has_cuda(self) -> bool:
+        return any(library.name.startswith("libtorch_cuda") for library in self.libraries)
 
     def copy_to(self, folder: Path, store: Path | None = None) -> None:
         """With a `store`, the libraries are links into it, and are copied there only once."""
@@ -120,7 +123,3 @@ def find_build(learner: bool, gpu: bool = True) -> Build:
             if link.resolve() in libraries and link.name not in libraries[link.resolve()]:
                 libraries[link.resolve()].append(link.name)
     return Build(programs, libraries)
-
-
-if __name__ == "__main__":  # The Dockerfile's way in.
-    find_build(learner=True).copy_to(Path(sys.argv[1]))

@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import math
 import re
 import secrets
 import shutil
@@ -20,6 +21,7 @@ from .programs import ProgramError, greenroom, run
 HOME = Path("runs/.clusters")
 FORMAT_VERSION = 1
 SECONDS_TO_MAKE_AN_ENVIRONMENT = 60
+LONGEST_FREEZE_SECONDS = 10**9
 NAME = re.compile(r"[a-z]([a-z0-9-]{0,38}[a-z0-9])?")
 
 
@@ -117,7 +119,8 @@ class Cluster:
 
     @property
     def actors(self) -> int:
-        return int(self.config["actors"])
+        """A run that learns from a dataset has none, and no such key."""
+        return int(self.config.get("actors", 0))
 
     @property
     def learners(self) -> int:
@@ -126,11 +129,16 @@ class Cluster:
 
     @property
     def shards(self) -> int:
-        return int(self.config["replay"].get("shards", 1))
+        return int(self.config["replay"].get("shards", 1)) if self.actors else 0
 
     @property
     def evaluates(self) -> bool:
         return bool(self.config["eval"]["every_steps"])
+
+    @property
+    def frozen_seconds(self) -> int:
+        """After which a role that does not answer is replaced. 0 is never."""
+        return math.ceil(min(float(self.config["restart_frozen_seconds"]), LONGEST_FREEZE_SECONDS))
 
     @property
     def credentials(self) -> Path | None:
@@ -143,6 +151,15 @@ class Cluster:
     @property
     def may_use_gpu(self) -> bool:
         return bool(self.config["device"] != "cpu")
+
+    def check_gpus_may_span_hosts(self, gpus: int) -> None:
+        """The learner checks too, but only once every rank has had its turn in a queue."""
+        trusted = self.config["learner"]["nccl_trusted_network"]
+        if gpus and self.may_use_gpu and not trusted:
+            raise UsageError(
+                "the learners would sum their gradients through NCCL, which has no TLS or token;"
+                " if you trust the network between them, set learner.nccl_trusted_network=true"
+            )
 
     def learner_config(self, cores: float = 0, gpus: int = 0) -> dict[str, Any]:
         """For learners that each have `cores` to themselves, where that is known, and `gpus`."""

@@ -5,7 +5,6 @@ import json
 import re
 import shutil
 import signal
-import tempfile
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -14,7 +13,7 @@ from . import image, report
 from .cluster import Cluster, exclusively
 from .errors import ClusterError, UsageError
 from .fields import PROCESS_ROLES
-from .programs import say, show
+from .programs import say
 from .targets.compose import Compose
 from .targets.kubernetes import Kubernetes
 from .targets.local import Local
@@ -129,12 +128,19 @@ def down(arguments: argparse.Namespace) -> None:
 
 
 def build_image(arguments: argparse.Namespace) -> None:
-    if not re.fullmatch(image.REFERENCE, arguments.tag):
-        raise UsageError(f"--tag must be an image's name, not '{arguments.tag}'")
+    for flag, name in (("--tag", arguments.tag), ("--base", arguments.base)):
+        if name is not None and not re.fullmatch(image.REFERENCE, name):
+            raise UsageError(f"{flag} must be an image's name, not '{name}'")
+    folder = arguments.context
+    if folder and arguments.base:
+        raise UsageError("with --context, give the base to your builder: --build-arg BASE=IMAGE")
+    if folder and folder.exists() and any(folder.iterdir()):
+        raise UsageError(f"--context must be a new or an empty folder, and {folder} holds files")
     cluster = Cluster.plan(arguments.config, arguments.overrides, None)
-    with tempfile.TemporaryDirectory() as context:
-        image.write_context(cluster, Path(context))
-        show(image.build_command(Path(context), arguments.tag, arguments.variant))
+    if folder:
+        image.write_context(cluster, arguments.variant, folder)
+    else:
+        image.build(cluster, arguments.tag, arguments.variant, arguments.base or "")
 
 
 def count(text: str) -> int:
@@ -181,7 +187,12 @@ def make_parser() -> argparse.ArgumentParser:
     command = add(
         "image", build_image, "Build an image that holds deploy.files, after deploy.setup"
     )
-    command.add_argument("--tag", required=True)
+    result = command.add_mutually_exclusive_group(required=True)
+    result.add_argument("--tag", help="the image's name")
+    result.add_argument(
+        "--context", type=Path, metavar="DIR", help="only write a folder for another builder"
+    )
+    command.add_argument("--base", metavar="IMAGE", help="the image to build on")
     command.add_argument("--variant", choices=image.VARIANTS, default="cpu")
     return parser
 

@@ -64,12 +64,15 @@ def run(
     feed: Callable[[IO[bytes]], object] | None = None,
     into: IO[bytes] | None = None,
     seconds: float | None = None,
+    cwd: str | None = None,
 ) -> str:
     """Returns what it prints, unless that goes `into` a file. `feed` writes its input."""
     need(str(words[0]))
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         source = subprocess.PIPE if feed else subprocess.DEVNULL
-        process = subprocess.Popen(words, stdin=source, stdout=into or output, stderr=errors)
+        process = subprocess.Popen(
+            words, stdin=source, stdout=into or output, stderr=errors, cwd=cwd
+        )
         try:
             if feed and process.stdin:
                 # A program that stops reading says why itself.
@@ -86,9 +89,9 @@ def run(
         return printed
 
 
-def show(words: Words) -> None:
+def show(words: Words, cwd: str | None = None) -> None:
     """Runs a program on the user's terminal."""
     need(str(words[0]))
     sys.stdout.flush()
-    if status := subprocess.run(words, stdin=subprocess.DEVNULL).returncode:
+    if status := subprocess.run(words, stdin=subprocess.DEVNULL, cwd=cwd).returncode:
         raise ProgramError(words[0], status, "")

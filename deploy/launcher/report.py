@@ -12,13 +12,15 @@ MOST_ROWS = 40
 def progress(status: Status) -> str:
     if "env_steps" not in status:
         return f"no word from the learner: {status['reason']}"
-    parts = [f"{status['state']}: {status['env_steps']:,} steps"]
+    offline = not status["env_steps"] and status.get("updates")
+    count = f"{status['updates']:,} updates" if offline else f"{status['env_steps']:,} steps"
+    parts = [f"{status['state']}: {count}"]
     if status.get("steps_per_second"):
         parts.append(f"{status['steps_per_second']:,.0f} steps/s")
     for key, label in (("mean_return", "return"), ("eval_return", "eval")):
         if key in status:
             parts.append(f"{label} {status[key]:.4g}")
-    if status["state"] == "running":
+    if status["state"] == "running" and not offline:
         joined = sum(process["role"] == "actor" for process in status["processes"])
         parts.append(f"{joined} actor{'' if joined == 1 else 's'}")
     if status.get("waiting_for"):

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 from driver import BINARY, PATIENCE, ROOT, wait_for
+from needs import need_module
 
 SCRIPT = ROOT / "deploy/cluster"
 # Whatever a shell, Slurm, Helm or Compose might read as its own.
@@ -40,12 +41,24 @@ OFF_POLICY = {
 class User:
     """Works in a folder with an awkward name, on a `machine` or on this one."""
 
-    def __init__(self, folder, machine=None):
-        self.folder, self.machine = folder / AWKWARD, machine
+    def __init__(self, folder, machine=None, name=AWKWARD):
+        self.folder, self.machine = folder / name, machine
         self.folder.mkdir()
         self.run_dir = self.folder / "runs/first"
         self.environment = {"GREENROOM_BINARY": str(BINARY)}
+        self.launcher = [sys.executable, SCRIPT]
         self.printed = ""
+
+    def use_the_wheel(self):
+        """From now on it has the Greenroom that GREENROOM_TEST_WHEEL names, if that is set."""
+        if not (wheel := os.environ.get("GREENROOM_TEST_WHEEL")):
+            return
+        venv = self.folder.parent / "venv"
+        self.run(sys.executable, "-m", "venv", venv)
+        self.run(venv / "bin/pip", "install", "--no-index", "--no-deps", wheel)
+        self.launcher = [venv / "bin/greenroom-cluster"]
+        self.environment["GREENROOM_BINARY"] = ""
+        need_module("torch", self.environment, tools="torch")
 
     def configure(self, deploy, **changes):
         """A change to None leaves that key out."""
@@ -70,7 +83,7 @@ class User:
         return result
 
     def cluster(self, *words, status=0):
-        return self.run(sys.executable, SCRIPT, *words, status=status)
+        return self.run(*self.launcher, *words, status=status)
 
     def up(self, *words, status=0):
         return self.cluster("up", "pole.yaml", *words, status=status)

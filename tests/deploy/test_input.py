@@ -65,6 +65,7 @@ def assert_refused(result, complaint):
         ({"kubernetes": {"autoscaler": {"min": 4, "max": 2}}}, "from min, which is 4"),
         ({"kubernetes": {"pull_policy": "always"}}, "one of Always, IfNotPresent, Never"),
         ({"compose": {"learner": {"cpus": 0}}}, "cpus must be a number above 0"),
+        ({"compose": {"image": "a", "base_image": "b"}}, "for an image that is built"),
         ({"compose": {"grafana_port": 9090}}, "ports must differ"),
     ],
 )
@@ -86,6 +87,9 @@ def test_a_bad_deploy_section(user, deploy, complaint):
         (["up", "pole.yaml", "--name=../up"], "cannot name a cluster"),
         (["up", "pole.yaml", "--resume"], "runs/first holds none"),
         (["image", "pole.yaml", "--tag=-x"], "--tag must be"),
+        (["image", "pole.yaml", "--tag=x", "--base=a b"], "--base must be"),
+        (["image", "pole.yaml", "--context=x", "--base=y"], "give the base to your builder"),
+        (["image", "pole.yaml"], "--tag --context is required"),
         (["scale", "many"], "'many' is not a whole number"),
         (["scale", "-1"], "'-1' is not a whole number"),
         (["logs", "lerner"], "invalid choice"),
@@ -107,6 +111,17 @@ def test_a_bad_command(user, words, complaint):
 def test_a_bad_place_for_several_learners(user, deploy, complaint):
     user.configure(deploy, learners=4)
     assert_refused(user.up(status=2), complaint)
+
+
+@pytest.mark.parametrize(
+    ("target", "options"), [("slurm", {"learners_per_node": 1}), ("kubernetes", {"image": "mine"})]
+)
+def test_gpu_learners_on_several_hosts_need_a_network_that_is_trusted(user, target, options):
+    user.configure({"target": target, target: options | {"learner": {"gpus": 1}}}, learners=2)
+    assert_refused(user.up(status=2), "set learner.nccl_trusted_network=true")
+    user.environment["PATH"] = str(user.folder)
+    for remedy in ("learner.nccl_trusted_network=true", "device=cpu"):
+        assert_refused(user.up(remedy, status=1), "is needed, and is not on PATH")
 
 
 def test_a_missing_build_or_engine(user):

@@ -1,4 +1,7 @@
-"""The kubernetes target and its chart, on a real API server. The tests share one run, in order."""
+"""The kubernetes target and its chart, on a real API server and Podman.
+
+The tests share one run, in order.
+"""
 
 import json
 import re
@@ -18,8 +21,9 @@ from clusters import (
     stored_items,
 )
 from driver import BINARY, ROOT, wait_for
-from kubernetes_engine import Kubelet, get, start_control_plane
+from kubernetes_engine import Kubelet, get, role_pods, start_control_plane
 from machines import Network
+from podman_engine import BASE, start_podman
 from stand_in import StandIn
 
 CHART = ROOT / "deploy/helm/greenroom"
@@ -28,6 +32,7 @@ OPTIONS = {
     "image": "greenroom:test",
     "pull_secrets": ["registry"],
     "monitoring_namespace": "watch",
+    "values": {"remover": {"seconds": 2}},
     "learner": {"cpus": 2, "memory": "4G", "gpus": 1, "storage": "20G", "storage_class": "fast"},
     "actor": {
         "cpus": 0.5,
@@ -38,15 +43,17 @@ OPTIONS = {
 
 
 @pytest.fixture(scope="module")
-def user(tmp_path_factory, image):
-    with Network(tmp_path_factory.mktemp("kubernetes")) as network:
+def user(tmp_path_factory):
+    with Network(tmp_path_factory.mktemp("kubernetes")) as network, start_podman(network) as podman:
         start_control_plane(network)
         user = User(network.folder, network.desk)
-        user.kubelet = Kubelet(network, image)
+        user.kubelet = Kubelet(network, podman)
+        user.use_the_wheel()
         user.run_dir = user.folder / "runs" / RUN
         # The learner's GPU is not real.
         deploy = {"target": "kubernetes", "kubernetes": OPTIONS}
         user.configure(deploy, run_dir=f"runs/{RUN}", device="cpu")
+        user.cluster("image", "pole.yaml", f"--tag={OPTIONS['image']}", f"--base={BASE}")
         with StandIn(["kubectl"], user.kubelet.kubectl) as kubectl:
             user.environment["PATH"] = kubectl.first_on(network.desk.environment["PATH"])
             yield user
@@ -54,6 +61,11 @@ def user(tmp_path_factory, image):
 
 def objects(user, kind):
     return get(user.machine, kind)
+
+
+def create(user, kind, name, **rest):
+    text = json.dumps({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}, **rest})
+    user.machine.run("kubectl", "create", "--filename=-", input=text)
 
 
 def assert_healthy(pod):
@@ -77,7 +89,7 @@ def test_what_is_refused_leaves_nothing_behind(user, override, complaint):
 
 def test_the_api_server_accepts_the_release(user):
     user.up()
-    pods = wait_for(lambda: len(found := objects(user, "pods")) == 4 and found)
+    pods = wait_for(lambda: len(found := role_pods(user.machine)) == 4 and found)
     assert sorted(objects(user, "statefulsets")) == ["pole-learner", "pole-replay"]
     learner = pods["pole-learner-0"]["spec"]
     assert learner["containers"][0]["resources"] == {
@@ -94,9 +106,9 @@ def test_the_api_server_accepts_the_release(user):
     assert actor["containers"][0]["resources"]["requests"]["cpu"] == "500m"
     assert (actor["nodeSelector"], actor["tolerations"][0]["key"]) == ({"pool": "cheap"}, "spot")
 
-    status = user.status()
+    status = user.wait_until(lambda status: len(status["cluster"]["units"]) == 5)
     assert status["state"] == "unknown"
-    assert [unit["state"] for unit in status["cluster"]["units"]] == ["pending"] * 4
+    assert {unit["state"] for unit in status["cluster"]["units"]} == {"pending"}
     user.cluster("logs", "actor")
 
 
@@ -140,8 +152,7 @@ def test_secrets_stay_in_the_secret(user):
     user.run("helm", "get", "all", "pole")
     user.run("kubectl", "get", "pods,configmaps", "--output=json")
     assert not any(secret in user.printed for secret in user.secrets())
-    machines = [pod.machine for pod in user.kubelet.pods.values()]
-    assert_kept(user.secrets(), machines, user.machine.folder)
+    assert_kept(user.secrets(), [user.machine], user.machine.folder)
 
 
 def test_an_evicted_learner_resumes_from_its_volume(user):
@@ -151,19 +162,63 @@ def test_an_evicted_learner_resumes_from_its_volume(user):
     assert user.wait_for_actors(1)["env_steps"] >= before["env_steps"]
 
 
+def test_the_learner_of_a_dead_node_starts_on_another(user):
+    kubelet, before = user.kubelet, user.status()
+    for pod, node in (("pole-learner-0", "dead"), ("pole-replay-0", "drained")):
+        create(user, "Node", node)
+        create(user, "Binding", pod, target={"kind": "Node", "name": node})
+        # This is how the control plane leaves the pods of a node that it does not hear from.
+        status = {"conditions": [{"type": "Ready", "status": "False"}]}
+        status |= {"podIP": kubelet.pods[pod].address}
+        patch = f"--patch={json.dumps({'status': status})}"
+        user.run("kubectl", "patch", "pod", pod, "--subresource=status", patch)
+    kubelet.pods.pop("pole-learner-0").stop(signal.SIGKILL)
+    user.run("kubectl", "taint", "nodes", "--all", "example.org/gone:NoExecute")
+
+    def evicted():
+        pods = objects(user, "pods").items()
+        return sorted(name for name, pod in pods if "deletionTimestamp" in pod["metadata"])
+
+    wait_for(lambda: evicted() == ["pole-learner-0", "pole-replay-0"])
+    kubelet.start_role("remover")
+    (name,) = (name for name in kubelet.pods if "remover" in name)
+    remover = kubelet.pods.pop(name)
+    wait_for(lambda: "removed pole-learner-0, which was lost with dead" in remover.output())
+    kubelet.sync(3)
+    user.wait_until(lambda status: status.get("updates", 0) > before["updates"] + 200)
+    assert evicted() == ["pole-replay-0"], "it still answers, so it may be saving"
+
+    assert kubelet.pods.pop("pole-replay-0").stop() == 0
+    wait_for(lambda: "removed pole-replay-0" in remover.output())
+    assert remover.stop() == 0
+    assert "warning" not in remover.output()
+    user.run("kubectl", "delete", "nodes", "--all")
+    kubelet.sync(3)
+    user.wait_for_actors(1)
+
+
+def test_the_remover_may_touch_no_other_pod(user):
+    def may(*words):
+        account = "--as=system:serviceaccount:lab:pole-remover"
+        return user.run("kubectl", "auth", "can-i", account, *words, status=None).stdout
+
+    assert may("delete", "pod/pole-replay-0") == "yes\n"
+    assert {may("delete", "pod/other"), may("list", "pods"), may("get", "secrets")} == {"no\n"}
+
+
 def test_a_finished_run_stays_finished(user):
     pods = user.kubelet.pods
     assert pods["pole-learner-0"].execute(["greenroom", "stop", "127.0.0.1:7700"])[0] == 0
     steps = user.wait_until(lambda status: status["state"] == "finished")["env_steps"]
     for name, pod in pods.items():
         if "learner" not in name:
-            wait_for(lambda pod=pod: "the run has finished" in pod.process.output())
+            wait_for(lambda pod=pod: "the run has finished" in pod.output())
         assert_healthy(pod)
         pod.stop(signal.SIGKILL)
     for pod in pods.values():
         pod.start(pod.words)
     for pod in pods.values():
-        wait_for(lambda pod=pod: "the run has finished" in pod.process.output())
+        wait_for(lambda pod=pod: "the run has finished" in pod.output())
         assert_healthy(pod)
     status = user.status()
     assert (status["state"], status["env_steps"]) == ("finished", steps)
@@ -176,6 +231,19 @@ def test_down_brings_the_run_home_and_keeps_the_volumes(user):
     assert sorted(objects(user, "pvc")) == ["data-pole-learner-0", "data-pole-replay-0"]
     played = user.run(BINARY, "eval", user.run_dir, "--checkpoint=best", "--json")
     assert json.loads(played.stdout)["mean_return"] >= LEARNT
+
+
+def test_a_resume_with_no_run_to_resume_is_refused(user):
+    assert "has no data-new-learner-0" in user.up("--resume", "--name=new", status=2).stderr
+    assert "runs/other holds none" in user.up("--resume", "run_dir=other", status=2).stderr
+    wait_for(lambda: objects(user, "secrets,statefulsets,deployments,pods") == {})
+
+
+def test_without_the_right_to_make_a_role_there_is_a_warning_and_no_remover(user):
+    warning = user.up("deploy.kubernetes.context=guest", "--name=guest").stderr
+    assert "warning: you may not create a Role in lab" in warning
+    assert list(objects(user, "deployments")) == ["guest-actor"]
+    user.cluster("down")
 
 
 def test_an_autoscaler_owns_the_actors(user):
@@ -200,6 +268,7 @@ def test_only_a_role_that_saves_may_take_long_to_end(user):
         "grace-replay": day,
         "grace-follower": 120,
         "grace-actor": 15,
+        "grace-remover": 5,
     }
     for probe in ("startupProbe", "livenessProbe"):
         assert pods["grace-learner"]["containers"][0][probe]["terminationGracePeriodSeconds"] == 120
@@ -296,7 +365,7 @@ def test_replay_moves_between_volumes_for_any_number_of_shards(user):
         assert (sum(held()), sum(map(bool, held()))) == (total, shards)
         user.kubelet.sync(shards + 2)
         user.wait_until(lambda status, count=shards: len(members(status, "replay")) == count)
-        logs = [user.kubelet.pods[f"moved-replay-{n}"].process.output for n in range(shards)]
+        logs = [user.kubelet.pods[f"moved-replay-{n}"].output for n in range(shards)]
         wait_for(lambda logs=logs, total=total: sum(last_restored(log()) for log in logs) == total)
         user.cluster("down")
 
@@ -305,9 +374,10 @@ def test_the_chart_by_hand_trains_an_off_policy_run(user):
     for pod in user.kubelet.pods.values():
         pod.stop()
     user.kubelet.pods.clear()
-    config = "env: cartpole\nalgorithm: dqn\nreplay: {shards: 2}\neval: {every_steps: 1_000}\n"
-    (user.folder / "dqn.yaml").write_text(config + "learner: {threads: 1}\n")
-    install = ["helm", "install", "hand", CHART, "--set=image=x", "--set-file=config=dqn.yaml"]
+    # That it evaluates is the algorithm's default, which the chart cannot see.
+    (user.folder / "dqn.yaml").write_text("env: cartpole\nalgorithm: dqn\nreplay.shards: 2\n")
+    install = ["helm", "install", "hand", CHART, "--set-file=config=dqn.yaml"]
+    install.append(f"--set=image={OPTIONS['image']}")
     assert "greenroom credentials" in user.run(*install, status=1).stderr
     user.run(BINARY, "credentials", "keys")
     files = {"ca": "ca.pem", "token": "token", "learner": "learner.pem", "member": "member.pem"}
@@ -322,7 +392,10 @@ def test_the_chart_by_hand_trains_an_off_policy_run(user):
         return {} if failure else json.loads(printed)
 
     wait_for(lambda: status().get("updates") and "eval_return" in status())
-    assert hosts_of(status(), "replay") == ["hand-replay-0", "hand-replay-1"]
+    wait_for(lambda: hosts_of(status(), "replay") == ["hand-replay-0", "hand-replay-1"])
+    wait_for(lambda: all(shard.get("items") for shard in members(status(), "replay")))
     shard = user.kubelet.pods["hand-replay-1"]
     assert shard.stop() == 0
-    assert any(file.stat().st_size for file in shard.path("/data/runs/run").iterdir())
+    assert stored_items(user.machine.folder / "volumes/data-hand-replay-1/runs/run") > 0
+    stored = user.kubelet.pods["hand-learner-0"].path("/data/runs/run/config.yaml").read_text()
+    assert "\n  threads: 1\n" in stored

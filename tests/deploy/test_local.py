@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -9,6 +10,7 @@ import pytest
 from clusters import SCRIPT, User, members
 from driver import BINARY, ROOT, is_alive, wait_for
 from log_files import LIMIT
+from needs import need_module
 
 
 @pytest.fixture
@@ -127,6 +129,26 @@ def test_several_learners(user):
     user.up("learners=2")
     user.wait_for_group(2)
     assert "is learner 1 of 2" in user.cluster("logs", "follower").stdout
+
+
+def test_a_run_that_learns_from_a_dataset_has_no_actors_and_shows_its_updates(user):
+    need_module("minari", user.environment, "datasets")
+    user.environment["MINARI_DATASETS_PATH"] = str(user.folder / "datasets")
+    teacher = ["env=gym:CartPole-v1", "algorithm=ppo", "run_dir=teacher", "stop.steps=1"]
+    user.run(BINARY, "train", "--inline", *teacher)
+    user.run(BINARY, "eval", "teacher", "--record=shown-v0")
+    pupil = {"algorithm": "bc", "demonstrations": "minari:shown-v0", "stop": {"seconds": 300}}
+    user.configure({}, **pupil, **dict.fromkeys(["env", "actors", "envs_per_actor", "ppo"]))
+    assert "has no actors to deploy" in user.up("deploy.target=slurm", status=2).stderr
+
+    assert "warning" not in user.up().stderr
+    user.wait_until(lambda status: status.get("updates"))
+    assert re.search(r"(?m)^running: [\d,]+ updates$", user.cluster("status").stdout)
+    assert "has no actors" in user.cluster("scale", 1, status=1).stderr
+    user.cluster("down")
+    updates = user.summary()["updates"] + 10
+    user.up("--resume", f"stop.updates={updates}")
+    assert user.wait_until(lambda status: status["state"] == "finished")["updates"] >= updates
 
 
 def test_the_shipped_config_runs(user):

@@ -111,7 +111,7 @@ def test_a_run_too_big_for_the_login_node_waits_in_the_queue(user):
 
 def test_one_job_gives_each_role_its_partition_and_resources(user):
     (user.folder / "ran-setup").unlink()
-    user.up()
+    user.up("restart_frozen_seconds=10")
     status = user.wait_for_actors(2)
     assert hosts_of(status, "learner")[0] in ("n1", "n2")
     assert hosts_of(status, "replay") + hosts_of(status, "actor") == ["n4", "n3", "n3"]
@@ -125,6 +125,11 @@ def test_one_job_gives_each_role_its_partition_and_resources(user):
     assert (user.folder / "ran-setup").read_text() == "desk yes\n"
     for actor in members(status, "actor"):
         assert variables_of(user, actor)["FROM_PROLOGUE"] == "yes"
+
+
+def test_each_step_has_its_own_memory_and_not_the_learners(user):
+    steps = user.run("scontrol", "show", "steps").stdout
+    assert sorted(re.findall(r"TRES=cpu=(\d+),mem=(\w+)", steps)) == [("1", "300M"), ("6", "100M")]
 
 
 def test_a_log_keeps_its_newest_lines(user):
@@ -158,6 +163,13 @@ def test_a_role_that_dies_is_started_again(user):
     back = user.wait_until(lambda s: {p["pid"] for p in members(s, "replay")} - {victim["pid"]})
     user.wait_until(lambda status: status["updates"] > back["updates"] + 200)
     assert "it died with status 137" in user.cluster("logs", "replay", "-n", 1000).stdout
+
+
+def test_a_role_that_stays_frozen_is_started_again(user):
+    (victim,) = members(user.status(), "replay")
+    user.nodes["n4"].run("bash", "-c", f"kill -STOP {victim['pid']}")
+    user.wait_until(lambda s: {p["pid"] for p in members(s, "replay")} - {victim["pid"]})
+    assert "it has not answered for 10 s" in user.cluster("logs", "replay", "-n", 1000).stdout
 
 
 def test_a_preempted_job_saves_and_resumes_on_another_node(user):
@@ -239,14 +251,14 @@ def test_down_saves_an_off_policy_run_with_its_replay(user):
 
 def test_learners_fill_nodes_and_see_their_gpus(user):
     slurm = SLURM | {"learners_per_node": 2}
-    rarely = {"every_seconds": 3600}
-    user.configure({"target": "slurm", "slurm": slurm}, checkpoint=rarely, run_dir="runs/group")
+    changes = {"checkpoint": {"every_seconds": 3600}, "run_dir": "runs/group", "device": "cpu"}
+    user.configure({"target": "slurm", "slurm": slurm}, **changes)
     assert (
         "learner, follower need 3 different nodes"
         in user.up("learners=6", "envs_per_actor=3", "ppo.batch_size=6", "actors=50000").stderr
     )
     user.cluster("down")
-    user.up("learners=4", "device=cpu")
+    user.up("learners=4")
     status = user.wait_for_group(4)
     learners = members(status, "learner") + members(status, "follower")
     assert sorted(each["host"] for each in learners) == ["n1", "n1", "n2", "n2"]

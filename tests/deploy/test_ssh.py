@@ -135,7 +135,7 @@ def test_a_setup_that_fails_is_shown(user):
 
 
 def test_up_ships_what_each_host_needs_and_no_more(user):
-    output = user.up()
+    output = user.up("restart_frozen_seconds=10")
     assert "MB of libraries" not in output.stderr, "they were sent again"
     assert "Dashboard: https://big:7701" in output.stdout
     status = user.wait_for_actors(2)
@@ -229,6 +229,15 @@ def test_a_role_that_dies_is_started_again(user, role):
     assert "it died with status 137" in user.cluster("logs", role, "-n", 1000).stdout
 
 
+@pytest.mark.parametrize("role", ["replay", "learner"])
+def test_a_role_that_stays_frozen_is_started_again(user, role):
+    (victim,) = members(user.wait_for_actors(1), role)
+    user.hosts[victim["host"]].run("bash", "-c", f"kill -STOP {victim['pid']}")
+    back = user.wait_until(lambda s: {p["pid"] for p in members(s, role)} - {victim["pid"]})
+    user.wait_until(lambda status: status.get("updates", 0) > back["updates"] + 200)
+    assert "it has not answered for 10 s" in user.cluster("logs", role, "-n", 1000).stdout
+
+
 def test_secrets_stay_in_their_files(user):
     user.cluster("logs", "-n", 1000)
     assert re.search(r"replay-0 +running +worker@one", user.cluster("status").stdout)
@@ -302,7 +311,7 @@ def test_down_fails_and_deletes_nothing_until_the_run_can_be_copied(user):
 
 
 def test_down_tells_of_a_slow_save(user):
-    user.up("run_dir=runs/slow")
+    user.up("run_dir=runs/slow", "restart_frozen_seconds=0")
     big = user.hosts["big"]
     (learner,) = big.pids("learner")
     big.run("bash", "-c", f"kill -STOP {learner}")

@@ -60,9 +60,8 @@ def test_its_deploy_scripts_find_its_programs(prefix, run, tmp_path):
     assert (tmp_path / "roles/finished").exists()
 
 
-def test_it_holds_all_that_an_image_is_built_from(prefix):
-    listed = re.findall(r"(?m)^!(.*)$", (ROOT / ".dockerignore").read_text())
-    for name in [*listed, "deploy/Dockerfile", "deploy/helm/greenroom/Chart.yaml"]:
+def test_it_holds_all_that_a_cluster_is_made_from(prefix):
+    for name in ["deploy/cluster", "deploy/Dockerfile", "deploy/helm/greenroom/files/remover.py"]:
         copy = prefix / "share/greenroom" / name
         assert copy.exists()
         assert os.access(copy, os.X_OK) == os.access(ROOT / name, os.X_OK), name

@@ -1,12 +1,13 @@
 # The run's config, as text: --set-file config=FILE. The chart reads `actors`, `learners`,
-# `replay.shards`, `eval.every_steps` and `insecure` from it.
+# `replay.shards`, `learner.threads`, `device`, `restart_frozen_seconds` and `insecure` from it.
+# There is an evaluator unless it sets `eval.every_steps` to 0.
 config: ""
 # The run's folder on the learner's volume. One that holds a run is resumed, unless it has finished.
 run: run
 # Of learner and replay, those that get no pod yet. deploy/cluster sets it as it prepares volumes.
 held: []
 
-# Built from deploy/Dockerfile.
+# Built by `deploy/cluster image`.
 image: ""
 pullPolicy: IfNotPresent
 pullSecrets: []
@@ -74,6 +75,13 @@ autoscaler:
   min: 1
   max: 8
   cpuPercent: 70
+
+# A pod that frees the learner and the shards from a dead node, so that they start on another. To
+# install it, you need the right to create a Role. It goes where `replay` says that shards may.
+remover:
+  enabled: true
+  # How long a pod that Kubernetes has evicted must stay out of reach.
+  seconds: 60
 
 networkPolicy:
   enabled: true

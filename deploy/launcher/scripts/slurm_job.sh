@@ -29,6 +29,9 @@ for role in "${hosted[@]}"; do
   SLURM_PROCID=0 bash "$folder/slurm_task.sh" "$folder" "$role" &
   here+=($!) ids+=($!) names+=("$role")
 done
+# These are the first component's, and srun would apply them to the others.
+unset SLURM_MEM_PER_CPU SLURM_MEM_PER_GPU SLURM_MEM_PER_NODE
+unset SLURM_CPUS_PER_TASK SLURM_TRES_PER_TASK SLURM_NTASKS_PER_NODE
 for i in "${!steps[@]}"; do
   # A run can lose an actor, but not a shard or a follower.
   needs_all=1

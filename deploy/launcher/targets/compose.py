@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from .. import image
 from ..cluster import Cluster, write_json
 from ..errors import ClusterError, UsageError
 from ..fields import PROCESS_ROLES, ROLES, Fields, Resources
-from ..files import list_files
-from ..image import DOCKERFILE, REFERENCE, write_context
-from ..programs import ROOT, last_lines, need, run, show
-from .roles import Commands, credential_files
+from ..files import list_files, write_contents
+from ..programs import ROOT, SCRIPTS, last_lines, need, run, show
+from .roles import Commands, credential_files, watched
 from .target import LogRequest, NearTarget, Status, Unit, parse_status
 
 MONITORING = ROOT / "deploy/monitoring"
@@ -24,7 +24,8 @@ PORT, METRICS_PORT = 7700, 9400
 # A save takes as long as it takes, and a role exits as soon as it is done.
 GRACE = {"learner": "24h", "replay": "24h", "follower": "120s"}
 # Paths in the containers.
-SECRETS, RUNS, CONFIG = "/run/secrets", "/runs", "/etc/greenroom/config.json"
+SECRETS, RUNS, OWN = "/run/secrets", "/runs", "/etc/greenroom"
+CONFIG = f"{OWN}/config.json"
 
 Service = dict[str, Any]
 
@@ -46,7 +47,9 @@ class Compose(NearTarget):
     def __init__(self, cluster: Cluster) -> None:
         super().__init__(cluster)
         fields = Fields("deploy.compose", cluster.deploy.get("compose"))
-        self.image = fields.text("image", "", REFERENCE, "an image's name")
+        self.image = fields.text("image", "", image.REFERENCE, "an image's name")
+        self.base = fields.text("base_image", "", image.REFERENCE, "an image's name")
+        self.has_grafana = fields.flag("grafana", True)
         self.python = fields.text("python")
         ports = {"dashboard": METRICS_PORT, "prometheus": 9090, "grafana": 3000}
         self.ports = {
@@ -59,6 +62,8 @@ class Compose(NearTarget):
         learner = replace(learner, gpus=learner.gpus * cluster.learners)
         self.resources |= {"learner": learner, "follower": learner}
         fields.finish()
+        if self.image and self.base:
+            raise UsageError("deploy.compose: base_image is for an image that is built, not image")
         if len(set(self.ports.values())) < len(ports):
             raise UsageError("deploy.compose: the three ports must differ")
         self.file = cluster.folder / "compose.json"
@@ -80,18 +85,23 @@ class Compose(NearTarget):
         stored = (path.name for path in self.run_dir.glob("replay-*/"))
         return sorted({"replay", *self.shards, *stored})
 
-    def compose(self, *words: str) -> list[str]:
-        return ["docker", "compose", f"--file={self.file}", *words]
+    # Compose makes a URL of its working folder, and fails in one that has a % in its path.
+
+    def ask(self, *words: str) -> str:
+        return run(["docker", "compose", f"--file={self.file}", *words], cwd="/")
+
+    def show(self, *words: str) -> None:
+        show(["docker", "compose", f"--file={self.file}", *words], cwd="/")
 
     def check(self, resume: bool) -> None:
         super().check(resume)
         list_files(self.cluster.deploy.get("files") or [])
         need("docker")
 
-    def service(self, image: str) -> Service:
+    def service(self, reference: str) -> Service:
         """It runs as the user, who so owns what it writes, and whose secrets it can read."""
         return {
-            "image": image,
+            "image": reference,
             "user": f"{os.getuid()}:{os.getgid()}",
             "restart": "unless-stopped",
             "cap_drop": ["ALL"],
@@ -106,12 +116,15 @@ class Compose(NearTarget):
         limits |= {"memory": f"{asked.mebibytes}M"} if asked.mebibytes else {}
         gpus = [{"capabilities": ["gpu"], "count": asked.gpus}] if asked.gpus else []
         secure = bool(self.cluster.credentials)
+        # Docker only marks a container as unhealthy, and leaves it so.
+        command = watched(command, OWN, self.cluster.frozen_seconds)
         return (
             self.service(self.image or self.project)
             | {
                 "entrypoint": command[:1],
                 "command": command[1:],
                 "init": True,
+                "volumes": [mount(self.cluster.folder / "watchdog.sh", f"{OWN}/watchdog.sh")],
                 "environment": {"HOME": "/tmp"}
                 | ({"GREENROOM_CREDENTIALS": SECRETS} if secure else {}),
                 "secrets": credential_files(role) if secure else [],
@@ -142,25 +155,17 @@ class Compose(NearTarget):
         )
         services = {"learner": self.role("learner", commands.learner(PORT, METRICS_PORT))}
         services["learner"]["ports"] = [f"127.0.0.1:{self.ports['dashboard']}:{METRICS_PORT}"]
-        services["learner"]["volumes"] = [
+        services["learner"]["volumes"] += [
             mount(self.run_dir, self.inner_run_dir, writable=True),
             mount(cluster.folder / "config.json", CONFIG),
         ]
-        if not self.image:
-            variant = "cuda" if self.resources["learner"].gpus else "cpu"
-            services["learner"]["build"] = {
-                "context": str(ROOT),
-                "dockerfile": str(DOCKERFILE),
-                "args": {"VARIANT": variant},
-                "additional_contexts": {"environment": str(cluster.folder / "environment")},
-            }
         if cluster.learners > 1:
             services["follower"] = self.role("follower", commands.follower(PORT, METRICS_PORT))
             services["follower"]["deploy"]["replicas"] = cluster.learners - 1
         for shard in self.shards:
             command = commands.replay(f"/data/{shard}", PORT, METRICS_PORT)
             services[shard] = self.role("replay", command)
-            services[shard]["volumes"] = [
+            services[shard]["volumes"] += [
                 mount(self.run_dir / name, f"/data/{name}", writable=True)
                 for name in self.replay_folders
             ]
@@ -225,7 +230,17 @@ class Compose(NearTarget):
                 mount(self.cluster.folder / "grafana", "/data", writable=True),
             ],
         }
-        return {"prometheus": prometheus, "grafana": grafana}
+        return {"prometheus": prometheus} | ({"grafana": grafana} if self.has_grafana else {})
+
+    def learner_config(self) -> dict[str, Any]:
+        cluster, asked = self.cluster, self.resources["learner"]
+        # From its container, a learner sees every core, and neither the actors nor other learners.
+        spare = (len(os.sched_getaffinity(0)) - cluster.actors) // cluster.learners
+        config = cluster.learner_config(asked.cpus or max(1, spare), asked.gpus)
+        if asked.gpus and cluster.learners > 1:
+            # They have different host names, but their network never leaves this machine.
+            config["learner"] = config["learner"] | {"nccl_trusted_network": True}
+        return config
 
     def write_folder(self) -> None:
         cluster, folder = self.cluster, self.cluster.folder
@@ -234,11 +249,8 @@ class Compose(NearTarget):
         credentials.mkdir(mode=0o700, exist_ok=True)
         (credentials / "grafana-password").write_text(secrets.token_urlsafe())
         (folder / "grafana").mkdir()
-        write_context(cluster, folder / "environment")
-        write_json(
-            folder / "config.json",
-            cluster.learner_config(self.resources["learner"].cpus, self.resources["learner"].gpus),
-        )
+        write_contents({"watchdog.sh": SCRIPTS / "watchdog.sh"}, folder)
+        write_json(folder / "config.json", self.learner_config())
         write_json(folder / "prometheus.yml", self.scrape_config())
         project = {
             "name": self.project,
@@ -250,23 +262,25 @@ class Compose(NearTarget):
     def up(self, resume: bool) -> None:
         self.write_folder()
         if not self.image:
-            show(self.compose("build", "learner"))
+            variant = "cuda" if self.resources["learner"].gpus else "cpu"
+            image.build(self.cluster, self.project, variant, self.base)
         self.open_run()
         for name in ("prometheus", *self.replay_folders):
             (self.run_dir / name).mkdir(exist_ok=True)
         self.cluster.facts["started"] = True
         self.cluster.save()
-        show(self.compose("up", "--detach", "--no-build"))
+        self.show("up", "--detach", "--no-build")
         self.wait_until_joined()
-        print(f"Grafana: http://127.0.0.1:{self.ports['grafana']}/")
+        if self.has_grafana:
+            print(f"Grafana: http://127.0.0.1:{self.ports['grafana']}/")
         print(f"Prometheus: http://127.0.0.1:{self.ports['prometheus']}/")
 
     def scale(self, actors: int) -> None:
         flags = ["--detach", "--no-build", "--no-deps", "--no-recreate"]
-        run(self.compose("up", *flags, f"--scale=actor={actors}", "actor"))
+        self.ask("up", *flags, f"--scale=actor={actors}", "actor")
 
     def units(self) -> list[Unit]:
-        listing = run(self.compose("ps", "--all", "--format=json"))
+        listing = self.ask("ps", "--all", "--format=json")
         units = []
         for container in map(json.loads, listing.splitlines()):
             state = container["State"]
@@ -276,15 +290,25 @@ class Compose(NearTarget):
             units.append(Unit(name, state, "", not ended, is_role and state == "restarting"))
         return sorted(units, key=lambda unit: unit.name)
 
+    def raise_failures(self, units: list[Unit]) -> None:
+        """Podman starts a container again at once, and never shows it as restarting."""
+        roles = [unit for unit in units if unit.name.startswith(PROCESS_ROLES)]
+        names = [f"{self.project}-{unit.name}" for unit in roles]
+        asking = ["docker", "container", "inspect", "--format={{.RestartCount}}", *names]
+        counts = run(asking).split() if names else []
+        for unit, count in zip(roles, counts, strict=True):
+            super().raise_failures([replace(unit, failed=unit.failed or int(count) > 0)])
+
     def explain(self, unit: Unit) -> str:
         service = unit.name.rpartition("-")[0]
-        return "its log ends\n" + last_lines(run(self.compose("logs", "--tail=15", service)))
+        # With --tail, Podman may drop a line that was written in parts.
+        return "its log ends\n" + last_lines(self.ask("logs", service))
 
     def status(self) -> Status:
         if not self.cluster.up:
             return super().status()
         words = ["exec", "-T", "learner", "greenroom", "status", self.inner_run_dir, "--json"]
-        status = parse_status(run(self.compose(*words)))
+        status = parse_status(self.ask(*words))
         return status | {"dashboard_url": f"{self.scheme}://127.0.0.1:{self.ports['dashboard']}/"}
 
     def logs(self, request: LogRequest) -> None:
@@ -294,8 +318,8 @@ class Compose(NearTarget):
         if request.role and not services:
             raise UsageError(f"this cluster has no {request.role}")
         follow = ["--follow"] if request.follow else []
-        show(self.compose("logs", f"--tail={request.lines}", *follow, *services))
+        self.show("logs", f"--tail={request.lines}", *follow, *services)
 
     def down(self) -> None:
         if self.cluster.facts.get("started"):
-            run(self.compose("down", "--remove-orphans"))
+            self.ask("down", "--remove-orphans")

@@ -16,9 +16,9 @@ from ..errors import ClusterError, UsageError
 from ..fields import ROLES, Fields, Resources
 from ..files import fetch_run, pack_run
 from ..image import REFERENCE
-from ..programs import ROOT, need, run, say, show
+from ..programs import ROOT, ProgramError, need, run, say, show
 from .shards import Disk, Snapshots
-from .target import LogRequest, Status, Target, Unit, parse_status, stored_status
+from .target import LogRequest, Status, Target, Unit, check_resume, parse_status, stored_status
 
 CHART = ROOT / "deploy/helm/greenroom"
 # Where the chart mounts a role's volume.
@@ -138,6 +138,8 @@ class Kubernetes(Target):
             )
         if posixpath.dirname(self.run_dir) != f"{VOLUME}/runs":
             raise UsageError(f"run_dir must end in the run's name, not be {self.cluster.run_dir}")
+        if self.cluster.learners > 1:
+            self.cluster.check_gpus_may_span_hosts(self.values["learner"]["gpus"])
         need("helm", "kubectl")
         chosen = [f"--context={self.context}"] if self.context else []
         view = json.loads(run(["kubectl", *chosen, "config", "view", "--minify", "--output=json"]))
@@ -150,6 +152,25 @@ class Kubernetes(Target):
                 f"namespace {namespace} already has a release called {self.cluster.name};"
                 " choose another with --name"
             )
+        if resume and not self.get("pvc", self.claim):
+            raise UsageError(
+                f"--resume needs the volume of an earlier cluster called {self.cluster.name}, and"
+                f" namespace {namespace} has no {self.claim}"
+            )
+        if not self.may_create("roles", "rolebindings"):
+            self.values["remover"] = {"enabled": False}
+            say(
+                f"warning: you may not create a Role in {namespace}, so if the node of the learner"
+                " or a shard dies, the run waits until you delete that pod with --force"
+            )
+
+    def may_create(self, *kinds: str) -> bool:
+        try:
+            for kind in kinds:
+                run(self.kubectl("auth", "can-i", "create", kind))
+        except ProgramError:
+            return False
+        return True
 
     def up(self, resume: bool) -> None:
         cluster = self.cluster
@@ -171,21 +192,25 @@ class Kubernetes(Target):
             write_json(cluster.folder / name, contents)
         stored = self.stored_shards()
         may_move = bool(stored) and len(stored | set(range(cluster.shards))) > 1
-        held = ["learner", "replay"] if may_move or (resume and self.get("pvc", self.claim)) else []
+        held = ["learner", "replay"] if may_move or resume else []
         self.release("install", *held)
         if held:
             with self.readers(["learner-0"], writable=True):
-                script = ('rm -f "$0"; ' if resume else "") + '[ ! -e "$0" ] || echo yes'
-                asking = self.in_pod(
-                    "learner-0-reader", "sh", "-c", script, f"{self.run_dir}/finished"
-                )
-                finished = bool(run(asking))
+                if resume:
+                    check_resume(f"{self.claim}:{self.run_dir}", self.has("run.json"), resume)
+                    run(self.in_pod("learner-0-reader", "rm", "-f", f"{self.run_dir}/finished"))
+                finished = self.has("finished")
             if may_move:
                 self.move_snapshots(stored, finished)
             self.release("upgrade")
         cluster.facts["started"] = True
         cluster.save()
         say(f"Installed the release {cluster.name} in namespace {cluster.facts['namespace']}")
+
+    def has(self, name: str) -> bool:
+        """Whether the run folder does, which a reader must hold."""
+        script = ["sh", "-c", '[ ! -e "$0" ] || echo yes', f"{self.run_dir}/{name}"]
+        return bool(run(self.in_pod("learner-0-reader", *script)))
 
     def release(self, command: str, *held: str) -> None:
         # Relative, as helm would split a path at a comma.
@@ -304,9 +329,9 @@ class Kubernetes(Target):
         if not claim or claim["status"].get("phase") == "Pending":
             return  # No learner ever had it.
         with self.readers(["learner-0"]):
-            inside = partial(self.in_pod, "learner-0-reader")
-            if run(inside("sh", "-c", '[ ! -d "$0" ] || echo yes', self.run_dir)):
-                fetch_run(inside(*pack_run(self.run_dir)), Path(self.cluster.run_dir))
+            if self.has("."):
+                packing = self.in_pod("learner-0-reader", *pack_run(self.run_dir))
+                fetch_run(packing, Path(self.cluster.run_dir))
                 say(f"Copied the run to {self.cluster.run_dir}")
 
     def down(self) -> None:

@@ -9,6 +9,12 @@ def credential_files(role: str) -> list[str]:
     return ["ca.pem", "token", "learner.pem" if role == "learner" else "member.pem"]
 
 
+def watched(words: Sequence[str], folder: str, frozen_seconds: int) -> list[str]:
+    """A role's command, under the copy of scripts/watchdog.sh that is in `folder`."""
+    watchdog = ["bash", f"{folder}/watchdog.sh", str(frozen_seconds)]
+    return [*(watchdog if frozen_seconds else []), *words]
+
+
 def join_address(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 

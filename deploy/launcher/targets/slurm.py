@@ -16,7 +16,7 @@ from ..errors import ClusterError, UsageError
 from ..fields import ROLES, Fields
 from ..files import list_files, write_contents
 from ..programs import SCRIPTS, ProgramError, need, run, say
-from .roles import Commands, role_script, settings_script
+from .roles import Commands, role_script, settings_script, watched
 from .slurm_layout import Component, Request, lay_out, read_flags, shortage
 from .target import NearTarget, Unit
 
@@ -67,6 +67,8 @@ class Slurm(NearTarget):
         list_files(self.cluster.deploy.get("files") or [])
         if "\\" in str(self.run_dir):
             raise UsageError(f"Slurm cannot write logs to {self.run_dir}, which has a backslash")
+        if self.learners_per_node < self.cluster.learners:
+            self.cluster.check_gpus_may_span_hosts(self.requests["learner"].gpus)
         need("sbatch", "squeue", "scancel", "sinfo")
         nodes: dict[str, set[str]] = {}
         for line in run(["sinfo", "--noheader", "--Node", "--format=%P %N"]).splitlines():
@@ -96,10 +98,12 @@ class Slurm(NearTarget):
             "follower": commands.follower(),
             "actor": commands.actor(False),
             "evaluator": commands.actor(True),
-            "check": commands.check_environment("slurm"),
         }
         for shard in range(cluster.shards):
             roles[f"replay-{shard}"] = commands.replay(f"{self.run_dir}/replay-{shard}")
+        limit = cluster.frozen_seconds
+        roles = {name: watched(words, str(folder), limit) for name, words in roles.items()}
+        roles["check"] = commands.check_environment("slurm")
         steps, learner = self.components[1:], self.requests["learner"]
         contents: dict[str, Path | str] = {
             "config.json": to_json(cluster.learner_config(learner.cpus, learner.gpus)),
@@ -117,7 +121,8 @@ class Slurm(NearTarget):
                 step_cpus=[str(step.request.cpus) for step in steps],
             ),
         }
-        contents |= {name: SCRIPTS / name for name in ("keep.sh", "slurm_job.sh", "slurm_task.sh")}
+        scripts = ("keep.sh", "watchdog.sh", "slurm_job.sh", "slurm_task.sh")
+        contents |= {name: SCRIPTS / name for name in scripts}
         for name, words in roles.items():
             contents[f"roles/{name}.sh"] = role_script(words, str(Path.cwd()), self.prologue)
         write_contents(contents, folder)

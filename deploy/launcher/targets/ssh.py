@@ -18,7 +18,7 @@ from ..fields import Fields
 from ..files import Contents, fetch_run, list_files, pack_run, write_tar
 from ..programs import SCRIPTS, ProgramError, last_lines, need, run, say, show
 from .hosts import UNLIMITED, Host, having, place, read_host, read_hosts
-from .roles import Commands, credential_files, join_address, role_script, settings_script
+from .roles import Commands, credential_files, join_address, role_script, settings_script, watched
 from .shards import SHARED, Disk, Snapshots
 from .target import LogRequest, Status, Target, Unit, check_resume, parse_status, stored_status
 
@@ -238,7 +238,6 @@ class Ssh(Target):
             advertise=self.facts(host)["address"],
         )
         roles = {"actor": commands.actor(False), "evaluator": commands.actor(True)}
-        roles["check"] = commands.check_environment("ssh")
         for unit in units:
             if unit == "learner":
                 roles[unit] = commands.learner(self.port, self.port + 1)
@@ -247,6 +246,10 @@ class Ssh(Target):
             elif unit.startswith("replay-"):
                 port = self.port + 2 + int(unit.removeprefix("replay-"))
                 roles[unit] = commands.replay(f"{run_dir}/{unit}", port)
+        roles = {
+            name: watched(each, folder, cluster.frozen_seconds) for name, each in roles.items()
+        }
+        roles["check"] = commands.check_environment("ssh")
 
         build = find_build("learner" in host.roles, self.cluster.may_use_gpu)
         contents: dict[str, Path | str] = {
@@ -263,7 +266,7 @@ class Ssh(Target):
                 roles=" ".join(host.roles),
             ),
         }
-        contents |= {name: SCRIPTS / name for name in ("host.sh", "keep.sh")}
+        contents |= {name: SCRIPTS / name for name in ("host.sh", "keep.sh", "watchdog.sh")}
         contents |= {f"bin/{name}": program for name, program in build.programs.items()}
         contents |= {f"files/{name}": file for name, file in self.files.items()}
         for name, words in roles.items():

@@ -1,61 +1,56 @@
-"""Runs a container's command as a local process, with that container's user, variables and mounts.
+"""Runs a pod's container on Podman, with the image, user, variables and mounts that it asks for."""
 
-It has a machine of its own, and a read-only root that holds this system's programs and the image's.
-"""
-
-import os
 import signal
-from pathlib import Path
 
-from driver import PATIENCE, wait_for
+from driver import PATIENCE
 
-SYSTEM = ("bin", "lib", "lib64", "usr", "dev", "proc")
+NETWORK, SUBNET = "pods", "10.90.0"
 
 
 class Container:
-    def __init__(self, network, name, image, user, mounts):
-        """`user` is UID:GID. `mounts` has (source, path inside, whether it is writable)."""
-        self.machine, self.user = network.add(name), user
-        self.root = network.folder / f"root-{len(network.machines)}"
-        self.root.mkdir()
-        self.machine.cover(self.root)
-        self.variables, self.process = {}, None
-        for part in (Path("/", part) for part in SYSTEM):
-            if part.is_symlink():
-                self.path(part).symlink_to(part.readlink())
-            elif part.exists():
-                self.path(part).mkdir()
-                self.machine.run("mount", "--rbind", part, f"{self.root}{part}")
-        given = [(image, "/opt/greenroom", False), (network.hosts, "/etc/hosts", False)]
-        for source, target, writable in [*given, *mounts]:
-            self.path(target).parent.mkdir(parents=True, exist_ok=True)
-            if not self.path(target).exists():
-                self.path(target).mkdir() if Path(source).is_dir() else self.path(target).touch()
-            mode = "rw" if writable else "ro"
-            self.machine.run("mount", "--bind", "-o", mode, source, f"{self.root}{target}")
-        self.machine.run("mount", "-o", "remount,ro", self.root)
-
-    def path(self, inside):
-        return self.machine.path(f"{self.root}{inside}")
-
-    def command(self, words):
-        variables = {"PATH": "/opt/greenroom/bin:/usr/bin"} | self.variables
-        entry = ["chroot", f"--userspec={self.user}", self.root, "/usr/bin/env", "-i"]
-        return [*entry, *(f"{name}={value}" for name, value in variables.items()), *words]
+    def __init__(self, podman, pod, address, flags):
+        """`flags` are for `podman run`."""
+        self.podman, self.name = podman, pod["metadata"]["name"]
+        (self.spec,) = pod["spec"]["containers"]
+        self.grace = pod["spec"]["terminationGracePeriodSeconds"]
+        security = self.spec["securityContext"]
+        self.flags = [
+            *flags,
+            *[f"--name={self.name}", f"--hostname={self.name}"],
+            *[f"--network={NETWORK}", f"--ip={address}"],
+            # Or after a restart, its neighbours would go on sending to the old one for a while.
+            f"--mac-address=02:00:00:00:00:{int(address.rpartition('.')[2]):02x}",
+            "--user={runAsUser}:{runAsGroup}".format(**pod["spec"]["securityContext"]),
+            *[f"--read-only={security['readOnlyRootFilesystem']}", "--read-only-tmpfs=false"],
+            *(f"--cap-drop={name}" for name in security["capabilities"]["drop"]),
+            *([] if security["allowPrivilegeEscalation"] else ["--security-opt=no-new-privileges"]),
+        ]
 
     def start(self, words):
         self.words = words
-        self.process = self.machine.start(*self.command(words))
+        options = ["--detach", "--replace", "--pull=never", f"--entrypoint={words[0]}"]
+        self.podman.run("run", *options, *self.flags, self.spec["image"], *words[1:])
+
+    def path(self, inside):
+        pid = self.podman.inspect(self.name)["State"]["Pid"]
+        return self.podman.desk.path(f"/proc/{pid}/root{inside}")
+
+    def command(self, words):
+        """Runs `words` in it, from outside the desk."""
+        desk = self.podman.desk
+        variables = [f"{name}={value}" for name, value in desk.environment.items()]
+        return desk.command("env", *variables, "podman", "exec", "-i", self.name, *words)
 
     def execute(self, words):
-        result = self.machine.run(*self.command(words), status=None, text=False)
+        result = self.podman.run("exec", self.name, *words, status=None)
         return result.returncode, result.stderr if result.returncode else result.stdout
 
-    def is_running(self):
-        return self.process.poll() is None
+    def output(self):
+        result = self.podman.run("logs", self.name)
+        return result.stdout + result.stderr
 
     def stop(self, number=signal.SIGTERM):
         """Returns its exit status."""
-        children = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children")
-        os.kill(int(wait_for(children.read_text)), number)
-        return self.process.wait(PATIENCE)
+        seconds = 0 if number == signal.SIGKILL else min(self.grace, PATIENCE)
+        self.podman.run("stop", f"--time={seconds}", self.name)
+        return self.podman.inspect(self.name)["State"]["ExitCode"]

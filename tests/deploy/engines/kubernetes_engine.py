@@ -1,4 +1,4 @@
-"""A real Kubernetes control plane, and a stand-in for the kubelet that it lacks."""
+"""A real Kubernetes control plane, and a stand-in for its kubelet that runs pods on Podman."""
 
 import base64
 import json
@@ -6,24 +6,28 @@ import os
 import re
 import secrets
 
-from containers import Container
+from containers import NETWORK, SUBNET, Container
 from driver import wait_for
 from needs import need_program
 
 NAMESPACE = "lab"
+API_PORT = 6443
 
 
 def start_control_plane(network):
-    """Its namespace `lab` admits only pods that meet the restricted security standard."""
+    """Its namespace `lab` admits only pods that meet the restricted security standard.
+
+    The context `guest` has the usual right to edit there, which does not cover Roles.
+    """
     for program in ("etcd", "kube-apiserver", "kube-controller-manager", "kubectl", "helm"):
         need_program(program)
     desk, folder = network.desk, network.folder / "kubernetes"
     folder.mkdir()
-    token = secrets.token_hex()
-    (folder / "tokens").write_text(f"{token},admin,1,system:masters\n")
+    token, guest = secrets.token_hex(), secrets.token_hex()
+    (folder / "tokens").write_text(f"{token},admin,1,system:masters\n{guest},guest,2\n")
     desk.run("openssl", "genrsa", "-out", folder / "key", "2048")
     server = {
-        "server": "https://127.0.0.1:6443",
+        "server": f"https://{desk.address}:{API_PORT}",
         "certificate-authority": f"{folder}/apiserver.crt",
     }
     context = {"cluster": "test", "user": "admin", "namespace": NAMESPACE}
@@ -31,10 +35,14 @@ def start_control_plane(network):
         "apiVersion": "v1",
         "kind": "Config",
         "clusters": [{"name": "test", "cluster": server}],
-        "users": [{"name": "admin", "user": {"token": token}}],
+        "users": [
+            {"name": "admin", "user": {"token": token}},
+            {"name": "guest", "user": {"token": guest}},
+        ],
         "contexts": [
             {"name": "test", "context": context},
             {"name": "other", "context": context | {"namespace": "default"}},
+            {"name": "guest", "context": context | {"user": "guest"}},
         ],
         "current-context": "test",
     }
@@ -45,8 +53,9 @@ def start_control_plane(network):
     desk.start(
         "kube-apiserver",
         "--etcd-servers=http://127.0.0.1:2379",
-        "--bind-address=127.0.0.1",
-        "--advertise-address=127.0.0.1",
+        f"--bind-address={desk.address}",
+        f"--advertise-address={desk.address}",
+        "--authorization-mode=RBAC",
         "--endpoint-reconciler-type=none",
         "--service-cluster-ip-range=10.78.0.0/24",
         f"--cert-dir={folder}",
@@ -57,17 +66,21 @@ def start_control_plane(network):
     )
     wait_for(lambda: desk.run("kubectl", "get", "--raw=/readyz", status=None).returncode == 0)
     controllers = "deployment,replicaset,statefulset,serviceaccount,garbagecollector,pvc-protection"
+    controllers += ",clusterrole-aggregation,root-ca-cert-publisher"
+    controllers += ",node-lifecycle-controller,taint-eviction-controller"
     desk.start(
         "kube-controller-manager",
         f"--kubeconfig={folder}/config",
         f"--controllers={controllers}",
+        f"--root-ca-file={folder}/apiserver.crt",
         "--secure-port=0",
         "--leader-elect=false",
     )
     desk.run("kubectl", "create", "namespace", NAMESPACE)
     standard = "pod-security.kubernetes.io/enforce=restricted"
     desk.run("kubectl", "label", "namespace", NAMESPACE, standard)
-    wait_for(lambda: get(desk, "serviceaccounts"))
+    desk.run("kubectl", "create", "rolebinding", "guest", "--clusterrole=edit", "--user=guest")
+    wait_for(lambda: get(desk, "serviceaccounts") and get(desk, "configmaps"))
 
 
 def get(desk, kind):
@@ -76,12 +89,18 @@ def get(desk, kind):
     return {item["metadata"]["name"]: item for item in items}
 
 
-class Kubelet:
-    """Runs pods as local processes, from what the API server holds and nothing else."""
+def role_pods(desk):
+    return {name: pod for name, pod in get(desk, "pods").items() if "-remover-" not in name}
 
-    def __init__(self, network, image):
-        self.network, self.image = network, image
+
+class Kubelet:
+    """Runs pods from what the API server holds and nothing else; a remover only on request."""
+
+    def __init__(self, network, podman):
+        self.network, self.podman = network, podman
         self.pods = {}
+        self.addresses = (f"{SUBNET}.{number}" for number in range(2, 255))
+        podman.run("network", "create", f"--subnet={SUBNET}.0/24", NETWORK)
 
     def report(self, kind, name, phase):
         status = f"--patch={json.dumps({'status': {'phase': phase}})}"
@@ -99,6 +118,12 @@ class Kubelet:
         elif source := volume.get("secret"):
             data = get(desk, "secrets")[source["secretName"]]["data"]
             files = {i["path"]: base64.b64decode(data[i["key"]]).decode() for i in source["items"]}
+        elif source := volume.get("projected"):
+            account = pod["spec"]["serviceAccountName"]
+            files = get(desk, "configmaps")["kube-root-ca.crt"]["data"] | {
+                "token": desk.run("kubectl", "create", "token", account).stdout,
+                "namespace": NAMESPACE,
+            }
         else:
             assert claim or "emptyDir" in volume
         if claim:
@@ -115,30 +140,35 @@ class Kubelet:
         spec, name = pod["spec"], pod["metadata"]["name"]
         (container,) = spec["containers"]
         volumes = {volume["name"]: self.volume(pod, volume) for volume in spec["volumes"]}
-        mounts = [
-            (volumes[mount["name"]], mount["mountPath"], not mount.get("readOnly"))
+        flags = [
+            f"--volume={volumes[mount['name']]}:{mount['mountPath']}"
+            + (":ro" if mount.get("readOnly") else "")
             for mount in container["volumeMounts"]
         ]
-        user = "{runAsUser}:{runAsGroup}".format(**spec["securityContext"])
-        self.pods[name] = made = Container(self.network, name, self.image, user, mounts)
-        made.spec = container
-        fields = {"status.podIP": made.machine.address}
+        fields = {"status.podIP": (address := next(self.addresses))}
+        variables = {
+            "KUBERNETES_SERVICE_HOST": self.network.desk.address,
+            "KUBERNETES_SERVICE_PORT": API_PORT,
+        }
         for variable in container.get("env", []):
             value = variable.get("value") or fields[variable["valueFrom"]["fieldRef"]["fieldPath"]]
-            made.variables[variable["name"]] = value
+            variables[variable["name"]] = value
+        flags += [f"--env={key}={value}" for key, value in variables.items()]
         for service, about in get(self.network.desk, "services").items():
             if about["spec"]["selector"].items() <= pod["metadata"]["labels"].items():
-                self.network.name(made.machine, service)
+                flags.append(f"--network-alias={service}")
+        self.pods[name] = made = Container(self.podman, pod, address, flags)
+        made.address = address
 
         def expand(match):
-            return made.variables.get(match[1], match[0]) if match[1] else "$"
+            return variables.get(match[1], match[0]) if match[1] else "$"
 
         words = container["command"] + container.get("args", [])
         made.start([re.sub(r"\$\$|\$\((\w+)\)", expand, word) for word in words])
 
     def sync(self, count):
         """Once there are that many pods, starts the new ones and ends those that have gone."""
-        pods = wait_for(lambda: len(found := get(self.network.desk, "pods")) == count and found)
+        pods = wait_for(lambda: len(found := role_pods(self.network.desk)) == count and found)
         self.end_all_but(pods)
         for name in pods.keys() - self.pods.keys():
             self.start(pods[name])
@@ -171,5 +201,5 @@ class Kubelet:
             if name.endswith("-replay-0-reader") and "share" in command:
                 self.start_role("learner")
             if name in self.pods:
-                return self.pods[name].machine.command(*self.pods[name].command(command[1:]))
+                return self.pods[name].command(command[1:])
         return need_program("kubectl")

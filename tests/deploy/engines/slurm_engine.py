@@ -28,7 +28,10 @@ GresTypes=gpu
 
 
 def start_slurm(network, partitions):
-    """`partitions` maps each name to its nodes. The one named `urgent` pre-empts the others."""
+    """`partitions` maps each name to its nodes. The one named `urgent` pre-empts the others.
+
+    The one named `small` counts its default memory by the node, and the others by the CPU.
+    """
     for program in ("munged", "slurmctld", "slurmd", "sbatch"):
         need_program(program)
     desk, folder = network.desk, network.folder / "slurm"
@@ -39,6 +42,7 @@ def start_slurm(network, partitions):
         lines.append(
             f"PartitionName={name} Nodes={','.join(nodes)} Default={'NO' if index else 'YES'}"
             f" PriorityTier={2 if name == 'urgent' else 1} MaxTime=INFINITE State=UP"
+            + (" DefMemPerNode=100" if name == "small" else "")
         )
     (folder / "slurm.conf").write_text(SETTINGS.format(folder=folder) + "\n".join(lines) + "\n")
     # Slurm takes any device for a GPU.

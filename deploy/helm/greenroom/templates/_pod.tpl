@@ -1,3 +1,34 @@
+{{/* What every pod's spec has. It takes (list $ ROLE'S_VALUES). */}}
+{{- define "greenroom.podBasics" -}}
+{{- $values := (first .).Values -}}
+{{- $own := last . -}}
+enableServiceLinks: false
+securityContext:
+  runAsNonRoot: true
+  runAsUser: {{ int $values.user }}
+  runAsGroup: {{ int $values.user }}
+  fsGroup: {{ int $values.user }}
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+{{- with $values.pullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ quote . }}
+  {{- end }}
+{{- end }}
+nodeSelector: {{ toJson $own.nodeSelector }}
+tolerations: {{ toJson $own.tolerations }}
+{{- end }}
+
+{{- define "greenroom.containerBasics" -}}
+image: {{ required "image is required" .Values.image | quote }}
+imagePullPolicy: {{ .Values.pullPolicy }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+{{- end }}
+
 {{/* The template of a role's pods. It takes (list $ ROLE). */}}
 {{- define "greenroom.pod" -}}
 {{- $ := first . -}}
@@ -23,27 +54,11 @@ metadata:
   {{- end }}
 spec:
   automountServiceAccountToken: false
-  enableServiceLinks: false
   terminationGracePeriodSeconds: {{ eq $role "follower" | ternary $brief (int $own.graceSeconds) }}
-  securityContext:
-    runAsNonRoot: true
-    runAsUser: {{ int $values.user }}
-    runAsGroup: {{ int $values.user }}
-    fsGroup: {{ int $values.user }}
-    fsGroupChangePolicy: OnRootMismatch
-    seccompProfile: {type: RuntimeDefault}
-  {{- with $values.pullSecrets }}
-  imagePullSecrets:
-    {{- range . }}
-    - name: {{ quote . }}
-    {{- end }}
-  {{- end }}
-  nodeSelector: {{ toJson $own.nodeSelector }}
-  tolerations: {{ toJson $own.tolerations }}
+  {{- include "greenroom.podBasics" (list $ $own) | nindent 2 }}
   containers:
     - name: {{ $role }}
-      image: {{ required "image is required" $values.image | quote }}
-      imagePullPolicy: {{ $values.pullPolicy }}
+      {{- include "greenroom.containerBasics" $ | nindent 6 }}
       command: [greenroom]
       args:
         {{- if eq $role "learner" }}
@@ -53,6 +68,10 @@ spec:
         {{- if and $own.gpus (eq $run.device "auto") }}
         # A GPU that was asked for and is not there must not be passed over.
         - device=cuda
+        {{- end }}
+        {{- if not (or $run.hasThreads ($resources.limits).cpu) }}
+        # With no limit, it would start a thread for every core of the node.
+        - learner.threads={{ include "greenroom.cores" ($resources.requests).cpu }}
         {{- end }}
         {{- else if eq $role "follower" }}
         - learner
@@ -103,17 +122,15 @@ spec:
         exec: {command: {{ $health }}}
         periodSeconds: 15
         timeoutSeconds: 10
+      {{- if $run.frozenSeconds }}
       livenessProbe:
         exec: {command: {{ $health }}}
-        periodSeconds: 30
+        periodSeconds: 15
         timeoutSeconds: 10
-        failureThreshold: 4
+        failureThreshold: {{ div (add (int $run.frozenSeconds) 14) 15 }}
         terminationGracePeriodSeconds: {{ $brief }}
+      {{- end }}
       resources: {{ toJson $resources }}
-      securityContext:
-        allowPrivilegeEscalation: false
-        readOnlyRootFilesystem: true
-        capabilities: {drop: [ALL]}
       volumeMounts:
         - {name: tmp, mountPath: /tmp}
         {{- if $own.gpus }}

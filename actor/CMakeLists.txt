@@ -8,5 +8,5 @@ greenroom_library(greenroom_acting PCH base
   PUBLIC greenroom_envs greenroom_policy)
 
 greenroom_library(greenroom_actor_role PCH grpc
-  SOURCES chunk_sender.cc inference_client.cc role.cc
+  SOURCES chunk_sender.cc inference_client.cc policy_fetcher.cc role.cc
   PUBLIC greenroom_acting greenroom_replay)

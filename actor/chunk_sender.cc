@@ -4,11 +4,13 @@
 
 namespace greenroom {
 
-ChunkSender::ChunkSender(std::vector<std::string> tables, ShardDirectory& shards,
-                         Connection& learner, ActorCounters& counters)
+// Each shard of a table should hold a fair sample of all the actors' items. A queue's need not.
+ChunkSender::ChunkSender(const ChunkPlan& plan, ShardDirectory& shards, Connection& learner,
+                         ActorCounters& counters)
     : learner_(learner),
       counters_(counters),
-      writer_(std::move(tables), shards, std::bind_front(&ChunkSender::Report, this)) {}
+      writer_(plan.Tables(), shards, std::bind_front(&ChunkSender::Report, this),
+              /*keeps_to_one=*/!plan.holds_items()) {}
 
 absl::Status ChunkSender::Write(Chunk chunk) {
   counters_.sent_steps = counters_.steps.load();

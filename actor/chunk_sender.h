@@ -14,8 +14,8 @@ namespace greenroom {
 // Takes an actor's chunks to replay, and tells the learner what became of each.
 class ChunkSender final : public ReplayWriter {
  public:
-  // All three must outlive it. It closes `shards` when it is destroyed.
-  ChunkSender(std::vector<std::string> tables, ShardDirectory& shards, Connection& learner,
+  // The last three must outlive it. It closes `shards` when it is destroyed.
+  ChunkSender(const ChunkPlan& plan, ShardDirectory& shards, Connection& learner,
               ActorCounters& counters);
   ChunkSender(const ChunkSender&) = delete;
   ChunkSender& operator=(const ChunkSender&) = delete;

@@ -1,5 +1,6 @@
 #include "actor/inbox.h"
 
+#include <array>
 #include <utility>
 
 #include "policy/file/policy_update.h"
@@ -35,6 +36,12 @@ void Inbox::PutPolicyPiece(std::string_view piece, bool last) {
   changed_.notify_all();
 }
 
+void Inbox::PutRelayedPolicy(std::string bytes) {
+  const MutexLock lock(mutex_);
+  relayed_bytes_ = std::move(bytes);
+  changed_.notify_all();
+}
+
 void Inbox::PutBasePiece(std::string_view piece) {
   const MutexLock lock(mutex_);
   base_bytes_ += piece;
@@ -61,15 +68,20 @@ absl::StatusOr<std::shared_ptr<const PolicyFile>> Inbox::Newest(PolicyVersion ol
   const auto will_do = [&] { return policy_ != nullptr && policy_->version >= oldest; };
   do {
     MutexLock lock(mutex_);
-    if (!changed_.wait(lock, stop_,
-                       [&]() GR_REQUIRES(mutex_) { return policy_bytes_ || will_do(); }))
+    if (!changed_.wait(lock, stop_, [&]() GR_REQUIRES(mutex_) {
+          return policy_bytes_ || relayed_bytes_ || will_do();
+        }))
       return Stopped();
-    const std::optional<std::string> bytes = std::exchange(policy_bytes_, std::nullopt);
-    const std::string base = std::exchange(base_bytes_, {});
+    const std::array arrivals = {std::exchange(policy_bytes_, {}),
+                                 std::exchange(relayed_bytes_, {})};
+    std::string base = std::exchange(base_bytes_, {});
     lock.Unlock();
-    if (bytes) {
-      GR_ASSIGN_OR_RETURN(PolicyFile file, Within("the learner's policy", Decode(*bytes, base)));
-      policy_ = std::make_shared<const PolicyFile>(std::move(file));
+    for (const std::optional<std::string>& bytes : arrivals) {
+      if (!bytes) continue;
+      GR_ASSIGN_OR_RETURN(PolicyFile file,
+                          Within("the learner's policy", Decode(*bytes, std::exchange(base, {}))));
+      if (policy_ == nullptr || file.version >= policy_->version)
+        policy_ = std::make_shared<const PolicyFile>(std::move(file));
     }
   } while (!will_do());
   return policy_;

@@ -22,6 +22,8 @@ class Inbox final : public PolicySource {
   void Put(Grant grant);
   // Only the newest whole policy is kept, and only one that is asked for is decoded.
   void PutPolicyPiece(std::string_view piece, bool last);
+  // From any thread. It may have been overtaken by one from the learner itself.
+  void PutRelayedPolicy(std::string bytes);
   // Of the policy that all others are updates of. Its last piece comes before the first grant.
   void PutBasePiece(std::string_view piece);
   // Of the opponent that the next grant names.
@@ -47,6 +49,7 @@ class Inbox final : public PolicySource {
   std::optional<ChunkPlan> plan_ GR_GUARDED_BY(mutex_);
   std::deque<Grant> grants_ GR_GUARDED_BY(mutex_);
   std::optional<std::string> policy_bytes_ GR_GUARDED_BY(mutex_);
+  std::optional<std::string> relayed_bytes_ GR_GUARDED_BY(mutex_);
   std::string base_bytes_ GR_GUARDED_BY(mutex_);
   std::map<int64_t, std::string> opponents_ GR_GUARDED_BY(mutex_);  // By number.
 };

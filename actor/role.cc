@@ -10,6 +10,7 @@
 #include "actor/evaluate.h"
 #include "actor/inbox.h"
 #include "actor/inference_client.h"
+#include "actor/policy_fetcher.h"
 #include "actor/python_runtime.h"
 #include "actor/stop_stages.h"
 #include "common/data/kernels.h"
@@ -77,7 +78,7 @@ class Session {
     GR_ASSIGN_OR_RETURN(const ChunkPlan plan, inbox_.AwaitPlan());
     GR_ASSIGN_OR_RETURN(const ExplorationOptions exploration,
                         ExplorationOptions::FromYaml(plan.exploration));
-    ChunkSender sender(plan.Tables(), shards_, connection_, counters_);
+    ChunkSender sender(plan, shards_, connection_, counters_);
     std::unique_ptr<InferenceLink> inference;
     if (central_inference_) {
       GR_ASSIGN_OR_RETURN(inference, OpenInference(connection_, plan, environment.size()));
@@ -147,7 +148,15 @@ class Session {
 
   void Listen() {
     bool granted = false;
+    std::optional<PolicyFetcher> fetcher;
     for (v1::LearnerMessage message; connection_.Read(message);) {
+      if (message.has_relayed()) {
+        if (!fetcher) {
+          fetcher.emplace(shards_, std::bind_front(&Inbox::PutRelayedPolicy, &inbox_),
+                          std::bind_front(&Session::ReportMiss, this));
+        }
+        fetcher->Want(message.relayed());
+      }
       if (message.has_grant()) {
         if (!std::exchange(granted, true)) statistics_ = message.grant().wrapper_statistics();
         inbox_.Put(Decode(message.grant()));
@@ -164,6 +173,12 @@ class Session {
       }
     }
     shards_.Close();
+  }
+
+  void ReportMiss(const v1::RelayedPolicy& wanted) {
+    v1::MemberMessage message;
+    *message.mutable_missed() = wanted;
+    connection_.Send(message);
   }
 
   void EndRun(const absl::Status& cause) {
@@ -189,18 +204,24 @@ class Session {
 
 absl::Status RunActor(const MemberFlags& member, const ListenFlags& listen, const ActorFlags& flags,
                       const std::stop_token& stop) {
-  kernels::FlushDenormals();
   ActorCounters counters;
   GR_ASSIGN_OR_RETURN(const auto server,
                       RoleServer::Start(flags.evaluates ? "evaluator" : "actor", listen, nullptr,
                                         [&](MetricSink& sink) { counters.Collect(sink); }));
+  return WorkAsActor(member, server->process(), flags, counters, stop);
+}
+
+absl::Status WorkAsActor(const MemberFlags& member, const v1::ProcessInfo& process,
+                         const ActorFlags& flags, ActorCounters& counters,
+                         const std::stop_token& stop) {
+  kernels::FlushDenormals();
   StopStages stages(stop);
   const auto work = [&](Connection& connection, const v1::Welcome& welcome) {
     ++counters.joins;
     counters.sent_steps = counters.steps.load();
     return Session(connection, member.credentials, counters, stages).Run(welcome, flags);
   };
-  return RunMember(member, server->process(), stages.overdue(), work,
+  return RunMember(member, process, stages.overdue(), work,
                    [&](v1::Vitals& vitals) { counters.Probe(vitals); });
 }
 

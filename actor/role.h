@@ -3,6 +3,7 @@
 #include <stop_token>
 #include <string>
 
+#include "actor/counters.h"
 #include "common/rpc/membership.h"
 
 namespace greenroom {
@@ -17,5 +18,10 @@ struct ActorFlags {
 // sends the steps that it holds.
 absl::Status RunActor(const MemberFlags& member, const ListenFlags& listen, const ActorFlags& flags,
                       const std::stop_token& stop);
+
+// The same, with no servers of its own.
+absl::Status WorkAsActor(const MemberFlags& member, const v1::ProcessInfo& process,
+                         const ActorFlags& flags, ActorCounters& counters,
+                         const std::stop_token& stop);
 
 }  // namespace greenroom

@@ -2,6 +2,10 @@ greenroom_executable(replay_bench PCH grpc
   SOURCES micro/replay_bench.cc
   PRIVATE greenroom_replay)
 
+greenroom_executable(many_actors PCH grpc
+  SOURCES micro/many_actors.cc
+  PRIVATE greenroom_actor_role absl::log_initialize)
+
 greenroom_executable(image_bench PCH torch
   SOURCES micro/image_bench.cc
   PRIVATE greenroom_torch)

@@ -28,6 +28,7 @@ class Job:
     score: str
     target: float
     overrides: tuple[str, ...] = ()
+    actors: int = 2
 
 
 # A schedule that has fallen to 0 could not make up for a fault, so the rates are constant.
@@ -35,6 +36,16 @@ JOBS = {
     "ppo": Job("cartpole-ppo", 16, 30_000, "mean_return", 475, ("ppo.learning_rate=5e-4",)),
     "impala": Job(
         "cartpole-impala", 32, 150_000, "mean_return", 475, ("impala.learning_rate=7e-4",)
+    ),
+    # So many actors that its shards relay the policies.
+    "relayed": Job(
+        "cartpole-impala",
+        32,
+        150_000,
+        "mean_return",
+        475,
+        ("impala={learning_rate: 7e-4, batch_size: 512}", "envs_per_actor=2", "replay.shards=3"),
+        actors=16,
     ),
     "d4pg": Job("pendulum-d4pg", 4, 8_000, "eval_return", -200, ("eval.every_steps=1000",)),
 }
@@ -82,6 +93,7 @@ def survive(name: str, faults: int, seed: int, freezes: list[float]) -> str:
     pause = faults * SECONDS_BETWEEN_FAULTS * job.environments / job.learning_steps
     arguments = [
         *job.overrides,
+        f"actors={job.actors}",
         f"seed={seed}",
         "stop.steps=",
         f"env_args.step_seconds={pause}",
@@ -112,13 +124,13 @@ def survive(name: str, faults: int, seed: int, freezes: list[float]) -> str:
             thaw.cancel()
         for pid in run.children():
             run.signal(pid, signal.SIGCONT)
-        run.wait_until(lambda status: status["actors"] == 2)
+        run.wait_until(lambda status: status["actors"] == job.actors)
         harness.output_of(harness.GREENROOM, "stop", run.folder)
         if run.process.wait() != 0:
             raise RuntimeError(run.log.read_text())
     kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(injector.done.items()))
     return (
-        f"| {job.config} | {faults}: {kinds} | {end[job.score]:.0f} | {job.target} "
+        f"| {name} | {faults}: {kinds} | {end[job.score]:.0f} | {job.target} "
         f"| {end['env_steps']:,} | {time.monotonic() - start:.0f} |"
     )
 

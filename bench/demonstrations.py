@@ -21,7 +21,7 @@ from harness import live, trainers
 MINARI = ("minari==0.6.0", "h5py==3.16.0", "pillow==12.3.0", "mujoco==3.12.0")
 HOPPER = "Hopper-v5"
 EPISODES = 30
-UPDATES = 30_000
+UPDATES = 20_000
 SEEDS = (1, 2, 3)
 POOR_STEPS = 30_000  # Of its teacher's training.
 
@@ -67,13 +67,18 @@ def mixed() -> str:
     return collect("mix", "mixed-v0", good(), record("poor", 500, f"stop.steps={POOR_STEPS}"))
 
 
+def children_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def learn(algorithm: str, dataset: str, seed: int) -> tuple[float, float]:
-    """Returns the return and the seconds, with all of the start and the reading."""
+    """Returns the return and the processor time, with all of the start and the reading."""
     keys = [f"demonstrations=minari:{dataset}", f"python={python()}", f"seed={seed}"]
     keys += [f"stop.updates={UPDATES}", "learner.threads=1"]
-    run_dir, start = fresh(f"{algorithm}-{dataset}-{seed}"), time.monotonic()
+    run_dir, start = fresh(f"{algorithm}-{dataset}-{seed}"), children_seconds()
     harness.train(f"algorithm={algorithm}", run_dir, *keys)
-    seconds = time.monotonic() - start
+    seconds = children_seconds() - start
     return harness.evaluate(run_dir, HOPPER, episodes=EPISODES), seconds
 
 

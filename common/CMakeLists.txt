@@ -24,5 +24,6 @@ greenroom_library(greenroom_metrics PCH base
 target_include_directories(greenroom_metrics SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
 
 greenroom_library(greenroom_rpc PCH grpc
-  SOURCES rpc/codec.cc rpc/membership.cc rpc/transport.cc rpc/wire.cc
-  PUBLIC greenroom_core greenroom_metrics greenroom_proto)
+  SOURCES rpc/answerer.cc rpc/codec.cc rpc/membership.cc rpc/pieces.cc rpc/transport.cc rpc/wire.cc
+  PUBLIC greenroom_core greenroom_metrics greenroom_proto
+  PRIVATE OpenSSL::Crypto)

@@ -26,8 +26,8 @@ greenroom_library(greenroom_learner_role PCH grpc
   SOURCES group/follower.cc group/group_service.cc group/leader.cc group/link.cc
           group/linked_peers.cc
           inference/service.cc
-          server/member_streams.cc server/outbox.cc server/remote_cluster.cc server/role.cc
-          server/service.cc
+          server/courier.cc server/member_streams.cc server/outbox.cc server/remote_cluster.cc
+          server/role.cc server/service.cc
   PUBLIC greenroom_learning greenroom_replay)
 
 # The arithmetic: LibTorch, and no gRPC.

@@ -9,5 +9,5 @@ greenroom_library(greenroom_tables PCH base
 
 greenroom_library(greenroom_replay PCH grpc
   SOURCES client/client.cc client/remote_sampler.cc client/shard_census.cc client/shard_directory.cc
-          server/role.cc server/service.cc
+          server/relay.cc server/role.cc server/service.cc server/waiting_room.cc
   PUBLIC greenroom_rpc greenroom_tables)

@@ -41,8 +41,8 @@ set_property(SOURCE envs/states_test.cc
 greenroom_executable(rpc_tests PCH grpc
   SOURCES common/rpc/crowds_test.cc common/rpc/message_limits_test.cc common/rpc/transport_test.cc
           learner/remote_cluster_test.cc learner/group/group_test.cc learner/group/placement_test.cc
-          replay/service_test.cc replay/sharding_test.cc
-  PRIVATE greenroom_learner_role greenroom_test_support)
+          learner/server/relay_test.cc replay/service_test.cc replay/sharding_test.cc
+  PRIVATE greenroom_actor_role greenroom_learner_role greenroom_test_support)
 
 greenroom_executable(torch_tests PCH torch_test
   SOURCES learner/algorithms/algorithms_test.cc learner/algorithms/masks_test.cc

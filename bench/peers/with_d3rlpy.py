@@ -1,4 +1,4 @@
-"""Trains d3rlpy's BC or IQL on a Minari dataset, and prints its return and its seconds as JSON.
+"""Trains d3rlpy's BC or IQL on a Minari dataset, and prints return and processor time as JSON.
 
 with_d3rlpy.py ALGORITHM DATASET_ID UPDATES SEED EPISODES
 """
@@ -21,7 +21,7 @@ def main() -> None:
     algorithm, name, (updates, seed, episodes) = *sys.argv[1:3], map(int, sys.argv[3:])
     torch.set_num_threads(1)
     d3rlpy.seed(seed)
-    start = time.monotonic()
+    start = time.process_time()
     source = minari.load_dataset(name)
     data = d3rlpy.dataset.create_infinite_replay_buffer(
         [
@@ -46,7 +46,7 @@ def main() -> None:
     learner = config.create()
     quiet = d3rlpy.logging.NoopAdapterFactory()
     learner.fit(data, updates, updates, logger_adapter=quiet, show_progress=False)
-    seconds = time.monotonic() - start
+    seconds = time.process_time() - start
 
     env, total = gymnasium.make(source.env_spec.id), 0.0
     for episode in range(episodes):
@@ -59,5 +59,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with contextlib.redirect_stdout(sys.stderr):
+    with contextlib.redirect_stdout(None):
         main()

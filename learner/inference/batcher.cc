@@ -20,32 +20,34 @@ Batcher::Slot::~Slot() {
   --batcher_.stats_.slots;
 }
 
-absl::StatusOr<Answer> Batcher::Slot::Ask(Question question, const Columns& observations,
-                                          std::span<const uint8_t> episode_starts) {
-  if (std::ssize(episode_starts) != batcher_.rules_.environments) {
-    return Invalid("the question is about ", episode_starts.size(),
-                   " environments, and envs_per_actor is ", batcher_.rules_.environments);
+void Batcher::Slot::Ask(Question question, const Columns& observations,
+                        std::span<const uint8_t> episode_starts, Done done) {
+  question_ = question;
+  if (const absl::Status fits = Fill(observations, episode_starts); !fits.ok()) {
+    done(Invalid(fits.message()));
+    return;
   }
-  if (question == Question::kStep) return Step(past_, observations, episode_starts);
-  PolicyInputs copy = past_;
-  return Step(copy, observations, episode_starts);
-}
-
-absl::StatusOr<Answer> Batcher::Slot::Step(PolicyInputs& past, const Columns& observations,
-                                           std::span<const uint8_t> episode_starts) {
-  if (const absl::Status fits = past.Fill(observations, episode_starts, inputs_); !fits.ok()) {
-    return Invalid(fits.message());
-  }
-  MutexLock lock(batcher_.mutex_);
+  done_ = std::move(done);
+  const MutexLock lock(batcher_.mutex_);
   asked_at_ = Now();
   batcher_.expected_.erase(this);
   batcher_.waiting_.push_back(this);
   if (batcher_.waiting_.size() == 1 || batcher_.IsReady()) batcher_.changed_.notify_one();
-  answered_.wait(lock, [&] { return answer_.has_value(); });
-  absl::StatusOr<Answer> answer = std::exchange(answer_, std::nullopt).value_or(Answer());
-  lock.Unlock();
-  if (answer.ok()) past.Remember(answer->values);
-  return answer;
+}
+
+absl::Status Batcher::Slot::Fill(const Columns& observations,
+                                 std::span<const uint8_t> episode_starts) {
+  if (std::ssize(episode_starts) != batcher_.rules_.environments) {
+    return Invalid("the question is about ", episode_starts.size(),
+                   " environments, and envs_per_actor is ", batcher_.rules_.environments);
+  }
+  if (question_ == Question::kStep) return past_.Fill(observations, episode_starts, inputs_);
+  return PolicyInputs(past_).Fill(observations, episode_starts, inputs_);
+}
+
+void Batcher::Slot::Finish(absl::StatusOr<Answer> answer) {
+  if (answer.ok() && question_ == Question::kStep) past_.Remember(answer->values);
+  std::exchange(done_, nullptr)(std::move(answer));
 }
 
 void Batcher::Slot::Rest() {
@@ -87,11 +89,10 @@ void Batcher::RunAll(const std::stop_token& stop) {
     std::vector<absl::StatusOr<Answer>> answers = Run(batch, policy);
     lock.Lock();
     stats_.busy_seconds += Now() - start;
-    for (size_t i = 0; i < batch.size(); ++i) {
-      expected_.insert(batch[i]);
-      batch[i]->answer_.emplace(std::move(answers[i]));
-      batch[i]->answered_.notify_one();
-    }
+    expected_.insert(batch.begin(), batch.end());
+    lock.Unlock();
+    for (size_t i = 0; i < batch.size(); ++i) batch[i]->Finish(std::move(answers[i]));
+    lock.Lock();
   }
 }
 

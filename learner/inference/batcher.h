@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <set>
@@ -45,24 +46,27 @@ class Batcher {
     Slot& operator=(const Slot&) = delete;
     ~Slot();
 
-    // These two are as InferenceLink's. A question that does not fit gets kInvalidArgument.
-    absl::StatusOr<Answer> Ask(Question question, const Columns& observations,
-                               std::span<const uint8_t> episode_starts);
+    using Done = std::function<void(absl::StatusOr<Answer>)>;
+
+    // These two are as InferenceLink's. A question that does not fit gets kInvalidArgument at once,
+    // and any other its answer on the batcher's thread. Until then, the slot must be left alone.
+    void Ask(Question question, const Columns& observations,
+             std::span<const uint8_t> episode_starts, Done done);
     void Rest();
 
    private:
     friend class Batcher;
 
-    absl::StatusOr<Answer> Step(PolicyInputs& past, const Columns& observations,
-                                std::span<const uint8_t> episode_starts);
+    absl::Status Fill(const Columns& observations, std::span<const uint8_t> episode_starts);
+    void Finish(absl::StatusOr<Answer> answer);
 
     Batcher& batcher_;
     PolicyInputs past_;
-    Columns inputs_;  // The batcher reads them while the slot waits.
-    // Under the batcher's lock:
+    // The batcher's, while the slot waits:
+    Columns inputs_;
+    Question question_ = Question::kStep;
+    Done done_;
     double asked_at_ = 0;
-    std::optional<absl::StatusOr<Answer>> answer_;
-    std::condition_variable answered_;
   };
 
   Batcher(PolicyDescription policy, BatchRules rules, std::unique_ptr<InferenceEngine> engine);

@@ -1,7 +1,6 @@
 #include "learner/inference/service.h"
 
 #include "common/rpc/codec.h"
-#include "common/rpc/transport.h"
 #include "common/rpc/wire.h"
 #include "policy/file/description.h"
 
@@ -17,27 +16,55 @@ v1::InferResponse OutlineOf(const PolicyDescription& description) {
   return response;
 }
 
-absl::StatusOr<v1::InferResponse> Ask(Batcher::Slot& slot, v1::Question& question) {
-  GR_ASSIGN_OR_RETURN(const Columns observations,
-                      Decode(std::move(*question.mutable_observations())));
-  const Column starts = Column::OfText(question.episode_starts());
-  GR_ASSIGN_OR_RETURN(Answer answer, slot.Ask(question.peek() ? Question::kPeek : Question::kStep,
-                                              observations, starts.As<uint8_t>()));
-  v1::InferResponse response;
-  Encode(std::move(answer.values), *response.mutable_answer()->mutable_values());
-  Encode(answer.version, *response.mutable_answer()->mutable_policy());
-  return response;
-}
+// Requests come as bytes, to be counted before they are parsed.
+class InferStream final : public Answerer {
+ public:
+  explicit InferStream(Batcher* batcher) {
+    if (batcher == nullptr) {
+      Fail(absl::FailedPreconditionError("this learner runs no policy for actors"));
+      return;
+    }
+    slot_ = std::make_unique<Batcher::Slot>(*batcher);
+    Reply({Serialize(OutlineOf(batcher->description()))});
+  }
+
+ private:
+  void OnRequest(grpc::ByteBuffer& bytes) override {
+    if (const absl::Status status = Serve(bytes); !status.ok()) Fail(status);
+  }
+
+  absl::Status Serve(grpc::ByteBuffer& bytes) {
+    v1::InferRequest request;
+    GR_RETURN_IF_ERROR(ParseWithinLimits(bytes, request));
+    if (request.has_rest()) {
+      slot_->Rest();
+      Reply();
+      return absl::OkStatus();
+    }
+    v1::Question& question = *request.mutable_question();
+    GR_ASSIGN_OR_RETURN(const Columns observations,
+                        Decode(std::move(*question.mutable_observations())));
+    const Column starts = Column::OfText(question.episode_starts());
+    slot_->Ask(question.peek() ? Question::kPeek : Question::kStep, observations,
+               starts.As<uint8_t>(), std::bind_front(&InferStream::OnAnswer, this));
+    return absl::OkStatus();
+  }
+
+  void OnAnswer(absl::StatusOr<Answer> answer) {
+    if (!answer.ok()) {
+      Fail(answer.status());
+      return;
+    }
+    v1::InferResponse response;
+    Encode(std::move(answer->values), *response.mutable_answer()->mutable_values());
+    Encode(answer->version, *response.mutable_answer()->mutable_policy());
+    Reply({Serialize(response)});
+  }
+
+  std::unique_ptr<Batcher::Slot> slot_;
+};
 
 }  // namespace
-
-InferenceService::InferenceService() {
-  constexpr int kInfer = 0;  // The service's one method.
-  MarkMethodStreamed(
-      kInfer,
-      new grpc::internal::BidiStreamingHandler<InferenceService, grpc::ByteBuffer,
-                                               v1::InferResponse>(&InferenceService::Serve, this));
-}
 
 absl::Status InferenceService::Start(const Config& config, const Plan& plan,
                                      const EngineFactory& make_engine, const std::string& device) {
@@ -88,26 +115,8 @@ void InferenceService::Collect(MetricSink& sink) const {
                    {});
 }
 
-grpc::Status InferenceService::Serve(grpc::ServerContext* /*context*/, Stream* stream) {
-  Batcher* started = batcher();
-  if (started == nullptr) {
-    return {grpc::StatusCode::FAILED_PRECONDITION, "this learner runs no policy for actors"};
-  }
-  Batcher::Slot slot(*started);
-  stream->Write(OutlineOf(started->description()));  // Read sees any failure.
-  for (grpc::ByteBuffer bytes; stream->Read(&bytes);) {
-    v1::InferRequest request;
-    const absl::Status parsed = ParseWithinLimits(bytes, request);
-    if (!parsed.ok()) return ToGrpc(parsed);
-    if (request.has_rest()) {
-      slot.Rest();
-      continue;
-    }
-    const absl::StatusOr<v1::InferResponse> response = Ask(slot, *request.mutable_question());
-    if (!response.ok()) return ToGrpc(response.status());
-    stream->Write(*response);
-  }
-  return grpc::Status::OK;
+ByteReactor* InferenceService::Infer(grpc::CallbackServerContext* /*context*/) {
+  return new InferStream(batcher());
 }
 
 Batcher* InferenceService::batcher() const {

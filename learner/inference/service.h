@@ -5,18 +5,18 @@
 
 #include "common/monitoring/metrics.h"
 #include "common/os/mutex.h"
+#include "common/rpc/answerer.h"
 #include "greenroom/v1/inference.grpc.pb.h"
 #include "learner/inference/batcher.h"
 #include "learner/loop/trainer.h"
 
 namespace greenroom {
 
-// Central inference over gRPC, with a thread and a slot for each stream. It does nothing until it
+// Central inference over gRPC, with a slot for each stream. It does nothing until it
 // is started. Its server must stop before it does. Thread-safe.
-class InferenceService final : public v1::Inference::Service {
+class InferenceService final
+    : public v1::Inference::WithRawCallbackMethod_Infer<v1::Inference::Service> {
  public:
-  InferenceService();
-
   // Comes once, before any actor has the plan.
   absl::Status Start(const Config& config, const Plan& plan, const EngineFactory& make_engine,
                      const std::string& device);
@@ -27,11 +27,9 @@ class InferenceService final : public v1::Inference::Service {
   void Publish(std::shared_ptr<const PolicyFile> policy);
   void Collect(MetricSink& sink) const;
 
- private:
-  // Requests come as bytes, to be counted before they are parsed.
-  using Stream = grpc::ServerReaderWriter<v1::InferResponse, grpc::ByteBuffer>;
+  ByteReactor* Infer(grpc::CallbackServerContext* context) override;
 
-  grpc::Status Serve(grpc::ServerContext* context, Stream* stream);
+ private:
   Batcher* batcher() const;  // Null before Start.
 
   mutable Mutex mutex_;

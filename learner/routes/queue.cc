@@ -80,7 +80,7 @@ class QueueFeed final : public Feed {
 class ByQueue final : public Route {
  public:
   Json TakeUnusedOptions(const Config& config, Json& values) const override {
-    Json taken = TakeSection("replay", {"capacity", "max_bytes"}, values);
+    Json taken = TakeSection("replay", {"capacity", "max_bytes", "shards"}, values);
     if (!config.algorithm->explores()) taken.update(TakeSection("exploration", {}, values));
     return taken;
   }

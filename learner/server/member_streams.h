@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "grpcpp/server_context.h"
-#include "grpcpp/support/server_callback.h"
 
 #include "common/os/mutex.h"
+#include "common/rpc/answerer.h"
 #include "learner/server/outbox.h"
 
 namespace greenroom {
@@ -22,7 +22,7 @@ using MemberId = int64_t;
 // member that has gone does nothing.
 class MemberStreams {
  public:
-  using Reactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
+  using Reactor = ByteReactor;
 
   // Called one at a time, from any thread. They may call MemberStreams, and must not block.
   class Listener {

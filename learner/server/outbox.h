@@ -1,24 +1,12 @@
-// What the learner sends to each member. Messages are serialised once, however many members get
-// them.
 #pragma once
 
 #include <deque>
 #include <memory>
 #include <optional>
-#include <vector>
 
-#include "grpcpp/support/byte_buffer.h"
-
-#include "greenroom/v1/learner.pb.h"
+#include "common/rpc/pieces.h"
 
 namespace greenroom {
-
-grpc::ByteBuffer Serialize(const v1::LearnerMessage& message);
-
-// A policy file as messages, each with a PolicyPiece in its `field`.
-using PolicyPieces = std::vector<grpc::ByteBuffer>;
-std::shared_ptr<const PolicyPieces> CutIntoPieces(
-    std::string policy, int field = v1::LearnerMessage::kPolicyPieceFieldNumber);
 
 // One member's unsent messages. It holds at most one policy besides the one on its way, so a member
 // that does not read costs little, and goes straight to the newest when it does. Not thread-safe.

@@ -7,15 +7,12 @@
 #include "common/rpc/codec.h"
 #include "common/rpc/transport.h"
 #include "learner/route.h"
-#include "policy/file/policy_update.h"
-#include "policy/module/module.h"
 #include "replay/table/selector.h"
 
 namespace greenroom {
 namespace {
 
 constexpr double kSecondsForMembersToHear = 1;
-constexpr size_t kLargePolicyBytes = 256 << 10;
 
 absl::Status Refuse(std::string_view reason) { return absl::FailedPreconditionError(reason); }
 
@@ -46,6 +43,7 @@ std::vector<v1::ProcessInfo> RemoteCluster::Processes() const {
 
 void RemoteCluster::Collect(MetricSink& sink) const {
   inference_.Collect(sink);
+  courier_.Collect(sink);
   sink.Gauge("replay_shards", "Replay servers in use.", static_cast<double>(shards_.size()), {});
   sink.Gauge("replay_shards_wanted", "replay.shards.", static_cast<double>(config_.replay.shards),
              {});
@@ -108,17 +106,9 @@ absl::StatusOr<std::vector<ReplaySampler*>> RemoteCluster::OpenTables(int64_t po
 // so does any that is at work if the policy is large, since that takes a while to arrive.
 void RemoteCluster::Publish(std::shared_ptr<const PolicyFile> policy) {
   inference_.Publish(policy);
-  if (!base_ && FindModule(policy->description.graph) != nullptr) SetBase(policy);
-  const bool large = ByteCount(policy->weights) > kLargePolicyBytes;
-  const std::vector<ActorId> busy = grants_.ActorsHolding(large ? 1 : 2);
-  // Encoding a large one under the lock would hold up every member.
-  auto pieces = large && config_.inference == "actor" ? Cut(*policy) : nullptr;
+  courier_.Publish(policy, grants_.ActorsHolding(IsLarge(*policy) ? 1 : 2));
   const MutexLock lock(mutex_);
   policy_ = std::move(policy);
-  pieces_ = std::move(pieces);
-  for (const ActorId actor : busy) {
-    if (NeedsWeights(actor)) streams_.Offer(actor, Pieces());
-  }
 }
 
 void RemoteCluster::SetOpponents(Opponents opponents) {
@@ -148,30 +138,6 @@ void RemoteCluster::SendOpponent(MemberId id, const Pairing& pairing) {
                            v1::LearnerMessage::kOpponentPieceFieldNumber);
   }
   streams_.Send(id, *pieces);
-}
-
-void RemoteCluster::SetBase(std::shared_ptr<const PolicyFile> policy) {
-  auto pieces = CutIntoPieces(EncodePolicy(*policy), v1::LearnerMessage::kBasePieceFieldNumber);
-  const MutexLock lock(mutex_);
-  base_ = std::move(policy);
-  base_pieces_ = std::move(pieces);
-  for (const auto& [id, member] : members_) {
-    if (member.needs_weights) streams_.Send(id, *base_pieces_);
-  }
-}
-
-std::shared_ptr<const PolicyPieces> RemoteCluster::Cut(const PolicyFile& policy) const {
-  return CutIntoPieces(base_ ? EncodeUpdate(*base_, policy) : EncodePolicy(policy));
-}
-
-bool RemoteCluster::NeedsWeights(MemberId id) const {
-  const auto member = members_.find(id);
-  return member != members_.end() && member->second.needs_weights;
-}
-
-const std::shared_ptr<const PolicyPieces>& RemoteCluster::Pieces() {
-  if (pieces_ == nullptr && policy_ != nullptr) pieces_ = Cut(*policy_);
-  return pieces_;
 }
 
 std::string RemoteCluster::WrapperStatistics() {
@@ -206,7 +172,7 @@ bool RemoteCluster::Evaluate(uint64_t id, const std::shared_ptr<const PolicyFile
     const Grant grant = {id, policy->version, {}, opponents_.ForEvaluation(), eval_settings_};
     Encode(grant, *message.mutable_grant());
     SendOpponent(evaluator, grant.pairing);
-    streams_.Offer(evaluator, policy == policy_ ? Pieces() : Cut(*policy));
+    courier_.SendPolicy(evaluator, policy);
     streams_.Send(evaluator, message);
     member.evaluating = true;
     return true;
@@ -231,6 +197,10 @@ void RemoteCluster::OnMessage(MemberId id, const v1::MemberMessage& message) {
     verdict = OnHello(id, message.hello());
   } else if (message.has_heartbeat()) {
     *member->second.process.mutable_vitals() = message.heartbeat().vitals();
+  } else if (message.has_held()) {
+    courier_.OnHeld(id, message.held());
+  } else if (message.has_missed()) {
+    courier_.OnMissed(id, message.missed());
   } else if (message.has_farewell()) {
     member->second.leaving = true;
   } else if (message.has_wrapper_statistics()) {
@@ -267,6 +237,7 @@ void RemoteCluster::OnGone(MemberId id) {
   LOG(INFO) << member.mapped().Name() << " has left";
   if (!member.mapped().leaving && !finished_) ++turnover_[member.mapped().process.role()].losses;
   if (member.mapped().is_shard()) AnnounceShards();
+  courier_.Remove(id);
   lock.Unlock();
   if (member.mapped().is_actor()) grants_.RemoveActor(id);
   if (member.mapped().is_shard()) grants_.ShardLost(static_cast<int64_t>(shards_.size()));
@@ -358,6 +329,7 @@ void RemoteCluster::RecallShards() {
     if (!member.is_shard()) continue;
     member.ready = false;
     member.leaving = true;
+    courier_.Remove(id);
     streams_.HangUp(id, {grpc::StatusCode::UNAVAILABLE, "the run has a table for each policy"});
   }
   AnnounceShards();
@@ -374,16 +346,19 @@ absl::Status RemoteCluster::OnReady(MemberId id, const v1::Ready& ready) {
       spec_ = *spec;
       if (CountPolicies() > 1 && config_.algorithm->off_policy()) RecallShards();
     }
-    member.needs_weights = config_.inference == "actor" || member.is_evaluator() ||
-                           ready.environments() != config_.envs_per_actor;
     spec_known_.notify_all();
     streams_.Send(id, ShardsMessage());
     if (chunk_plan_) streams_.Send(id, *chunk_plan_);
-    if (base_ && member.needs_weights) streams_.Send(id, *base_pieces_);
+    if (config_.inference == "actor" || member.is_evaluator() ||
+        ready.environments() != config_.envs_per_actor)
+      courier_.AddRecipient(id);
   }
   member.ready = true;
   ++turnover_[member.process.role()].joins;
-  if (member.is_shard()) AnnounceShards();
+  if (member.is_shard()) {
+    AnnounceShards();
+    courier_.AddShard(id, BootOf(id));
+  }
   LOG(INFO) << member.Name() << " has joined";
   return absl::OkStatus();
 }
@@ -399,7 +374,7 @@ void RemoteCluster::SendGrant(ActorId actor, Grant grant) {
   Encode(grant, *message.mutable_grant());
   if (member != members_.end() && !std::exchange(member->second.granted, true) && policy_)
     message.mutable_grant()->set_wrapper_statistics(policy_->wrapper_statistics);
-  streams_.Send(actor, message, NeedsWeights(actor) ? Pieces() : nullptr);
+  courier_.SendGrant(actor, std::move(message));
 }
 
 void RemoteCluster::SayFinished(MemberId id) {
@@ -409,13 +384,17 @@ void RemoteCluster::SayFinished(MemberId id) {
   streams_.HangUp(id, grpc::Status::OK);
 }
 
+uint64_t RemoteCluster::BootOf(MemberId shard) const {
+  return DeriveSeed({static_cast<uint64_t>(incarnation_), static_cast<uint64_t>(shard)});
+}
+
 v1::LearnerMessage RemoteCluster::ShardsMessage() const {
   v1::LearnerMessage message;
   v1::Shards& shards = *message.mutable_shards();
   for (const auto& [id, member] : members_) {
     if (!member.is_shard() || !member.ready) continue;
     v1::Shard& shard = *shards.add_live();
-    shard.set_boot(DeriveSeed({static_cast<uint64_t>(incarnation_), static_cast<uint64_t>(id)}));
+    shard.set_boot(BootOf(id));
     shard.set_address(member.process.address());
   }
   return message;

@@ -12,7 +12,7 @@
 #include "common/os/mutex.h"
 #include "learner/inference/service.h"
 #include "learner/loop/cluster.h"
-#include "learner/server/member_streams.h"
+#include "learner/server/courier.h"
 #include "replay/client/client.h"
 #include "replay/client/remote_sampler.h"
 #include "replay/client/shard_census.h"
@@ -61,7 +61,6 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
   struct Member {
     v1::ProcessInfo process;
     bool ready = false;
-    bool needs_weights = true;
     bool granted = false;
     bool evaluating = false;
     bool leaving = false;
@@ -86,10 +85,7 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
   void RecallShards() GR_REQUIRES(mutex_);
   void SendOpponent(MemberId id, const Pairing& pairing) GR_REQUIRES(mutex_);
   void SayFinished(MemberId id);
-  void SetBase(std::shared_ptr<const PolicyFile> policy);
-  std::shared_ptr<const PolicyPieces> Cut(const PolicyFile& policy) const;
-  bool NeedsWeights(MemberId id) const GR_REQUIRES(mutex_);
-  const std::shared_ptr<const PolicyPieces>& Pieces() GR_REQUIRES(mutex_);
+  uint64_t BootOf(MemberId shard) const;
   v1::LearnerMessage ShardsMessage() const GR_REQUIRES(mutex_);
   void AnnounceShards() GR_REQUIRES(mutex_);
 
@@ -98,6 +94,7 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
   const int64_t incarnation_;
   const bool has_credentials_;
   MemberStreams streams_{*this};
+  Courier courier_{streams_};  // Its lock comes after ours.
   InferenceService inference_;
   GrantBook grants_;  // Its lock comes before ours, so it is never called with ours held.
   ShardDirectory shards_;
@@ -117,11 +114,6 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
   std::optional<EnvSpec> spec_ GR_GUARDED_BY(mutex_);
   std::optional<v1::LearnerMessage> chunk_plan_ GR_GUARDED_BY(mutex_);
   std::shared_ptr<const PolicyFile> policy_ GR_GUARDED_BY(mutex_);
-  // Of that policy, once some member has needed them.
-  std::shared_ptr<const PolicyPieces> pieces_ GR_GUARDED_BY(mutex_);
-  // With a module, the first policy. Only Publish sets them, and so it reads them without the lock.
-  std::shared_ptr<const PolicyFile> base_;
-  std::shared_ptr<const PolicyPieces> base_pieces_;
   Opponents opponents_ GR_GUARDED_BY(mutex_);
   std::map<int64_t, std::shared_ptr<const PolicyPieces>> opponent_pieces_ GR_GUARDED_BY(mutex_);
   std::string wrapper_statistics_ GR_GUARDED_BY(mutex_);

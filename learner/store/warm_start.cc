@@ -80,12 +80,15 @@ absl::StatusOr<std::set<std::string>> Fill(const Checkpoint& source, const Plan&
   std::set<std::string> known;
   bool matched = false;
   GR_ASSIGN_OR_RETURN(const GraphTypes published, InferTypes(plan.policy));
+  const std::string of_policy = absl::StrCat(kNetworks, plan.policy_network, "/");
   const bool is_clone = source.trainer.contains("update/adam/steps") && !HasValues(source);
   for (auto& [name, column] : state) {
     if (!name.starts_with(kNetworks)) continue;
     const std::string& weight = *known.insert(WeightName(name)).first;
+    // The source's policy may be an average, and is what earned its scores.
+    const Column* played = Find(source.policy.weights, weight);
     const Column* offered = Find(source.trainer, name);
-    if (offered == nullptr) offered = Find(source.policy.weights, weight);
+    if (offered == nullptr || (played != nullptr && name.starts_with(of_policy))) offered = played;
     if (offered == nullptr) {
       // A scale may be an attribute there. A clone's run has no values to miss.
       const bool is_missed = !is_clone || published.weights.contains(weight);
@@ -160,6 +163,10 @@ absl::Status PlanWarmUp(const Checkpoint& source, Config& config) {
   if (!options.value("warm_up_steps", Json(0)).is_null() || HasValues(source))
     return absl::OkStatus();
   const int64_t steps = std::min(kSteps, config.stop.steps.value_or(INT64_MAX) / kWarmUpsInARun);
+  // Young values also miss what seldom happens, such as a fall, so advantages must not lean on
+  // them. This goes beneath the run's own keys.
+  GR_ASSIGN_OR_RETURN(Setting unbiased, ParseOverride(config.algorithm_name + ".lambda=1"));
+  config.settings.insert(config.settings.begin(), std::move(unbiased));
   return Amend(absl::StrCat(config.algorithm_name, ".warm_up_steps=", steps), config);
 }
 

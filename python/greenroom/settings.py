@@ -68,7 +68,7 @@ class Settings:
     def _name_episodes(self, given: Any) -> str:
         storage = getattr(given, "storage", None)
         if storage is not None and len(given) == storage.total_episodes:  # All of a MinariDataset.
-            return os.fspath(storage.data_path)
+            return str(storage.data_path)
         try:
             return episodes.save([given] if isinstance(given, Mapping) else given, self.folder)
         except (TypeError, ValueError) as error:

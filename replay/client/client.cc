@@ -41,10 +41,12 @@ bool Enqueue(Chunk chunk, BoundedQueue<Chunk>& queue) {
 
 }  // namespace
 
-RemoteWriter::RemoteWriter(std::vector<std::string> tables, ShardDirectory& shards, OnDone on_done)
+RemoteWriter::RemoteWriter(std::vector<std::string> tables, ShardDirectory& shards, OnDone on_done,
+                           bool keeps_to_one)
     : tables_(std::move(tables)),
       shards_(shards),
       on_done_(std::move(on_done)),
+      keeps_to_one_(keeps_to_one),
       outbox_(kOutboxChunks, kOutboxBytes),
       sender_([this] { SendAll(); }) {}
 
@@ -67,7 +69,7 @@ void RemoteWriter::SendAll() {
     const std::vector<ShardDirectory::Shard> live = shards_.AwaitLive();
     if (live.empty()) break;
     ForgetDeparted(live, streams);
-    const ShardDirectory::Shard& shard = live[turn++ % live.size()];
+    const ShardDirectory::Shard& shard = live[(keeps_to_one_ ? turn : turn++) % live.size()];
     std::vector<Columns> parts = SplitByPolicy(std::move(chunk->columns), tables_.size());
     absl::Status fate;
     for (size_t i = 0; i < parts.size() && fate.ok(); ++i) {
@@ -97,28 +99,38 @@ RemoteReader::~RemoteReader() {
 }
 
 void RemoteReader::ReceiveAll() {
+  std::map<uint64_t, std::jthread> receivers;  // By the shard's boot.
+  std::vector<uint64_t> boots;
+  for (auto live = shards_.AwaitLive(); !live.empty(); live = shards_.AwaitLive(boots)) {
+    boots.clear();
+    for (const ShardDirectory::Shard& shard : live) {
+      receivers.try_emplace(shard.boot, [this, shard] { ReceiveFrom(shard); });
+      boots.push_back(shard.boot);
+    }
+    ForgetDeparted(live, receivers);
+  }
+}
+
+void RemoteReader::ReceiveFrom(const ShardDirectory::Shard& shard) {
   v1::TakeRequest request;
   request.set_table(table_);
-  for (auto live = shards_.AwaitLive(); !live.empty(); live = shards_.AwaitLive()) {
-    const ShardDirectory::Shard& shard = live.front();
-    std::optional<Retries> retries;
-    absl::Status failure;
-    do {
-      TakeStream stream(shard, &v1::Replay::Stub::Take);
-      for (int i = 0; i < kChunksAskedAhead; ++i) stream.Write(request);
-      for (v1::TakeResponse response; stream.Read(response); stream.Write(request)) {
-        retries.reset();
-        absl::StatusOr<Chunk> chunk = Decode(std::move(*response.mutable_chunk()));
-        if (!chunk.ok()) {
-          LOG(WARNING) << "dropping a chunk: " << chunk.status().message();
-        } else if (!Enqueue(*std::move(chunk), inbox_)) {
-          return;
-        }
+  std::optional<Retries> retries;
+  absl::Status failure;
+  do {
+    TakeStream stream(shard, &v1::Replay::Stub::Take);
+    for (int i = 0; i < kChunksAskedAhead; ++i) stream.Write(request);
+    for (v1::TakeResponse response; stream.Read(response); stream.Write(request)) {
+      retries.reset();
+      absl::StatusOr<Chunk> chunk = Decode(std::move(*response.mutable_chunk()));
+      if (!chunk.ok()) {
+        LOG(WARNING) << "dropping a chunk: " << chunk.status().message();
+      } else if (!Enqueue(*std::move(chunk), inbox_)) {
+        return;
       }
-      failure = stream.Finish();
-      if (!retries) retries.emplace();
-    } while (retries->Wait(shard, failure));
-  }
+    }
+    failure = stream.Finish();
+    if (!retries) retries.emplace();
+  } while (retries->Wait(shard, failure));
 }
 
 }  // namespace greenroom

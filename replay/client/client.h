@@ -11,8 +11,8 @@
 
 namespace greenroom {
 
-// Shards take turns. A chunk that has been sent is retried on that shard only, and dropped if the
-// shard leaves.
+// Shards take turns, unless the writer keeps to one. A chunk that has been sent is retried on that
+// shard only, and dropped if the shard leaves.
 class RemoteWriter final : public ReplayWriter {
  public:
   // Told each chunk's fate, on the writer's thread: OK if it was stored, kUnavailable if it was
@@ -21,7 +21,8 @@ class RemoteWriter final : public ReplayWriter {
 
   // `shards` must outlive the writer, which closes it when it is destroyed. Each of several
   // `tables` gets one policy's part of a chunk.
-  RemoteWriter(std::vector<std::string> tables, ShardDirectory& shards, OnDone on_done);
+  RemoteWriter(std::vector<std::string> tables, ShardDirectory& shards, OnDone on_done,
+               bool keeps_to_one = false);
   ~RemoteWriter() override;
 
   // Fails with kCancelled once `shards` has closed.
@@ -33,11 +34,12 @@ class RemoteWriter final : public ReplayWriter {
   const std::vector<std::string> tables_;
   ShardDirectory& shards_;
   const OnDone on_done_;
+  const bool keeps_to_one_;
   BoundedQueue<Chunk> outbox_;
   std::jthread sender_;
 };
 
-// Prefetches the chunks of a queue, which has one shard, up to the given bounds.
+// Prefetches the chunks of a queue from all its shards, up to the given bounds.
 class RemoteReader final : public ReplayReader {
  public:
   // `shards` must outlive the reader, which closes it when it is destroyed.
@@ -48,6 +50,7 @@ class RemoteReader final : public ReplayReader {
 
  private:
   void ReceiveAll();
+  void ReceiveFrom(const ShardDirectory::Shard& shard);
 
   const std::string table_;
   ShardDirectory& shards_;

@@ -38,9 +38,22 @@ size_t ShardDirectory::size() const {
   return entries_.size();
 }
 
-std::vector<ShardDirectory::Shard> ShardDirectory::AwaitLive() {
+std::optional<ShardDirectory::Shard> ShardDirectory::Find(uint64_t boot) const {
+  const MutexLock lock(mutex_);
+  for (const Entry& entry : entries_) {
+    if (entry.shard.boot == boot)
+      return Shard{boot, entry.shard.address, entry.gone.get_token(), credentials_};
+  }
+  return std::nullopt;
+}
+
+std::vector<ShardDirectory::Shard> ShardDirectory::AwaitLive(const std::vector<uint64_t>& known) {
+  const auto is_new = [&](const Entry& entry) {
+    return std::ranges::count(known, entry.shard.boot) == 0;
+  };
   MutexLock lock(mutex_);
-  changed_.wait(lock, [&]() GR_REQUIRES(mutex_) { return closed_ || !entries_.empty(); });
+  changed_.wait(
+      lock, [&]() GR_REQUIRES(mutex_) { return closed_ || std::ranges::any_of(entries_, is_new); });
   std::vector<Shard> live;
   for (const Entry& entry : closed_ ? std::span<Entry>() : entries_) {
     live.push_back({entry.shard.boot, entry.shard.address, entry.gone.get_token(), credentials_});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <optional>
 #include <stop_token>
 #include <vector>
 
@@ -30,8 +31,11 @@ class ShardDirectory {
 
   size_t size() const;
 
-  // Waits until some shard is alive. Empty once the directory has closed.
-  std::vector<Shard> AwaitLive();
+  // Waits until some shard is alive that is not among the boots `known`, and returns all that are.
+  // Empty once the directory has closed.
+  std::vector<Shard> AwaitLive(const std::vector<uint64_t>& known = {});
+
+  std::optional<Shard> Find(uint64_t boot) const;
 
  private:
   struct Entry {

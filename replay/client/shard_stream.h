@@ -15,15 +15,15 @@
 namespace greenroom {
 
 // One stream to one shard, cancelled if the shard leaves.
-template <typename Request, typename Response>
+template <typename Request, typename Response, typename Service = v1::Replay>
 class ShardStream {
  public:
   using Stream = std::unique_ptr<grpc::ClientReaderWriter<Request, Response>>;
 
   ShardStream(const ShardDirectory::Shard& shard,
-              Stream (v1::Replay::Stub::*method)(grpc::ClientContext*))
+              Stream (Service::Stub::*method)(grpc::ClientContext*))
       : context_(shard.gone),
-        stub_(v1::Replay::NewStub(Connect(shard.address, shard.credentials))),
+        stub_(Service::NewStub(Connect(shard.address, shard.credentials))),
         stream_(std::invoke(method, *stub_, context_.get())) {}
 
   ~ShardStream() {
@@ -39,7 +39,7 @@ class ShardStream {
 
  private:
   CancellableContext context_;
-  std::unique_ptr<v1::Replay::Stub> stub_;
+  std::unique_ptr<typename Service::Stub> stub_;
   Stream stream_;
 };
 

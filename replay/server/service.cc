@@ -13,26 +13,16 @@ namespace {
 constexpr double kSecondsBetweenCancelChecks = 0.1;
 constexpr double kSecondsBeforeWarning = 10;
 
-template <typename Request>
-absl::StatusOr<Request> Unpack(Request& request) {
-  return std::move(request);
+absl::Status Naming(const std::string& table, const absl::Status& status) {
+  return Within("table '" + Excerpt(table) + "'", status);
 }
 
-absl::StatusOr<v1::InsertRequest> Unpack(grpc::ByteBuffer& bytes) {
-  v1::InsertRequest request;
-  GR_RETURN_IF_ERROR(ParseWithinLimits(bytes, request));
-  return request;
-}
-
-template <typename Response, typename Received, typename Answer>
-grpc::Status AnswerAll(ReplayService::Stream<Response, Received>& stream, Answer answer) {
-  for (Received received; stream.Read(&received);) {
-    auto unpacked = Unpack(received);
-    if (!unpacked.ok()) return ToGrpc(unpacked.status());
-    auto& request = *unpacked;
+template <typename Response, typename Request, typename Answer>
+grpc::Status AnswerAll(ReplayService::Stream<Response, Request>& stream, Answer answer) {
+  for (Request request; stream.Read(&request);) {
     Response response;
     const absl::Status status = answer(request, response);
-    if (!status.ok()) return ToGrpc(Within("table '" + Excerpt(request.table()) + "'", status));
+    if (!status.ok()) return ToGrpc(Naming(request.table(), status));
     if (!stream.Write(response)) break;
   }
   return grpc::Status::OK;
@@ -67,14 +57,55 @@ void CollectStats(const std::string& name, const TableStats& stats, int64_t capa
 
 }  // namespace
 
-ReplayService::ReplayService() {
-  const int insert =
-      v1::InsertRequest::descriptor()->file()->service(0)->FindMethodByName("Insert")->index();
-  MarkMethodStreamed(
-      insert,
-      new grpc::internal::BidiStreamingHandler<ReplayService, grpc::ByteBuffer, v1::InsertResponse>(
-          &ReplayService::InsertAll, this));
-}
+// Requests come as bytes, to be counted before they are parsed.
+class ReplayService::InsertStream final : public Answerer {
+ public:
+  InsertStream(ReplayService& service, const grpc::CallbackServerContext& context)
+      : service_(service), context_(context) {
+    Reply();
+  }
+
+ private:
+  void OnRequest(grpc::ByteBuffer& bytes) override {
+    start_ = counted_ = Now();
+    if (const absl::Status status = Unpack(bytes); !status.ok()) {
+      Fail(status);
+    } else if (!Try(0)) {
+      service_.RoomOf(table_).Add([this](double seconds) { return Try(seconds); });
+    }
+  }
+
+  absl::Status Unpack(grpc::ByteBuffer& bytes) {
+    v1::InsertRequest request;
+    GR_RETURN_IF_ERROR(ParseWithinLimits(bytes, request));
+    table_ = request.table();
+    absl::StatusOr<Chunk> chunk = Decode(std::move(*request.mutable_chunk()));
+    GR_RETURN_IF_ERROR(Naming(table_, chunk.status()));
+    chunk_ = *std::move(chunk);
+    return absl::OkStatus();
+  }
+
+  // False if the chunk must still wait.
+  bool Try(double seconds) {
+    const absl::Status status = context_.IsCancelled()
+                                    ? absl::CancelledError("its sender has gone")
+                                    : service_.InsertInto(table_, chunk_, seconds);
+    if (status.ok() || absl::IsDeadlineExceeded(status))
+      service_.NoteWait(table_, &Waits::insert, start_, counted_, status);
+    if (absl::IsDeadlineExceeded(status)) return false;
+    chunk_ = {};
+    status.ok() ? Reply({Serialize(v1::InsertResponse())}) : Fail(Naming(table_, status));
+    return true;
+  }
+
+  ReplayService& service_;
+  const grpc::CallbackServerContext& context_;
+  // Of the request in hand:
+  std::string table_;
+  Chunk chunk_;
+  double start_ = 0;
+  double counted_ = 0;
+};
 
 Tables ReplayService::Configure(const std::vector<QueueConfig>& queues, const TableSet& tables,
                                 uint64_t seed, Tables restored) {
@@ -128,22 +159,26 @@ void ReplayService::Probe(v1::Vitals& vitals) const {
   for (const auto& [name, table] : tables_) add(table->stats(), table->options().capacity);
 }
 
+void ReplayService::NoteWait(const std::string& table, double Waits::* side, double start,
+                             double& counted, const absl::Status& status) {
+  const double now = Now();
+  LOG_IF_EVERY_N_SEC(WARNING,
+                     absl::IsDeadlineExceeded(status) && !status.message().empty() &&
+                         now - start > kSecondsBeforeWarning,
+                     60)
+      << (side == &Waits::insert ? "an insert" : "a sample") << " is waiting: " << status.message();
+  const MutexLock lock(mutex_);
+  waits_[table].*side += now - std::exchange(counted, now);
+}
+
 template <typename Attempt>
 absl::Status ReplayService::KeepTrying(const grpc::ServerContext& context, const std::string& table,
-                                       double Waits::* side, Attempt attempt) {
+                                       Attempt attempt) {
   const double start = Now();
   for (double counted = start;;) {
     absl::Status status = attempt(kSecondsBetweenCancelChecks);
-    const double now = Now();
-    {
-      const MutexLock lock(mutex_);
-      waits_[table].*side += now - std::exchange(counted, now);
-    }
+    NoteWait(table, &Waits::sample, start, counted, status);
     if (!absl::IsDeadlineExceeded(status) || context.IsCancelled()) return status;
-    LOG_IF_EVERY_N_SEC(WARNING, !status.message().empty() && now - start > kSecondsBeforeWarning,
-                       60)
-        << (side == &Waits::insert ? "an insert" : "a sample")
-        << " is waiting: " << status.message();
   }
 }
 
@@ -157,19 +192,21 @@ absl::StatusOr<std::shared_ptr<T>> ReplayService::Find(ByName<T> ReplayService::
   return found->second;
 }
 
-grpc::Status ReplayService::InsertAll(grpc::ServerContext* context,
-                                      Stream<v1::InsertResponse, grpc::ByteBuffer>* stream) {
-  return AnswerAll(*stream, [&](v1::InsertRequest& request, v1::InsertResponse&) -> absl::Status {
-    GR_ASSIGN_OR_RETURN(Chunk chunk, Decode(std::move(*request.mutable_chunk())));
-    const auto insert_into = [&](auto& table) {
-      return KeepTrying(*context, request.table(), &Waits::insert,
-                        [&](double seconds) { return table.Insert(chunk, seconds); });
-    };
-    if (const auto queue = Find(&ReplayService::queues_, request.table()); queue.ok())
-      return insert_into(**queue);
-    GR_ASSIGN_OR_RETURN(const auto table, Find(&ReplayService::tables_, request.table()));
-    return insert_into(*table);
-  });
+absl::Status ReplayService::InsertInto(const std::string& name, Chunk& chunk,
+                                       double seconds) const {
+  if (const auto queue = Find(&ReplayService::queues_, name); queue.ok())
+    return (*queue)->Insert(chunk, seconds);
+  GR_ASSIGN_OR_RETURN(const auto table, Find(&ReplayService::tables_, name));
+  return table->Insert(chunk, seconds);
+}
+
+WaitingRoom& ReplayService::RoomOf(const std::string& table) {
+  const MutexLock lock(mutex_);
+  return rooms_[table];
+}
+
+ByteReactor* ReplayService::Insert(grpc::CallbackServerContext* context) {
+  return new InsertStream(*this, *context);
 }
 
 grpc::Status ReplayService::Take(grpc::ServerContext* context,
@@ -177,12 +214,11 @@ grpc::Status ReplayService::Take(grpc::ServerContext* context,
   return AnswerAll(
       *stream, [&](const v1::TakeRequest& request, v1::TakeResponse& response) -> absl::Status {
         GR_ASSIGN_OR_RETURN(const auto queue, Find(&ReplayService::queues_, request.table()));
-        return KeepTrying(*context, request.table(), &Waits::sample,
-                          [&](double seconds) -> absl::Status {
-                            GR_ASSIGN_OR_RETURN(Chunk chunk, queue->Take(seconds));
-                            Encode(std::move(chunk), *response.mutable_chunk());
-                            return absl::OkStatus();
-                          });
+        return KeepTrying(*context, request.table(), [&](double seconds) -> absl::Status {
+          GR_ASSIGN_OR_RETURN(Chunk chunk, queue->Take(seconds));
+          Encode(std::move(chunk), *response.mutable_chunk());
+          return absl::OkStatus();
+        });
       });
 }
 
@@ -191,18 +227,17 @@ grpc::Status ReplayService::Sample(grpc::ServerContext* context,
   return AnswerAll(
       *stream, [&](const v1::SampleRequest& request, v1::SampleResponse& response) -> absl::Status {
         GR_ASSIGN_OR_RETURN(const auto table, Find(&ReplayService::tables_, request.table()));
-        return KeepTrying(
-            *context, request.table(), &Waits::sample, [&](double seconds) -> absl::Status {
-              GR_ASSIGN_OR_RETURN(Samples samples, table->Sample(request.count(), seconds));
-              Encode(std::move(samples.columns), *response.mutable_columns());
-              response.mutable_keys()->Assign(samples.keys.begin(), samples.keys.end());
-              response.mutable_probabilities()->Assign(samples.probabilities.begin(),
-                                                       samples.probabilities.end());
-              response.set_boot(samples.boot);
-              response.set_size(samples.size);
-              response.set_mass(samples.mass);
-              return absl::OkStatus();
-            });
+        return KeepTrying(*context, request.table(), [&](double seconds) -> absl::Status {
+          GR_ASSIGN_OR_RETURN(Samples samples, table->Sample(request.count(), seconds));
+          Encode(std::move(samples.columns), *response.mutable_columns());
+          response.mutable_keys()->Assign(samples.keys.begin(), samples.keys.end());
+          response.mutable_probabilities()->Assign(samples.probabilities.begin(),
+                                                   samples.probabilities.end());
+          response.set_boot(samples.boot);
+          response.set_size(samples.size);
+          response.set_mass(samples.mass);
+          return absl::OkStatus();
+        });
       });
 }
 

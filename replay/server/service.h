@@ -7,20 +7,21 @@
 
 #include "common/monitoring/metrics.h"
 #include "common/os/mutex.h"
+#include "common/rpc/answerer.h"
 #include "greenroom/v1/learner.pb.h"
 #include "greenroom/v1/replay.grpc.pb.h"
+#include "replay/server/waiting_room.h"
 #include "replay/table/queue_table.h"
 #include "replay/table/table.h"
 
 namespace greenroom {
 
-// A shard's queues and tables, over gRPC. Thread-safe.
-class ReplayService final : public v1::Replay::Service {
+// A shard's queues and tables, over gRPC. Those who insert may be thousands, and have no thread
+// each. Its server must stop before it does. Thread-safe.
+class ReplayService final : public v1::Replay::WithRawCallbackMethod_Insert<v1::Replay::Service> {
  public:
   template <typename Response, typename Request>
   using Stream = grpc::ServerReaderWriter<Response, Request>;
-
-  ReplayService();
 
   // Makes these the only ones, and returns the tables. A queue keeps its contents if its config is
   // unchanged, and a table keeps those that its options allow. A new table may be in `restored`.
@@ -30,6 +31,7 @@ class ReplayService final : public v1::Replay::Service {
   void Collect(MetricSink& sink) const;
   void Probe(v1::Vitals& vitals) const;
 
+  ByteReactor* Insert(grpc::CallbackServerContext* context) override;
   grpc::Status Take(grpc::ServerContext* context,
                     Stream<v1::TakeResponse, v1::TakeRequest>* stream) override;
   grpc::Status Sample(grpc::ServerContext* context,
@@ -38,9 +40,7 @@ class ReplayService final : public v1::Replay::Service {
                                 Stream<v1::UpdateResponse, v1::UpdateRequest>* stream) override;
 
  private:
-  // Requests come as bytes, to be counted before they are parsed.
-  grpc::Status InsertAll(grpc::ServerContext* context,
-                         Stream<v1::InsertResponse, grpc::ByteBuffer>* stream);
+  class InsertStream;
 
   template <typename T>
   using ByName = std::map<std::string, std::shared_ptr<T>>;
@@ -54,16 +54,25 @@ class ReplayService final : public v1::Replay::Service {
     double sample = 0;
   };
 
+  // Counts the time since `counted`, and moves that on. `status` is why a request waits, if it
+  // does.
+  void NoteWait(const std::string& table, double Waits::* side, double start, double& counted,
+                const absl::Status& status);
+
   // Repeats `attempt`, which waits for the seconds that it is given, until that is not why it
   // fails.
   template <typename Attempt>
   absl::Status KeepTrying(const grpc::ServerContext& context, const std::string& table,
-                          double Waits::* side, Attempt attempt);
+                          Attempt attempt);
+
+  absl::Status InsertInto(const std::string& name, Chunk& chunk, double seconds) const;
+  WaitingRoom& RoomOf(const std::string& table);
 
   mutable Mutex mutex_;
   std::map<std::string, Waits> waits_ GR_GUARDED_BY(mutex_);  // Seconds, by table.
   ByName<QueueTable> queues_ GR_GUARDED_BY(mutex_);
   ByName<Table> tables_ GR_GUARDED_BY(mutex_);
+  std::map<std::string, WaitingRoom> rooms_ GR_GUARDED_BY(mutex_);  // For inserts, by table.
 };
 
 }  // namespace greenroom

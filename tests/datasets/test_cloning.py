@@ -161,7 +161,7 @@ def test_ppo_holds_a_clone_still_until_it_has_values(train, greenroom):
 
     run = train(**keys, ppo=ppo, run_dir="on", stop={"steps": 8000})
     filled = greenroom.run("check", "on/config.yaml", "--config-only", "--json").stdout
-    assert json.loads(filled)["ppo"]["warm_up_steps"] == 2000
+    assert [json.loads(filled)["ppo"][key] for key in ("warm_up_steps", "lambda")] == [2000, 1]
     assert run.evaluate()["mean_return"] > 0.95
 
     def moved(name, warm_up):

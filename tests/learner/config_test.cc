@@ -27,8 +27,7 @@ TEST(ConfigTest, ChecksOptionsAgainstEachOther) {
 TEST(ConfigTest, OffPolicyOptionsAreChecked) {
   EXPECT_ERROR(ParseConfig(kPpo, {"exploration.kind=ou"}),
                "exploration.kind is for off-policy algorithms");
-  EXPECT_ERROR(ParseConfig(kPpo, {"replay.shards=2"}),
-               "replay.shards is for off-policy algorithms");
+  EXPECT_ERROR(ParseConfig(kPpo, {"replay.alpha=2"}), "replay.alpha is for off-policy algorithms");
   EXPECT_ERROR(ParseConfig(kPpo, {"algorithm=dqn", "replay.capacity=10"}),
                "replay.min_size (1000) must be");
   EXPECT_ERROR(ParseConfig(kPpo, {"algorithm=d4pg", "d4pg.gamma=1"}), "needs d4pg.v_min and v_max");

@@ -108,7 +108,7 @@ TEST(OutboxTest, ALargePolicyWaitsItsTurnAndLetsMessagesPass) {
     return outbox.Next(may_begin).value_or(grpc::ByteBuffer()).Length() > 1000;
   };
   EXPECT_TRUE(next_is_piece(true));
-  outbox.Add(Serialize({}));
+  outbox.Add(Serialize(v1::LearnerMessage()));
   EXPECT_FALSE(next_is_piece(false));
   EXPECT_TRUE(next_is_piece(false));
   EXPECT_TRUE(next_is_piece(false));

@@ -59,7 +59,7 @@
  * @property {string} [group] Shared by runs that differ only by their seeds. It may be empty.
  * @property {string} [env]
  * @property {string} [algorithm]
- * @property {{steps?: number | null, seconds?: number | null, return?: number | null}} [stop]
+ * @property {{steps?: number | null, updates?: number | null, seconds?: number | null, return?: number | null}} [stop]
  * @property {Status} [status]
  * @property {Record<string, (number | null)[] | undefined>} [series] Equally long columns.
  * @property {{env_steps: number, train_seconds: number, text: string}[]} [marks] Its changes.

@@ -71,6 +71,18 @@ export function totals({ status, stop, pool }) {
   const goal = typeof stop?.return === "number" && `stops at ${number(stop.return)}`;
   const evaluated = status.eval_return !== undefined;
   const timeLeft = live && left !== undefined && `about ${duration(Math.ceil(left))} left`;
+  const evaluation =
+    evaluated && total("Evaluation return", number(status.eval_return), goal || "last evaluation");
+  const time = total(
+    "Time",
+    duration(seconds),
+    live ? timeLeft : ENDINGS.get(status.stop_reason ?? ""),
+  );
+  if (steps === 0 && status.updates > 0) {
+    // It learns from data alone.
+    const progress = towards(status.updates, stop?.updates, number(stop?.updates));
+    return [evaluation, total("Updates", number(status.updates), ...progress), time];
+  }
   return [
     pool?.members?.length
       ? total("Rating", whole(pool.latest.rating), "Elo, from 0 at the start")
@@ -79,13 +91,13 @@ export function totals({ status, stop, pool }) {
           number(status.mean_return),
           (!evaluated && goal) || "last 20 episodes",
         ),
-    evaluated && total("Evaluation return", number(status.eval_return), goal || "last evaluation"),
+    evaluation,
     total("Steps", number(steps), ...towards(steps, stop?.steps, number(stop?.steps))),
     live
       ? total("Steps per second", number(status.steps_per_second), `${number(mean)} on average`)
       : total("Steps per second", number(mean), "on average"),
     total("Updates", number(status.updates), counted(status.episodes, "episode")),
-    total("Time", duration(seconds), live ? timeLeft : ENDINGS.get(status.stop_reason ?? "")),
+    time,
   ];
 }
 

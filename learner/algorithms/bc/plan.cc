@@ -40,6 +40,11 @@ void Bc::Declare(Options options) {
       .Fixed();
   options.Add("updates_per_policy", updates_per_policy, "Optimiser steps for each draw of data.")
       .Between(1, 1e4);
+  options
+      .Add("average_updates", average_updates,
+           "The result has the [mean weights](algorithms/dqn.md#the-update) of about this many "
+           "updates.")
+      .AtLeast(0);
   DeclareSequences(options);
 }
 
@@ -61,6 +66,7 @@ absl::StatusOr<Plan> Bc::MakePlan(const Config& config, const EnvSpec& spec) con
               .grants = {.limiter = LimiterRules{.chunk_items = config.envs_per_actor,
                                                  .batch_items = batch_size * updates_per_policy}},
               .encoded_rows = batch_size * table.length,
+              .average_updates = average_updates,
               .clones = true,
               .held_out = held_out,
               .held_out_items = batch_size};

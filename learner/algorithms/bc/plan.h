@@ -20,6 +20,7 @@ struct Bc final : Algorithm, SequenceShape {
   double least_std = 0.1;
   bool normalize_observations = true;
   int64_t updates_per_policy = 50;
+  int64_t average_updates = 2000;
 };
 
 }  // namespace greenroom

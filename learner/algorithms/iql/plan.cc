@@ -7,6 +7,8 @@ namespace greenroom {
 Iql::Iql() {
   batch_size = 256;
   updates_per_policy = 20;
+  // Ten times the usual, which is safe where no value of an unseen action can run away.
+  target_rate = 0.05;
 }
 
 void Iql::Declare(Options options) {
@@ -20,6 +22,11 @@ void Iql::Declare(Options options) {
            "How much more a better action is imitated. 0 is plain cloning.")
       .AtLeast(0);
   options.Add("max_weight", max_weight, "The most that one action counts for.").AtLeast(1);
+  options
+      .Add("average_updates", average_updates,
+           "The result has the [mean weights](algorithms/dqn.md#the-update) of about this many "
+           "updates.")
+      .AtLeast(0);
 }
 
 absl::StatusOr<Plan> Iql::MakePlan(const Config& config, const EnvSpec& spec) const {
@@ -34,6 +41,7 @@ absl::StatusOr<Plan> Iql::MakePlan(const Config& config, const EnvSpec& spec) co
                critic.Hidden(kStateValue, input, shape.CriticWidths(), shape.activation), 1, "none",
                kValueGain);
   plan.networks[kCritic] = plan.networks["target_critic"] = critic.plan();
+  plan.average_updates = average_updates;
   return plan;
 }
 

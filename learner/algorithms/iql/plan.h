@@ -16,6 +16,7 @@ struct Iql final : ContinuousAlgorithm {
   double expectile = 0.7;
   double inverse_temperature = 3;
   double max_weight = 100;
+  int64_t average_updates = 2000;
 };
 
 }  // namespace greenroom

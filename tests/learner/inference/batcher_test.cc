@@ -50,11 +50,18 @@ class BatcherTest : public testing::Test {
     batcher->Publish(std::make_shared<const PolicyFile>(PolicyFile{.version = {1, number}}));
   }
 
+  absl::StatusOr<Answer> Ask(int actor, const Columns& seen, const std::vector<uint8_t>& starts) {
+    const auto answer = std::make_shared<std::promise<absl::StatusOr<Answer>>>();
+    slots[actor]->Ask(Question::kStep, seen, starts, [answer](absl::StatusOr<Answer> given) {
+      answer->set_value(std::move(given));
+    });
+    return answer->get_future().get();
+  }
+
   absl::StatusOr<Answer> Ask(int actor) {
     const auto own = static_cast<float>(actor);
-    return slots[actor]->Ask(Question::kStep,
-                             {{kObservation, FloatColumn({kEnvironments, 1}, {own, own + 0.5F})}},
-                             std::vector<uint8_t>(kEnvironments));
+    return Ask(actor, {{kObservation, FloatColumn({kEnvironments, 1}, {own, own + 0.5F})}},
+               std::vector<uint8_t>(kEnvironments));
   }
 
   // Returns once the question waits for its batch.
@@ -138,9 +145,9 @@ TEST_F(BatcherTest, OnlyTheNewestWeightsAreTaken) {
 TEST_F(BatcherTest, FaultsComeBackWithTheirCause) {
   Start(1, std::nullopt, kForEver);
   const Columns wide = {{kObservation, Column({DType::kFloat32, {kEnvironments, 7}})}};
-  EXPECT_ERROR(slots[0]->Ask(Question::kStep, wide, std::vector<uint8_t>(kEnvironments)),
+  EXPECT_ERROR(Ask(0, wide, std::vector<uint8_t>(kEnvironments)),
                "'obs' is float32[2, 7], not float32[2, 1]");
-  EXPECT_ERROR(slots[0]->Ask(Question::kStep, wide, std::vector<uint8_t>(5)),
+  EXPECT_ERROR(Ask(0, wide, std::vector<uint8_t>(5)),
                "about 5 environments, and envs_per_actor is 2");
   engine->fault = Failed("the device is on fire");
   EXPECT_ERROR(Ask(0), "on fire");

@@ -23,7 +23,7 @@ def bounds_of(entry: Entry) -> list[Any]:
     """The least and the most of each element, in float64. `entry` may be a box's "native"."""
     if "count" in entry or "counts" in entry:
         first = np.array(entry.get("starts", entry.get("start")), np.float64)
-        return [first, first + entry.get("counts", entry.get("count")) - 1]
+        return [first, first + np.array(entry.get("counts", entry.get("count"))) - 1]
     shape = shape_of(entry)
     flat = (
         np.array([unbounded if bound is None else bound for bound in entry[key]], np.float64)

@@ -39,7 +39,7 @@ def knock_grpc(service, ca, headers):
         channel = grpc.secure_channel(address, trust, [("grpc.ssl_target_name_override", NAME)])
     else:
         channel = grpc.insecure_channel(address)
-    messages = [] if ".Replay/" in method else [b""]
+    messages = [] if ".Replay/" in method or ".Relay/" in method else [b""]
     with channel:
         call = channel.stream_stream(f"/{method}")
         try:

@@ -52,7 +52,8 @@ TEST_P(HalvesTest, TwoLearnersMatchOne) {
   const std::string& algorithm = GetParam().algorithm;
   Overrides overrides;
   if (algorithm == "ppo" || algorithm == "pqn") overrides.push_back(algorithm + ".batch_size=96");
-  if (Must(ParseConfig("env: any", {"algorithm=" + algorithm})).algorithm->off_policy())
+  if (IsOffline(algorithm) ||
+      Must(ParseConfig("env: any", Choosing(algorithm))).algorithm->off_policy())
     overrides.push_back(algorithm + ".updates_per_policy=1");
   Rig one(algorithm, GetParam().With(overrides));
   std::vector<std::pair<Columns, int64_t>> batches;

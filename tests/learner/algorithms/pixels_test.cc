@@ -123,15 +123,17 @@ TEST(LifeLossTest, EndsTheTargetsAndNotTheEpisode) {
 class PixelsTest : public testing::TestWithParam<std::string> {
  protected:
   static Overrides Game() {
-    const Config config = Must(ParseConfig("env: any", {"algorithm=" + GetParam()}));
+    const Config config = Must(ParseConfig("env: any", Choosing(GetParam())));
     const bool discrete =
         config.algorithm->MakePlan(config, Must(MakeEnvironment({.name = "catch"}, 1))->spec())
             .ok();
-    Overrides overrides = {discrete ? "env=catch" : "env=catch_continuous", "frame_stack=2",
-                           "network.image_features=8", "network.hidden=[8]",
-                           GetParam() + ".rollout_steps=7"};
+    Overrides overrides = {
+        discrete ? "env=catch" : "env=catch_continuous", "frame_stack=2",
+        "network.image_features=8", "network.hidden=[8]",
+        GetParam() + (config.offline() ? ".updates_per_policy=8" : ".rollout_steps=7")};
     if (config.network.layer_norm) overrides.emplace_back("network.layer_norm=false");
-    if (config.algorithm->off_policy()) overrides.push_back(GetParam() + ".batch_size=8");
+    if (config.algorithm->off_policy() || config.offline())
+      overrides.push_back(GetParam() + ".batch_size=8");
     return overrides;
   }
 };
@@ -144,7 +146,8 @@ TEST_P(PixelsTest, ThePublishedConvolutionsAreTheOnesThatLearn) {
   const Column after = rig.Publish()->weights.at(filters);
   EXPECT_GT(View(before.at(filters)).norm().item<float>(), 1);
   EXPECT_FALSE(after == before.at(filters));
-  const std::string owner = rig.plan.chunk.holds_items() ? "critic" : rig.plan.policy_network;
+  const std::string owner =
+      rig.plan.networks.contains("critic") ? "critic" : rig.plan.policy_network;
   EXPECT_TRUE(after ==
               Must(rig.trainer->Save()).at(absl::StrCat("networks/", owner, "/", filters)));
 }

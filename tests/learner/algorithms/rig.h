@@ -80,7 +80,7 @@ struct Rig {
 
   Learned Learn(const Columns& batch) {
     Learned learned = Must(trainer->Learn({&batch, 1}, steps));
-    if (!drawn.keys.empty())
+    if (!drawn.keys.empty() && !plan.clones)
       CHECK_OK(table->UpdatePriorities(drawn.boot, drawn.keys, learned.priorities));
     return learned;
   }

@@ -60,11 +60,17 @@ def seconds_to_return(run: LiveRun, actors: int) -> float:
     start = time.monotonic()
 
     def all_work(status: dict[str, Any]) -> bool:
+        time.sleep(0.4)  # The status of so many is no small thing to ask for.
         busy = [actor.get("busy", 0) > 0 for actor in of_role(status, "actor")]
         return bool(of_role(status, "learner")[0]["pid"] != old["pid"]) and sum(busy) == actors
 
     run.wait_until(all_work)
     return time.monotonic() - start
+
+
+def is_solved(status: dict[str, Any]) -> bool:
+    time.sleep(2)
+    return bool(status.get("mean_return", 0) >= 475)
 
 
 def main() -> int:
@@ -74,15 +80,15 @@ def main() -> int:
     options = parser.parse_args()
     actors = options.actors
     print(harness.describe_machine())
-    with crowd(1, [*options.set, "impala.batch_size=", "report_seconds=0.5"]) as run:
-        alone = trained_rate(run)
+    config = harness.read_config(CONFIG, *options.set)
+    alone = config["envs_per_actor"] / config["env_args"]["step_seconds"]
     with crowd(actors, options.set) as run:
         status = run.status()
         start, before = time.monotonic(), servers(status)
         rate = trained_rate(run)
         elapsed, after = time.monotonic() - start, servers(status)
         share = rate / alone / actors
-        print(f"{rate:,.0f} trained steps/s, {share:.1%} of {actors} times one actor's {alone:.1f}")
+        print(f"{rate:,.0f} trained steps/s, {share:.1%} of what their sleep allows")
         busy = harness.read_metrics(run.folder)[-1]["learner_busy"]
         print(f"Learning takes {busy:.1%} of the loop's time")
         for number, (old, new) in enumerate(zip(before, after, strict=True)):
@@ -95,11 +101,11 @@ def main() -> int:
         print(f"At most {copies:.0f} copies of a policy")
         seconds = seconds_to_return(run, actors)
         print(f"All back at work {seconds:.1f} s after the next learner started")
-        end = run.wait_until(lambda status: status.get("mean_return", 0) >= 475, 900)
+        end = run.wait_until(is_solved, 900)
         print(f"Solved after {end['env_steps']:,} steps, in {end['train_seconds']:.0f} s")
-        threads = max(metrics["threads"] for metrics in after + servers(end))
-        print(f"At most {threads:.0f} threads, also after the crash")
-    return 0 if share >= 0.9 and threads < 50 and copies <= 16 and seconds <= 15 else 1
+        threads = [int(metrics["threads"]) for metrics in servers(end)]
+        print(f"Threads by then: {threads}")
+    return 0 if share >= 0.9 and max(threads) < 50 and copies <= 16 and seconds <= 15 else 1
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ namespace {
 constexpr double kSecondsBeforeWarning = 10;
 constexpr double kSecondsBetweenHeartbeats = 2;
 constexpr double kSecondsBetweenLooks = 0.003;
+constexpr double kDialsInASecond = 500;  // By all of a run's actors.
+constexpr double kMostSecondsForACrowd = 10;
 
 // Joins one learner and works until it goes. It remembers the run, so that no other run can claim
 // it.
@@ -41,6 +43,7 @@ class Member {
       worked = work(connection, first.welcome());
       last_contact_ = Now();
       backoff_ = {};
+      actors_ = std::max(actors_, connection.actors());
     }
     absl::Status end = connection.Finish();
     if (!worked.ok() && !absl::IsCancelled(worked)) return worked;
@@ -58,7 +61,10 @@ class Member {
 
   // Returns false, early, if `stop` is requested.
   bool Pause(const std::stop_token& stop) {
-    const double seconds = backoff_.NextSeconds();
+    // A crowd that dialled at once, again and again, would keep the next learner from starting.
+    const double share =
+        std::min(static_cast<double>(actors_) / kDialsInASecond, kMostSecondsForACrowd);
+    const double seconds = std::max(backoff_.NextSeconds(), random_.Uniform(0, 2 * share));
     const absl::StatusOr<Address> address = Address::Parse(flags_.learner);
     if (!address.ok() || !address->is_unix() || Disk().Exists(address->path) ||
         seconds_alone() > kSecondsBeforeWarning) {
@@ -90,6 +96,8 @@ class Member {
   v1::Hello hello_;
   double last_contact_ = Now();
   Backoff backoff_;
+  int64_t actors_ = 0;  // The most that the run has been known to have.
+  Random random_{UniqueId()};
 };
 
 }  // namespace
@@ -120,6 +128,7 @@ bool Connection::Read(v1::LearnerMessage& message) {
     ended_.request_stop();
     return false;
   }
+  if (message.has_grant()) actors_ = message.grant().actors();
   run_finished_ = message.has_finished();
   if (run_finished_) End();
   return !run_finished_;

@@ -32,6 +32,9 @@ class Connection {
   void End();
   std::stop_token ended() const { return ended_.get_token(); }
 
+  // How many the run had, by the last grant that was read.
+  int64_t actors() const { return actors_; }
+
   // For the learner's other services.
   const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
 
@@ -49,6 +52,7 @@ class Connection {
   Mutex send_mutex_;
   bool leaving_ GR_GUARDED_BY(send_mutex_) = false;
   bool run_finished_ = false;
+  int64_t actors_ = 0;
   std::jthread heartbeat_sender_;
 };
 

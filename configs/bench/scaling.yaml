@@ -5,4 +5,4 @@ env_args: {step_seconds: 0.01}
 algorithm: impala
 envs_per_actor: 8
 impala:
-  rollout_steps: 100  # As in the paper. Most of an actor's cost is for each chunk, whatever its length.
+  rollout_steps: 16

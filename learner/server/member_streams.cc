@@ -1,5 +1,7 @@
 #include "learner/server/member_streams.h"
 
+#include <atomic>
+
 #include "grpcpp/impl/proto_utils.h"
 
 #include "common/os/clock.h"
@@ -25,7 +27,7 @@ class MemberStreams::Stream final : public Reactor {
   void Listen() { StartRead(&incoming_); }
 
   grpc::CallbackServerContext& context;
-  int silent_seconds = 0;  // Under listener_mutex_.
+  std::atomic<int> silent_seconds = 0;
   Outbox outbox;
   grpc::ByteBuffer outgoing;
   grpc::WriteOptions options;  // Of that write.
@@ -39,12 +41,10 @@ class MemberStreams::Stream final : public Reactor {
     v1::MemberMessage message;
     if (ok &&
         grpc::SerializationTraits<v1::MemberMessage>::Deserialize(&incoming_, &message).ok()) {
-      MutexLock lock(owner_.listener_mutex_);
       if (silent_seconds < kMaxSilentSeconds) {
         silent_seconds = 0;
-        owner_.listener_.OnMessage(member_, message);
+        owner_.Tell(member_, std::move(message));
       }
-      lock.Unlock();
       Listen();
     } else {
       owner_.HangUp(member_, {grpc::StatusCode::INVALID_ARGUMENT,
@@ -62,11 +62,11 @@ class MemberStreams::Stream final : public Reactor {
   void OnDone() override {
     MemberStreams& owner = owner_;
     const MemberId member = member_;
-    MutexLock listener_lock(owner.listener_mutex_);
-    owner.listener_.OnGone(member);
+    owner.Tell(member, std::nullopt);
+    MutexLock deletion_lock(owner.deletion_mutex_);
     MutexLock lock(owner.mutex_);
     owner.streams_.erase(member);
-    listener_lock.Unlock();
+    deletion_lock.Unlock();
     delete this;
     owner.stream_closed_.notify_all();
     const Writes writes = owner.PrepareWrites(member);
@@ -132,9 +132,25 @@ void MemberStreams::AwaitAllClosed(double seconds) {
                           [&]() GR_REQUIRES(mutex_) { return streams_.empty(); });
 }
 
+// A thread that finds another at it leaves its news with that one. Were they to queue for a lock,
+// gRPC would start ever more threads in their place.
+void MemberStreams::Tell(MemberId member, std::optional<v1::MemberMessage> message) {
+  MutexLock lock(mutex_);
+  untold_.emplace_back(member, std::move(message));
+  if (std::exchange(telling_, true)) return;
+  while (!untold_.empty()) {
+    const auto [whose, news] = std::move(untold_.front());
+    untold_.pop_front();
+    lock.Unlock();
+    news ? listener_.OnMessage(whose, *news) : listener_.OnGone(whose);
+    lock.Lock();
+  }
+  telling_ = false;
+}
+
 // A frozen member's stream may not end while a write to it is stuck, so the listener hears at once.
 void MemberStreams::DropSilentStreams() {
-  const MutexLock listener_lock(listener_mutex_);
+  const MutexLock deletion_lock(deletion_mutex_);
   MutexLock lock(mutex_);
   const std::map<MemberId, Stream*> streams = streams_;
   lock.Unlock();
@@ -142,7 +158,7 @@ void MemberStreams::DropSilentStreams() {
     if (++stream->silent_seconds != kMaxSilentSeconds) continue;
     HangUp(member, {grpc::StatusCode::UNAVAILABLE, "no heartbeat"});
     stream->context.TryCancel();
-    listener_.OnGone(member);
+    Tell(member, std::nullopt);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <thread>
 #include <vector>
@@ -63,16 +64,20 @@ class MemberStreams {
   void WithStream(MemberId member, Change change);
   Writes PrepareWrites(MemberId member) GR_REQUIRES(mutex_);
 
+  // Has the listener hear a message, or with none, that the member has gone.
+  void Tell(MemberId member, std::optional<v1::MemberMessage> message);
   void DropSilentStreams();
 
   Listener& listener_;
-  Mutex listener_mutex_;  // Comes before mutex_. While it is held, no stream is deleted.
+  Mutex deletion_mutex_;  // Comes before mutex_. While it is held, no stream is deleted.
   Mutex mutex_;
   std::condition_variable stream_closed_;
   std::map<MemberId, Stream*> streams_ GR_GUARDED_BY(mutex_);
   MemberId last_member_ GR_GUARDED_BY(mutex_) = 0;
   std::set<MemberId> sending_large_ GR_GUARDED_BY(mutex_);
   std::deque<MemberId> waiting_large_ GR_GUARDED_BY(mutex_);
+  std::deque<std::pair<MemberId, std::optional<v1::MemberMessage>>> untold_ GR_GUARDED_BY(mutex_);
+  bool telling_ GR_GUARDED_BY(mutex_) = false;
   std::jthread watchdog_;
 };
 

@@ -26,7 +26,7 @@ class SacUpdate : public OffPolicyUpdate {
                          {"temperature", &OptionsOf<Sac>(workshop).temperature_learning_rate}},
                         ValueLayers(OptionsOf<Sac>(workshop))),
         log_temperature_(workshop.networks.at("temperature").parameters().named().at("log.value")) {
-    if (sac_.support.atoms > 1) support_.emplace(workshop, sac_.support);
+    if (sac_.support.atoms > 1) atoms_ = support_.emplace(workshop, sac_.support).atoms();
   }
 
   TensorMap State() const override {
@@ -89,9 +89,7 @@ class SacUpdate : public OffPolicyUpdate {
   }
 
   // [N, 1], in the unit of rewards.
-  Tensor Mean(const Tensor& probs) const {
-    return probs.mv(support_->atoms() / reward_unit()).unsqueeze(1);
-  }
+  Tensor Mean(const Tensor& probs) const { return probs.mv(atoms_ / reward_unit()).unsqueeze(1); }
 
   // Both critics learn towards the target whose mean is the lesser, moved down by `costs`.
   Tensor FitDistributions(const Transitions& batch, const Tensors& logits, const Tensors& targets,
@@ -102,8 +100,7 @@ class SacUpdate : public OffPolicyUpdate {
     NStepReturns soft = batch.returns;
     soft.rewards = at::addcmul(soft.rewards, soft.discounts, costs * reward_unit(), -1);
     const auto fit = [&](const Tensor& own) {
-      return DistributionalLoss(own, soft, lesser, support_->atoms(), batch.weights,
-                                workshop_.form);
+      return DistributionalLoss(own, soft, lesser, atoms_, batch.weights, workshop_.form);
     };
     const DistributionalResult first = fit(logits[0]);
     Minimize(kCritic, first.loss + fit(logits[1]).loss);
@@ -120,6 +117,7 @@ class SacUpdate : public OffPolicyUpdate {
   const Tensor target_entropy_ = workshop_.Scalar(0);
   Tensor log_temperature_;
   std::optional<Support> support_;
+  Tensor atoms_;  // The support's, which it moves in place.
   const bool fixed_temperature_ = sac_.temperature_learning_rate.At(0) == 0;
   Function actor_ = Compile(kActor, {"mean", "log_std"});
   Function frozen_actor_ = Compile(kActor, {"mean", "log_std"}, Network::Weights::kFrozen);

@@ -33,13 +33,17 @@ TEST(CutterTest, EachStepBeginsOneItemThatStaysInItsEpisode) {
   const Columns action = AllocateBatch(spec.actions, 1);
   std::map<float, float> ends;  // Of each step's episode.
   Random random(1);
-  for (float row = 0; row < 1000; ++row) {
-    const float end = row + 1 + static_cast<float>(random.Below(9));
+  const auto show = [&](int64_t row) {
+    return seen.at(kObservation).As<float>()[0] = static_cast<float>(row);
+  };
+  for (int64_t row = 0; row < 1000; ++row) {
+    const int64_t end = row + 1 + random.Below(9);
     for (; row < end; ++row) {
-      ends[seen.at(kObservation).As<float>()[0] = row] = end;
-      ASSERT_OK(cutter.AddStep(seen, action, row, false, row + 1 == end));
+      const float shown = show(row);
+      ends[shown] = static_cast<float>(end);
+      ASSERT_OK(cutter.AddStep(seen, action, shown, false, row + 1 == end));
     }
-    seen.at(kObservation).As<float>()[0] = row;
+    show(row);
     ASSERT_OK(cutter.AddFinal(seen));
   }
   ASSERT_OK(cutter.Finish());

@@ -34,7 +34,9 @@ std::string Nearest(std::string_view typed, const std::vector<std::string>& know
   size_t least = std::max<size_t>(2, typed.size() / 3) + 1;
   for (const std::string& name : known) {
     if (typed.size() >= name.size() + least) continue;
-    if (const size_t distance = EditDistance(typed, name); distance < least) {
+    // Any two short words are near, though they share no letter.
+    const size_t distance = EditDistance(typed, name);
+    if (distance < least && distance < std::max(typed.size(), name.size())) {
       least = distance;
       nearest = name;
     }

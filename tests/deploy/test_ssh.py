@@ -83,11 +83,17 @@ def services(user):
     """Every method of every gRPC server that other machines can reach, and every HTTP server."""
     status = user.wait_until(lambda status: members(status, "evaluator"))
     methods, pages = [], []
+    protos = "".join(path.read_text() for path in ROOT.glob("proto/greenroom/v1/*.proto"))
+    bodies = dict(re.findall(r"(?ms)^service (\w+) \{(.*?)^\}", protos))
+    served = {"learner": ["Learner"], "replay": ["Replay", "Relay"]}
     for process in status["processes"]:
         pages.append(process["metrics_url"])
-        if (role := process["role"]) in ("learner", "replay"):
-            proto = (ROOT / f"proto/greenroom/v1/{role}.proto").read_text()
-            names = [f"greenroom.v1.{role.title()}/{m}" for m in re.findall(r" rpc (\w+)\(", proto)]
+        if process["role"] in served:
+            names = [
+                f"greenroom.v1.{service}/{method}"
+                for service in served[process["role"]]
+                for method in re.findall(r" rpc (\w+)\(", bodies[service])
+            ]
             names.append("grpc.health.v1.Health/Check")
             methods += [f"{process['address']}/{name}" for name in names]
     pages += [f"https://big:7701/{path}" for path in ("", "targets", "api/runs")]

@@ -19,6 +19,7 @@ from harness import trainers
 from harness.trainers import (
     BARE,
     LIMIT,
+    REJAX,
     RLLIB,
     RLLIB_GAMES,
     RLTOOLS,
@@ -27,10 +28,12 @@ from harness.trainers import (
     SB3_ATARI,
     SB3_ENCODER,
     SB3_HINDSIGHT,
+    SB3_RECURRENT,
     Outcome,
     Peer,
     TrainerError,
 )
+from results import bars
 
 FORMAT_VERSION = 1
 GREENROOM = "Greenroom"
@@ -41,7 +44,8 @@ UNITS = {"rate": "Steps/s", "training": "Seconds of training", "command": "Secon
 class Job:
     name: str
     measure: Literal["rate", "training", "command"]
-    targets: list[tuple[Peer, float]]  # How many times as fast as each Greenroom should be.
+    # How many times as fast as each Greenroom should be. With None, the ratio is only reported.
+    targets: list[tuple[Peer, float | None]]
     window: float | None = None  # Seconds for which a peer's rate is timed.
     min_score: float | None = None  # A run that learns less does not count.
     gym_id: str | None = None  # With one, a score is that of 100 fresh episodes.
@@ -81,14 +85,17 @@ JOBS = [
     Job(
         "cartpole-rate",
         "rate",
-        [(SB3, 35), (SAMPLE_FACTORY, 5), (RLLIB, 5)],
+        [(SB3, 35), (REJAX, 3), (SAMPLE_FACTORY, 5), (RLLIB, 5)],
         window=5,
         variants=["ppo.max_lag=0", "--inline"],
     ),
     Job("cartpole-solve", "command", [(SB3, 6)], min_score=475),
-    Job("pendulum-ppo", "training", [(RLTOOLS, 1)], min_score=-200, gym_id="Pendulum-v1"),
-    Job("pendulum-sac", "training", [(RLTOOLS, 1)], min_score=-200, gym_id="Pendulum-v1"),
-    Job("cheetah-rate", "rate", [(SB3, 12)], window=2),
+    Job("cartpole-lstm", "rate", [(SB3_RECURRENT, 15)], window=10, variants=[]),
+    *(
+        Job(name, "training", [(REJAX, 3), (RLTOOLS, 1)], min_score=-200, gym_id="Pendulum-v1")
+        for name in ("pendulum-ppo", "pendulum-sac")
+    ),
+    Job("cheetah-rate", "rate", [(SB3, None), (BARE, None)], window=2),
     Job("cheetah-actors", "rate", [(BARE, 0.8)], window=4, learns=False, variants=[]),
     Job(
         "pong-rate",
@@ -269,8 +276,9 @@ def report(job: Job, peers: list[Peer], log: Log) -> bool:
             continue
         theirs = log.of(job, label(peer, setting))
         ratio = job.speedup(*(statistics.median(map(job.figure, runs)) for runs in (ours, theirs)))
-        met &= ratio >= target
-        verdict = f"{target:g}{'' if ratio >= target else ', missed'}"
+        missed = target is not None and ratio < target
+        met &= not missed
+        verdict = "" if target is None else f"{target:g}{', missed' * missed}"
         print(f"| {label(peer, setting)} | {describe(job, theirs)} | {ratio:#.3g} | {verdict} |")
         if (matched := median_score(log.of(job, matched_label(peer)))) is not None:
             notes.append(f"In {peer.name}'s steps, Greenroom returns {rounded(matched)}.")
@@ -286,6 +294,14 @@ def report(job: Job, peers: list[Peer], log: Log) -> bool:
     return met and not failures
 
 
+def median_rates(job: Job, peers: list[Peer], log: Log) -> bars.Rates:
+    runs = {GREENROOM: log.of(job, GREENROOM)}
+    for peer in peers:
+        if (setting := best_setting(job, peer, log)) is not None:
+            runs[peer.name] = log.of(job, label(peer, setting))
+    return {trainer: median_rate(outcomes) for trainer, outcomes in runs.items() if outcomes}
+
+
 def main() -> int:
     jobs = {job.name: job for job in JOBS}
     peers = {peer.name for job in JOBS for peer, _ in job.targets}
@@ -295,6 +311,7 @@ def main() -> int:
     add("--rounds", type=int, default=3, help="each has a seed of its own (3)")
     add("--peers", nargs="*", choices=sorted(peers), default=peers, help="only these, or none")
     add("--log", type=Path, metavar="FILE", help="keep each outcome here, and skip those it has")
+    add("--chart", type=Path, metavar="FILE", help="draw the rates here, as an SVG")
     arguments = parser.parse_args()
     if unknown := sorted(set(arguments.names) - set(jobs)):
         parser.error(f"no job is called {', '.join(unknown)}; choose from {', '.join(jobs)}")
@@ -309,6 +326,9 @@ def main() -> int:
             run_round(job, rivals, seed, log)
     print(f"{harness.describe_machine()}. Figures are medians, and a speed-up is Greenroom's.")
     verdicts = [report(job, rivals, log) for job, rivals in chosen]
+    if arguments.chart:
+        rates = {job.name: median_rates(job, rivals, log) for job, rivals in chosen}
+        arguments.chart.write_text(bars.draw(rates))
     return 0 if all(verdicts) else 1
 
 

@@ -9,6 +9,7 @@ greenroom_library(greenroom_core PCH base
   SOURCES core/options.cc core/random.cc core/text.cc
           data/column.cc data/game.cc data/json.cc data/safetensors.cc data/spec.cc
           os/bounded_read.cc os/file_system.cc os/machine.cc os/process.cc os/run_folder.cc
+          os/spinner.cc
           yaml/config_text.cc yaml/reader.cc yaml/setting.cc yaml/tagged_scalar.cc
   PUBLIC greenroom_kernels
   PRIVATE utf8_range::utf8_validity yaml-cpp::yaml-cpp ${XXHASH_LIBRARY})

@@ -17,6 +17,6 @@ greenroom_library(greenroom_envs SELF_REGISTERING PCH base
           builtin/pendulum.cc builtin/pictures.cc builtin/recall.cc builtin/sorter.cc
           datasets/playback.cc datasets/recorder.cc
           plugin/library.cc plugin/plugin_environment.cc
-          python/interpreter.cc python/python_environment.cc python/spinner.cc
+          python/interpreter.cc python/python_environment.cc
           python/video_file.cc python/worker.cc
   PUBLIC greenroom_core ${CMAKE_DL_LIBS})

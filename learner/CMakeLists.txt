@@ -24,7 +24,7 @@ greenroom_library(greenroom_learning SELF_REGISTERING PCH base
 # The learner's side of the network: gRPC, and no LibTorch.
 greenroom_library(greenroom_learner_role PCH grpc
   SOURCES group/follower.cc group/group_service.cc group/leader.cc group/link.cc
-          group/linked_peers.cc
+          group/linked_peers.cc group/share_drawer.cc
           inference/service.cc
           server/courier.cc server/member_streams.cc server/outbox.cc server/remote_cluster.cc
           server/role.cc server/service.cc
@@ -47,8 +47,8 @@ greenroom_library(greenroom_torch SELF_REGISTERING PCH torch
           nn/adam.cc nn/collective.cc nn/dead_units.cc nn/image_ops.cc nn/network.cc nn/ops.cc
           nn/parameters.cc nn/running_moments.cc nn/step_runner.cc nn/tally.cc nn/tensors.cc
           nn/fused/attention.cc nn/fused/backward.cc nn/fused/convolution.cc nn/fused/freed_memory.cc
-          nn/fused/layer_norm.cc nn/fused/mlp.cc nn/fused/mlp_finder.cc nn/fused/node.cc
-          nn/fused/shared_rows.cc nn/fused/threads.cc
+          nn/fused/layer_norm.cc nn/fused/lstm.cc nn/fused/mlp.cc nn/fused/mlp_finder.cc
+          nn/fused/node.cc nn/fused/partner.cc nn/fused/shared_rows.cc nn/fused/threads.cc
   PUBLIC greenroom_learning greenroom_torch_private greenroom_update_kernels)
 
 greenroom_library(greenroom_torch_private PCH torch

@@ -14,8 +14,8 @@ greenroom_executable(core_tests PCH test
           actor/search/searcher_test.cc actor/search/tree_test.cc
           cli/child_test.cc cli/spare_cores_test.cc cli/dashboard/series_test.cc
           common/core/limits_test.cc common/core/options_test.cc common/core/storage_test.cc
-          common/data/kernels_test.cc common/os/system_test.cc
-          envs/builtin_test.cc envs/previous_step_test.cc envs/python_test.cc envs/spinner_test.cc
+          common/data/kernels_test.cc common/os/spinner_test.cc common/os/system_test.cc
+          envs/builtin_test.cc envs/previous_step_test.cc envs/python_test.cc
           envs/states_test.cc envs/vector_test.cc
           learner/advice_test.cc learner/checkpoints_test.cc learner/config_test.cc
           learner/config_text_test.cc learner/curriculum_test.cc learner/data/cutter_test.cc

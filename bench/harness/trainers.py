@@ -139,6 +139,12 @@ SB3_ENCODER = Peer(
 SB3_HINDSIGHT = Peer(
     SB3.name, "with_sb3_hindsight.py", ("stable-baselines3==2.7.1", *harness.ROBOTICS), SB3.settings
 )
+SB3_RECURRENT = Peer(
+    "RecurrentPPO", SB3.script, ("sb3-contrib==2.7.1", "gymnasium==1.2.3"), SB3.settings
+)
+REJAX = Peer(
+    "Rejax", "with_rejax.py", ("rejax==0.1.3", "gymnax==0.0.9", "jax==0.12.2"), needs_torch=False
+)
 SAMPLE_FACTORY = Peer(
     "Sample Factory",
     "with_sample_factory.py",

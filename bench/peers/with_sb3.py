@@ -1,13 +1,15 @@
-"""A PPO job in Stable-Baselines3."""
+"""A PPO job in Stable-Baselines3, or with a memory, in its RecurrentPPO."""
 
 from pkgutil import resolve_name
 from typing import Any
 
+import gymnasium
 import torch
 from peer_job import Job
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_atari_env, make_vec_env
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, create_mlp
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecNormalize
 
 
@@ -24,6 +26,23 @@ class Clock(BaseCallback):  # type: ignore[misc]
 
     def _on_step(self) -> bool:
         return self.running
+
+
+class Hidden(BaseFeaturesExtractor):  # type: ignore[misc]
+    """The layers that come before a memory."""
+
+    def __init__(self, space: Any, net_arch: list[int], activation_fn: Any) -> None:
+        super().__init__(space, net_arch[-1])
+        self.layers = torch.nn.Sequential(*create_mlp(space.shape[0], 0, net_arch, activation_fn))
+
+    def forward(self, observations: torch.Tensor) -> Any:
+        return self.layers(observations)
+
+
+def without_velocities(env: Any) -> Any:
+    whole = env.observation_space
+    space = gymnasium.spaces.Box(whole.low[::2], whole.high[::2])
+    return gymnasium.wrappers.TransformObservation(env, lambda seen: seen[::2], space)
 
 
 def schedule(value: Any) -> Any:
@@ -60,7 +79,10 @@ def main() -> None:
     torch.set_num_threads(job.setting["threads"])
     is_atari = job.gym_id.startswith("ALE/")
     task = own_code(job.gym_id) or job.gym_id
-    envs = make_games(job) if is_atari else make_vec_env(task, n_envs=job.envs, seed=seed)
+    wrapper = None if job.config["env_args"].get("velocities", True) else without_velocities
+    envs = (
+        make_games(job) if is_atari else make_vec_env(task, job.envs, seed, wrapper_class=wrapper)
+    )
     if not is_atari and (ppo["normalize_observations"] or ppo["normalize_rewards"]):
         envs = VecNormalize(
             envs,
@@ -73,8 +95,19 @@ def main() -> None:
     if extractor := own_code(job.network["encoder"]):
         network["features_extractor_class"] = extractor
         network["features_extractor_kwargs"] = job.network["encoder_args"]
-    model = PPO(
-        "CnnPolicy" if is_atari else "MlpPolicy",
+    trainer, policy = PPO, "CnnPolicy" if is_atari else "MlpPolicy"
+    if job.network["lstm"]:
+        trainer, policy = resolve_name("sb3_contrib:RecurrentPPO"), "MlpLstmPolicy"
+        network = {
+            "features_extractor_class": Hidden,
+            "features_extractor_kwargs": network,
+            "lstm_hidden_size": job.network["lstm"],
+            "shared_lstm": True,
+            "enable_critic_lstm": False,
+            "net_arch": [],
+        }
+    model = trainer(
+        policy,
         envs,
         n_steps=ppo["rollout_steps"],
         n_epochs=ppo["epochs"],

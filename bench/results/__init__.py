@@ -1,1 +1,1 @@
-"""What bench/learning holds its runs to, and how it writes docs/results.md."""
+"""What bench/learning holds its runs to, how it writes docs/results.md, and the pictures."""

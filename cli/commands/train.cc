@@ -99,7 +99,8 @@ std::string Quoted(const std::string& word) {
                                           : "'" + absl::StrReplaceAll(word, {{"'", "'\\''"}}) + "'";
 }
 
-absl::Status SayHowItEnded(const RunFolder& folder, const v1::RunStatus& before) {
+absl::Status SayHowItEnded(const PreparedRun& run, const v1::RunStatus& before) {
+  const RunFolder& folder = run.folder;
   GR_ASSIGN_OR_RETURN(const v1::RunStatus status, ReadStoredStatus(folder));
   const std::string& reason = status.stop_reason();
   const bool at_limit = folder.IsFinished() && reason != "requested";
@@ -111,7 +112,8 @@ absl::Status SayHowItEnded(const RunFolder& folder, const v1::RunStatus& before)
   }
   std::cout << (at_limit ? "Try it with: greenroom eval "
                          : "Continue with: greenroom train --resume ")
-            << Quoted(folder.path()) << "\n";
+            << Quoted(folder.path()) << (at_limit && run.config.env.name.empty() ? " env=ENV" : "")
+            << "\n";
   return absl::OkStatus();
 }
 
@@ -134,7 +136,7 @@ absl::Status Train(const Arguments& arguments, const std::stop_token& stop) {
   if (!run.preflight.data.empty()) std::cout << "Demonstrations: " << run.preflight.data << "\n";
   std::cout << std::flush;
   GR_RETURN_IF_ERROR(Supervise(run.folder, config, arguments, stop));
-  return SayHowItEnded(run.folder, before);
+  return SayHowItEnded(run, before);
 }
 
 }  // namespace greenroom

@@ -19,11 +19,12 @@
 namespace greenroom {
 namespace {
 
-Workplace ThisWorkplace(int64_t cores) {
+Workplace ThisWorkplace(int64_t cores, const SharedCredentials& credentials) {
   return {Hardware::Find(static_cast<int>(cores), ChooseGpu("cuda", FindCudaSupport).ok()),
           [](const Config& config, const Plan& plan, int threads, Peers* peers) {
             return MakeTorchTrainer(config, plan, threads, peers);
-          }};
+          },
+          credentials};
 }
 
 absl::Status Follow(const Arguments& arguments, const std::stop_token& stop) {
@@ -31,8 +32,8 @@ absl::Status Follow(const Arguments& arguments, const std::stop_token& stop) {
                       CredentialsOf(arguments, Credentials::Holder::kMember, arguments.follow));
   MemberFlags member = MemberFlagsOf(arguments, credentials);
   member.learner = arguments.follow;
-  return RunFollower(member, ListenFlagsOf(arguments, credentials), ThisWorkplace(AvailableCores()),
-                     stop);
+  return RunFollower(member, ListenFlagsOf(arguments, credentials),
+                     ThisWorkplace(AvailableCores(), credentials), stop);
 }
 
 }  // namespace
@@ -77,8 +78,8 @@ absl::Status LearnerCommand(const Arguments& arguments, const std::stop_token& s
                                                    : SpareCores(own, listen);
     return MakeTorchTrainer(own, plan, static_cast<int>(own.learner.threads.value_or(cores)));
   };
-  role.find_workplace = [&config, listen = role.listen.listen] {
-    return ThisWorkplace(SpareCores(config, listen));
+  role.find_workplace = [&config, credentials, listen = role.listen.listen] {
+    return ThisWorkplace(SpareCores(config, listen), credentials);
   };
   role.make_engine = std::bind_front(MakeTorchEngine, config.learner.fused);
   if (arguments.run_inline) {

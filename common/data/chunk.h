@@ -131,6 +131,14 @@ struct Work {
   int64_t search_steps = 0;       // Simulator steps that a search took besides.
 };
 
+// Names the columns of a chunk that its shard has set aside. It keeps them while a copy of this
+// lives.
+struct Ticket {
+  uint64_t shard_boot = 0;
+  std::string shard_address;
+  uint64_t number = 0;
+};
+
 struct Chunk {
   // Together these name the chunk. An actor's sequence rises from 1.
   uint64_t actor_boot = 0;
@@ -138,6 +146,7 @@ struct Chunk {
   PolicyVersion policy;
   Work work;
   Columns columns;
+  std::shared_ptr<const Ticket> ticket = nullptr;  // In place of those, for several learners.
 };
 
 // The largest chunk that can be sent.

@@ -56,7 +56,7 @@ HWY_INLINE void Tile(const Product& p, int64_t row, const Strip& strip) {
   float* c = p.c + corner;
   Vector sums[kRows][kVectors];
 #define GR_EACH_SUM \
-  HWY_UNROLL(8) for (int i = 0; i < kRows; ++i) HWY_UNROLL(4) for (int j = 0; j < kVectors; ++j)
+  HWY_UNROLL(8) for (int i = 0; i < kRows; ++i) HWY_UNROLL(8) for (int j = 0; j < kVectors; ++j)
   if (p.bias != nullptr) {
     GR_EACH_SUM sums[i][j] = Load(p.bias + strip.column + j * kLanes, count);
   } else {
@@ -93,12 +93,10 @@ HWY_INLINE void Tile(const Product& p, int64_t row, const Strip& strip) {
 template <int kVectors, bool kPartial>
 HWY_NOINLINE void MultiplyStrip(const Product& p, const Strip& strip) {
   int64_t row = 0;
-  for (; row + kTileRows <= p.rows; row += kTileRows)
+  // A tile of under four rows waits for its own sums, and takes as long as one of four.
+  for (; row + kTileRows <= p.rows && row + 8 != p.rows; row += kTileRows)
     Tile<kTileRows, kVectors, kPartial>(p, row, strip);
-  if (row + 4 <= p.rows) {
-    Tile<4, kVectors, kPartial>(p, row, strip);
-    row += 4;
-  }
+  for (; row + 4 <= p.rows; row += 4) Tile<4, kVectors, kPartial>(p, row, strip);
   for (; row < p.rows; ++row) Tile<1, kVectors, kPartial>(p, row, strip);
 }
 
@@ -109,6 +107,12 @@ constexpr int64_t kPackedDepth = kLanes == 16 ? 128 : 256;
 void MultiplyBand(const Product& p, bool pack) {
   HWY_ALIGN float packed[kPackedDepth * kStripWidth];
   int64_t column = 0;
+  constexpr int kLoneRowVectors = 8;
+  for (; p.rows < 4 && column + kLoneRowVectors * kLanes <= p.columns;
+       column += kLoneRowVectors * kLanes) {
+    for (int64_t row = 0; row < p.rows; ++row)
+      Tile<1, kLoneRowVectors, false>(p, row, {column, p.b + column, p.columns});
+  }
   for (; column + kStripWidth <= p.columns; column += kStripWidth) {
     for (int64_t k = 0; pack && k < p.depth; ++k) {
       HWY_UNROLL(4)
@@ -169,6 +173,11 @@ void Transpose(const float* matrix, int64_t rows, int64_t columns, float* transp
   }
 }
 
+void ActivateAll(Activation activation, float* values, int64_t size) {
+  for (int64_t i = 0; activation != Activation::kNone && i < size; i += kLanes)
+    Store(Activate(activation, Load(values + i, size - i)), values + i, size - i);
+}
+
 // A head of a few outputs would leave most lanes empty, so its vectors lie along the inputs.
 constexpr int64_t kMostNarrowWeights = 4096;
 
@@ -193,10 +202,7 @@ void NarrowForward(const Dense& layer, int64_t rows, const float* x, float* y) {
       result = (layer.accumulates ? result + bias : bias) + hn::ReduceSum(kTag, sum);
     }
   }
-  for (int64_t i = 0, size = rows * outputs; layer.activation != Activation::kNone && i < size;
-       i += kLanes) {
-    Store(Activate(layer.activation, Load(y + i, size - i)), y + i, size - i);
-  }
+  ActivateAll(layer.activation, y, rows * outputs);
 }
 
 void NarrowWeightGradient(const Dense& layer, int64_t rows, const float* x, const float* dz,
@@ -295,6 +301,7 @@ HWY_AFTER_NAMESPACE();
 namespace greenroom::kernels {
 
 HWY_EXPORT(DenseForward);
+HWY_EXPORT(ActivateAll);
 HWY_EXPORT(ActivationBackward);
 HWY_EXPORT(DenseParameterGradients);
 HWY_EXPORT(DenseInputGradient);
@@ -310,6 +317,10 @@ absl::StatusOr<Activation> ParseActivation(std::string_view name) {
 
 void DenseForward(const Dense& layer, int64_t rows, const float* x, float* y) {
   HWY_DYNAMIC_DISPATCH(DenseForward)(layer, rows, x, y);
+}
+
+void Activate(Activation activation, std::span<float> values) {
+  HWY_DYNAMIC_DISPATCH(ActivateAll)(activation, values.data(), std::ssize(values));
 }
 
 void ActivationBackward(Activation activation, const float* y, std::span<float> gradient) {

@@ -28,6 +28,8 @@ struct Dense {
 // x is [rows, inputs] and y is [rows, outputs].
 void DenseForward(const Dense& layer, int64_t rows, const float* x, float* y);
 
+void Activate(Activation activation, std::span<float> values);
+
 // Turns `gradient` from the gradient of an activation's result `y` into that of its argument.
 void ActivationBackward(Activation activation, const float* y, std::span<float> gradient);
 

@@ -148,12 +148,16 @@ Work Decode(const v1::Work& message) {
   return work;
 }
 
+void Encode(const std::string& name, const ColumnType& type, v1::Column& message) {
+  message.set_name(name);
+  message.set_dtype(NameOf(type.dtype));
+  message.mutable_shape()->Assign(type.shape.begin(), type.shape.end());
+}
+
 void Encode(Columns columns, ColumnMessages& messages) {
   for (auto& [name, column] : columns) {
     v1::Column& entry = *messages.Add();
-    entry.set_name(name);
-    entry.set_dtype(NameOf(column.dtype()));
-    entry.mutable_shape()->Assign(column.shape().begin(), column.shape().end());
+    Encode(name, column.type(), entry);
     entry.set_data(std::move(column).Release());
   }
 }

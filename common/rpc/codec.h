@@ -13,6 +13,7 @@ void Encode(const PolicyVersion& version, v1::PolicyVersion& message);
 void Encode(const Grant& grant, v1::Grant& message);
 void Encode(const ChunkPlan& plan, v1::ChunkPlan& message);
 void Encode(const Work& work, v1::Work& message);
+void Encode(const std::string& name, const ColumnType& type, v1::Column& message);  // With no data.
 void Encode(Columns columns, ColumnMessages& messages);
 void Encode(Chunk chunk, v1::Chunk& message);
 

@@ -29,6 +29,10 @@ constexpr int kMaxMessageBytes = kMaxChunkBytes + (64 << 20);
 constexpr int kPingEveryMilliseconds = 3'000;
 constexpr int kPingTimeoutMilliseconds = 10'000;
 
+// gRPC would tune each connection's window with pings, which cost a crowd a good part of what its
+// messages do. This fills 10 Gb/s over a round trip of 6 ms, and grows for a larger message.
+constexpr int kWindowBytes = 8 << 20;
+
 constexpr double kSecondsToShutDown = 0.5;
 
 constexpr auto kSharedSettings = std::to_array<std::pair<const char*, int>>(
@@ -39,6 +43,9 @@ constexpr auto kSharedSettings = std::to_array<std::pair<const char*, int>>(
      {GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1},
      {GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0},
      {GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0},
+     {GRPC_ARG_HTTP2_BDP_PROBE, 0},
+     {GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, kWindowBytes},
+     {GRPC_ARG_HTTP2_MAX_FRAME_SIZE, kWindowBytes},
      {GRPC_ARG_ENABLE_CHANNELZ, 0}});
 
 // The launchers' watchdog.sh names a file, to hold the server's address for as long as it serves.

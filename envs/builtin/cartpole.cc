@@ -20,12 +20,18 @@ struct CartPole {
   static constexpr double kMaxPosition = 2.4;
   static constexpr double kMaxAngle = 12 * std::numbers::pi / 180;
 
-  static EnvSpec Spec() {
+  void Declare(Options options) {
+    options.Add("velocities", shows_velocities, "Without them, the task needs a memory.");
+  }
+
+  EnvSpec Spec() const {
     constexpr auto kPosition = static_cast<float>(2 * kMaxPosition);
     constexpr auto kAngle = static_cast<float>(2 * kMaxAngle);
-    return {{Space::Box(kObservation, {-kPosition, -INFINITY, -kAngle, -INFINITY},
-                        {kPosition, INFINITY, kAngle, INFINITY})},
-            {Space::Discrete(kAction, 2)}};
+    return {
+        {shows_velocities ? Space::Box(kObservation, {-kPosition, -INFINITY, -kAngle, -INFINITY},
+                                       {kPosition, INFINITY, kAngle, INFINITY})
+                          : Space::Box(kObservation, {-kPosition, -kAngle}, {kPosition, kAngle})},
+        {Space::Discrete(kAction, 2)}};
   }
 
   void Reset(Random& random) {
@@ -49,9 +55,13 @@ struct CartPole {
     return {1, std::abs(position) > kMaxPosition || std::abs(angle) > kMaxAngle};
   }
 
-  void Observe(float* out) const { std::ranges::copy(state, out); }
+  void Observe(float* out) const {
+    for (size_t i = 0; i < state.size(); i += shows_velocities ? 1 : 2)
+      *out++ = static_cast<float>(state[i]);
+  }
 
   std::array<double, 4> state{};
+  bool shows_velocities = true;
 };
 
 const bool kRegistered = RegisterSimulator<CartPole>("cartpole");

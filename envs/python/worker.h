@@ -7,9 +7,9 @@
 #include <stop_token>
 #include <string>
 
+#include "common/os/spinner.h"
 #include "envs/env_config.h"
 #include "envs/python/interpreter.h"
-#include "envs/python/spinner.h"
 
 namespace greenroom {
 

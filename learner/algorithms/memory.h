@@ -1,5 +1,6 @@
 #pragma once
 
+#include "learner/nn/fused/lstm.h"
 #include "learner/nn/network.h"
 
 namespace greenroom {
@@ -12,7 +13,8 @@ class Memory {
     Tensor state;    // [B, 2 · units], for the row that follows.
   };
 
-  Memory(const Network& network, Network::Weights weights);
+  // `form` is the workshop's, which may change.
+  Memory(const Network& network, Network::Weights weights, const Form& form);
 
   // `features` is [rows · B, ...] and `state` is that of the first row. An episode starts, and the
   // state is 0, after each row where `valid` is 0. It is float32 [rows, B], and may lack the last
@@ -20,8 +22,10 @@ class Memory {
   Unrolled Unroll(const Tensor& features, Tensor state, const Tensor& valid) const;
 
  private:
+  const Form& form_;
   Function gates_;
   Function step_;
+  Lstm lstm_;
 };
 
 }  // namespace greenroom

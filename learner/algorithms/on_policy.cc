@@ -32,7 +32,8 @@ OnPolicyAgent::OnPolicyAgent(Workshop& workshop, const ActorCriticOptions& optio
             workshop.collective),
       learning_rate_(workshop.Scalar(0)),
       entropy_weight_(workshop.Scalar(0)) {
-  if (workshop.plan.policy.state_size > 0) memory_.emplace(network_, Network::Weights::kLearned);
+  if (workshop.plan.policy.state_size > 0)
+    memory_.emplace(network_, Network::Weights::kLearned, workshop.form);
   if (options.normalize_rewards) return_moments_.emplace(1, workshop.device);
   if (options.warm_up_steps.value_or(0) == 0) return;
   const Parameters& parameters = network_.parameters();

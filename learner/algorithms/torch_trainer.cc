@@ -6,11 +6,13 @@
 #include "c10/core/AutogradState.h"
 
 #include "common/data/kernels.h"
+#include "common/os/spinner.h"
 #include "learner/algorithms/pipeline.h"
 #include "learner/cuda/gpu.h"
 #include "learner/nn/break_point.h"
 #include "learner/nn/dead_units.h"
 #include "learner/nn/fused/freed_memory.h"
+#include "learner/nn/fused/partner.h"
 #include "learner/nn/fused/threads.h"
 #include "learner/report/warn.h"
 #include "learner/route.h"
@@ -42,7 +44,8 @@ Result Guarded(const Config& config, Body body) {
 }
 
 // All are settings of each thread.
-void SetUpThreads(int threads) {
+void SetUpThreads(const Config& config, int threads) {
+  SetHasPartner(config.learner.threads != 1 && Spinner::SuitsMachine());
   // Backward passes then stay on this thread, which spares two wake-ups on a GPU.
   c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
   at::set_num_threads(threads);
@@ -234,7 +237,7 @@ absl::StatusOr<std::unique_ptr<Trainer>> MakeTorchTrainer(const Config& config, 
   GR_ASSIGN_OR_RETURN(const std::optional<VisibleGpu> gpu,
                       ChooseGpu(config.device, FindCudaSupport));
   return Guarded<absl::StatusOr<std::unique_ptr<Trainer>>>(config, [&] {
-    SetUpThreads(threads);
+    SetUpThreads(config, threads);
     if (config.learner.fused) KeepFreedMemory();
     std::shared_ptr<Accelerator> chosen;
     if (accelerator != nullptr) {

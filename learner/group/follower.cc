@@ -6,6 +6,7 @@
 
 #include "greenroom/v1/group.grpc.pb.h"
 #include "learner/group/linked_peers.h"
+#include "learner/group/share_drawer.h"
 
 namespace greenroom {
 namespace {
@@ -31,6 +32,16 @@ GroupMessage Done(const Learned& learned) {
 absl::StatusOr<Config> ConfigOf(const v1::GroupSeat& seat) {
   GR_ASSIGN_OR_RETURN(const Setting settings, ParseYaml(seat.config_yaml(), "the run's config"));
   return Config::FromSettings({settings});
+}
+
+// A share that is lost is no fault: rank 0 gathers another batch.
+absl::StatusOr<Columns> DrawShare(const GroupMessage& order, ShareDrawer& drawer, Link& link) {
+  absl::StatusOr<Columns> share = drawer.Draw(order.note.draw());
+  if (!absl::IsUnavailable(share.status())) GR_RETURN_IF_ERROR(share.status());
+  GroupMessage answer(Note::DONE);
+  answer.note.set_failure(share.status().message());
+  link.Send(std::move(answer));
+  return std::move(share).value_or(Columns());
 }
 
 absl::Status Execute(const GroupMessage& order, Config& config, Trainer& trainer, Link& link) {
@@ -97,8 +108,15 @@ absl::Status Train(Config& config, const v1::GroupSeat& seat, const Workplace& w
             << trainer->device();
   Link& link = *peers.links().front();
   link.Send(GroupMessage(Note::DONE));
+  ShareDrawer drawer(peers.rank(), peers.size(), workplace.credentials, link.ended());
+  Columns drawn;
   while (true) {
-    GR_ASSIGN_OR_RETURN(const GroupMessage order, link.Receive());
+    GR_ASSIGN_OR_RETURN(GroupMessage order, link.Receive());
+    if (order.note.kind() == Note::DRAW) {
+      GR_ASSIGN_OR_RETURN(drawn, DrawShare(order, drawer, link));
+      continue;
+    }
+    if (order.columns.empty()) order.columns = std::exchange(drawn, {});
     GR_RETURN_IF_ERROR(Execute(order, config, *trainer, link));
   }
 }

@@ -4,6 +4,7 @@
 
 #include "learner/encoder.h"
 #include "learner/group/linked_peers.h"
+#include "learner/group/share_drawer.h"
 #include "learner/group/shares.h"
 #include "policy/module/module.h"
 
@@ -16,10 +17,12 @@ constexpr double kSecondsBeforeWarning = 10;
 
 class Leader final : public Trainer {
  public:
-  Leader(Config config, GroupService& service, std::vector<std::shared_ptr<Link>> links)
+  Leader(Config config, GroupService& service, std::vector<std::shared_ptr<Link>> links,
+         const SharedCredentials& credentials)
       : config_(std::move(config)),
         service_(service),
-        peers_(0, config_.learners, std::move(links)) {}
+        peers_(0, config_.learners, std::move(links)),
+        drawer_(0, config_.learners, credentials, peers_.links().front()->ended()) {}
 
   absl::Status Start(const Plan& plan, const Workplace& workplace, std::span<const Place> places) {
     for (int64_t rank = 1; rank < peers_.size(); ++rank) {
@@ -61,6 +64,22 @@ class Leader final : public Trainer {
     GR_RETURN_IF_ERROR(Checked(learned.status()));
     GR_RETURN_IF_ERROR(JoinPriorities(learned->priorities));
     return learned;
+  }
+
+  absl::Status DrawShares(std::span<const Ticket> chunks, const Schema& schema) override {
+    GroupMessage order(Note::DRAW);
+    *order.note.mutable_draw() = MakeDraw(chunks, schema);
+    peers_.SendToAll(order);
+    absl::StatusOr<Columns> share = drawer_.Draw(order.note.draw());
+    absl::Status outcome = share.status();
+    if (!absl::IsUnavailable(outcome)) GR_RETURN_IF_ERROR(Checked(outcome));
+    for (const auto& link : peers_.links()) {
+      GR_ASSIGN_OR_RETURN(const GroupMessage answer, Checked(link->Receive(Note::DONE)));
+      if (!answer.note.failure().empty())
+        outcome.Update(absl::UnavailableError(answer.note.failure()));
+    }
+    if (outcome.ok()) drawn_ = *std::move(share);
+    return outcome;
   }
 
   void BreakOffWhen(const std::function<bool()>& condition) override {
@@ -138,16 +157,19 @@ class Leader final : public Trainer {
     return result;
   }
 
-  // Sends the followers their shares, and returns rank 0's.
+  // Sends the followers their shares, unless they have drawn them, and returns rank 0's.
   absl::StatusOr<Columns> SendShares(Note::Kind kind, std::span<const Columns> parts,
                                      int64_t env_steps) {
     GR_RETURN_IF_ERROR(Checked(peers_.Health()));
     for (int64_t rank = 1; rank < peers_.size(); ++rank) {
       GroupMessage order(kind);
       order.note.set_env_steps(env_steps);
-      GR_ASSIGN_OR_RETURN(order.columns, ShareOf(parts, rank, peers_.size()));
+      if (!parts.empty()) {
+        GR_ASSIGN_OR_RETURN(order.columns, ShareOf(parts, rank, peers_.size()));
+      }
       peers_.links()[rank - 1]->Send(std::move(order));
     }
+    if (parts.empty()) return std::exchange(drawn_, {});
     return ShareOf(parts, 0, peers_.size());
   }
 
@@ -176,6 +198,8 @@ class Leader final : public Trainer {
   Config config_;  // With rank 0's device.
   GroupService& service_;
   LinkedPeers peers_;
+  ShareDrawer drawer_;
+  Columns drawn_;
   std::unique_ptr<Trainer> own_;
 };
 
@@ -218,7 +242,7 @@ absl::StatusOr<std::unique_ptr<Trainer>> LeadGroup(const Config& config, const P
     LOG(INFO) << "learner " << rank << " is " << ranks[rank].Name() << "; device "
               << places[rank].device << ", threads " << places[rank].threads;
   }
-  auto leader = std::make_unique<Leader>(config, service, std::move(links));
+  auto leader = std::make_unique<Leader>(config, service, std::move(links), workplace.credentials);
   GR_RETURN_IF_ERROR(leader->Start(plan, workplace, places));
   return leader;
 }

@@ -6,9 +6,10 @@
 
 namespace greenroom {
 
-// Rank 0's trainer, which stands for all of config.learners: it hands each follower its share of a
-// batch, and returns the results of the whole. It first waits for them in `service`, and says so on
-// `board`. Once one is lost, whatever needs them fails with kCancelled; Save still works.
+// Rank 0's trainer, which stands for all of config.learners: it sees that each follower has its
+// share of a batch, and returns the results of the whole. It first waits for them in `service`, and
+// says so on `board`. Once one is lost, whatever needs them fails with kCancelled; Save still
+// works.
 absl::StatusOr<std::unique_ptr<Trainer>> LeadGroup(const Config& config, const Plan& plan,
                                                    const Workplace& workplace,
                                                    GroupService& service, ReportBoard& board);

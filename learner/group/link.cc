@@ -26,12 +26,8 @@ absl::Status Silent(int seconds) {
 
 bool WriteMessage(const GroupMessage& message, const Link::Stream& stream) {
   v1::GroupNote note = message.note;
-  for (const auto& [name, column] : message.columns) {
-    v1::Column& entry = *note.add_columns();
-    entry.set_name(name);
-    entry.set_dtype(NameOf(column.dtype()));
-    entry.mutable_shape()->Assign(column.shape().begin(), column.shape().end());
-  }
+  for (const auto& [name, column] : message.columns)
+    Encode(name, column.type(), *note.add_columns());
   v1::GroupPiece piece;
   piece.set_note(note.SerializeAsString());
   for (const auto& [name, column] : message.columns) {

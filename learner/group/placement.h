@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 
+#include "common/rpc/credentials.h"
 #include "learner/group/hardware.h"
 #include "learner/group/peers.h"
 #include "learner/loop/trainer.h"
@@ -30,6 +31,7 @@ struct Workplace {
   std::function<absl::StatusOr<std::unique_ptr<Trainer>>(const Config& config, const Plan& plan,
                                                          int threads, Peers* peers)>
       make_trainer;
+  SharedCredentials credentials = nullptr;  // For the shards.
 };
 
 }  // namespace greenroom

@@ -6,7 +6,7 @@ namespace greenroom {
 namespace {
 
 absl::StatusOr<Column> ShareOfColumn(std::span<const Columns> parts, const std::string& name,
-                                     int64_t rank, int64_t size) {
+                                     int64_t rank, int64_t size, int64_t before, int64_t after) {
   ColumnType type = parts.front().at(name).type();
   int64_t width = 0;
   for (const Columns& part : parts) {
@@ -17,14 +17,16 @@ absl::StatusOr<Column> ShareOfColumn(std::span<const Columns> parts, const std::
     width += std::exchange(own.shape[1], type.shape[1]);
     if (own != type) return Damaged("its parts differ in type");
   }
+  width += (before + after) * type.shape[1];
   if (width % size != 0) return Damaged(size, " learners cannot share a width of ", width);
 
   const int64_t rows = type.shape[0];
-  const int64_t count = type.shape[1] = width / size;
+  const int64_t count = width / size;
+  // Of each part, from the start of the share.
+  int64_t offset = before * std::exchange(type.shape[1], count) - rank * count;
   const auto cell =
       static_cast<int64_t>(SizeOf(type.dtype)) * ElementCount(std::span(type.shape).subspan(2));
   Column share(type);
-  int64_t offset = -rank * count;  // Of each part, from the start of the share.
   for (const Columns& part : parts) {
     const Column& source = part.at(name);
     const int64_t part_width = source.shape()[1];
@@ -48,11 +50,12 @@ absl::Status CheckDivides(const Config& config, std::string_view what, int64_t c
                  "), who share it evenly");
 }
 
-absl::StatusOr<Columns> ShareOf(std::span<const Columns> parts, int64_t rank, int64_t size) {
+absl::StatusOr<Columns> ShareOf(std::span<const Columns> parts, int64_t rank, int64_t size,
+                                int64_t before, int64_t after) {
   Columns share;
   for (const auto& [name, column] : parts.front()) {
     GR_ASSIGN_OR_RETURN(share[name], Within(absl::StrCat("the batch's column '", name, "'"),
-                                            ShareOfColumn(parts, name, rank, size)));
+                                            ShareOfColumn(parts, name, rank, size, before, after)));
   }
   return share;
 }

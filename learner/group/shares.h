@@ -12,7 +12,8 @@ namespace greenroom {
 absl::Status CheckDivides(const Config& config, std::string_view what, int64_t count);
 
 // Joins `parts` along their second dimension, and returns the `rank`th of `size` equal ranges of
-// it.
-absl::StatusOr<Columns> ShareOf(std::span<const Columns> parts, int64_t rank, int64_t size);
+// it. They may be only some of a batch's equal parts, which has so many `before` and `after` them.
+absl::StatusOr<Columns> ShareOf(std::span<const Columns> parts, int64_t rank, int64_t size,
+                                int64_t before = 0, int64_t after = 0);
 
 }  // namespace greenroom

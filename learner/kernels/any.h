@@ -6,6 +6,7 @@
 #include "learner/kernels/adam.h"
 #include "learner/kernels/critics.h"
 #include "learner/kernels/distributions.h"
+#include "learner/kernels/lstm.h"
 #include "learner/kernels/ppo.h"
 #include "learner/kernels/returns.h"
 #include "learner/kernels/rows.h"
@@ -36,10 +37,11 @@ struct Count {
   double* counts;
 };
 
-using Any = std::variant<AdamApply<false>, AdamApply<true>, AdamPlan, Categorical, ChainRule, Count,
-                         DistributionalLoss, Gae, Gaussian, Mean, Moments, Normalize, NStep,
-                         PpoLoss, Project, Scale, SoftValues, SoftValuesBackward, Squashed,
-                         SquashedBackward, TakeRows, TracedSum, TwinLoss, VTrace>;
+using Any =
+    std::variant<AdamApply<false>, AdamApply<true>, AdamPlan, Categorical, ChainRule, Count,
+                 DistributionalLoss, Gae, Gaussian, LstmCell, LstmCellBackward, Mean, Moments,
+                 Normalize, NStep, PpoLoss, Project, Scale, SoftValues, SoftValuesBackward,
+                 Squashed, SquashedBackward, TakeRows, TracedSum, TwinLoss, VTrace>;
 
 template <typename Kernel>
 concept Summing = requires { Kernel::kSums; };

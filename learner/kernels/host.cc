@@ -35,6 +35,15 @@ HWY_INLINE void Loop(const Kernel kernel, int64_t count) {
   for (int64_t i = 0; i < count; ++i) kernel(i);
 }
 
+template <typename Kernel>
+  requires requires(Kernel kernel) { kernel.At(0, 0); }
+HWY_INLINE void Loop(const Kernel kernel, int64_t count) {
+  for (int64_t row = 0; row < count / kernel.columns; ++row) {
+#pragma omp simd
+    for (int64_t column = 0; column < kernel.columns; ++column) kernel.At(row, column);
+  }
+}
+
 template <Summing Kernel>
 HWY_INLINE void Loop(const Kernel kernel, int64_t count) {
   double totals[Kernel::kSums] = {};

@@ -3,6 +3,9 @@
 //
 // A kernel that adds up over its indices has kSums, returns each index's Sums from operator(), and
 // is given the totals once, in Finish.
+//
+// One whose indices are the cells of a table has `columns` and At(row, column), which spare the
+// host a division.
 #pragma once
 
 #include <bit>

@@ -9,6 +9,7 @@
 
 #include "learner/loop/cluster.h"
 #include "learner/loop/progress.h"
+#include "learner/loop/trainer.h"
 #include "learner/report/reporter.h"
 
 namespace greenroom {
@@ -42,7 +43,7 @@ struct FeedParts {
   Cluster& cluster;
   Progress& progress;
   Reporter& reporter;
-  bool overlaps = false;  // As the trainer does.
+  Trainer& trainer;
   std::stop_token stop;
 };
 

@@ -20,7 +20,12 @@ double LimiterWindow(const LimiterRules& sizes, int64_t actors) {
 }  // namespace
 
 int64_t GrantWindow(const GrantRules& rules, int64_t actors) {
-  const int64_t keeps_all_busy = kMaxGrantsInHand * std::max(actors, rules.batch_chunks);
+  // A few actors keep in step. In a crowd some are always between chunks while a batch is learned
+  // from, and would wait for its room.
+  constexpr int64_t kFew = 8;
+  const int64_t for_a_crowd = std::max<int64_t>(0, std::min(actors, rules.batch_chunks) - kFew);
+  const int64_t keeps_all_busy =
+      kMaxGrantsInHand * std::max(actors, rules.batch_chunks) + for_a_crowd;
   return rules.max_lag ? std::min(keeps_all_busy, rules.batch_chunks * (*rules.max_lag + 1))
                        : keeps_all_busy;
 }
@@ -76,6 +81,12 @@ void GrantBook::Restore(const Ledger& ledger) {
 void GrantBook::Advance(PolicyVersion current) {
   const MutexLock lock(mutex_);
   current_ = current;
+  admitted_ -= std::min(admitted_, rules_.batch_chunks);
+  Deal();
+}
+
+void GrantBook::Withdraw() {
+  const MutexLock lock(mutex_);
   admitted_ -= std::min(admitted_, rules_.batch_chunks);
   Deal();
 }

@@ -63,6 +63,8 @@ class GrantBook {
   void Open(const GrantRules& rules, PolicyVersion current, int64_t env_steps = 0);
   // The batch has been used, and `current` published.
   void Advance(PolicyVersion current);
+  // The batch has been lost, and nothing learned from it.
+  void Withdraw();
   // Training time counts from the first grant, or where there will be none, from this.
   void StartClock();
   // Stops dealing.

@@ -95,7 +95,7 @@ absl::Status Learner::Start(const EnvSpec& spec) {
   reporter_.Begin(plan_, trainer_->device());
   cluster_.Begin(plan_);
   GR_ASSIGN_OR_RETURN(feed_, RouteOf(config_).Open({config_, plan_, cluster_, progress_, reporter_,
-                                                    trainer_->overlaps(), parts_.interrupt}));
+                                                    *trainer_, parts_.interrupt}));
   if (resumed_) {
     GR_RETURN_IF_ERROR(Upgrade(config_, *trainer_, *resumed_));
     GR_RETURN_IF_ERROR(Within("the checkpoint", trainer_->Restore(resumed_->trainer)));

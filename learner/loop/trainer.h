@@ -44,6 +44,12 @@ class Trainer {
   // Learns from `parts`, joined along their second dimension, `env_steps` steps into the run.
   virtual absl::StatusOr<Learned> Learn(std::span<const Columns> parts, int64_t env_steps) = 0;
 
+  // For a trainer that stands for several learners: each fetches its own share of the chunks, which
+  // must have `schema`. The next batch then has no parts. Fails with kUnavailable if one is lost.
+  virtual absl::Status DrawShares(std::span<const Ticket> /*chunks*/, const Schema& /*schema*/) {
+    return Failed("one learner takes its chunks whole");
+  }
+
   // Once `condition` holds, Learn may leave its batch unfinished and fail with BrokenOffError.
   // The state is then fit to save, but not to learn on from.
   virtual void BreakOffWhen(const std::function<bool()>& /*condition*/) {}

@@ -107,7 +107,8 @@ Function Network::Compile(const Names& inputs, const Names& outputs, Weights wei
     return found;
   };
 
-  const Graph graph = Slice(graph_, inputs, outputs);
+  Graph graph = Slice(graph_, inputs, outputs);
+  if (form_ == Form::kFused) graph = WithLayersTogether(std::move(graph));
   Program program = {.input_count = inputs.size()};
   const auto add = [&](Function function, const Names& takes, const Names& gives) {
     program.calls.push_back({std::move(function), positions(takes)});
@@ -120,8 +121,7 @@ Function Network::Compile(const Names& inputs, const Names& outputs, Weights wei
     if (convolution.nodes > 0) {
       add(convolution.function, rest.front().inputs, rest[convolution.nodes - 1].outputs);
     } else if (found.nodes > 0) {
-      add(std::bind_front(FusedMlp, std::make_shared<const Mlp>(std::move(found.mlp))),
-          found.inputs, found.outputs);
+      add(FusedMlp(Halve(found.mlp)), found.inputs, found.outputs);
     } else {
       const Node& node = rest.front();
       const Function bound = Bind(node, tensors, form_);

@@ -21,6 +21,7 @@ class Network {
           Precision precision = Precision::kFloat32);
 
   const Parameters& parameters() const { return parameters_; }
+  Form form() const { return form_; }
 
   // The function from any values of the graph to any later ones. It shares the network's weights.
   // Gradients pass through frozen weights to the inputs, and add nothing to the weights' own.

@@ -1,6 +1,8 @@
 // The route of on-policy algorithms. Each chunk is learned from once, while it is fresh.
 #include <cmath>
 
+#include "absl/log/log.h"
+
 #include "learner/loop/feed.h"
 #include "learner/route.h"
 #include "learner/sizing.h"
@@ -17,6 +19,7 @@ class QueueFeed final : public Feed {
         schemas_(std::move(schemas)),
         cluster_(parts.cluster),
         reader_(cluster_.OpenQueue(plan_)),
+        trainer_(parts.trainer),
         progress_(parts.progress),
         reporter_(parts.reporter) {}
 
@@ -35,14 +38,22 @@ class QueueFeed final : public Feed {
         progress_.Discard(chunk->work);
         return std::nullopt;
       }
-      GR_RETURN_IF_ERROR(Within("an actor's chunk", Check(chunk->columns)));
+      if (!chunk->ticket) GR_RETURN_IF_ERROR(Within("an actor's chunk", Check(chunk->columns)));
       reporter_.NoteLag(*lag);
       chunks_.push_back(*std::move(chunk));
     }
+    const absl::Status drawn = DrawShares();
+    if (absl::IsUnavailable(drawn)) {
+      LOG_EVERY_N_SEC(WARNING, 10) << "a batch is lost: " << drawn.message();
+      Abandon();
+      cluster_.grants().Withdraw();
+      return std::nullopt;
+    }
+    GR_RETURN_IF_ERROR(drawn);
     Batch batch = {.env_steps = progress_.env_steps};
     for (Chunk& chunk : std::exchange(chunks_, {})) {
       progress_.Count(chunk.work);
-      batch.parts.push_back(std::move(chunk.columns));
+      if (!chunk.ticket) batch.parts.push_back(std::move(chunk.columns));
     }
     return batch;
   }
@@ -59,6 +70,15 @@ class QueueFeed final : public Feed {
   }
 
  private:
+  // With several learners, the chunks are still on their shards.
+  absl::Status DrawShares() {
+    std::vector<Ticket> tickets;
+    for (const Chunk& chunk : chunks_) {
+      if (chunk.ticket) tickets.push_back(*chunk.ticket);
+    }
+    return tickets.empty() ? absl::OkStatus() : trainer_.DrawShares(tickets, schemas_.front());
+  }
+
   absl::Status Check(Columns& chunk) const {
     std::vector<Columns> parts = SplitByPolicy(std::exchange(chunk, {}), schemas_.size());
     for (size_t i = 0; i < parts.size(); ++i) {
@@ -72,6 +92,7 @@ class QueueFeed final : public Feed {
   const std::vector<Schema> schemas_;  // Of each policy's part.
   Cluster& cluster_;
   ReplayReader& reader_;
+  Trainer& trainer_;
   Progress& progress_;
   Reporter& reporter_;
   std::vector<Chunk> chunks_;
@@ -100,6 +121,8 @@ class ByQueue final : public Route {
     needs.replay +=
         std::min(std::min(window, static_cast<double>(config.replay.table.capacity)) * needs.chunk,
                  static_cast<double>(MaxBytes(config)));
+    // Those set aside: the last batch, this one, and the next.
+    if (config.learners > 1) needs.replay += 3 * batch_chunks * needs.chunk;
     // The batch as chunks, joined, and shuffled, and the next one's chunks.
     needs.learner += 4 * batch_chunks * needs.chunk;
     return batch_chunks *

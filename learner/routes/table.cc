@@ -164,7 +164,7 @@ class ByTable final : public Route {
       items = blend->from_replay();
     }
     GR_ASSIGN_OR_RETURN(std::vector<ReplaySampler*> samplers,
-                        parts.cluster.OpenTables(policies, items, parts.overlaps));
+                        parts.cluster.OpenTables(policies, items, parts.trainer.overlaps()));
     return std::make_unique<TableFeed>(parts, std::move(samplers), std::move(blend));
   }
 };

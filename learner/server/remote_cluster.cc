@@ -80,8 +80,9 @@ void RemoteCluster::Begin(const Plan& plan) {
 }
 
 ReplayReader& RemoteCluster::OpenQueue(const Plan& plan) {
-  reader_ = std::make_unique<RemoteReader>(kQueueTable, shards_, plan.grants.batch_chunks,
-                                           config_.QueueBytes());
+  reader_ =
+      std::make_unique<RemoteReader>(kQueueTable, shards_, plan.grants.batch_chunks,
+                                     config_.QueueBytes(), /*sets_aside=*/config_.learners > 1);
   return *reader_;
 }
 

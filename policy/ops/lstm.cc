@@ -4,7 +4,7 @@
 //   c' = σ(f + 1) · c + σ(i) · tanh(g)      h' = σ(o) · tanh(c')
 //
 // Its outputs are h' and the next state. The 1 makes a new memory slow to forget.
-#include <cmath>
+#include <algorithm>
 
 #include "common/data/kernels.h"
 #include "policy/ops/op.h"
@@ -23,7 +23,8 @@ absl::StatusOr<OpSignature> Signature(const Json& /*attributes*/,
                      {{"weight", {DType::kFloat32, {units, gates}}}, {"bias", FloatVector(gates)}}};
 }
 
-float Sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
+// So that all four gates go through the one vectorised function.
+float SigmoidFromTanhOfHalf(float tanh) { return 0.5F + 0.5F * tanh; }
 
 std::function<void()> Bind(const Json& /*attributes*/, const OpColumns& columns) {
   const int64_t units = columns.weights[0]->shape()[0];
@@ -39,15 +40,19 @@ std::function<void()> Bind(const Json& /*attributes*/, const OpColumns& columns)
     for (int64_t row = 0; row < columns.batch; ++row)
       std::copy_n(state + 2 * units * row, units, h + units * row);
     kernels::DenseForward(layer, columns.batch, h, sums.data());
-    for (size_t i = 0; i < sums.size(); ++i) sums[i] += x[i];
-    for (int64_t row = 0; row < columns.batch; ++row, state += 2 * units, next += 2 * units) {
-      for (int64_t unit = 0; unit < units; ++unit) {
-        const auto gate = [&](int64_t which) { return sums[(4 * row + which) * units + unit]; };
-        const float cell =
-            Sigmoid(gate(1) + 1) * state[units + unit] + Sigmoid(gate(0)) * std::tanh(gate(3));
-        next[unit] = h[row * units + unit] = Sigmoid(gate(2)) * std::tanh(cell);
-        next[units + unit] = cell;
-      }
+    for (int64_t row = 0; row < columns.batch; ++row, x += 4 * units, h += units) {
+      float* gates = &sums[4 * units * row];
+      for (int64_t i = units; i < 2 * units; ++i) gates[i] += 1;
+      for (int64_t i = 0; i < 4 * units; ++i) gates[i] += x[i];
+      for (int64_t i = 0; i < 3 * units; ++i) gates[i] /= 2;
+      kernels::Activate(kernels::Activation::kTanh, {gates, gates + 4 * units});
+      std::transform(gates, gates + 3 * units, gates, SigmoidFromTanhOfHalf);
+      const float* cell = state + (2 * row + 1) * units;
+      float* next_cell = next + (2 * row + 1) * units;
+      for (int64_t i = 0; i < units; ++i)
+        h[i] = next_cell[i] = gates[units + i] * cell[i] + gates[i] * gates[3 * units + i];
+      kernels::Activate(kernels::Activation::kTanh, {h, h + units});
+      for (int64_t i = 0; i < units; ++i) next[2 * units * row + i] = h[i] *= gates[2 * units + i];
     }
   };
 }

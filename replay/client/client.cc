@@ -1,5 +1,7 @@
 #include "replay/client/client.h"
 
+#include <deque>
+
 #include "absl/log/log.h"
 
 #include "common/data/game.h"
@@ -38,6 +40,28 @@ bool Enqueue(Chunk chunk, BoundedQueue<Chunk>& queue) {
   }
   return true;
 }
+
+// The tickets of one shard.
+class TicketRoll {
+ public:
+  std::shared_ptr<const Ticket> Issue(const ShardDirectory::Shard& shard, uint64_t number) {
+    auto ticket =
+        std::make_shared<const Ticket>(Ticket{shard.boot, shard.address.ToString(), number});
+    issued_.emplace_back(number, ticket);
+    return ticket;
+  }
+
+  // No ticket below it is still held.
+  uint64_t Oldest() {
+    for (; !issued_.empty() && issued_.front().second.expired(); issued_.pop_front())
+      oldest_ = issued_.front().first + 1;
+    return oldest_;
+  }
+
+ private:
+  std::deque<std::pair<uint64_t, std::weak_ptr<const Ticket>>> issued_;
+  uint64_t oldest_ = 0;
+};
 
 }  // namespace
 
@@ -87,9 +111,10 @@ void RemoteWriter::SendAll() {
 }
 
 RemoteReader::RemoteReader(std::string table, ShardDirectory& shards, size_t max_chunks,
-                           size_t max_bytes)
+                           size_t max_bytes, bool sets_aside)
     : table_(std::move(table)),
       shards_(shards),
+      sets_aside_(sets_aside),
       inbox_(max_chunks, max_bytes),
       receiver_([this] { ReceiveAll(); }) {}
 
@@ -114,6 +139,8 @@ void RemoteReader::ReceiveAll() {
 void RemoteReader::ReceiveFrom(const ShardDirectory::Shard& shard) {
   v1::TakeRequest request;
   request.set_table(table_);
+  request.set_sets_aside(sets_aside_);
+  TicketRoll tickets;
   std::optional<Retries> retries;
   absl::Status failure;
   do {
@@ -124,9 +151,11 @@ void RemoteReader::ReceiveFrom(const ShardDirectory::Shard& shard) {
       absl::StatusOr<Chunk> chunk = Decode(std::move(*response.mutable_chunk()));
       if (!chunk.ok()) {
         LOG(WARNING) << "dropping a chunk: " << chunk.status().message();
-      } else if (!Enqueue(*std::move(chunk), inbox_)) {
-        return;
+        continue;
       }
+      if (sets_aside_) chunk->ticket = tickets.Issue(shard, response.ticket());
+      if (!Enqueue(*std::move(chunk), inbox_)) return;
+      request.set_oldest_ticket(tickets.Oldest());
     }
     failure = stream.Finish();
     if (!retries) retries.emplace();

@@ -42,8 +42,10 @@ class RemoteWriter final : public ReplayWriter {
 // Prefetches the chunks of a queue from all its shards, up to the given bounds.
 class RemoteReader final : public ReplayReader {
  public:
-  // `shards` must outlive the reader, which closes it when it is destroyed.
-  RemoteReader(std::string table, ShardDirectory& shards, size_t max_chunks, size_t max_bytes);
+  // `shards` must outlive the reader, which closes it when it is destroyed. If it `sets_aside`,
+  // chunks come with a ticket in place of their columns.
+  RemoteReader(std::string table, ShardDirectory& shards, size_t max_chunks, size_t max_bytes,
+               bool sets_aside = false);
   ~RemoteReader() override;
 
   std::optional<Chunk> Read(double seconds) override { return inbox_.Pop(seconds); }
@@ -54,6 +56,7 @@ class RemoteReader final : public ReplayReader {
 
   const std::string table_;
   ShardDirectory& shards_;
+  const bool sets_aside_;
   BoundedQueue<Chunk> inbox_;
   std::jthread receiver_;
 };

@@ -214,12 +214,34 @@ grpc::Status ReplayService::Take(grpc::ServerContext* context,
   return AnswerAll(
       *stream, [&](const v1::TakeRequest& request, v1::TakeResponse& response) -> absl::Status {
         GR_ASSIGN_OR_RETURN(const auto queue, Find(&ReplayService::queues_, request.table()));
+        queue->LetGoBelow(request.oldest_ticket());
         return KeepTrying(*context, request.table(), [&](double seconds) -> absl::Status {
           GR_ASSIGN_OR_RETURN(Chunk chunk, queue->Take(seconds));
+          if (request.sets_aside())
+            response.set_ticket(queue->SetAside(std::exchange(chunk.columns, {})));
           Encode(std::move(chunk), *response.mutable_chunk());
           return absl::OkStatus();
         });
       });
+}
+
+grpc::Status ReplayService::Claim(grpc::ServerContext* /*context*/,
+                                  Stream<v1::TakeResponse, v1::ClaimRequest>* stream) {
+  const auto answer = [&](const v1::ClaimRequest& request) -> absl::Status {
+    GR_ASSIGN_OR_RETURN(const auto queue, Find(&ReplayService::queues_, request.table()));
+    for (const uint64_t ticket : request.tickets()) {
+      GR_ASSIGN_OR_RETURN(Columns columns, queue->Claim(ticket));
+      v1::TakeResponse response;
+      Encode(std::move(columns), *response.mutable_chunk()->mutable_columns());
+      if (!stream->Write(response)) break;
+    }
+    return absl::OkStatus();
+  };
+  for (v1::ClaimRequest request; stream->Read(&request);) {
+    if (const absl::Status status = answer(request); !status.ok())
+      return ToGrpc(Naming(request.table(), status));
+  }
+  return grpc::Status::OK;
 }
 
 grpc::Status ReplayService::Sample(grpc::ServerContext* context,

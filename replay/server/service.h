@@ -34,6 +34,8 @@ class ReplayService final : public v1::Replay::WithRawCallbackMethod_Insert<v1::
   ByteReactor* Insert(grpc::CallbackServerContext* context) override;
   grpc::Status Take(grpc::ServerContext* context,
                     Stream<v1::TakeResponse, v1::TakeRequest>* stream) override;
+  grpc::Status Claim(grpc::ServerContext* context,
+                     Stream<v1::TakeResponse, v1::ClaimRequest>* stream) override;
   grpc::Status Sample(grpc::ServerContext* context,
                       Stream<v1::SampleResponse, v1::SampleRequest>* stream) override;
   grpc::Status UpdatePriorities(grpc::ServerContext* context,

@@ -40,6 +40,26 @@ absl::StatusOr<Chunk> QueueTable::Take(double seconds) {
   return *std::move(chunk);
 }
 
+uint64_t QueueTable::SetAside(Columns columns) {
+  const MutexLock lock(aside_mutex_);
+  aside_[next_ticket_] = std::make_shared<const Columns>(std::move(columns));
+  return next_ticket_++;
+}
+
+absl::StatusOr<Columns> QueueTable::Claim(uint64_t ticket) const {
+  MutexLock lock(aside_mutex_);
+  const auto found = aside_.find(ticket);
+  if (found == aside_.end()) return absl::NotFoundError("it holds no chunk for that ticket");
+  const std::shared_ptr<const Columns> columns = found->second;
+  lock.Unlock();
+  return *columns;
+}
+
+void QueueTable::LetGoBelow(uint64_t ticket) {
+  const MutexLock lock(aside_mutex_);
+  aside_.erase(aside_.begin(), aside_.lower_bound(ticket));
+}
+
 absl::Status QueueTable::WaitEnded() const {
   if (queue_.closed()) return absl::UnavailableError("the queue has closed");
   return absl::DeadlineExceededError("");

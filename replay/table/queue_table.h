@@ -1,9 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <map>
+#include <memory>
 #include <mutex>
 #include <string>
 
+#include "common/core/random.h"
 #include "common/os/bounded_queue.h"
 #include "replay/replay.h"
 #include "replay/table/sequence_book.h"
@@ -34,6 +37,12 @@ class QueueTable {
   // Fails with kDeadlineExceeded if the table stays empty for `seconds`.
   absl::StatusOr<Chunk> Take(double seconds);
 
+  // Keeps a taken chunk's columns for several learners, outside the queue's bounds, and returns
+  // their ticket. Tickets rise, from a number that no other queue is likely to reach.
+  uint64_t SetAside(Columns columns);
+  absl::StatusOr<Columns> Claim(uint64_t ticket) const;
+  void LetGoBelow(uint64_t ticket);
+
   // Makes every wait fail with kUnavailable.
   void Close() { queue_.Close(); }
 
@@ -47,6 +56,9 @@ class QueueTable {
   std::atomic<int64_t> inserted_ = 0;
   std::atomic<int64_t> sampled_ = 0;
   std::atomic<int64_t> discarded_ = 0;
+  mutable Mutex aside_mutex_;
+  std::map<uint64_t, std::shared_ptr<const Columns>> aside_ GR_GUARDED_BY(aside_mutex_);
+  uint64_t next_ticket_ GR_GUARDED_BY(aside_mutex_) = UniqueId() >> 1;
 };
 
 }  // namespace greenroom

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import pytest
 from driver import ROOT
@@ -98,11 +99,16 @@ def test_compare_reports_medians_and_ratios_from_its_log(tmp_path):
         "Greenroom": [4000, 1000, 2000],
         "Greenroom, `--inline`": [1, 1, 1],
         "RLtools": [2500, 5000, 4000],
+        "Rejax": [500, 400, 600],
     }
     log = write_log(tmp_path / "log", "pendulum-sac", rates)
-    table = bench("compare", "pendulum-sac", "--log", log, status=1).stdout
+    chart = tmp_path / "chart.svg"
+    table = bench("compare", "pendulum-sac", "--log", log, "--chart", chart, status=1).stdout
+    bars = ElementTree.parse(chart).findall("{*}rect[@x]")
+    assert [int(bar.get("width")) for bar in bars] == [200, 50, 400]
     assert "| Greenroom | 5.00 | 2.50 to 10.0 | 10,000 | -150 |" in table
     assert "| RLtools | 2.50 | 2.00 to 4.00 | 10,000 | -150 | 0.500 | 1, missed |" in table
+    assert "| Rejax | 20.0 | 16.7 to 25.0 | 10,000 | -150 | 4.00 | 3 |" in table
 
 
 def test_compare_reports_the_limit_and_the_faster_peers_time(tmp_path):

@@ -139,5 +139,14 @@ TEST(MakeEnvironmentTest, PassesArgumentsOn) {
   EXPECT_EQ(weightless.Do(Move::kStep)[2], spin);
 }
 
+TEST(MakeEnvironmentTest, CartPoleCanHideItsVelocities) {
+  Player whole({.name = "cartpole"}, 1);
+  Player blind({.name = "cartpole", .arguments = {{"velocities", false}}}, 1);
+  for (const Move move : {Move::kReset, Move::kStep, Move::kStep}) {
+    const auto all = whole.Do(move);
+    EXPECT_THAT(blind.Do(move), testing::ElementsAre(all[0], all[2]));
+  }
+}
+
 }  // namespace
 }  // namespace greenroom

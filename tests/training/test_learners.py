@@ -74,6 +74,16 @@ def test_the_group_starts_again_from_its_checkpoint_when_any_rank_dies(greenroom
     assert not any(map(is_alive, pids))
 
 
+def test_the_group_draws_from_every_shard_and_outlives_one(greenroom):
+    greenroom.start_training(*GROUP, "algorithm=impala", "actors=3", "replay.shards=2")
+    for victim in wait_for(lambda: len(pids := greenroom.pids("replay")) == 2 and pids):
+        os.kill(victim, signal.SIGKILL)
+        wait_for(lambda victim=victim: len(set(greenroom.pids("replay")) - {victim}) == 2)
+        updates = greenroom.updates()
+        wait_for(lambda updates=updates: greenroom.updates() > updates + 10)
+    assert greenroom.last_metrics()["incarnation"] == 1
+
+
 def test_a_frozen_follower_is_dropped_and_comes_back(greenroom):
     # Its gradients are more than a socket holds, so writes to it get stuck.
     wide = ["algorithm=impala", "network.hidden=[512, 512]"]

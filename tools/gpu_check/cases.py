@@ -53,6 +53,7 @@ TASKS = {
     "pqn": cartpole("pqn"),
     "r2d2": Task("recall-r2d2", goal=0.95, least=0.7, every_steps=1000),
 }
+OFFLINE = ("bc", "iql")
 CATCH = Task("catch-dqn", goal=0.95, least=0.5, every_steps=1000)
 RECALL = Task("recall-ppo", goal=0.95, least=0.7, every_steps=2000)
 CENTRAL = "inference=learner"
@@ -67,6 +68,10 @@ def train(trial: Trial, *words: str, device: str = "") -> str:
     device = device or trial.host.device
     place = [] if "--resume" in words else ["run_dir=run"]
     trial.greenroom("train", *words, *place, f"device={device}", "report_seconds=0.5")
+    return check_device(trial, device, graphs="learner.graphs=false" not in words)
+
+
+def check_device(trial: Trial, device: str, graphs: bool) -> str:
     log = (trial.folder / "run/logs/learner.log").read_text(errors="replace")
     used: str = re.findall(r"(?:starting|resuming) at step \d+ on (\S+),", log)[-1]
     require(used.startswith(device), f"it ran on {used}")
@@ -74,7 +79,6 @@ def train(trial: Trial, *words: str, device: str = "") -> str:
     require(not given_up, "".join(given_up)[:500])
     if device == "cuda":
         share = trial.metrics()[-1].get("replayed_share")
-        graphs = "learner.graphs=false" not in words
         require(bool(share) == graphs, f"the share of steps that were replayed is {share}")
     return used
 
@@ -90,6 +94,22 @@ def learn(task: Task, overrides: list[str], trial: Trial, device: str = "") -> F
     fresh = play(trial, "best")
     require(fresh >= task.least, f"its return is {fresh}, and must be {task.least}")
     return {"device": used, "return": fresh, "steps": trial.summary()["env_steps"]}
+
+
+def learn_from_data(algorithm: str, graphs: bool, trial: Trial) -> Figures:
+    least = TASKS["ppo"].least
+    settings = {
+        "algorithm": algorithm,
+        "run_dir": "run",
+        "device": trial.host.device,
+        "learner": {"graphs": graphs, "threads": 1},
+        "stop": {"updates": 2000},
+    }
+    trial.run(sys.executable, ROOT / "tools/gpu_check/clone.py", json.dumps(settings))
+    used = check_device(trial, trial.host.device, graphs)
+    fresh = play(trial, "latest")
+    require(fresh >= least, f"its return is {fresh}, and must be {least}")
+    return {"device": used, "return": fresh}
 
 
 def move_checkpoint(trial: Trial) -> Figures:
@@ -165,8 +185,10 @@ CASES = [
     Case("rate-pixels", partial(time_run, PIXELS), timed=True),
     Case("rate-pixels-central", partial(time_run, [*PIXELS, CENTRAL]), timed=True),
     *(learning(name, TASKS[name]) for name in ("dqn", "sac", "td3", "a3c", "pqn", "r2d2")),
+    *(Case(name, partial(learn_from_data, name, True)) for name in OFFLINE),
     learning("bf16", TASKS["ppo"], "precision=bf16"),
     learning("bf16-convolutions", CATCH, "precision=bf16"),
     learning("central-lstm", RECALL, CENTRAL),
     *(learning(f"{name}-eager", task, "learner.graphs=false") for name, task in TASKS.items()),
+    *(Case(f"{name}-eager", partial(learn_from_data, name, False)) for name in OFFLINE),
 ]

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
+EXTRAS = "extras"  # Beside the wheel: those that it needs to read demonstrations.
 SECONDS_TO_STOP = 10
 
 
@@ -36,7 +37,8 @@ class Host:
         """Beside this interpreter's own packages, which are left as they are."""
         command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-deps"]
         command += ["--no-cache-dir", "--no-compile", "--disable-pip-version-check"]
-        subprocess.run([*command, f"--target={self.site}", wheel], check=True)
+        extras = wheel.parent.glob(f"{EXTRAS}/*.whl")
+        subprocess.run([*command, f"--target={self.site}", wheel, *extras], check=True)
 
     def torch_variables(self) -> dict[str, str]:
         """Under which a program finds torch's libraries."""

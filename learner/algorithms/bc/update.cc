@@ -74,7 +74,7 @@ class BcUpdate final : public Update {
  public:
   explicit BcUpdate(Workshop& workshop) : workshop_(workshop) {
     const PolicyDescription& policy = workshop.plan.policy;
-    if (policy.state_size > 0) memory_.emplace(network_, Network::Weights::kLearned);
+    if (policy.state_size > 0) memory_.emplace(network_, Network::Weights::kLearned, workshop.form);
     heads_ = network_.Compile(
         WithMask(memory_ ? NetworkBuilder::kMemory : NetworkBuilder::kFeatures, policy),
         ParametersOf(policy.heads));

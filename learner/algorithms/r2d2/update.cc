@@ -14,7 +14,7 @@ class RecurrentCritic {
   RecurrentCritic(const Workshop& workshop, const std::string& name, Function encoder,
                   Network::Weights weights)
       : encoder_(std::move(encoder)),
-        memory_(workshop.networks.at(name), weights),
+        memory_(workshop.networks.at(name), weights, workshop.form),
         head_(workshop.networks.at(name).Compile(
             WithMask(NetworkBuilder::kMemory, workshop.plan.policy),
             {kQ, workshop.plan.policy.heads.front().parameters.front()}, weights)) {}

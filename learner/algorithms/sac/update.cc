@@ -196,9 +196,12 @@ class RecurrentSacUpdate final : public SacUpdate {
     return at::cat({features.slice(0, first), outputs}, 1);
   }
 
-  const Memory actor_memory_{workshop_.networks.at(kActor), Network::Weights::kLearned};
-  const Memory critic_memory_{workshop_.networks.at(kCritic), Network::Weights::kLearned};
-  const Memory target_memory_{workshop_.networks.at("target_critic"), Network::Weights::kFrozen};
+  const Memory actor_memory_{workshop_.networks.at(kActor), Network::Weights::kLearned,
+                             workshop_.form};
+  const Memory critic_memory_{workshop_.networks.at(kCritic), Network::Weights::kLearned,
+                              workshop_.form};
+  const Memory target_memory_{workshop_.networks.at("target_critic"), Network::Weights::kFrozen,
+                              workshop_.form};
 };
 
 const bool kRegistered =

@@ -1,10 +1,12 @@
 #include "learner/nn/fused/mlp.h"
 
 #include <algorithm>
+#include <array>
 
 #include "ATen/ATen.h"
 
 #include "learner/nn/fused/node.h"
+#include "learner/nn/fused/partner.h"
 #include "learner/nn/fused/torch_private.h"
 
 namespace greenroom {
@@ -49,12 +51,16 @@ Tensor Place(std::vector<Matrix>& matrices, int64_t rows) {
 
 // What the forward pass leaves for the backward one.
 struct Trace {
+  bool goes_back() const { return std::ranges::count(differentiable, true) > 0; }
+
   int64_t rows = 0;
   std::vector<Matrix> values;
   std::vector<bool> differentiable;  // For each value.
   Tensors memory;
+  Tensors outputs;
 };
 
+// Run calls nothing of LibTorch's that allocates, so any thread may do it.
 class BackwardPass {
  public:
   BackwardPass(const Mlp& mlp, const Trace& trace, const Tensors& incoming)
@@ -69,9 +75,7 @@ class BackwardPass {
       for (const Mlp::Term& term : LayerOf(value).terms) {
         if (!trace.differentiable[term.input]) continue;
         ++terms_[term.input];
-        transposed_.push_back(NewFloats({term.weight.numel()}));
-        kernels::Transpose(Out(term.weight), term.weight.size(0), term.weight.size(1),
-                           Out(transposed_.back()));
+        transposed_.emplace_back(&term.weight, NewFloats({term.weight.numel()}));
       }
     }
     for (size_t value = 0; value < trace.values.size(); ++value) {
@@ -80,13 +84,16 @@ class BackwardPass {
       results_[value] = NewFloats({trace.rows, gradient.width});
       gradient = {Out(results_[value]), gradient.width};
     }
+    memory_ = Place(gradients_, trace.rows);
   }
 
-  Tensors Run() {
-    const Tensor memory = Place(gradients_, trace_.rows);
+  const Tensors& results() const { return results_; }
+
+  void Run() {
+    for (const auto& [weight, room] : transposed_)
+      kernels::Transpose(Out(*weight), weight->size(0), weight->size(1), Out(room));
     for (int64_t row = 0; row < trace_.rows; row += kBlockRows)
       RunBlock(row, std::min(kBlockRows, trace_.rows - row));
-    return results_;
   }
 
  private:
@@ -122,7 +129,7 @@ class BackwardPass {
                                            Out(term.bias.grad()));
         if (!trace_.differentiable[source]) continue;
         const bool last = ++added[source] == terms_[source] && source >= mlp_.inputs;
-        kernels::DenseInputGradient(dense, count, Out(*transposed++), dz,
+        kernels::DenseInputGradient(dense, count, Out(transposed++->second), dz,
                                     gradients_[source].From(row),
                                     last ? LayerOf(source).activation : Activation::kNone, x);
       }
@@ -132,7 +139,9 @@ class BackwardPass {
   const Mlp& mlp_;
   const Trace& trace_;
   KernelInputs in_;
-  Tensors transposed_;  // The weights that pass a gradient on, in the order of their use.
+  // The weights that pass a gradient on, in the order of their use.
+  std::vector<std::pair<const Tensor*, Tensor>> transposed_;
+  Tensor memory_;
   // For each value:
   std::vector<const float*> given_;
   std::vector<int> terms_;
@@ -140,61 +149,140 @@ class BackwardPass {
   Tensors results_;  // The inputs' gradients.
 };
 
-void RunForward(const Mlp& mlp, const Trace& trace) {
-  for (int64_t row = 0; row < trace.rows; row += kBlockRows) {
-    const Matrix* result = &trace.values[mlp.inputs];
+void RunForward(const Mlp& mlp, const std::vector<Matrix>& values, int64_t begin, int64_t end) {
+  for (int64_t row = begin; row < end; row += kBlockRows) {
+    const Matrix* result = &values[mlp.inputs];
     for (const auto& [terms, activation] : mlp.layers) {
       for (const Mlp::Term& term : terms) {
-        const Matrix& x = trace.values[term.input];
-        TORCH_CHECK(x.width == term.weight.size(0), "a layer of ", term.weight.size(0),
-                    " inputs got ", x.width);
         kernels::DenseForward(
             KernelOf(term, &term == &terms.back() ? activation : Activation::kNone,
                      &term != &terms.front()),
-            std::min(kBlockRows, trace.rows - row), x.From(row), result->From(row));
+            std::min(kBlockRows, end - row), values[term.input].From(row), result->From(row));
       }
       ++result;
     }
   }
 }
 
+// All but the memory of the hidden values. `inputs` are contiguous.
+Trace BeginTrace(const Mlp& mlp, const Tensors& inputs, std::vector<bool> differentiable) {
+  Trace trace = {.rows = inputs.front().size(0),
+                 .differentiable = std::move(differentiable),
+                 .memory = inputs};
+  for (const Tensor& input : inputs) trace.values.push_back({Out(input), input.size(1)});
+  for (const Mlp::Layer& layer : mlp.layers) {
+    bool learns = false;
+    for (const Mlp::Term& term : layer.terms) {
+      const int64_t width = trace.values[term.input].width;
+      TORCH_CHECK(width == term.weight.size(0), "a layer of ", term.weight.size(0), " inputs got ",
+                  width);
+      learns = learns || term.weight.requires_grad() || trace.differentiable[term.input];
+    }
+    trace.differentiable.push_back(learns && at::GradMode::is_enabled());
+    trace.values.push_back({nullptr, layer.terms.front().weight.size(1)});
+  }
+  // With no backward pass to come, each block may overwrite the one before.
+  for (size_t value = mlp.inputs; value < trace.values.size(); ++value)
+    trace.values[value].whole = trace.goes_back();
+  for (const size_t value : mlp.outputs) {
+    const Tensor& output =
+        trace.outputs.emplace_back(NewFloats({trace.rows, trace.values[value].width}));
+    trace.values[value] = {Out(output), output.size(1)};
+  }
+  return trace;
+}
+
+// Whether to share out `rows` rows of `mlp`, as one of two such parts.
+bool IsWorthAPartner(const Mlp& mlp, int64_t rows) {
+  // Multiply-adds, for about 25 microseconds. Moving the numbers to a far core can take 15.
+  constexpr int64_t kLeastCost = 1'000'000;
+  int64_t weights = 0;
+  for (const Mlp::Layer& layer : mlp.layers) weights += layer.weights();
+  return weights * rows >= kLeastCost;
+}
+
+// A lone half is shared out by its rows.
+void RunForward(const std::vector<Mlp>& halves, std::vector<Trace>& traces) {
+  const int64_t rows = traces[0].rows;
+  const bool lone = halves.size() == 1;
+  std::vector<Matrix> later_rows = traces[0].values;
+  for (Trace& trace : traces) trace.memory.push_back(Place(trace.values, rows));
+  if (!IsWorthAPartner(halves.back(), lone ? rows / 2 : rows)) {
+    for (size_t i = 0; i < halves.size(); ++i) RunForward(halves[i], traces[i].values, 0, rows);
+    return;
+  }
+  const bool needs_room = lone && !traces[0].goes_back();
+  const Tensor room = needs_room ? Place(later_rows, rows) : Tensor();
+  const int64_t middle = rows / 2;
+  RunSideBySide([&] { RunForward(halves[0], traces[0].values, 0, lone ? middle : rows); },
+                [&] {
+                  RunForward(halves.back(), needs_room ? later_rows : traces.back().values,
+                             lone ? middle : 0, rows);
+                });
+}
+
+// `incoming` is for each half.
+Tensors RunBackward(const std::vector<Mlp>& halves, const std::vector<Trace>& traces,
+                    const std::array<Tensors, 2>& incoming) {
+  BackwardPass first(halves[0], traces[0], incoming[0]);
+  if (halves.size() == 1) {
+    first.Run();
+    return first.results();
+  }
+  BackwardPass second(halves[1], traces[1], incoming[1]);
+  if (IsWorthAPartner(halves[1], 2 * traces[1].rows)) {
+    RunSideBySide([&] { first.Run(); }, [&] { second.Run(); });
+  } else {
+    first.Run();
+    second.Run();
+  }
+  Tensors sums = first.results();
+  for (size_t i = 0; i < sums.size(); ++i) {
+    const Tensor& more = second.results()[i];
+    if (!sums[i].defined()) {
+      sums[i] = more;
+    } else if (more.defined()) {
+      std::transform(Out(more), Out(more) + more.numel(), Out(sums[i]), Out(sums[i]), std::plus());
+    }
+  }
+  return sums;
+}
+
 }  // namespace
 
-Tensors FusedMlp(const std::shared_ptr<const Mlp>& mlp, const Tensors& inputs) {
-  Trace trace = {.rows = inputs.front().size(0)};
+Tensors FusedMlp::operator()(const Tensors& inputs) const {
+  Tensors dense;
+  std::vector<bool> differentiable;
   for (const Tensor& input : inputs) {
-    TORCH_CHECK(input.dim() == 2 && input.size(0) == trace.rows, "an MLP got ", input.sizes(),
-                " for ", trace.rows, " rows");
-    trace.memory.push_back(input.is_contiguous() ? input : input.detach().contiguous());
-    trace.values.push_back({Out(trace.memory.back()), input.size(1)});
-    trace.differentiable.push_back(input.requires_grad());
+    TORCH_CHECK(input.dim() == 2 && input.size(0) == inputs.front().size(0), "an MLP got ",
+                input.sizes(), " for ", inputs.front().size(0), " rows");
+    dense.push_back(input.is_contiguous() ? input : input.detach().contiguous());
+    differentiable.push_back(input.requires_grad() && at::GradMode::is_enabled());
   }
-  for (const Mlp::Layer& layer : mlp->layers) {
-    trace.differentiable.push_back(std::ranges::any_of(layer.terms, [&](const Mlp::Term& term) {
-      return term.weight.requires_grad() || trace.differentiable[term.input];
-    }));
-  }
-  const bool goes_back =
-      at::GradMode::is_enabled() && std::ranges::count(trace.differentiable, true) > 0;
-  // With no backward pass to come, each block may overwrite the one before.
-  for (const Mlp::Layer& layer : mlp->layers)
-    trace.values.push_back({nullptr, layer.terms.front().weight.size(1), goes_back});
-  Tensors outputs;
-  for (const size_t value : mlp->outputs) {
-    outputs.push_back(NewFloats({trace.rows, trace.values[value].width}));
-    trace.values[value] = {Out(outputs.back()), outputs.back().size(1)};
-  }
-  trace.memory.push_back(Place(trace.values, trace.rows));
-  RunForward(*mlp, trace);
-  if (!goes_back) return outputs;
+  std::vector<Trace> traces;
+  traces.reserve(halves_->mlps.size());
+  for (const Mlp& half : halves_->mlps) traces.push_back(BeginTrace(half, dense, differentiable));
+  RunForward(halves_->mlps, traces);
 
-  // The weights need a gradient even if no input does. These are the same values, without the node
-  // that is to hold them.
-  for (const Tensor& output : outputs) trace.memory.push_back(output.tensor_data());
-  torch_private::AttachNode("FusedMlp", inputs, outputs,
-                            [mlp, trace = std::move(trace)](const Tensors& gradients) {
-                              return BackwardPass(*mlp, trace, gradients).Run();
-                            });
+  const bool goes_back = std::ranges::any_of(traces, &Trace::goes_back);
+  Tensors outputs;
+  std::array<size_t, 2> taken = {};
+  for (const size_t half : halves_->of_output) {
+    Tensor& own = traces[half].outputs[taken[half]++];
+    outputs.push_back(own);
+    // The same values, without the node that is to hold them.
+    if (goes_back) own = own.tensor_data();
+  }
+  if (!goes_back) return outputs;
+  // The weights need a gradient even if no input does.
+  torch_private::AttachNode(
+      "FusedMlp", inputs, outputs,
+      [halves = halves_, traces = std::move(traces)](const Tensors& gradients) {
+        std::array<Tensors, 2> incoming;
+        for (size_t i = 0; i < gradients.size(); ++i)
+          incoming[halves->of_output[i]].push_back(gradients[i]);
+        return RunBackward(halves->mlps, traces, incoming);
+      });
   return outputs;
 }
 

@@ -17,6 +17,12 @@ struct Mlp {
   };
   // activation(the sum of its terms' input · weight + bias)
   struct Layer {
+    int64_t weights() const {
+      int64_t count = 0;
+      for (const Term& term : terms) count += term.weight.numel();
+      return count;
+    }
+
     std::vector<Term> terms;
     kernels::Activation activation = kernels::Activation::kNone;
   };
@@ -26,9 +32,25 @@ struct Mlp {
   std::vector<size_t> outputs;
 };
 
-// Runs `mlp` on the CPU, on inputs of [rows, width], as one autograd node. Its backward pass adds
+// Layers that share only the inputs, as a policy's and a value's do, or two critics', can run side
+// by side.
+struct MlpHalves {
+  std::vector<Mlp> mlps;          // One or two, each with all the inputs.
+  std::vector<size_t> of_output;  // Which has each output of the whole. They keep their order.
+};
+
+// Runs an MLP on the CPU, on inputs of [rows, width], as one autograd node. Its backward pass adds
 // straight to the weights' grad(), unless they do not require one; it uses the weights as they are
 // then, so they must not change in between.
-Tensors FusedMlp(const std::shared_ptr<const Mlp>& mlp, const Tensors& inputs);
+class FusedMlp {
+ public:
+  explicit FusedMlp(MlpHalves halves)
+      : halves_(std::make_shared<const MlpHalves>(std::move(halves))) {}
+
+  Tensors operator()(const Tensors& inputs) const;
+
+ private:
+  std::shared_ptr<const MlpHalves> halves_;
+};
 
 }  // namespace greenroom

@@ -1,6 +1,8 @@
 #include "learner/nn/fused/mlp_finder.h"
 
 #include <algorithm>
+#include <array>
+#include <numeric>
 
 namespace greenroom {
 namespace {
@@ -33,6 +35,58 @@ bool IsUsed(const std::string& name, std::span<const Node> graph, const Names& w
   return std::ranges::count(wanted, name) > 0 || std::ranges::any_of(graph, [&](const Node& node) {
            return std::ranges::count(node.inputs, name) > 0;
          });
+}
+
+Graph WithLayersTogether(Graph graph) {
+  const auto is_layer = [](const Node& node) {
+    return node.op == "dense" || node.op == "add_relu";
+  };
+  for (auto place = graph.begin(); place != graph.end(); ++place) {
+    if (place == graph.begin() || !is_layer(place[-1])) continue;
+    Names pending;  // What the nodes that it would pass make.
+    for (auto node = place; node != graph.end(); ++node) {
+      if (is_layer(*node) &&
+          std::ranges::find_first_of(node->inputs, pending) == node->inputs.end()) {
+        std::rotate(place, node, node + 1);
+        break;
+      }
+      pending.insert(pending.end(), node->outputs.begin(), node->outputs.end());
+    }
+  }
+  return graph;
+}
+
+MlpHalves Halve(const Mlp& mlp) {
+  // Layers that feed one another get one number.
+  std::vector<size_t> branches(mlp.layers.size());
+  std::iota(branches.begin(), branches.end(), 0);
+  for (size_t i = 0; i < branches.size(); ++i) {
+    for (const Mlp::Term& term : mlp.layers[i].terms) {
+      if (term.input >= mlp.inputs)
+        std::ranges::replace(branches, size_t{branches[i]},
+                             size_t{branches[term.input - mlp.inputs]});
+    }
+  }
+  MlpHalves halves = {std::vector(2, Mlp{.inputs = mlp.inputs})};
+  std::array<int64_t, 2> loads = {};
+  std::map<size_t, size_t> half_of_branch;
+  std::vector<size_t> renumbered(mlp.inputs);
+  std::iota(renumbered.begin(), renumbered.end(), 0);
+  for (size_t i = 0; i < branches.size(); ++i) {
+    const size_t half = half_of_branch.try_emplace(branches[i], loads[1] < loads[0]).first->second;
+    std::vector<Mlp::Layer>& layers = halves.mlps[half].layers;
+    renumbered.push_back(mlp.inputs + layers.size());
+    for (Mlp::Term& term : layers.emplace_back(mlp.layers[i]).terms)
+      term.input = renumbered[term.input];
+    loads[half] += mlp.layers[i].weights();
+  }
+  for (const size_t value : mlp.outputs) {
+    const size_t half =
+        halves.of_output.emplace_back(half_of_branch.at(branches[value - mlp.inputs]));
+    halves.mlps[half].outputs.push_back(renumbered[value]);
+  }
+  if (loads[1] == 0) halves.mlps.pop_back();
+  return halves;
 }
 
 FoundMlp FindMlp(std::span<const Node> graph, const Names& wanted, const TensorMap& weights) {

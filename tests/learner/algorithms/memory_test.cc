@@ -1,6 +1,9 @@
+#include "learner/algorithms/memory.h"
+
 #include <set>
 
 #include "learner/losses/sequence_loss.h"
+#include "learner/network_builder.h"
 #include "tests/learner/algorithms/rig.h"
 #include "tests/support/tensors.h"
 
@@ -34,6 +37,30 @@ TEST_P(MemoryTest, ResumesBitForBit) {
 
 INSTANTIATE_TEST_SUITE_P(All, MemoryTest, testing::Values("a3c", "impala", "ppo", "pqn", "r2d2"),
                          [](const auto& name) { return name.param; });
+
+TEST(FusedLstmTest, HasThePlainFormsValuesAndGradients) {
+  NetworkBuilder builder({{NetworkBuilder::kFeatures, FloatVector(3)}});
+  builder.Lstm(NetworkBuilder::kFeatures, 11);
+  const auto results = [&](Form products, Form form, Network::Weights weights, int64_t valid_rows) {
+    Random random(1);
+    const Network network(builder.plan(), random, at::kCPU, products);
+    const Tensor features = (3 * RandomTensor({6 * 5, 3}, random)).requires_grad_();
+    const Tensor first = RandomTensor({5, 22}, random).requires_grad_();
+    const Tensor valid = (RandomTensor({valid_rows, 5}, random) > -0.5).to(at::kFloat);
+    const auto [outputs, last] = Memory(network, weights, form).Unroll(features, first, valid);
+    const Tensor all = at::cat({outputs.flatten(), last.flatten()});
+    (all * RandomTensor(all.sizes().vec(), random)).sum().backward();
+    return at::cat(
+        {all, network.parameters().gradients(), features.grad().flatten(), first.grad().flatten()});
+  };
+  for (const auto weights : {Network::Weights::kLearned, Network::Weights::kFrozen}) {
+    for (const int64_t valid_rows : {5, 6, 8}) {
+      const Tensor plain = results(Form::kPlain, Form::kPlain, weights, valid_rows);
+      for (const Form products : {Form::kPlain, Form::kFused})
+        EXPECT_TRUE(Close(results(products, Form::kFused, weights, valid_rows), plain));
+    }
+  }
+}
 
 // Any slip in the stored state, a reset or the dealing of sequences would move a probability.
 TEST(RecurrentPpoTest, TheLearnerRemembersAsItsActorsDid) {

@@ -4,6 +4,8 @@
 
 #include "learner/group/follower.h"
 #include "learner/group/leader.h"
+#include "replay/client/client.h"
+#include "replay/server/service.h"
 #include "tests/support/fakes.h"
 #include "tests/support/matchers.h"
 
@@ -166,6 +168,78 @@ TEST_F(GroupTest, ASecondBatchBeginsBeforeTheFirstIsCollected) {
   EXPECT_EQ(Must(trainer->TakeMetrics()).at("rank"), 0.5);
   EXPECT_THAT(Must(trainer->Collect()).learned.priorities, ElementsAre(4, 5));
   EXPECT_THAT(Must(trainer->Collect()).learned.priorities, ElementsAre(43, 53));
+}
+
+// Two shards, which set aside the chunks that rank 0 hears of.
+class DrawingGroupTest : public GroupTest {
+ protected:
+  struct Shard {
+    Shard() { service.Configure({{kQueueTable, 10, 1 << 20, 1}}, {}, 0); }
+    ShardAddress address(uint64_t boot) const {
+      return {boot, Must(Address::Parse(server->process().address()))};
+    }
+
+    ReplayService service;
+    std::unique_ptr<RoleServer> server =
+        Must(RoleServer::Start("replay", {}, &service, [](MetricSink&) {}));
+  };
+
+  DrawingGroupTest() { directory.Set({shards[0].address(0), shards[1].address(1)}); }
+
+  // The shard keeps the chunk for as long as its ticket is in `held`.
+  Ticket Store(uint64_t shard, const std::vector<float>& values) {
+    ShardDirectory one;
+    one.Set({shards.at(shard).address(shard)});
+    RemoteWriter writer({kQueueTable}, one, [](const Work&, const absl::Status&) {});
+    EXPECT_OK(writer.Write({.actor_boot = 1,
+                            .sequence = ++sequence,
+                            .policy = {1, 0},
+                            .columns = Batch(values).front()}));
+    const Chunk head = reader.Read(120).value_or(Chunk());
+    EXPECT_THAT(head.columns, testing::IsEmpty());
+    return *held.emplace_back(head.ticket);
+  }
+
+  const Schema schema = SchemaOf(Batch({0, 0, 0}).front());
+  std::array<Shard, 2> shards;
+  ShardDirectory directory;
+  RemoteReader reader{kQueueTable, directory, 4, 1 << 20, /*sets_aside=*/true};
+  uint64_t sequence = 0;
+  std::vector<std::shared_ptr<const Ticket>> held;
+};
+
+TEST_F(DrawingGroupTest, EachLearnerDrawsItsShareEvenAcrossChunksAndShards) {
+  const auto trainer = Must(Form(3));
+  const std::vector tickets = {Store(0, {1, 2, 3}), Store(1, {4, 5, 6})};
+  ASSERT_OK(trainer->DrawShares(tickets, schema));
+  EXPECT_THAT(Must(trainer->Learn({}, 0)).priorities, ElementsAre(22, 23, 24, 25, 26, 27));
+}
+
+TEST_F(DrawingGroupTest, ALostShardCostsOneBatchWhicheverLearnerMissesIt) {
+  const auto trainer = Must(Form(2));
+  const Ticket kept = Store(0, {1, 2, 3});
+  const Ticket lost = Store(1, {4, 5, 6});
+  shards[1].server = nullptr;
+  for (const std::vector<Ticket>& tickets : {std::vector{kept, lost}, std::vector{lost, kept}})
+    EXPECT_TRUE(absl::IsUnavailable(trainer->DrawShares(tickets, schema)));
+  ASSERT_OK(trainer->DrawShares(std::vector{Store(0, {0, 0, 1}), kept}, schema));
+  EXPECT_THAT(Must(trainer->Learn({}, 0)).priorities, ElementsAre(7, 7, 8, 8, 9, 10));
+}
+
+TEST_F(DrawingGroupTest, AShardLetsAChunkGoWithItsTicket) {
+  const auto trainer = Must(Form(3));
+  const std::vector tickets = {Store(0, {1, 2, 3})};
+  for (int i = 0; i < 5; ++i) Store(0, {0, 0, 0});
+  EXPECT_OK(trainer->DrawShares(tickets, schema));
+  held.clear();
+  for (int i = 0; i < 5; ++i) Store(0, {0, 0, 0});
+  EXPECT_ERROR(trainer->DrawShares(tickets, schema), "no chunk for that ticket");
+}
+
+TEST_F(DrawingGroupTest, AFollowerRefusesAChunkOfAnotherShape) {
+  const auto trainer = Must(Form(2));
+  const std::vector tickets = {Store(0, {1, 2, 3}), Store(0, {4, 5})};
+  EXPECT_ERROR(trainer->DrawShares(tickets, schema), "an actor's chunk");
 }
 
 TEST_F(GroupTest, ALostFollowerInterruptsTheLearnerWhichCanStillSave) {

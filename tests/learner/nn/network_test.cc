@@ -8,6 +8,7 @@
 #include "learner/losses/distribution.h"
 #include "learner/network_builder.h"
 #include "learner/nn/adam.h"
+#include "learner/nn/fused/partner.h"
 #include "learner/nn/running_moments.h"
 #include "policy/acting/local_policy.h"
 #include "policy/ops/op.h"
@@ -234,6 +235,60 @@ TEST(FusedMlpTest, HasThePlainFormsGradientsAndAccumulatesThem) {
           << activation << " " << rows;
     }
   }
+}
+
+// Two towers on one input, as a policy and its value are. A node that is no layer lies between.
+NetworkPlan Towers() {
+  NetworkBuilder builder({{"x", FloatVector(5)}});
+  const std::string left = builder.Hidden("left", "x", {64, 48}, "tanh");
+  builder.Dense("a", left, 3, "none", 1);
+  builder.Parameter("p", left, 3, 0.5);
+  builder.Dense("b", builder.Hidden("right", "x", {40, 64}, "relu"), 1, "none", 1);
+  return builder.plan();
+}
+
+Tensor ResultsOfTowers(Form form, int64_t rows) {
+  Random random(1);
+  const Network network(Towers(), random, at::kCPU, form);
+  const Tensor x = RandomTensor({rows, 5}, random).requires_grad_();
+  const Tensors y = network.Compile({"x"}, {"a", "p", "b"})({x});
+  EXPECT_EQ(y[0].grad_fn() == y[2].grad_fn(), form == Form::kFused);
+  ((y[0] * y[1] * RandomTensor({rows, 3}, random)).mean() + y[2].mean()).backward();
+  const Function lone = network.Compile({"x"}, {"b"});
+  lone({x})[0].square().mean().backward();
+  const at::NoGradGuard no_gradients;
+  return at::cat({network.parameters().gradients(), x.grad().flatten(), y[0].flatten(),
+                  y[2].flatten(), lone({x})[0].flatten()});
+}
+
+TEST(FusedMlpTest, RunsTowersSideBySideWithTheSameBitsAsInTurn) {
+  kernels::FlushDenormals();
+  for (const int64_t rows : {1, 101, 700}) {
+    SetHasPartner(false);
+    const Tensor alone = ResultsOfTowers(Form::kFused, rows);
+    EXPECT_TRUE(Close(alone, ResultsOfTowers(Form::kPlain, rows))) << rows;
+    SetHasPartner(true);
+    for (int i = 0; i < 20; ++i)
+      EXPECT_TRUE(at::equal(ResultsOfTowers(Form::kFused, rows), alone)) << rows;
+  }
+  SetHasPartner(false);
+}
+
+TEST(PartnerTest, TakesTheSecondJobWhileTheFirstLastsAndEachRunsOnce) {
+  SetHasPartner(true);
+  std::atomic<bool> taken = false;
+  RunSideBySide([&] { taken.wait(false); },
+                [&] {
+                  taken = true;
+                  taken.notify_one();
+                });
+  int first = 0;
+  int second = 0;
+  for (int i = 1; i <= 20'000; ++i) {
+    RunSideBySide([&] { ++first; }, [&] { ++second; });
+    ASSERT_EQ(first + second, 2 * i);
+  }
+  SetHasPartner(false);
 }
 
 TEST(FusedMlpTest, IsOneNodeAndIsFreedWithItsOutput) {

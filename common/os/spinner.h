@@ -1,5 +1,6 @@
 // Waking a core that has gone idle can take as long as a fast simulator's step. So while steps are
-// short and nobody else wants their cores, an actor and its worker wait for each other awake.
+// short and nobody else wants their cores, an actor and its worker wait for each other awake. So do
+// the learner and its partner.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-#include "envs/python/spinner.h"
+#include "common/os/spinner.h"
 
 #include "gtest/gtest.h"
 

@@ -211,7 +211,7 @@ def run_round(job: Job, peers: list[Peer], seed: int, log: Log) -> None:
             continue
         run = partial(peer.run, job.config, seed, best, job.window)
         outcome = log.take(job, label(peer, best), seed, run)
-        if outcome and job.window and job.learns:
+        if outcome and outcome.score is not None and job.window and job.learns:
             run = partial(job.run_greenroom, seed, f"stop.steps={outcome.steps}")
             log.take(job, GREENROOM if job.games else matched_label(peer), seed, run)
 

@@ -48,7 +48,8 @@ greenroom_library(greenroom_torch SELF_REGISTERING PCH torch
           nn/parameters.cc nn/running_moments.cc nn/step_runner.cc nn/tally.cc nn/tensors.cc
           nn/fused/attention.cc nn/fused/backward.cc nn/fused/convolution.cc nn/fused/freed_memory.cc
           nn/fused/layer_norm.cc nn/fused/lstm.cc nn/fused/mlp.cc nn/fused/mlp_finder.cc
-          nn/fused/node.cc nn/fused/partner.cc nn/fused/shared_rows.cc nn/fused/threads.cc
+          nn/fused/node.cc nn/fused/partner.cc nn/fused/shared_rows.cc nn/fused/tape.cc
+          nn/fused/threads.cc
   PUBLIC greenroom_learning greenroom_torch_private greenroom_update_kernels)
 
 greenroom_library(greenroom_torch_private PCH torch

@@ -139,7 +139,8 @@ Options DeclareKeys(Config& config) {
       .Between(1, 1024);
   learner.Add("fused", config.learner.fused,
               "Use fused kernels. If not, plain LibTorch does it all.");
-  learner.Add("graphs", config.learner.graphs, "On a GPU, replay each step from a CUDA graph.");
+  learner.Add("graphs", config.learner.graphs,
+              "Record each step of an update, and replay it: on a GPU, as a CUDA graph.");
   learner
       .Add("nccl_timeout_seconds", config.learner.nccl_timeout_seconds,
            "With several GPUs, the longest that learning from one batch may take.")

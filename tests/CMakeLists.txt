@@ -53,6 +53,7 @@ greenroom_executable(torch_tests PCH torch_test
           learner/losses/episodes_test.cc learner/losses/search_loss_test.cc
           learner/module/module_test.cc
           learner/nn/convolution_test.cc learner/nn/network_test.cc learner/nn/shortcuts_test.cc
+          learner/nn/tape_test.cc
   PRIVATE greenroom_acting greenroom_test_support greenroom_torch)
 
 # What tools/gpu-check runs.

@@ -59,7 +59,8 @@ class SpoUpdate final : public greenroom::Update {
   ActorCritic agent_;
 };
 
-const bool kRegistered = greenroom::RegisterUpdate<SpoUpdate>("spo");
+const bool kRegistered =
+    greenroom::RegisterUpdate<SpoUpdate>("spo", greenroom::Replays::kEverywhere);
 
 }  // namespace
 }  // namespace spo

@@ -94,10 +94,14 @@ class TorchTrainer final : public Trainer {
     Nest("update", update_->State(), state_);
     buffers_ = BuffersOf(state_);
     dead_units_.emplace(plan.networks, state_);
-    if (!accelerator_) return;
-    pipeline_ =
-        std::make_unique<Pipeline>(*accelerator_, workshop_, *update_, policy_weights_, buffers_);
-    if (config.learner.graphs) StartCapturing();
+    if (accelerator_) {
+      pipeline_ =
+          std::make_unique<Pipeline>(*accelerator_, workshop_, *update_, policy_weights_, buffers_);
+    }
+    // No tape holds a sum over several learners.
+    const bool tapes =
+        definition->replays == Replays::kEverywhere && config.learner.fused && peers == nullptr;
+    if (config.learner.graphs && (accelerator_ || tapes)) StartCapturing();
   }
 
   std::string device() const override { return workshop_.device.str(); }
@@ -116,6 +120,8 @@ class TorchTrainer final : public Trainer {
   }
 
   void BreakOffWhen(const std::function<bool()>& condition) override { breaks_off_ = condition; }
+
+  void FollowChange(const Config& /*config*/) override { workshop_.steps.ForgetTapes(); }
 
   bool overlaps() const override { return pipeline_ != nullptr; }
 

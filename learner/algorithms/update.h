@@ -67,15 +67,19 @@ class Update {
   virtual TensorMap State() const = 0;
 };
 
+// Where an update's steps may be replayed. Say kEverywhere if they keep all of StepRunner's rules.
+enum class Replays : uint8_t { kOnGpus, kEverywhere };
+
 // The entry of Registry<UpdateDefinition>, under the algorithm's name.
 struct UpdateDefinition {
   std::function<std::unique_ptr<Update>(Workshop&)> make;
+  Replays replays = Replays::kOnGpus;
 };
 
 template <typename T>
-bool RegisterUpdate(std::string_view name) {
+bool RegisterUpdate(std::string_view name, Replays replays = Replays::kOnGpus) {
   return Registry<UpdateDefinition>::Add(
-      name, {[](Workshop& workshop) { return std::make_unique<T>(workshop); }});
+      name, {[](Workshop& workshop) { return std::make_unique<T>(workshop); }, replays});
 }
 
 }  // namespace greenroom

@@ -38,6 +38,10 @@ class JointTrainer final : public Trainer {
     for (const auto& trainer : trainers_) trainer->BreakOffWhen(condition);
   }
 
+  void FollowChange(const Config& config) override {
+    for (const auto& trainer : trainers_) trainer->FollowChange(config);
+  }
+
   absl::StatusOr<Columns> PolicyWeights() override { return Gather(&Trainer::PolicyWeights); }
   absl::StatusOr<Columns> Save() override { return Gather(&Trainer::Save); }
 

@@ -68,7 +68,7 @@ class Trainer {
     return Collected{std::move(learned_), sound, std::move(weights)};
   }
 
-  // The config's live options have changed. Only a trainer with copies elsewhere need act.
+  // The config's live options have changed.
   virtual void FollowChange(const Config& /*config*/) {}
 
   // The weights that the plan's policy needs.

@@ -6,6 +6,7 @@
 #include "ATen/ATen.h"
 
 #include "learner/nn/fused/node.h"
+#include "learner/nn/fused/tape.h"
 #include "policy/acting/heads.h"
 #include "policy/acting/mask.h"
 
@@ -94,8 +95,10 @@ ActionStatistics FusedCategorical(const Tensor& logits, const Tensor& actions, c
   const Tensor taken = actions.contiguous();
   const std::span<const int64_t> numbers(taken.data_ptr<int64_t>(), taken.numel());
   if (taken.is_cpu()) {
-    for (const int64_t action : numbers)
-      TORCH_CHECK(action >= 0 && action < width, "action ", action, " is not among ", width);
+    Perform([numbers, width] {
+      for (const int64_t action : numbers)
+        TORCH_CHECK(action >= 0 && action < width, "action ", action, " is not among ", width);
+    });
   }
   const Results results(logits);
   const Tensor slopes = NewSlopes(logits);

@@ -66,12 +66,12 @@ Tensor Adam::FusedStep(const Tensor& learning_rate, const Target& target) {
             kMovesTarget ? own(target.values) : nullptr, static_cast<float>(target.rate)},
         part.end - part.begin, device);
   };
+  const auto step = [&](const WorkPart& part) {
+    target.values.defined() ? apply(std::true_type(), part) : apply(std::false_type(), part);
+  };
   constexpr int64_t kCostOfAWeight = 32;
-  RunParts(device.is_cpu() ? PartsFor(mean_.numel(), kCostOfAWeight) : 1, mean_.numel(),
-           [&](const WorkPart& part) {
-             target.values.defined() ? apply(std::true_type(), part)
-                                     : apply(std::false_type(), part);
-           });
+  const int64_t parts = device.is_cpu() ? PartsFor(mean_.numel(), kCostOfAWeight) : 1;
+  parts == 1 ? step({.end = mean_.numel()}) : RunParts(parts, mean_.numel(), step);
   return norm;
 }
 

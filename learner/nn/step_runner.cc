@@ -1,10 +1,12 @@
 #include "learner/nn/step_runner.h"
 
+#include <bit>
 #include <cmath>
 
 #include "ATen/ATen.h"
 #include "absl/cleanup/cleanup.h"
 
+#include "learner/nn/break_point.h"
 #include "learner/report/warn.h"
 
 namespace greenroom {
@@ -14,6 +16,14 @@ namespace {
 constexpr int64_t kWarmUps = 2;
 constexpr int64_t kChecks = 2;
 
+// A tape saves some microseconds for each operation, which count for nothing in a larger step.
+constexpr size_t kMostTapedInputBytes = 1 << 20;
+constexpr size_t kMostTapedBytes = 16 << 20;
+
+bool HaveOneShape(const Tensors& a, const Tensors& b) {
+  return std::ranges::equal(a, b, std::equal_to(), &Tensor::sizes, &Tensor::sizes);
+}
+
 Tensors Clones(const Tensors& tensors) {
   return MapTensors(tensors, [](const Tensor& x) { return x.detach().clone(); });
 }
@@ -21,8 +31,7 @@ Tensors Clones(const Tensors& tensors) {
 // One launch copies a whole list, but only if it has one dtype and one device, and each pair has
 // one dense layout. Otherwise each tensor takes a launch.
 void CopyAll(const Tensors& from, const Tensors& to) {
-  TORCH_CHECK(std::ranges::equal(from, to, std::equal_to(), &Tensor::sizes, &Tensor::sizes),
-              "a step's shapes must be the same on every call");
+  TORCH_CHECK(HaveOneShape(from, to), "a step's shapes must be the same on every call");
   const at::NoGradGuard no_gradients;
   std::map<std::pair<at::DeviceType, at::ScalarType>, std::pair<Tensors, Tensors>> lists;
   for (size_t i = 0; i < to.size(); ++i) {
@@ -52,6 +61,12 @@ bool Agrees(const Tensor& got, const Tensor& wanted, const Tensor& origin = {}) 
 
 }  // namespace
 
+bool StepRunner::Suits(const Tensors& inputs) const {
+  size_t bytes = 0;
+  for (const Tensor& input : inputs) bytes += input.nbytes();
+  return !tapes() || bytes <= kMostTapedInputBytes;
+}
+
 Tensor StepRunner::FromHost(std::function<Tensor()> make) {
   if (running_ == nullptr) return SendTo(device_, make());
   auto& made = running_->from_host;
@@ -65,14 +80,15 @@ Tensor StepRunner::FromHost(std::function<Tensor()> make) {
 Tensors StepRunner::RunFlat(std::string_view name, Step& step, const Tensors& inputs,
                             const FlatBody& body) {
   TORCH_CHECK(running_ == nullptr, "the step '", name, "' is inside another");
+  if (tapes() && step.calls > 0 && !HaveOneShape(inputs, step.inputs)) step = {};
   running_ = &step;
   const absl::Cleanup leave = [&] { running_ = nullptr; };
   const FlatBody call = [&](const Tensors& arguments) {
     taken_from_host_ = 0;
     return body(arguments);
   };
-  for (const auto& [tensor, make] : step.from_host) tensor.copy_(SendTo(device_, make()));
-  ++calls_;
+  for (const auto& [tensor, make] : step.from_host) CopyValues(SendTo(device_, make()), tensor);
+  if (tapes()) return Clones(RunTaped(step, call, inputs));
   if (step.given_up) return RunPlain(call, inputs);
   if (++step.calls <= kWarmUps) return call(inputs);
 
@@ -86,6 +102,36 @@ Tensors StepRunner::RunFlat(std::string_view name, Step& step, const Tensors& in
   step.replay();
   ++replays_;
   return Clones(step.outputs);
+}
+
+// A replay has the bits of the call that it stands for, so that a run repeats however it is
+// resumed. For that, every call gets its inputs in the same place.
+Tensors StepRunner::RunTaped(Step& step, const FlatBody& body, const Tensors& inputs) {
+  if (++step.calls == 1) step.inputs = Clones(inputs);
+  for (size_t i = 0; i < inputs.size(); ++i) CopyValues(inputs[i], step.inputs[i]);
+  if (step.calls == kWarmUps + 1) {
+    step.tape.emplace([&] { step.outputs = body(step.inputs); }, kMostTapedBytes);
+    if (!step.tape->fault().empty()) step.tape.reset();
+    return step.outputs;
+  }
+  if (!step.tape) return body(step.inputs);
+  BreakScope::BreakPoint();
+  if (!std::has_single_bit(static_cast<uint64_t>(step.calls))) {
+    step.tape->Replay();
+    ++replays_;
+    return step.outputs;
+  }
+  // The first replay is checked, and ever fewer of the later ones.
+  const Tensors& state = capturing_.state;
+  const Tensors before = Clones(state);
+  step.tape->Replay();
+  const Tensors after = Clones(state);
+  CopyAll(before, state);
+  Tensors outputs = body(step.inputs);
+  const auto same = [](const Tensor& a, const Tensor& b) { return at::equal(a, b); };
+  if (!std::ranges::equal(after, state, same) || !std::ranges::equal(step.outputs, outputs, same))
+    step.tape.reset();
+  return outputs;
 }
 
 std::optional<double> StepRunner::TakeReplayedShare() {

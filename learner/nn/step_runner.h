@@ -8,12 +8,14 @@
 #include <string_view>
 
 #include "learner/nn/accelerator.h"
+#include "learner/nn/fused/tape.h"
 #include "learner/nn/nested.h"
 
 namespace greenroom {
 
 // Runs the named steps of an update. On a GPU, each is captured as a graph after a few calls and
-// replayed from then on, so its host code no longer runs. So a step:
+// replayed from then on, so its host code no longer runs. The CPU does the same with a tape, if the
+// step is small and the update allows it. So a step:
 // - takes and returns tensors, nested as nested.h allows, in the same shapes on every call;
 // - leaves its arguments as they are, and changes the update's state only in place;
 // - reads no tensor's value on the host, and gets whatever varies through a tensor or FromHost;
@@ -22,7 +24,7 @@ class StepRunner {
  public:
   // All of it must outlive the runner.
   struct Capturing {
-    Accelerator* accelerator;
+    Accelerator* accelerator;  // Null for the CPU's tapes.
     Collective* collective;
     // A step's first replays are checked against the plain form. If they differ, or it cannot be
     // captured, the runner warns, and runs that one step with this set to plain from then on.
@@ -34,14 +36,22 @@ class StepRunner {
 
   void StartCapturing(Capturing capturing) { capturing_ = std::move(capturing); }
 
+  // Steps may take another path from now on.
+  void ForgetTapes() {
+    if (tapes()) steps_.clear();
+  }
+
   // Returns what std::invoke would, without its gradients.
   template <typename Body, typename... Arguments>
   auto Run(std::string_view name, Body body, const Arguments&... arguments) {
     using Result = std::invoke_result_t<Body, const Arguments&...>;
     if (!captures()) return std::invoke(body, arguments...);
+    ++calls_;
     const std::tuple all(arguments...);
+    const Tensors given = TensorsIn(all);
+    if (!Suits(given)) return std::invoke(body, arguments...);
     Step& step = steps_[std::string(name)];
-    const Tensors outputs = RunFlat(name, step, TensorsIn(all), [&](const Tensors& inputs) {
+    const Tensors outputs = RunFlat(name, step, given, [&](const Tensors& inputs) {
       if constexpr (std::is_void_v<Result>) {
         std::apply(body, WithTensors(all, inputs));
         return Tensors();
@@ -71,12 +81,16 @@ class StepRunner {
     std::vector<std::pair<Tensor, std::function<Tensor()>>> from_host;
     std::any result;  // Only its nesting matters.
     std::function<void()> replay;
+    std::optional<Tape> tape;
     Tensors inputs;  // Where the graph reads and writes.
     Tensors outputs;
   };
 
-  bool captures() const { return capturing_.accelerator != nullptr; }
+  bool captures() const { return !capturing_.state.empty(); }
+  bool tapes() const { return capturing_.accelerator == nullptr; }
+  bool Suits(const Tensors& inputs) const;
   Tensors RunFlat(std::string_view name, Step& step, const Tensors& inputs, const FlatBody& body);
+  Tensors RunTaped(Step& step, const FlatBody& body, const Tensors& inputs);
   Tensors RunPlain(const FlatBody& body, const Tensors& inputs) const;
   std::string Capture(Step& step, const FlatBody& body) const;
   Tensors ReplayAndCheck(std::string_view name, Step& step, const FlatBody& body);

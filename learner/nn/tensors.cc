@@ -1,6 +1,7 @@
 #include "learner/nn/tensors.h"
 
 #include <array>
+#include <cstring>
 
 #include "ATen/ATen.h"
 
@@ -64,6 +65,16 @@ Tensor TakeRows(const Tensor& x, const Tensor& indices, Form form) {
                            Out(result)},
          shape[0], x.device());
   return result;
+}
+
+void CopyValues(const Tensor& from, const Tensor& to) {
+  if (from.is_cpu() && to.is_cpu() && from.dtype() == to.dtype() && from.sizes() == to.sizes() &&
+      from.is_contiguous() && to.is_contiguous() && to.numel() > 0) {
+    std::memcpy(to.data_ptr(), from.data_ptr(), to.nbytes());
+  } else {
+    const at::NoGradGuard no_gradients;
+    to.copy_(from);
+  }
 }
 
 Tensor SendTo(at::Device device, const Tensor& tensor) {

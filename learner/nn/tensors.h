@@ -38,6 +38,9 @@ Tensor MaskedMean(const Tensor& values, const Tensor& valid, const Tensor& count
 Tensor NarrowRows(const Tensor& x, int64_t start, int64_t count);
 Tensor TakeRows(const Tensor& x, const Tensor& indices, Form form);
 
+// to.copy_(from), which autograd is not to see. It is quick for small tensors on the CPU.
+void CopyValues(const Tensor& from, const Tensor& to);
+
 // Copies a CPU tensor to `device`, without waiting for the work in its queue.
 Tensor SendTo(at::Device device, const Tensor& tensor);
 

@@ -123,6 +123,20 @@ TEST_F(GrantBookTest, DefaultLagGrowsWithTheLiveActors) {
   EXPECT_THAT(held[7], testing::SizeIs(2));
 }
 
+TEST_F(GrantBookTest, MostOfACrowdHasWorkToGoOnWithWhileABatchIsLearnedFrom) {
+  Open({100, std::nullopt}, 100);
+  for (ActorId actor = 0; actor < 100; ++actor) Deliver(actor, 0);
+  EXPECT_THAT(book.ActorsHolding(2), testing::SizeIs(92));
+}
+
+TEST_F(GrantBookTest, ABatchThatIsWithdrawnIsGrantedAgainForTheSamePolicy) {
+  Open({1, 0}, 1);
+  EXPECT_EQ(Deliver(0, 0), 0);
+  EXPECT_THAT(held[0], IsEmpty());
+  book.Withdraw();
+  EXPECT_EQ(Deliver(0, 0), 0);
+}
+
 TEST_F(GrantBookTest, AnotherIncarnationsChunkIsNeverUsedAndAClosedBookDealsNothing) {
   Open({1, 5}, 1);
   Dealt();

@@ -39,7 +39,7 @@ class A3cUpdate final : public AsynchronousUpdate {
   const A3c& options_;
 };
 
-const bool kRegistered = RegisterUpdate<A3cUpdate>("a3c");
+const bool kRegistered = RegisterUpdate<A3cUpdate>("a3c", Replays::kEverywhere);
 
 }  // namespace
 }  // namespace greenroom

@@ -187,7 +187,7 @@ class BcUpdate final : public Update {
   const Tensor learning_rate_ = workshop_.Scalar(0);
 };
 
-const bool kRegistered = RegisterUpdate<BcUpdate>("bc");
+const bool kRegistered = RegisterUpdate<BcUpdate>("bc", Replays::kEverywhere);
 
 }  // namespace
 }  // namespace greenroom

@@ -60,7 +60,7 @@ class D4pgUpdate final : public OffPolicyUpdate {
   Function expected_value_ = Compile(kCritic, {kQ}, Network::Weights::kFrozen);
 };
 
-const bool kRegistered = RegisterUpdate<D4pgUpdate>("d4pg");
+const bool kRegistered = RegisterUpdate<D4pgUpdate>("d4pg", Replays::kEverywhere);
 
 }  // namespace
 }  // namespace greenroom

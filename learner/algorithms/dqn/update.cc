@@ -89,7 +89,7 @@ class DqnUpdate final : public OffPolicyUpdate {
   std::optional<Support> support_;
 };
 
-const bool kRegistered = RegisterUpdate<DqnUpdate>("dqn");
+const bool kRegistered = RegisterUpdate<DqnUpdate>("dqn", Replays::kEverywhere);
 
 }  // namespace
 }  // namespace greenroom

@@ -35,7 +35,7 @@ class ImpalaUpdate final : public AsynchronousUpdate {
   const ImpalaWeights weights_;
 };
 
-const bool kRegistered = RegisterUpdate<ImpalaUpdate>("impala");
+const bool kRegistered = RegisterUpdate<ImpalaUpdate>("impala", Replays::kEverywhere);
 
 }  // namespace
 }  // namespace greenroom

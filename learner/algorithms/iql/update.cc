@@ -63,7 +63,7 @@ class IqlUpdate final : public OffPolicyUpdate {
   Function target_critics_ = Compile("target_critic", {"q1", "q2"});
 };
 
-const bool kRegistered = RegisterUpdate<IqlUpdate>("iql");
+const bool kRegistered = RegisterUpdate<IqlUpdate>("iql", Replays::kEverywhere);
 
 }  // namespace
 }  // namespace greenroom

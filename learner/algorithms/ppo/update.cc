@@ -149,7 +149,7 @@ class PpoUpdate final : public Update {
   std::unique_ptr<SearchUpdate> search_;  // With ppo.search.
 };
 
-const bool kRegistered = RegisterUpdate<PpoUpdate>("ppo");
+const bool kRegistered = RegisterUpdate<PpoUpdate>("ppo", Replays::kEverywhere);
 
 }  // namespace
 }  // namespace greenroom

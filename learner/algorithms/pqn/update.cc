@@ -80,7 +80,7 @@ class PqnUpdate final : public Update {
   Function allowed_values_;
 };
 
-const bool kRegistered = RegisterUpdate<PqnUpdate>("pqn");
+const bool kRegistered = RegisterUpdate<PqnUpdate>("pqn", Replays::kEverywhere);
 
 }  // namespace
 }  // namespace greenroom

@@ -85,7 +85,7 @@ class R2d2Update final : public TableUpdate {
   RecurrentCritic target_;
 };
 
-const bool kRegistered = RegisterUpdate<R2d2Update>("r2d2");
+const bool kRegistered = RegisterUpdate<R2d2Update>("r2d2", Replays::kEverywhere);
 
 }  // namespace
 }  // namespace greenroom

@@ -204,12 +204,13 @@ class RecurrentSacUpdate final : public SacUpdate {
                               workshop_.form};
 };
 
-const bool kRegistered =
-    Registry<UpdateDefinition>::Add("sac", {[](Workshop& workshop) -> std::unique_ptr<Update> {
-                                      if (workshop.plan.policy.state_size > 0)
-                                        return std::make_unique<RecurrentSacUpdate>(workshop);
-                                      return std::make_unique<SacUpdate>(workshop);
-                                    }});
+const bool kRegistered = Registry<UpdateDefinition>::Add(
+    "sac", {[](Workshop& workshop) -> std::unique_ptr<Update> {
+              if (workshop.plan.policy.state_size > 0)
+                return std::make_unique<RecurrentSacUpdate>(workshop);
+              return std::make_unique<SacUpdate>(workshop);
+            },
+            Replays::kEverywhere});
 
 }  // namespace
 }  // namespace greenroom

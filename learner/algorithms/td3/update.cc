@@ -44,7 +44,7 @@ class Td3Update final : public OffPolicyUpdate {
   Function first_critic_ = Compile(kCritic, {"q1"}, Network::Weights::kFrozen);
 };
 
-const bool kRegistered = RegisterUpdate<Td3Update>("td3");
+const bool kRegistered = RegisterUpdate<Td3Update>("td3", Replays::kEverywhere);
 
 }  // namespace
 }  // namespace greenroom

@@ -6,6 +6,7 @@
 
 #include "common/data/attention.h"
 #include "learner/nn/fused/node.h"
+#include "learner/nn/fused/tape.h"
 
 namespace greenroom {
 namespace {
@@ -83,6 +84,7 @@ bool TryFusedAttention(std::vector<c10::IValue>& stack) {
   Tensor bias = stack[kBias].isNone() ? Tensor() : stack[kBias].toTensor();
   if (!Suits(x) || (bias.defined() && bias.requires_grad()) || stack[kDropout].toDouble() != 0)
     return false;
+  Tape::Refuse("it has attention");
   const Shape shape = x[kQuery].sizes().vec();
   const int64_t keys = x[kKey].size(2);
   if (stack[kCausal].toBool()) bias = at::ones({shape[2], keys}, at::kBool).tril();

@@ -4,6 +4,7 @@
 
 #include "common/data/kernels.h"
 #include "learner/nn/fused/node.h"
+#include "learner/nn/fused/tape.h"
 
 namespace greenroom {
 namespace {
@@ -23,11 +24,12 @@ float* At(const Tensor& steps, int64_t step) { return Out(steps) + step * steps.
 void Multiply(const Lstm& lstm, const Tensor& x, int64_t step, const Tensor& matrix,
               const Tensor& bias, Tensor& result) {
   if (lstm.own_products) {
-    kernels::DenseForward({.inputs = matrix.size(0),
-                           .outputs = matrix.size(1),
-                           .weight = Out(matrix),
-                           .bias = bias.defined() ? Out(bias) : nullptr},
-                          x.size(1), At(x, step), Out(result));
+    Perform(std::bind_front(kernels::DenseForward,
+                            kernels::Dense{.inputs = matrix.size(0),
+                                           .outputs = matrix.size(1),
+                                           .weight = Out(matrix),
+                                           .bias = bias.defined() ? Out(bias) : nullptr},
+                            x.size(1), At(x, step), Out(result)));
   } else {
     result = bias.defined() ? at::addmm(bias, x[step], matrix) : x[step].mm(matrix);
   }
@@ -37,8 +39,9 @@ Tensors WeightGradients(const Lstm& lstm, const Tensor& hidden, const Tensor& d_
   if (!lstm.weight.requires_grad()) return Tensors(2);
   if (!lstm.own_products) return {hidden.t().mm(d_sums), d_sums.sum(0)};
   Tensors both = {at::zeros_like(lstm.weight), at::zeros_like(lstm.bias)};
-  kernels::DenseParameterGradients({hidden.size(1), d_sums.size(1)}, hidden.size(0), Out(hidden),
-                                   Out(d_sums), Out(both[0]), Out(both[1]));
+  Perform(std::bind_front(kernels::DenseParameterGradients,
+                          kernels::Dense{hidden.size(1), d_sums.size(1)}, hidden.size(0),
+                          Out(hidden), Out(d_sums), Out(both[0]), Out(both[1])));
   return both;
 }
 

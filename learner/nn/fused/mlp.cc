@@ -7,6 +7,7 @@
 
 #include "learner/nn/fused/node.h"
 #include "learner/nn/fused/partner.h"
+#include "learner/nn/fused/tape.h"
 #include "learner/nn/fused/torch_private.h"
 
 namespace greenroom {
@@ -65,7 +66,7 @@ class BackwardPass {
  public:
   BackwardPass(const Mlp& mlp, const Trace& trace, const Tensors& incoming)
       : mlp_(mlp),
-        trace_(trace),
+        trace_{trace.rows, trace.values, trace.differentiable},
         given_(trace.values.size()),
         terms_(trace.values.size()),
         results_(mlp.inputs) {
@@ -89,7 +90,7 @@ class BackwardPass {
 
   const Tensors& results() const { return results_; }
 
-  void Run() {
+  void Run() const {
     for (const auto& [weight, room] : transposed_)
       kernels::Transpose(Out(*weight), weight->size(0), weight->size(1), Out(room));
     for (int64_t row = 0; row < trace_.rows; row += kBlockRows)
@@ -104,7 +105,7 @@ class BackwardPass {
 
   // A value's gradient is the sum of what it was given and of its terms. The last of those takes
   // the sum on back through the value's activation.
-  void RunBlock(int64_t row, int64_t count) {
+  void RunBlock(int64_t row, int64_t count) const {
     for (size_t value = 0; value < given_.size(); ++value) {
       const Matrix& gradient = gradients_[value];
       if (given_[value] == nullptr) continue;
@@ -137,7 +138,7 @@ class BackwardPass {
   }
 
   const Mlp& mlp_;
-  const Trace& trace_;
+  const Trace trace_;  // Without its memory.
   KernelInputs in_;
   // The weights that pass a gradient on, in the order of their use.
   std::vector<std::pair<const Tensor*, Tensor>> transposed_;
@@ -194,55 +195,62 @@ Trace BeginTrace(const Mlp& mlp, const Tensors& inputs, std::vector<bool> differ
 
 // Whether to share out `rows` rows of `mlp`, as one of two such parts.
 bool IsWorthAPartner(const Mlp& mlp, int64_t rows) {
-  // Multiply-adds, for about 25 microseconds. Moving the numbers to a far core can take 15.
-  constexpr int64_t kLeastCost = 1'000'000;
   int64_t weights = 0;
   for (const Mlp::Layer& layer : mlp.layers) weights += layer.weights();
-  return weights * rows >= kLeastCost;
+  // Moving the numbers to a far core can take 15 microseconds, or as long as 600,000 multiply-adds.
+  // In a replay most of them are there already.
+  return weights * rows >= (Tape::Recording() != nullptr ? 300'000 : 1'000'000);
+}
+
+template <typename First, typename Second>
+void PerformBoth(bool side_by_side, First first, Second second) {
+  Perform([=, first = std::move(first), second = std::move(second)] {
+    if (side_by_side) return RunSideBySide(first, second);
+    first();
+    second();
+  });
 }
 
 // A lone half is shared out by its rows.
 void RunForward(const std::vector<Mlp>& halves, std::vector<Trace>& traces) {
   const int64_t rows = traces[0].rows;
   const bool lone = halves.size() == 1;
+  const bool shares = IsWorthAPartner(halves.back(), lone ? rows / 2 : rows);
+  const bool needs_room = shares && lone && !traces[0].goes_back();
   std::vector<Matrix> later_rows = traces[0].values;
-  for (Trace& trace : traces) trace.memory.push_back(Place(trace.values, rows));
-  if (!IsWorthAPartner(halves.back(), lone ? rows / 2 : rows)) {
-    for (size_t i = 0; i < halves.size(); ++i) RunForward(halves[i], traces[i].values, 0, rows);
-    return;
-  }
-  const bool needs_room = lone && !traces[0].goes_back();
   const Tensor room = needs_room ? Place(later_rows, rows) : Tensor();
-  const int64_t middle = rows / 2;
-  RunSideBySide([&] { RunForward(halves[0], traces[0].values, 0, lone ? middle : rows); },
-                [&] {
-                  RunForward(halves.back(), needs_room ? later_rows : traces.back().values,
-                             lone ? middle : 0, rows);
-                });
+  for (Trace& trace : traces) trace.memory.push_back(Place(trace.values, rows));
+  const int64_t middle = shares ? rows / 2 : rows;
+  const auto run = [](const Mlp& mlp, const std::vector<Matrix>& values, int64_t begin,
+                      int64_t end) {
+    return [=, mlp = &mlp] { RunForward(*mlp, values, begin, end); };
+  };
+  PerformBoth(
+      shares, run(halves[0], traces[0].values, 0, lone ? middle : rows),
+      run(halves.back(), needs_room ? later_rows : traces.back().values, lone ? middle : 0, rows));
 }
 
 // `incoming` is for each half.
 Tensors RunBackward(const std::vector<Mlp>& halves, const std::vector<Trace>& traces,
                     const std::array<Tensors, 2>& incoming) {
-  BackwardPass first(halves[0], traces[0], incoming[0]);
+  const auto first = std::make_shared<const BackwardPass>(halves[0], traces[0], incoming[0]);
   if (halves.size() == 1) {
-    first.Run();
-    return first.results();
+    Perform([first] { first->Run(); });
+    return first->results();
   }
-  BackwardPass second(halves[1], traces[1], incoming[1]);
-  if (IsWorthAPartner(halves[1], 2 * traces[1].rows)) {
-    RunSideBySide([&] { first.Run(); }, [&] { second.Run(); });
-  } else {
-    first.Run();
-    second.Run();
-  }
-  Tensors sums = first.results();
+  const auto second = std::make_shared<const BackwardPass>(halves[1], traces[1], incoming[1]);
+  PerformBoth(
+      IsWorthAPartner(halves[1], 2 * traces[1].rows), [first] { first->Run(); },
+      [second] { second->Run(); });
+  Tensors sums = first->results();
   for (size_t i = 0; i < sums.size(); ++i) {
-    const Tensor& more = second.results()[i];
+    const Tensor& more = second->results()[i];
     if (!sums[i].defined()) {
       sums[i] = more;
     } else if (more.defined()) {
-      std::transform(Out(more), Out(more) + more.numel(), Out(sums[i]), Out(sums[i]), std::plus());
+      Perform([from = Out(more), to = Out(sums[i]), size = more.numel()] {
+        std::transform(from, from + size, to, to, std::plus());
+      });
     }
   }
   return sums;
@@ -263,6 +271,8 @@ Tensors FusedMlp::operator()(const Tensors& inputs) const {
   traces.reserve(halves_->mlps.size());
   for (const Mlp& half : halves_->mlps) traces.push_back(BeginTrace(half, dense, differentiable));
   RunForward(halves_->mlps, traces);
+
+  Perform([kept_for_replays = halves_] {});
 
   const bool goes_back = std::ranges::any_of(traces, &Trace::goes_back);
   Tensors outputs;

@@ -3,13 +3,14 @@
 #include "ATen/ATen.h"
 
 #include "learner/cuda/gpu.h"
+#include "learner/nn/fused/tape.h"
 #include "learner/nn/fused/torch_private.h"
 
 namespace greenroom {
 
 void Launch(const kernels::Any& kernel, int64_t count, at::Device device) {
-  if (launch_observer) launch_observer(kernel, count);
-  device.is_cpu() ? kernels::RunOnHost(kernel, count) : LaunchOnGpu(kernel, count, device);
+  if (!device.is_cpu()) return LaunchOnGpu(kernel, count, device);
+  Perform([kernel, count] { kernels::RunOnHost(kernel, count); });
 }
 
 void AttachBackward(const char* name, const Tensors& inputs, const Tensors& outputs,
@@ -41,8 +42,10 @@ Floats::Floats(const Tensor& tensor)
 
 // On the CPU this skips the dispatcher, which costs more than a small layer does.
 Tensor NewFloats(at::IntArrayRef shape, at::Device device) {
-  if (device.is_cpu()) return torch_private::NewCpuFloats(shape);
-  return at::empty(shape, at::device(device).dtype(at::kFloat));
+  if (!device.is_cpu()) return at::empty(shape, at::device(device).dtype(at::kFloat));
+  Tensor fresh = torch_private::NewCpuFloats(shape);
+  if (Tape* tape = Tape::Recording()) tape->Keep(fresh);
+  return fresh;
 }
 
 }  // namespace greenroom

@@ -11,9 +11,6 @@ namespace greenroom {
 // Runs a kernel's indices from 0 up to `count` on `device`, where its arrays must be.
 void Launch(const kernels::Any& kernel, int64_t count, at::Device device);
 
-// If set, it is told of each of the thread's launches.
-inline thread_local std::function<void(const kernels::Any&, int64_t)> launch_observer;
-
 // Takes each output's gradient, which is undefined if nothing used that output, and returns each
 // input's, which may be left undefined if the input does not need it.
 using Backward = std::function<Tensors(const Tensors& output_gradients)>;

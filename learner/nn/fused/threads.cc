@@ -9,6 +9,8 @@
 #include "ATen/TensorIterator.h"
 #include "absl/cleanup/cleanup.h"
 
+#include "learner/nn/fused/tape.h"
+
 namespace greenroom {
 namespace {
 
@@ -30,6 +32,7 @@ int64_t PartsFor(int64_t count, int64_t cost) {
 // at::parallel_for is a template, and has threads only in code that is built with LibTorch's own
 // OpenMP. An iterator's loop runs inside the library.
 void RunParts(int64_t parts, int64_t count, absl::FunctionRef<void(const WorkPart&)> body) {
+  Tape::Refuse("it has work for several threads");
   if (parts == 1) return body({0, 0, count});
   const at::Tensor numbers = at::arange(parts, at::kLong);
   at::TensorIterator::borrowing_nullary_op(numbers).for_each(

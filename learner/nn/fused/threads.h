@@ -18,6 +18,7 @@ struct WorkPart {
 int64_t PartsFor(int64_t count, int64_t cost);
 
 // Cuts `count` indices into even `parts`, and gives each to a thread, on which LibTorch runs alone.
+// No tape records that.
 void RunParts(int64_t parts, int64_t count, absl::FunctionRef<void(const WorkPart&)> body);
 
 }  // namespace greenroom

@@ -135,7 +135,8 @@ Options DeclareKeys(Config& config) {
   learner
       .Add("threads", config.learner.threads,
            "The learner's threads. By default the cores that actors leave, or with images or a "
-           "`max_lag` of 0, all.")
+           "`max_lag` of 0, all. Unless it is set to 1, a small network also borrows a core that "
+           "is idle.")
       .Between(1, 1024);
   learner.Add("fused", config.learner.fused,
               "Use fused kernels. If not, plain LibTorch does it all.");

@@ -124,12 +124,18 @@ Tensors StepRunner::RunTaped(Step& step, const FlatBody& body, const Tensors& in
   // The first replay is checked, and ever fewer of the later ones.
   const Tensors& state = capturing_.state;
   const Tensors before = Clones(state);
-  step.tape->Replay();
+  bool whole = true;
+  try {
+    step.tape->Replay();
+  } catch (const c10::Error&) {  // If the fault is the step's own, it comes again below.
+    whole = false;
+  }
   const Tensors after = Clones(state);
   CopyAll(before, state);
   Tensors outputs = body(step.inputs);
   const auto same = [](const Tensor& a, const Tensor& b) { return at::equal(a, b); };
-  if (!std::ranges::equal(after, state, same) || !std::ranges::equal(step.outputs, outputs, same))
+  if (!whole || !std::ranges::equal(after, state, same) ||
+      !std::ranges::equal(step.outputs, outputs, same))
     step.tape.reset();
   return outputs;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ATen/ATen.h"
+#include "ATen/autocast_mode.h"
 #include "ATen/core/dispatch/Dispatcher.h"
 #include "ATen/record_function.h"
 #include "absl/cleanup/cleanup.h"
@@ -58,15 +59,20 @@ struct Call final : at::ObserverContext {
   Stack arguments;
 };
 
-// One that is only a name for others is recorded as those, since autograd keeps what they make.
-// What any other calls is its own business.
+// Whether it is to be recorded as the operations that it calls, since autograd keeps what those
+// make.
+bool StandsForOthers(const c10::OperatorHandle& op) {
+  using enum c10::DispatchKey;
+  return (op.hasKernelForDispatchKey(CompositeImplicitAutograd) &&
+          !op.hasKernelForDispatchKey(CPU)) ||
+         (op.hasKernelForDispatchKey(AutocastCPU) && at::autocast::is_autocast_enabled(at::kCPU));
+}
+
 std::unique_ptr<at::ObserverContext> Begin(const at::RecordFunction& seen) {
   const std::optional<c10::OperatorName> name = seen.operator_name();
   if (inside_a_call || !name || Tape::Recording() == nullptr) return nullptr;
   const std::optional<c10::OperatorHandle> op = c10::Dispatcher::singleton().findOp(*name);
-  if (!op || (op->hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd) &&
-              !op->hasKernelForDispatchKey(c10::DispatchKey::CPU)))
-    return nullptr;
+  if (!op || StandsForOthers(*op)) return nullptr;
   if (op->hasTag(at::Tag::data_dependent_output) || op->hasTag(at::Tag::dynamic_output_shape))
     Tape::Refuse(name->name + " reads a value on the host");
   if (op->hasTag(at::Tag::nondeterministic_seeded))

@@ -39,7 +39,7 @@ INSTANTIATE_TEST_SUITE_P(All, MemoryTest, testing::Values("a3c", "impala", "ppo"
                          [](const auto& name) { return name.param; });
 
 TEST(FusedLstmTest, HasThePlainFormsValuesAndGradients) {
-  NetworkBuilder builder({{NetworkBuilder::kFeatures, FloatVector(3)}});
+  NetworkBuilder builder({{NetworkBuilder::kFeatures, {DType::kFloat32, {3}}}});
   builder.Lstm(NetworkBuilder::kFeatures, 11);
   const auto results = [&](Form products, Form form, Network::Weights weights, int64_t valid_rows) {
     Random random(1);

@@ -5,6 +5,7 @@
 #include "torch/csrc/autograd/function.h"
 #include "torch/optim/adam.h"
 
+#include "common/data/kernels.h"
 #include "learner/losses/distribution.h"
 #include "learner/network_builder.h"
 #include "learner/nn/adam.h"

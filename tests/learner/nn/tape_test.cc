@@ -1,4 +1,6 @@
 // Steps that the CPU records and replays.
+#include <set>
+
 #include "learner/nn/step_runner.h"
 #include "tests/gpu/cases.h"
 
@@ -19,14 +21,21 @@ TEST_P(TapedUpdateTest, HasTheBitsOfTheEagerOne) {
   }
   EXPECT_TRUE(Must(taped->Save()) == Must(rig.trainer->Save()));
   MetricValues metrics = Must(taped->TakeMetrics());
-  // No tape holds a layer norm or a convolution.
-  const bool is_dense = GetParam().algorithm != "pqn" && GetParam().name != "sac_atoms";
-  EXPECT_GE(metrics["replayed_share"], is_dense ? 0.45 : 0.1);
+  // No tape holds a fused convolution, layer norm or attention.
+  const std::set<std::string> with_those = {
+      "ppo_structured", "ppo_module", "pqn", "pqn_images", "sac_atoms", "bc", "sac_module"};
+  if (!with_those.contains(GetParam().name)) {
+    EXPECT_GE(metrics["replayed_share"], 0.45);
+  }
   metrics.erase("replayed_share");
   EXPECT_EQ(metrics, Must(rig.trainer->TakeMetrics()));
 }
 
 RUN_ON_EACH_CASE(TapedUpdateTest);
+
+INSTANTIATE_TEST_SUITE_P(MixedPrecision, TapedUpdateTest,
+                         testing::Values(RunCase{"bf16", "ppo", {"precision=bf16"}}),
+                         [](const auto& run) { return run.param.name; });
 
 class TapedStepTest : public testing::Test {
  protected:

@@ -75,8 +75,6 @@ std::unique_ptr<at::ObserverContext> Begin(const at::RecordFunction& seen) {
   if (!op || StandsForOthers(*op)) return nullptr;
   if (op->hasTag(at::Tag::data_dependent_output) || op->hasTag(at::Tag::dynamic_output_shape))
     Tape::Refuse(name->name + " reads a value on the host");
-  if (op->hasTag(at::Tag::nondeterministic_seeded))
-    Tape::Refuse(name->name + " draws from LibTorch's generator");
   inside_a_call = true;
   return std::make_unique<Call>(*op, Aliases(seen.inputs()));
 }

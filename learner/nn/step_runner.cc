@@ -20,6 +20,12 @@ constexpr int64_t kChecks = 2;
 constexpr size_t kMostTapedInputBytes = 1 << 20;
 constexpr size_t kMostTapedBytes = 16 << 20;
 
+size_t BytesOf(const Tensors& tensors) {
+  size_t bytes = 0;
+  for (const Tensor& tensor : tensors) bytes += tensor.nbytes();
+  return bytes;
+}
+
 bool HaveOneShape(const Tensors& a, const Tensors& b) {
   return std::ranges::equal(a, b, std::equal_to(), &Tensor::sizes, &Tensor::sizes);
 }
@@ -62,9 +68,9 @@ bool Agrees(const Tensor& got, const Tensor& wanted, const Tensor& origin = {}) 
 }  // namespace
 
 bool StepRunner::Suits(const Tensors& inputs) const {
-  size_t bytes = 0;
-  for (const Tensor& input : inputs) bytes += input.nbytes();
-  return !tapes() || bytes <= kMostTapedInputBytes;
+  // A check copies the whole state.
+  return !tapes() ||
+         (BytesOf(inputs) <= kMostTapedInputBytes && BytesOf(capturing_.state) <= kMostTapedBytes);
 }
 
 Tensor StepRunner::FromHost(std::function<Tensor()> make) {

@@ -38,12 +38,8 @@ class Partner {
   }
 
  private:
-  enum State : int {
-    kIdle,
-    kOffered,
-    kTaken,
-    kDismissed
-  };  // NOLINT(performance-enum-size): a futex.
+  // NOLINTNEXTLINE(performance-enum-size): it is waited on, as a futex.
+  enum State : int { kIdle, kOffered, kTaken, kDismissed };
 
   static constexpr int64_t kMissesToWake = 16;  // Waking an idle core outlasts several short jobs.
 

@@ -47,7 +47,7 @@ class TapedStepTest : public testing::Test {
     for (number = 1; number <= 20; ++number) {
       const auto step = [&](const Tensor& x) {
         ++runs;
-        return total.add_(term(x).mean());
+        return total.add_(term(x).mean()).clone();
       };
       sums.push_back(steps.Run("add", step,
                                at::full({size != nullptr ? size(number) : 1}, number, at::kFloat)));
@@ -89,6 +89,11 @@ TEST_F(TapedStepTest, AStepThatReadsAValueIsNotReplayed) {
 
 TEST_F(TapedStepTest, NorIsOneThatTakesMuchMemory) {
   EXPECT_EQ(AddUp([](const Tensor& x) { return x.repeat({5'000'000})[7]; }), 20);
+}
+
+TEST_F(TapedStepTest, NorIsAnyBesideAStateTooLargeToCopyForACheck) {
+  steps.StartCapturing({nullptr, &alone, &form, {total, at::zeros({5'000'000})}});
+  EXPECT_EQ(AddUp([](const Tensor& x) { return x; }), 20);
 }
 
 TEST_F(TapedStepTest, ANewShapeIsRecordedAfresh) {

@@ -75,7 +75,7 @@ def test_the_group_starts_again_from_its_checkpoint_when_any_rank_dies(greenroom
 
 
 def test_the_group_draws_from_every_shard_and_outlives_one(greenroom):
-    greenroom.start_training(*GROUP, "algorithm=impala", "actors=3", "replay.shards=2")
+    greenroom.start_training(*GROUP, "algorithm=impala", "actors=3", "replay.shards=2", actors=3)
     for victim in wait_for(lambda: len(pids := greenroom.pids("replay")) == 2 and pids):
         os.kill(victim, signal.SIGKILL)
         wait_for(lambda victim=victim: len(set(greenroom.pids("replay")) - {victim}) == 2)

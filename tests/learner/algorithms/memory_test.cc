@@ -44,7 +44,7 @@ TEST(FusedLstmTest, HasThePlainFormsValuesAndGradients) {
   const auto results = [&](Form products, Form form, Network::Weights weights, int64_t valid_rows) {
     Random random(1);
     const Network network(builder.plan(), random, at::kCPU, products);
-    const Tensor features = (3 * RandomTensor({6 * 5, 3}, random)).requires_grad_();
+    const Tensor features = (3 * RandomTensor({30, 3}, random)).requires_grad_();
     const Tensor first = RandomTensor({5, 22}, random).requires_grad_();
     const Tensor valid = (RandomTensor({valid_rows, 5}, random) > -0.5).to(at::kFloat);
     const auto [outputs, last] = Memory(network, weights, form).Unroll(features, first, valid);

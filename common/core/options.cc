@@ -217,7 +217,7 @@ std::string Option::Expected() const {
     range = absl::StrFormat(" %s %.10g", low_excluded_ ? "above" : "from", low_);
   }
   const auto is = [&]<typename... T>() { return (std::holds_alternative<T*>(target_) || ...); };
-  if (is.operator()<bool>()) return "true or false";
+  if (is.operator()<bool, std::optional<bool>>()) return "true or false";
   if (is.operator()<int64_t, std::optional<int64_t>>()) return "a whole number" + range;
   if (is.operator()<double, std::optional<double>>()) return "a number" + range;
   if (is.operator()<Schedule>()) return "a number" + range + ", or a schedule";

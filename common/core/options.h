@@ -21,8 +21,9 @@ namespace greenroom {
 
 class Option {
  public:
-  using Target = std::variant<bool*, int64_t*, double*, std::string*, std::optional<int64_t>*,
-                              std::optional<double>*, std::vector<int64_t>*, std::vector<double>*,
+  using Target = std::variant<bool*, int64_t*, double*, std::string*, std::optional<bool>*,
+                              std::optional<int64_t>*, std::optional<double>*,
+                              std::vector<int64_t>*, std::vector<double>*,
                               std::vector<std::string>*, Schedule*, Json*, std::vector<Json>*>;
 
   Option(std::string key, Target target, std::string help);

@@ -128,11 +128,19 @@ void AddExpectation(NetworkBuilder& builder, const std::string& logits, int64_t 
               {{"support", {WeightRule::Kind::kStatistic, 0}}});
 }
 
-void AddActionValues(NetworkBuilder& builder, const std::string& trunk, const Space& actions,
-                     int64_t atoms, bool dueling) {
+void ActionValueHead::Declare(Options options) {
+  options
+      .Add("dueling", dueling,
+           "Action values are a state value plus advantages. By default they are, unless actions "
+           "are masked.")
+      .Fixed();
+}
+
+void ActionValueHead::Add(NetworkBuilder& builder, const std::string& trunk, const EnvSpec& spec,
+                          int64_t atoms) const {
   const std::string output = atoms > 1 ? kLogits : kQ;
-  const int64_t width = actions.count * atoms;
-  if (dueling) {
+  const int64_t width = spec.actions.front().count * atoms;
+  if (Duels(spec)) {
     Node node = {"dueling",
                  {builder.Dense("value", trunk, atoms, "none", kValueGain),
                   builder.Dense("advantages", trunk, width, "none", kValueGain)},
@@ -148,8 +156,8 @@ void AddActionValues(NetworkBuilder& builder, const std::string& trunk, const Sp
   if (atoms > 1) AddExpectation(builder, output, atoms);
 }
 
-std::vector<std::string> ActionValueLayers(bool dueling) {
-  if (dueling) return {"value", "advantages"};
+std::vector<std::string> ActionValueHead::Layers(const EnvSpec& spec) const {
+  if (Duels(spec)) return {"value", "advantages"};
   return {kQ};
 }
 

@@ -42,13 +42,24 @@ inline constexpr const char* kQ = "q";
 inline constexpr const char* kSupport = "q.support";
 void AddExpectation(NetworkBuilder& builder, const std::string& logits, int64_t atoms);
 
-// Adds kQ for each of `actions`. With more than one atom, it is the expectation of kLogits.
+// The last layers of a network that values each action.
 inline constexpr const char* kLogits = "logits";
-void AddActionValues(NetworkBuilder& builder, const std::string& trunk, const Space& actions,
-                     int64_t atoms, bool dueling);
+struct ActionValueHead {
+  void Declare(Options options);
 
-// The layers that end in what AddActionValues makes.
-std::vector<std::string> ActionValueLayers(bool dueling);
+  // Adds kQ for each action. With more than one atom, it is the expectation of kLogits.
+  void Add(NetworkBuilder& builder, const std::string& trunk, const EnvSpec& spec,
+           int64_t atoms) const;
+
+  // The layers that end in kQ, with one atom.
+  std::vector<std::string> Layers(const EnvSpec& spec) const;
+
+  // The mean advantage moves with the mask, and a state value that never sees the mask cannot make
+  // up for it. Unless the observation implies the mask, that bends the values out of order.
+  bool Duels(const EnvSpec& spec) const { return dueling.value_or(!spec.masked()); }
+
+  std::optional<bool> dueling;
+};
 
 // An algorithm sets its own defaults in its constructor.
 class OffPolicyAlgorithm : public Algorithm {

@@ -31,7 +31,7 @@ void Dqn::Declare(Options options) {
   OffPolicyAlgorithm::Declare(options);
   options.Add("double", double_q,
               "The learned network picks the next action, and the target values it.");
-  options.Add("dueling", dueling, "Action values are a state value plus advantages.").Fixed();
+  value_head.Declare(options);
   options
       .Add("huber_delta", huber_delta,
            "Errors count as squares up to this size, and linearly beyond. 0 squares them all.")
@@ -53,7 +53,7 @@ absl::StatusOr<Plan> Dqn::MakePlan(const Config& config, const EnvSpec& spec) co
   GR_ASSIGN_OR_RETURN(NetworkBuilder builder, BeginPolicy(config, spec, Space::Kind::kDiscrete));
   const std::string trunk = builder.Hidden(kCritic, NetworkBuilder::kFeatures,
                                            config.network.hidden, config.network.activation);
-  AddActionValues(builder, trunk, spec.actions.front(), support.atoms, dueling);
+  value_head.Add(builder, trunk, spec, support.atoms);
   std::string values = kQ;
   if (support.atoms == 1 && scale_rewards)
     values =

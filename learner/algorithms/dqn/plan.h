@@ -12,7 +12,7 @@ struct Dqn final : OffPolicyAlgorithm {
   absl::StatusOr<Plan> MakePlan(const Config& config, const EnvSpec& spec) const override;
 
   bool double_q = true;
-  bool dueling = true;
+  ActionValueHead value_head;
   double huber_delta = 0;
   std::optional<int64_t> average_updates;
   SupportOptions support = {.atoms = 1};

@@ -11,8 +11,8 @@
 namespace greenroom {
 namespace {
 
-std::vector<std::string> ValueLayers(const Dqn& dqn) {
-  return dqn.support.atoms > 1 ? std::vector<std::string>() : ActionValueLayers(dqn.dueling);
+std::vector<std::string> ValueLayers(const Dqn& dqn, const EnvSpec& spec) {
+  return dqn.support.atoms > 1 ? std::vector<std::string>() : dqn.value_head.Layers(spec);
 }
 
 // Each row's own action, out of [N, actions · width].
@@ -26,7 +26,7 @@ class DqnUpdate final : public OffPolicyUpdate {
  public:
   explicit DqnUpdate(Workshop& workshop)
       : OffPolicyUpdate(workshop, {{kCritic, &OptionsOf<Dqn>(workshop).learning_rate}},
-                        ValueLayers(OptionsOf<Dqn>(workshop))),
+                        ValueLayers(OptionsOf<Dqn>(workshop), workshop.plan.policy.spec)),
         dqn_(OptionsOf<Dqn>(workshop)),
         online_(Compile(kCritic, {dqn_.support.atoms > 1 ? kLogits : kQ})),
         target_(Compile("target_critic", {dqn_.support.atoms > 1 ? kLogits : kQ})),

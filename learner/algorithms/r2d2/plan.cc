@@ -32,7 +32,7 @@ void R2d2::SetDefaults(Config& config) const {
 void R2d2::Declare(Options options) {
   OffPolicyAlgorithm::Declare(options);
   DeclareSequences(options);
-  options.Add("dueling", dueling, "Action values are a state value plus advantages.").Fixed();
+  value_head.Declare(options);
   options
       .Add("rescale_values", rescale_values,
            "Learn sign(Q)·(√(abs(Q) + 1) − 1) + 0.001·Q in place of Q.")
@@ -56,7 +56,7 @@ absl::StatusOr<Plan> R2d2::MakePlan(const Config& config, const EnvSpec& spec) c
   const std::string memory = builder.Lstm(
       builder.Hidden(kCritic, NetworkBuilder::kFeatures, shape.hidden, shape.activation),
       shape.lstm);
-  AddActionValues(builder, memory, spec.actions.front(), 1, dueling);
+  value_head.Add(builder, memory, spec, 1);
   const Head head = {"greedy", {builder.Masked(kQ)}};
   Plan plan = PlanAround(config, spec, kCritic, builder, head);
   plan.networks["target_critic"] = builder.plan();

@@ -12,7 +12,7 @@ struct R2d2 final : OffPolicyAlgorithm, SequenceShape {
   absl::StatusOr<Plan> MakePlan(const Config& config, const EnvSpec& spec) const override;
   bool remembers() const override { return true; }
 
-  bool dueling = true;
+  ActionValueHead value_head;
   bool rescale_values = true;
   double max_priority_weight = 0.9;
 };

@@ -43,7 +43,7 @@ class R2d2Update final : public TableUpdate {
  public:
   explicit R2d2Update(Workshop& workshop)
       : TableUpdate(workshop, {{kCritic, &OptionsOf<R2d2>(workshop).learning_rate}},
-                    ActionValueLayers(OptionsOf<R2d2>(workshop).dueling)),
+                    OptionsOf<R2d2>(workshop).value_head.Layers(workshop.plan.policy.spec)),
         options_(OptionsOf<R2d2>(workshop)),
         online_(workshop, kCritic, encoder_, Network::Weights::kLearned),
         target_(workshop, "target_critic", target_encoder_, Network::Weights::kFrozen) {}

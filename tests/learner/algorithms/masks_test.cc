@@ -89,8 +89,17 @@ TEST_F(MasksTest, ExplorationKeepsToTheMask) {
   }
 }
 
+TEST_F(MasksTest, ByDefaultAnActionsValueDoesNotMoveWithTheMask) {
+  for (const char* options : {"algorithm: dqn", "algorithm: r2d2"}) {
+    Start(options);
+    for (const char* layer : {"advantages", "q"}) SetBias(layer, {100, 1, 3});
+    EXPECT_EQ(Values<float>(Act(1, {0, 1, 1}).at("q")), Values<float>(Act(1, {1, 1, 1}).at("q")))
+        << options;
+  }
+}
+
 TEST_F(MasksTest, ADuelingMeanIgnoresMaskedActions) {
-  Start("algorithm: dqn");
+  Start("algorithm: dqn, dqn: {dueling: true}");
   SetBias("advantages", {100, 1, 3});
   EXPECT_THAT(Values<float>(Act(1, {0, 1, 1}).at("q")), testing::ElementsAre(98, -1, 1));
 }

@@ -69,14 +69,18 @@ HWY_INLINE void Tile(const Product& p, int64_t row, const Strip& strip) {
 
   const float* a = p.a + row * p.a_row_stride;
   const float* b = strip.b;
-  for (int64_t k = 0; k < p.depth; ++k, a += p.a_depth_stride, b += strip.stride) {
+  // Part of a vector is slow to load. So b's rows run on into the next ones while there are any, in
+  // lanes that are never stored.
+  const int64_t last_rows = kPartial ? (kLanes - count + columns - 1) / columns : 0;
+  int64_t k = 0;
+  for (; k < p.depth - last_rows; ++k, a += p.a_depth_stride, b += strip.stride) {
     GR_EACH_SUM sums[i][j] =
-        hn::MulAdd(Splat(a[i * p.a_row_stride]), Load(b + j * kLanes, count), sums[i][j]);
+        hn::MulAdd(Splat(a[i * p.a_row_stride]), hn::LoadU(kTag, b + j * kLanes), sums[i][j]);
   }
+  for (; kPartial && k < p.depth; ++k, a += p.a_depth_stride, b += strip.stride)
+    GR_EACH_SUM sums[i][j] = hn::MulAdd(Splat(a[i * p.a_row_stride]), Load(b, count), sums[i][j]);
 
-  if (p.activation == Activation::kNone) {
-    GR_EACH_SUM Store(sums[i][j], c + i * columns + j * kLanes, count);
-  } else if (p.activated != nullptr) {
+  if (p.activation != Activation::kNone && p.activated != nullptr) {
     const float* y = p.activated + corner;
     const Activation activation = p.activation;
     GR_EACH_SUM Store(
@@ -85,7 +89,7 @@ HWY_INLINE void Tile(const Product& p, int64_t row, const Strip& strip) {
   } else if (p.activation == Activation::kRelu) {
     GR_EACH_SUM Store(Relu(sums[i][j]), c + i * columns + j * kLanes, count);
   } else {
-    GR_EACH_SUM Store(Tanh(sums[i][j]), c + i * columns + j * kLanes, count);
+    GR_EACH_SUM Store(sums[i][j], c + i * columns + j * kLanes, count);
   }
 #undef GR_EACH_SUM
 }
@@ -128,6 +132,13 @@ void MultiplyBand(const Product& p, bool pack) {
   if (column < p.columns) MultiplyStrip<1, true>(p, {column, p.b + column, p.columns});
 }
 
+void TanhAll(float* values, int64_t size) {
+  int64_t i = 0;
+  for (; i + kLanes <= size; i += kLanes)
+    hn::StoreU(Tanh(hn::LoadU(kTag, values + i)), kTag, values + i);
+  if (i < size) Store(Tanh(Load(values + i, size - i)), values + i, size - i);
+}
+
 // Takes b a band of rows at a time. The sums keep their order, however it is cut.
 void Multiply(const Product& p) {
   constexpr int64_t kRowsWorthPacking = 24;
@@ -148,6 +159,8 @@ void Multiply(const Product& p) {
     band.accumulate = true;
     band.bias = nullptr;
   }
+  // In a tile, the sums would crowd its constants out of the registers.
+  if (p.activation == Activation::kTanh && p.activated == nullptr) TanhAll(p.c, p.rows * p.columns);
 }
 
 void Transpose(const float* matrix, int64_t rows, int64_t columns, float* transposed) {

@@ -46,7 +46,12 @@ HWY_INLINE Vector Tanh(Vector x) {
   constexpr float kScale = 1.0 / 34459425;
   constexpr float kClamp = 6.297F;
   const Vector limit = Splat(kClamp);
-  x = hn::IfThenElse(hn::Gt(hn::Abs(x), limit), hn::CopySign(limit, x), x);  // Keeps a NaN.
+  // Both keep a NaN: x86 gives the second operand if either is one.
+  if constexpr (HWY_ARCH_X86 && kLanes > 4) {
+    x = hn::Max(hn::Neg(limit), hn::Min(limit, x));
+  } else {
+    x = hn::IfThenElse(hn::Gt(hn::Abs(x), limit), hn::CopySign(limit, x), x);
+  }
   const Vector square = hn::Mul(x, x);
   Vector above = hn::MulAdd(square, Splat(kScale), Splat(990 * kScale));
   above = hn::MulAdd(square, above, Splat(135135 * kScale));

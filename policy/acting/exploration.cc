@@ -76,10 +76,17 @@ class Wrapper : public Policy {
     return RowOf(outputs_->at(file_->description.heads.front().parameters.front()).As<float>(),
                  index);
   }
-  // As many numbers as the action has, kept from step to step.
-  std::span<float> Memory(int64_t index) {
-    memory_.resize(batch() * HeadWidth(space()));
-    return RowOf(memory_, index);
+  // Numbers that are kept from step to step.
+  std::span<float> Memory(int64_t index, int64_t width) {
+    if (std::ssize(memory_) != batch() * width) memory_.assign(batch() * width, 0);
+    return std::span(memory_).subspan(index * width, width);
+  }
+
+  // Takes a discrete action, if the mask allows it.
+  bool Choose(int64_t index, int64_t action) {
+    const bool allowed = Scores(index)[action] != kMaskedScore;
+    if (allowed) Discrete(index) = action;
+    return allowed;
   }
 
   void DrawUniformly(int64_t index, Random& random) {
@@ -111,20 +118,57 @@ class Wrapper : public Policy {
   Column* actions_ = nullptr;
 };
 
-struct EpsilonGreedy final : Wrapper {
+// Takes a random action by chance, and may hold it for some steps (Dabney et al., 2021).
+class Straying : public Wrapper {
+ public:
   using Wrapper::Wrapper;
-  void Change(int64_t index, bool /*episode_starts*/, Random& random) override {
-    if (random.Uniform() < options_.epsilon.At(standing_.env_steps)) DrawUniformly(index, random);
+
+ private:
+  virtual double Epsilon(int64_t index) const = 0;
+
+  void Change(int64_t index, bool episode_starts, Random& random) override {
+    const std::span<float> memory = Memory(index, HeadWidth(space()) + 1);
+    const std::span<float> held = memory.subspan(1);
+    float& steps_left = memory.front();
+    if (steps_left >= 1 && !episode_starts && Repeat(index, held)) {
+      --steps_left;
+      return;
+    }
+    steps_left = 0;
+    if (random.Uniform() >= Epsilon(index)) return;
+    DrawUniformly(index, random);
+    if (options_.longest_hold == 1) return;
+    const double steps = std::floor(1 / (1 - random.Uniform()));  // n or more, with the chance 1/n.
+    steps_left =
+        static_cast<float>(std::min(steps, static_cast<double>(options_.longest_hold)) - 1);
+    if (space().discrete()) {
+      held.front() = static_cast<float>(Discrete(index));
+    } else {
+      std::ranges::copy(Box(index), held.begin());
+    }
+  }
+
+  // False if a mask now rules the action out.
+  bool Repeat(int64_t index, std::span<const float> held) {
+    if (space().discrete()) return Choose(index, std::llround(held.front()));
+    std::ranges::copy(held, Box(index).begin());
+    return true;
+  }
+};
+
+struct EpsilonGreedy final : Straying {
+  using Straying::Straying;
+  double Epsilon(int64_t /*index*/) const override {
+    return options_.epsilon.At(standing_.env_steps);
   }
 };
 
 // An actor's environments are spread over the whole ladder.
-struct Ladder final : Wrapper {
-  using Wrapper::Wrapper;
-  void Change(int64_t index, bool /*episode_starts*/, Random& random) override {
-    const double epsilon = LadderEpsilon(options_, index * standing_.actors + standing_.rank,
-                                         batch() * standing_.actors);
-    if (random.Uniform() < epsilon) DrawUniformly(index, random);
+struct Ladder final : Straying {
+  using Straying::Straying;
+  double Epsilon(int64_t index) const override {
+    return LadderEpsilon(options_, index * standing_.actors + standing_.rank,
+                         batch() * standing_.actors);
   }
 };
 
@@ -156,7 +200,7 @@ struct OrnsteinUhlenbeck final : Wrapper {
   using Wrapper::Wrapper;
   void Change(int64_t index, bool episode_starts, Random& random) override {
     const double kept = episode_starts ? 0 : 1 - options_.damping;
-    const std::span<float> noise = Memory(index);
+    const std::span<float> noise = Memory(index, HeadWidth(space()));
     const std::span<float> action = Box(index);
     for (size_t i = 0; i < action.size(); ++i) {
       noise[i] = static_cast<float>(kept * noise[i] +
@@ -184,8 +228,7 @@ struct Fixed final : Wrapper {
   using Wrapper::Wrapper;
   void Change(int64_t index, bool /*episode_starts*/, Random& /*random*/) override {
     if (space().discrete()) {
-      const int64_t action = std::llround(options_.action.front());
-      if (Scores(index)[action] != kMaskedScore) Discrete(index) = action;
+      Choose(index, std::llround(options_.action.front()));
     } else {
       std::ranges::copy(options_.action, Box(index).begin());
     }
@@ -236,6 +279,11 @@ void ExplorationOptions::Declare(Options options) {
            "For `ladder`: the lowest ε is the highest to the power of 1 + this.")
       .AtLeast(0)
       .Live();
+  options
+      .Add("longest_hold", longest_hold,
+           "For `epsilon` and `ladder`: a random action lasts n steps or more with the chance 1/n, "
+           "up to this many.")
+      .Between(1, 1e6);
   options.Add("temperature", temperature, "For `boltzmann`: divides the action values.")
       .Above(0)
       .Live();

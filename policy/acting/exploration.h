@@ -27,6 +27,7 @@ struct ExplorationOptions {
   Schedule epsilon = Schedule::Constant(0.1);
   double ladder_top = 0.4;
   double ladder_power = 7;
+  int64_t longest_hold = 1;
   Schedule temperature = Schedule::Constant(1);
   Schedule stddev = Schedule::Constant(0.1);
   double damping = 0.15;

@@ -59,6 +59,36 @@ TEST(ExplorationTest, EpsilonFollowsItsSchedule) {
   EXPECT_THAT(explorer.Act<int64_t>(), Each(1));
 }
 
+// The policy's own action is 0, which no random one is.
+TEST(ExplorationTest, ARandomActionIsHeldWithAHeavyTailUpToItsLimit) {
+  Explorer explorer("{kind: epsilon, epsilon: {start: 1, end: 0, steps: 1}, longest_hold: 3}",
+                    Space::Box(kAction, {-1}, {1}), {0}, kMany);
+  const std::vector<float> first = explorer.Act<float>();
+  explorer.policy().SetStanding({1});
+  std::vector<int64_t> repeats(kMany);
+  for (int64_t step = 0; step < 4; ++step) {
+    const std::vector<float> actions = explorer.Act<float>();
+    for (int64_t i = 0; i < kMany; ++i) {
+      ASSERT_EQ(actions[i], repeats[i] == step && actions[i] != 0 ? first[i] : 0);
+      repeats[i] += actions[i] != 0 ? 1 : 0;
+    }
+  }
+  ASSERT_EQ(std::ranges::max(repeats), 2);
+  EXPECT_LT(ChiSquare(repeats, {1.0 / 2, 1.0 / 6, 1.0 / 3}), kChiSquareLimit);
+}
+
+TEST(ExplorationTest, AHeldActionOutlastsAResumeButNotItsEpisode) {
+  const char* options = "{kind: epsilon, epsilon: {start: 1, end: 0, steps: 1}, longest_hold: 9}";
+  Explorer first(options, Three(), {0, 2, 1}, kMany);
+  first.Act<int64_t>();
+  Explorer resumed(options, Three(), {0, 2, 1}, kMany);
+  ASSERT_OK(resumed.policy().Restore(first.policy().Save()));
+  resumed.policy().SetStanding({1});
+  EXPECT_LT(ChiSquare(resumed.Act<int64_t>(), {1.0 / 6, 4.0 / 6, 1.0 / 6}), kChiSquareLimit);
+  EXPECT_THAT(resumed.Act<int64_t>(true), Each(1));
+  EXPECT_THAT(resumed.Act<int64_t>(), Each(1));
+}
+
 TEST(ExplorationTest, BoltzmannIsASoftmaxAtItsTemperature) {
   const float gap = 2 * std::log(2.0F);
   Explorer explorer("{kind: boltzmann, temperature: 2}", Three(), {500, 500 + gap, 500 + 2 * gap},

@@ -32,13 +32,21 @@ class MasksTest : public testing::Test {
     ASSERT_OK(trainer->Restore(state));
   }
 
-  Columns Act(int64_t rows, const std::vector<uint8_t>& flags) {
-    const auto policy = MakeExploringPolicy(config.exploration, rows, 1);
+  std::unique_ptr<Policy> Explore(int64_t rows) {
+    auto policy = MakeExploringPolicy(config.exploration, rows, 1);
     CHECK_OK(policy->Load(std::make_shared<PolicyFile>(
         PolicyFile{.description = plan.policy, .weights = Must(trainer->PolicyWeights())})));
+    return policy;
+  }
+
+  Columns Act(int64_t rows, const std::vector<uint8_t>& flags) {
+    return Act(*Explore(rows), rows, flags);
+  }
+
+  static Columns Act(Policy& policy, int64_t rows, const std::vector<uint8_t>& flags) {
     const Columns seen = {{kObservation, Column({DType::kFloat32, {rows, 1}})},
                           {kMask, Masks(rows, flags)}};
-    return *Must(policy->Act(seen, std::vector<uint8_t>(rows)));
+    return *Must(policy.Act(seen, std::vector<uint8_t>(rows)));
   }
 
   Tensor Shares(const std::vector<uint8_t>& flags) {
@@ -86,6 +94,17 @@ TEST_F(MasksTest, ExplorationKeepsToTheMask) {
   for (const char* kind :
        {"kind: ladder", "kind: boltzmann", "kind: uniform", "kind: fixed, action: [0]"}) {
     EXPECT_EQ(shares_with(kind)[0].item<float>(), 0) << kind;
+  }
+}
+
+TEST_F(MasksTest, AHeldActionEndsWhenItIsMasked) {
+  Start(
+      "algorithm: dqn, exploration: {kind: epsilon, epsilon: 1, random_steps: 0, longest_hold: 9}");
+  const auto policy = Explore(100);
+  for (const int64_t allowed : {0, 1, 2, 0}) {
+    std::vector<uint8_t> flags(3);
+    flags[allowed] = 1;
+    EXPECT_THAT(Values<int64_t>(Act(*policy, 100, flags).at(kAction)), testing::Each(allowed));
   }
 }
 

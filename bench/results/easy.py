@@ -1,4 +1,4 @@
-"""Tasks so easy that any seed must solve them, though their endings cannot be foreseen."""
+"""Tasks so easy that any seed must solve them, even where their endings cannot be foreseen."""
 
 from typing import Any
 
@@ -50,3 +50,12 @@ class Graded(Clockless):
         mask[self.np_random.integers(6)] = 1
         self.pays = self.pays * mask
         return observation, {"action_mask": mask}
+
+
+class Clocked(Graded):
+    """The same with a clock in place of the noise, so that its ending can be foreseen."""
+
+    def ask(self) -> tuple[Any, dict[str, Any]]:
+        observation, info = super().ask()
+        observation[1] = self.asked / 10
+        return observation, info

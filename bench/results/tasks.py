@@ -98,6 +98,7 @@ CONFIGS = {
     "humanoid-efficient": efficient("Humanoid-v4", 1329, 2603),
     "clockless-dqn": easy_dqn("Clockless", 30_000, 100),
     "graded-dqn": easy_dqn("Graded", 100_000, 99),
+    "clocked-dqn": easy_dqn("Clocked", 100_000, 100),
     "taxi-ppo": Task("Taxi-v3", 7, 500_000),
     "taxi-dqn": Task("Taxi-v3", 7, 200_000),
     "recall-impala": Task(None, 0.95, 200_000),

@@ -1,6 +1,6 @@
 // What a program tells the one that started it, so that nobody reads prose for it. That one passes
 // a SOCK_SEQPACKET socket, whose number is in GREENROOM_NOTICES. Each packet is a kind, a space and
-// a text, which may hold any bytes. python/greenroom/program.py is another such reader.
+// a text, which may hold any bytes. The Python package and the deploy script read them too.
 #pragma once
 
 #include <string_view>

@@ -100,7 +100,9 @@ def test_logs_follows(user):
 def test_a_flood_fills_no_log_and_hides_no_failure(user):
     user.environment["PYTHONPATH"] = str(ROOT / "tests/simulators")
     flood = ["env=python:noisy:Noisy", "actors=1", "envs_per_actor=1", "env_args.first_lines=30000"]
-    assert "the licence has run out" in user.up(*flood, "env_args.licensed=false", status=2).stderr
+    reason = "RuntimeError: licence error: the licence has run out"
+    assert reason in user.up(*flood, "env_args.licensed=false", status=2).stderr
+    assert reason in user.cluster("logs").stdout
     user.up(*flood)
     user.wait_for_actors(1)
     assert "step " in user.cluster("logs", "actor").stdout

@@ -29,7 +29,7 @@ class Noisy(Counter):
         self.prefix = WARNING if warns else ""
         self.say(first_lines)
         if not licensed:
-            raise RuntimeError("the licence has run out")
+            raise RuntimeError("licence error: the licence has run out")
 
     def say(self, lines):
         sys.stdout.write(f"{self.prefix}step {self.steps} {'.' * 1000}\n" * lines)

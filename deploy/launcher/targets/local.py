@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from ..cluster import Cluster, write_json
 from ..errors import ClusterError, UsageError
+from ..notices import Notices
 from ..programs import greenroom, last_lines, show
 from .target import LogRequest, NearTarget, Unit
 
@@ -43,30 +44,31 @@ class Local(NearTarget):
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,
             )
+        notices = Notices()
         with open(sink, "w") as log, self.lock.open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            self.started = subprocess.Popen(
-                [greenroom(), "train", *words],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                pass_fds=[lock.fileno()],
-                start_new_session=True,
-            )
+            self.started = notices.detach([greenroom(), "train", *words], log, lock)
         self.cluster.facts["pid"] = self.started.pid
         self.cluster.save()
-        # Until it has checked the environment, the folder tells of an earlier run or of none.
-        while self.started.poll() is None and "Dashboard: " not in self.output():
-            time.sleep(0.05)
         try:
+            # Until it has taken the folder, that tells of an earlier run or of none.
+            if not notices.wait_for("run"):
+                self.started.wait()
             self.wait_until_joined()
         except ClusterError:
-            if not (status := self.started.wait()):
+            if not self.started.wait():
                 raise
+        finally:
+            error = notices.hang_up()
+        if error or self.started.poll():
+            status = self.started.wait()
             with suppress(subprocess.TimeoutExpired):  # A simulator's daemon may hold the pipe.
                 writer.wait(SECONDS_TO_FINISH_LOG)
-            reason = self.output().rpartition("error: ")[2].strip() or f"exit status {status}"
-            raise (UsageError if status == 2 else ClusterError)(reason) from None
+            if error:
+                with self.log.open("a") as log:
+                    log.write(f"error: {error}\n")
+            reason = error or last_lines(self.output()) or f"exit status {status}"
+            raise (UsageError if status == 2 else ClusterError)(reason)
 
     def output(self) -> str:
         return self.log.read_text(errors="replace")

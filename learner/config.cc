@@ -27,27 +27,6 @@ absl::Status CheckNoUnusedOptions(const Config& config, Json defaults, Json valu
   return absl::OkStatus();
 }
 
-absl::Status CheckDemonstrations(const Config& config) {
-  const std::string& name = config.algorithm_name;
-  if (!config.offline()) {
-    if (config.demonstrations.empty() || config.algorithm->off_policy()) return absl::OkStatus();
-    return Invalid("demonstrations: ", name,
-                   " learns only from its own steps; clone them with algorithm: bc, and go on from "
-                   "that run with init_from");
-  }
-  if (config.demonstrations.empty())
-    return Invalid(name, " needs demonstrations, as in 'demonstrations: minari:robot/demos-v0'");
-  if (config.deploy.target != "local") {
-    return Invalid("deploy.target: ", name,
-                   " has no actors to deploy; run 'greenroom train' where its data is");
-  }
-  if (config.env.name.empty() && config.eval.every_steps > 0)
-    return Invalid("eval.every_steps needs an env");
-  if ((config.stop.mean_return || config.stop.human_score) && config.eval.every_steps == 0)
-    return Invalid("stop.return: ", name, " has returns only with an env and eval.every_steps");
-  return absl::OkStatus();
-}
-
 absl::Status CheckDevice(std::string_view device) {
   std::string_view index = device;
   if (device == "auto" || device == "cpu") return absl::OkStatus();
@@ -185,7 +164,7 @@ absl::StatusOr<Config> Resolve(const std::vector<Setting>& layers) {
                    config.envs_per_actor, ")");
   }
   GR_RETURN_IF_ERROR(CheckNoUnusedOptions(config, defaults, options.Values()));
-  GR_RETURN_IF_ERROR(CheckDemonstrations(config));
+  GR_RETURN_IF_ERROR(RouteOf(config).CheckDemonstrations(config));
   if (config.offline()) config.actors = config.replay.shards = 0;
   config.frame_stack = config.FrameStack();
   GR_RETURN_IF_ERROR(config.env.Check());

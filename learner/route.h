@@ -40,6 +40,10 @@ class Route {
     return absl::StrCat(key, " is for off-policy algorithms, and ", config.algorithm_name,
                         " is on-policy");
   }
+  // Whether it can do with those that the config names, or without any.
+  virtual absl::Status CheckDemonstrations(const Config& /*config*/) const {
+    return absl::OkStatus();
+  }
 
   // For advice: the algorithm's option that, with batch_size, sets how much a batch holds; and how
   // to have the learner do less for each step.

@@ -62,6 +62,20 @@ class ByDataset final : public Route {
     return absl::StrCat(config.algorithm_name, " learns from data alone, and has no use for ", key,
                         key == "stop.steps" ? "; end its run with stop.updates" : "");
   }
+  absl::Status CheckDemonstrations(const Config& config) const override {
+    const std::string& name = config.algorithm_name;
+    if (config.demonstrations.empty())
+      return Invalid(name, " needs demonstrations, as in 'demonstrations: minari:robot/demos-v0'");
+    if (config.deploy.target != "local") {
+      return Invalid("deploy.target: ", name,
+                     " has no actors to deploy; run 'greenroom train' where its data is");
+    }
+    if (config.env.name.empty() && config.eval.every_steps > 0)
+      return Invalid("eval.every_steps needs an env");
+    if ((config.stop.mean_return || config.stop.human_score) && config.eval.every_steps == 0)
+      return Invalid("stop.return: ", name, " has returns only with an env and eval.every_steps");
+    return absl::OkStatus();
+  }
 
   std::string BatchOption() const override { return "updates_per_policy"; }
   std::string LessWork(const Config& config) const override {

@@ -105,6 +105,12 @@ class ByQueue final : public Route {
     if (!config.algorithm->explores()) taken.update(TakeSection("exploration", {}, values));
     return taken;
   }
+  absl::Status CheckDemonstrations(const Config& config) const override {
+    if (config.demonstrations.empty()) return absl::OkStatus();
+    return Invalid("demonstrations: ", config.algorithm_name,
+                   " learns only from its own steps; clone them with algorithm: bc, and go on from "
+                   "that run with init_from");
+  }
 
   std::string BatchOption() const override { return "rollout_steps"; }
   std::string LessWork(const Config& config) const override {

@@ -6,7 +6,6 @@
 #include "common/core/text.h"
 #include "common/rpc/codec.h"
 #include "common/rpc/transport.h"
-#include "learner/route.h"
 #include "replay/table/selector.h"
 
 namespace greenroom {
@@ -302,7 +301,7 @@ absl::Status RemoteCluster::WelcomeShard(MemberId id, v1::Welcome& welcome) cons
     return absl::ResourceExhaustedError(
         "the run has its replay.shards servers; this one waits as a spare");
   }
-  const auto [queues, tables] = RouteOf(config_).ForShard(config_, incarnation_, CountPolicies());
+  const auto [queues, tables] = ShardContents();
   for (const QueueConfig& config : queues) {
     v1::QueueConfig& queue = *welcome.add_queues();
     queue.set_name(config.name);
@@ -318,10 +317,13 @@ absl::Status RemoteCluster::WelcomeShard(MemberId id, v1::Welcome& welcome) cons
 }
 
 // A lineup that cannot be made is the loop's to report.
-int64_t RemoteCluster::CountPolicies() const {
-  if (!spec_ || !spec_->game) return 1;
-  const absl::StatusOr<Lineup> lineup = config_.agents.LineupFor(*spec_->game);
-  return lineup.ok() ? std::ssize(lineup->policies) : 1;
+Route::ShardContents RemoteCluster::ShardContents() const {
+  int64_t policies = 1;
+  if (spec_ && spec_->game) {
+    const absl::StatusOr<Lineup> lineup = config_.agents.LineupFor(*spec_->game);
+    if (lineup.ok()) policies = std::ssize(lineup->policies);
+  }
+  return RouteOf(config_).ForShard(config_, incarnation_, policies);
 }
 
 // Those that came before the first actor were told of one table. They join again, and hear of all.
@@ -345,7 +347,7 @@ absl::Status RemoteCluster::OnReady(MemberId id, const v1::Ready& ready) {
     if (!fits.ok()) return Refuse(fits.message());
     if (!spec_) {
       spec_ = *spec;
-      if (CountPolicies() > 1 && config_.algorithm->off_policy()) RecallShards();
+      if (ShardContents().tables.size() > 1) RecallShards();
     }
     spec_known_.notify_all();
     streams_.Send(id, ShardsMessage());

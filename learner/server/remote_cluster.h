@@ -12,6 +12,7 @@
 #include "common/os/mutex.h"
 #include "learner/inference/service.h"
 #include "learner/loop/cluster.h"
+#include "learner/route.h"
 #include "learner/server/courier.h"
 #include "replay/client/client.h"
 #include "replay/client/remote_sampler.h"
@@ -81,7 +82,7 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
   absl::Status OnHello(MemberId id, const v1::Hello& hello) GR_REQUIRES(mutex_);
   absl::Status OnReady(MemberId id, const v1::Ready& ready) GR_REQUIRES(mutex_);
   absl::Status WelcomeShard(MemberId id, v1::Welcome& welcome) const GR_REQUIRES(mutex_);
-  int64_t CountPolicies() const GR_REQUIRES(mutex_);
+  Route::ShardContents ShardContents() const GR_REQUIRES(mutex_);
   void RecallShards() GR_REQUIRES(mutex_);
   void SendOpponent(MemberId id, const Pairing& pairing) GR_REQUIRES(mutex_);
   void SayFinished(MemberId id);

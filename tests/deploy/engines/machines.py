@@ -108,6 +108,9 @@ class Network:
         self.hosts.write_text("127.0.0.1 localhost\n")
         self.machines = []
         self.desk = self.make("desk")
+        # A bridge, Podman's too, takes the lowest MAC address among its ports as they come and go.
+        # Unless it announces each change, it is out of its neighbours' reach for about a minute.
+        self.desk.run("tee", "/proc/sys/net/ipv4/conf/all/arp_notify", input="1")
         self.desk.run("ip", "link", "add", "eth0", "type", "bridge")
         self.connect(self.desk)
 

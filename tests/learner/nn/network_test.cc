@@ -115,8 +115,7 @@ TEST_P(NetworkTest, EveryOpAndHeadMatchesItsTwin) {
   std::set<std::string> heads;
   for (const std::string& algorithm : Registry<AlgorithmDefinition>::Names()) {
     std::vector<std::string> overrides = Choosing(algorithm);
-    if (algorithm == "dqn")
-      overrides.insert(overrides.end(), {"dqn.atoms=5", "dqn.dueling=true"});
+    if (algorithm == "dqn") overrides.insert(overrides.end(), {"dqn.atoms=5", "dqn.dueling=true"});
     Config config = Must(ParseConfig("{env: any, network: {hidden: [19, 8]}}", overrides));
     for (const EnvSpec& spec : AllKindsOfSpaces()) {
       config.network.images.encoder = spec.observations.size() > 2 ? "impala" : "auto";

@@ -12,17 +12,17 @@ from machines import Network
 from slurm_engine import start_slurm
 
 # It also makes a shard take two seconds more to end, as a large table's would. Slurm signals each
-# process in turn, so the shard may have ended before its shell hears anything. Each actor starts
-# with a flood.
+# process in turn, so the shard may have ended, with SIGTERM's status, before its shell hears
+# anything. A second signal may still cut a wait short. Each actor starts with a flood.
 PROLOGUE = """\
 export FROM_PROLOGUE=yes
 [[ $0 != */actor.sh ]] || seq 3000000
 [[ $0 != */replay-0.sh ]] || exec() {
   "$@" &
   trap 'kill -TERM $! 2>/dev/null || true; told=1' TERM
-  wait $! || { status=$?; [[ $told ]] || exit $status; }
+  wait $! || { status=$?; [[ $told || $status == 143 ]] || exit $status; }
   trap '' TERM
-  wait
+  until wait; do :; done
   sleep 2
   echo "the slow save is whole"
 }

@@ -26,7 +26,8 @@ greenroom_library(greenroom_learner_role PCH grpc
   SOURCES group/follower.cc group/group_service.cc group/leader.cc group/link.cc
           group/linked_peers.cc group/share_drawer.cc
           inference/service.cc
-          server/courier.cc server/member_streams.cc server/outbox.cc server/remote_cluster.cc
+          server/admission.cc server/courier.cc server/member_streams.cc server/outbox.cc
+          server/remote_cluster.cc
           server/role.cc server/service.cc
   PUBLIC greenroom_learning greenroom_replay)
 

@@ -2,8 +2,6 @@
 
 #include "absl/log/log.h"
 
-#include "common/core/release.h"
-#include "common/core/text.h"
 #include "common/rpc/codec.h"
 #include "common/rpc/transport.h"
 #include "replay/table/selector.h"
@@ -12,8 +10,6 @@ namespace greenroom {
 namespace {
 
 constexpr double kSecondsForMembersToHear = 1;
-
-absl::Status Refuse(std::string_view reason) { return absl::FailedPreconditionError(reason); }
 
 }  // namespace
 
@@ -24,11 +20,10 @@ std::string RemoteCluster::Member::Name() const {
 RemoteCluster::RemoteCluster(const Config& config, std::string run_id, int64_t incarnation,
                              std::optional<EnvSpec> spec, const SharedCredentials& credentials)
     : config_(config),
-      run_id_(std::move(run_id)),
       incarnation_(incarnation),
-      has_credentials_(credentials != nullptr),
       grants_([this](ActorId actor, const Grant& grant) { SendGrant(actor, grant); }),
       shards_(credentials),
+      admission_(config, std::move(run_id), incarnation, credentials != nullptr),
       spec_(std::move(spec)) {}
 
 std::vector<v1::ProcessInfo> RemoteCluster::Processes() const {
@@ -244,86 +239,18 @@ void RemoteCluster::OnGone(MemberId id) {
 }
 
 absl::Status RemoteCluster::OnHello(MemberId id, const v1::Hello& hello) {
-  if (hello.release() != kRelease) {
-    return Refuse(absl::StrCat(
-        "it is of Greenroom ", hello.release().empty() ? "0.1" : Excerpt(hello.release()),
-        ", and the learner of ", kRelease, "; use one release for all roles"));
-  }
-  if (!hello.run_id().empty() && hello.run_id() != run_id_) {
-    return Refuse(
-        absl::StrCat("it belongs to run ", hello.run_id(), ", and this is run ", run_id_));
-  }
+  GR_RETURN_IF_ERROR(admission_.CheckReleaseAndRun(hello));
   if (finished_) {
     SayFinished(id);
     return absl::OkStatus();
   }
-  const Member member = {hello.process()};
-  if (config_.offline() && (member.is_actor() || member.is_shard()))
-    return Refuse(config_.algorithm_name + " learns from data alone, with no actors or replay");
-  v1::LearnerMessage message;
-  v1::Welcome& welcome = *message.mutable_welcome();
-  welcome.set_run_id(run_id_);
-  welcome.set_runs_module(config_.network.images.NamesModule() &&
-                          (config_.inference == "actor" || member.is_evaluator()));
-  welcome.set_critic_state(config_.env.critic_state);
-  if (member.is_actor()) {
-    welcome.set_environment_yaml(config_.env.ToYaml());
-    welcome.set_environments(config_.envs_per_actor);
-    welcome.set_seed(ActorSeed(config_, incarnation_, actors_joined_++));
-    welcome.set_central_inference(config_.inference == "learner");
-  } else if (member.is_evaluator()) {
-    welcome.set_environment_yaml(config_.EvalEnvironment().ToYaml());
-    welcome.set_environments(std::min(config_.envs_per_actor, config_.eval.episodes));
-    welcome.set_seed(SeedFor(config_, kSeedEvaluation));
-    welcome.set_episodes(config_.eval.episodes);
-    welcome.set_deterministic(config_.eval.deterministic);
-    welcome.set_one_side(config_.EvaluatesOneSide());
-  } else if (member.is_shard() && Address::Parse(member.process.address()).ok()) {
-    if (member.process.tls() != has_credentials_ &&
-        !member.process.address().starts_with("unix:")) {
-      return Refuse(
-          "a learner and its replay servers must all have --credentials, or none of them");
-    }
-    GR_RETURN_IF_ERROR(WelcomeShard(id, welcome));
-  } else if (member.is_follower()) {
-    if (config_.learners == 1) return Refuse("it is a follower, and the run has learners: 1");
-  } else {
-    return Refuse("it is neither an actor nor a replay server with an address");
-  }
-  members_[id] = member;
-  streams_.Send(id, message);
+  const int64_t shards =
+      std::ranges::count_if(members_, [](const auto& entry) { return entry.second.is_shard(); });
+  GR_ASSIGN_OR_RETURN(const v1::LearnerMessage welcome,
+                      admission_.Welcome(id, hello.process(), spec_, shards));
+  members_[id] = {hello.process()};
+  streams_.Send(id, welcome);
   return absl::OkStatus();
-}
-
-absl::Status RemoteCluster::WelcomeShard(MemberId id, v1::Welcome& welcome) const {
-  const auto is_shard = [](const auto& entry) { return entry.second.is_shard(); };
-  if (std::ranges::count_if(members_, is_shard) >= config_.replay.shards) {
-    return absl::ResourceExhaustedError(
-        "the run has its replay.shards servers; this one waits as a spare");
-  }
-  const auto [queues, tables] = ShardContents();
-  for (const QueueConfig& config : queues) {
-    v1::QueueConfig& queue = *welcome.add_queues();
-    queue.set_name(config.name);
-    queue.set_max_items(config.max_items);
-    queue.set_max_bytes(config.max_bytes);
-    queue.set_incarnation(config.incarnation);
-  }
-  if (!tables.empty()) welcome.set_tables_yaml(ToYaml(tables));
-  welcome.set_shards(config_.replay.shards);
-  welcome.set_seed(
-      DeriveSeed({SeedFor(config_, kSeedReplay, incarnation_), static_cast<uint64_t>(id)}));
-  return absl::OkStatus();
-}
-
-// A lineup that cannot be made is the loop's to report.
-Route::ShardContents RemoteCluster::ShardContents() const {
-  int64_t policies = 1;
-  if (spec_ && spec_->game) {
-    const absl::StatusOr<Lineup> lineup = config_.agents.LineupFor(*spec_->game);
-    if (lineup.ok()) policies = std::ssize(lineup->policies);
-  }
-  return RouteOf(config_).ForShard(config_, incarnation_, policies);
 }
 
 // Those that came before the first actor were told of one table. They join again, and hear of all.
@@ -341,13 +268,10 @@ void RemoteCluster::RecallShards() {
 absl::Status RemoteCluster::OnReady(MemberId id, const v1::Ready& ready) {
   Member& member = members_.at(id);
   if (member.is_actor() || member.is_evaluator()) {
-    const absl::StatusOr<EnvSpec> spec = ParseEnvSpec(ready.spaces_json());
-    const absl::Status fits =
-        spec.ok() ? CheckCompatible(spec_.value_or(*spec), *spec) : spec.status();
-    if (!fits.ok()) return Refuse(fits.message());
+    GR_ASSIGN_OR_RETURN(const EnvSpec spec, Admission::CheckSpaces(ready, spec_));
     if (!spec_) {
-      spec_ = *spec;
-      if (ShardContents().tables.size() > 1) RecallShards();
+      spec_ = spec;
+      if (admission_.ShardContents(spec_).tables.size() > 1) RecallShards();
     }
     spec_known_.notify_all();
     streams_.Send(id, ShardsMessage());

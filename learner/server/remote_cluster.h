@@ -12,7 +12,7 @@
 #include "common/os/mutex.h"
 #include "learner/inference/service.h"
 #include "learner/loop/cluster.h"
-#include "learner/route.h"
+#include "learner/server/admission.h"
 #include "learner/server/courier.h"
 #include "replay/client/client.h"
 #include "replay/client/remote_sampler.h"
@@ -68,10 +68,9 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
     std::set<int64_t> opponents;                             // Those that it has been sent.
     std::shared_ptr<const LiveSettings> settings = nullptr;  // The same.
 
-    bool is_actor() const { return process.role() == "actor"; }
-    bool is_evaluator() const { return process.role() == "evaluator"; }
-    bool is_shard() const { return process.role() == "replay"; }
-    bool is_follower() const { return process.role() == "follower"; }
+    bool is_actor() const { return IsActor(process); }
+    bool is_evaluator() const { return IsEvaluator(process); }
+    bool is_shard() const { return IsShard(process); }
     std::string Name() const;
   };
 
@@ -81,8 +80,6 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
 
   absl::Status OnHello(MemberId id, const v1::Hello& hello) GR_REQUIRES(mutex_);
   absl::Status OnReady(MemberId id, const v1::Ready& ready) GR_REQUIRES(mutex_);
-  absl::Status WelcomeShard(MemberId id, v1::Welcome& welcome) const GR_REQUIRES(mutex_);
-  Route::ShardContents ShardContents() const GR_REQUIRES(mutex_);
   void RecallShards() GR_REQUIRES(mutex_);
   void SendOpponent(MemberId id, const Pairing& pairing) GR_REQUIRES(mutex_);
   void SayFinished(MemberId id);
@@ -91,9 +88,7 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
   void AnnounceShards() GR_REQUIRES(mutex_);
 
   const Config& config_;
-  const std::string run_id_;
   const int64_t incarnation_;
-  const bool has_credentials_;
   MemberStreams streams_{*this};
   Courier courier_{streams_};  // Its lock comes after ours.
   InferenceService inference_;
@@ -104,8 +99,8 @@ class RemoteCluster final : public Cluster, private MemberStreams::Listener {
 
   mutable Mutex mutex_;
   std::condition_variable spec_known_;
+  Admission admission_ GR_GUARDED_BY(mutex_);
   std::map<MemberId, Member> members_ GR_GUARDED_BY(mutex_);
-  int64_t actors_joined_ GR_GUARDED_BY(mutex_) = 0;
   struct Turnover {
     int64_t joins = 0;
     int64_t losses = 0;

@@ -15,7 +15,8 @@ d4pg:
   v_min: -1
   v_max: 1
 exploration:
-  kind: gaussian
+  # A ball that falls straight down a wall is rare, and only a long push that way catches it.
+  random_steps: 8000
   stddev: 0.5
 replay:
   samples_per_insert: 16

@@ -36,9 +36,9 @@ absl::StatusOr<std::shared_ptr<Player>> PlayerOf(const PolicyFile& file, bool de
 }
 
 // Games are numbered as they begin, and a game's number decides its seeds and its sides.
-class Evaluator {
+class Referee {
  public:
-  Evaluator(const Lineup& lineup, Environment& environment, const Evaluation& evaluation)
+  Referee(const Lineup& lineup, Environment& environment, const Evaluation& evaluation)
       : lineup_(lineup),
         environment_(environment),
         evaluation_(evaluation),
@@ -123,9 +123,9 @@ class Evaluator {
 absl::StatusOr<std::vector<Episode>> EvaluateGame(const PolicyFile& file, Environment& environment,
                                                   const Evaluation& evaluation,
                                                   const std::stop_token& stop) {
-  Evaluator evaluator(*file.lineup, environment, evaluation);
-  GR_RETURN_IF_ERROR(evaluator.TakePlayers(file));
-  return evaluator.Run(stop);
+  Referee referee(*file.lineup, environment, evaluation);
+  GR_RETURN_IF_ERROR(referee.TakePlayers(file));
+  return referee.Run(stop);
 }
 
 absl::Status CheckCanOppose(const PolicyFile& opponent, const Lineup& lineup) {

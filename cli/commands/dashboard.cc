@@ -10,13 +10,13 @@
 namespace greenroom {
 namespace {
 
-constexpr double kTimeoutSeconds = 1;
+constexpr double kSecondsForARun = 1;
 
 // A live run's credentials are those that its folder names, and not the dashboard's own.
 absl::StatusOr<v1::RunStatus> StatusOf(const RunFolder& folder) {
   const std::string run = std::filesystem::absolute(folder.path());
   const auto credentials = CredentialsOf({}, Credentials::Holder::kClient, run);
-  const auto status = FindStatus(run, credentials.value_or(nullptr), kTimeoutSeconds);
+  const auto status = FindStatus(run, credentials.value_or(nullptr), kSecondsForARun);
   return status.ok() ? status : ReadStoredStatus(folder);
 }
 

@@ -11,7 +11,7 @@
 namespace greenroom {
 namespace {
 
-constexpr double kTimeoutSeconds = 5;
+constexpr double kSecondsToAnswer = 5;
 constexpr double kSecondsBetweenNotices = 10;
 constexpr int64_t kLeastActorBytes = 8 << 20;
 
@@ -33,7 +33,7 @@ absl::StatusOr<v1::RunStatus> Await(const RunFolder& folder, const std::stop_tok
   double next_notice = Now() + kSecondsBetweenNotices;
   do {
     GR_RETURN_IF_ERROR(CheckSupervised(folder));
-    absl::StatusOr<v1::RunStatus> status = learner.GetStatus(kTimeoutSeconds);
+    absl::StatusOr<v1::RunStatus> status = learner.GetStatus(kSecondsToAnswer);
     if (status.ok() && done(*status)) return status;
     if (Now() < next_notice) continue;
     next_notice += kSecondsBetweenNotices;

@@ -15,7 +15,7 @@ constexpr size_t kMaxGroupMessageBytes = size_t{64} << 30;  // As for a checkpoi
 
 constexpr double kSecondsBetweenHeartbeats = 0.5;
 constexpr int kTicksPerSecond = 4;
-constexpr int kMaxSilentSeconds = 12;
+constexpr int kMaxSilentSecondsAtEase = 12;
 constexpr int kMaxSilentSecondsInAHurry = 3;
 
 absl::Status HungUp() { return absl::CancelledError("has gone"); }
@@ -85,7 +85,7 @@ void Link::Serve(const Stream& stream, const std::stop_token& hurry) {
   const std::jthread reader([&] { Close(ReadAll(stream)); });
   const std::jthread writer([&] { WriteAll(stream); });
   while (Sleep(1.0 / kTicksPerSecond, ended())) {
-    const int limit = hurry.stop_requested() ? kMaxSilentSecondsInAHurry : kMaxSilentSeconds;
+    const int limit = hurry.stop_requested() ? kMaxSilentSecondsInAHurry : kMaxSilentSecondsAtEase;
     if (++silent_ticks_ >= limit * kTicksPerSecond) Close(Silent(limit));
   }
   stream.cancel();

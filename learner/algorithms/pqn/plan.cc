@@ -6,7 +6,7 @@
 namespace greenroom {
 namespace {
 
-constexpr double kValueGain = 0.1;
+constexpr double kActionValueGain = 0.1;
 
 constexpr const char* kForImages = R"(
 pqn: {epochs: 2}
@@ -49,7 +49,7 @@ absl::StatusOr<Plan> Pqn::MakePlan(const Config& config, const EnvSpec& spec) co
   std::string trunk =
       builder.Hidden("critic", NetworkBuilder::kFeatures, shape.hidden, shape.activation);
   if (shape.lstm > 0) trunk = builder.Lstm(trunk, shape.lstm);
-  builder.Dense(kActionValues, trunk, spec.actions.front().count, "none", kValueGain);
+  builder.Dense(kActionValues, trunk, spec.actions.front().count, "none", kActionValueGain);
   const Head head = {"greedy", {builder.Masked(kActionValues)}};
   return Plan{.networks = {{kActorCritic, builder.plan()}},
               .policy = builder.Describe(spec, {head}, config.FrameStack()),

@@ -45,7 +45,7 @@ Tensors WeightGradients(const Lstm& lstm, const Tensor& hidden, const Tensor& d_
   return both;
 }
 
-Tensors Gradients(const Lstm& lstm, const Trace& trace, const Tensors& incoming) {
+Tensors LstmGradients(const Lstm& lstm, const Trace& trace, const Tensors& incoming) {
   const int64_t units = lstm.weight.size(0);
   const int64_t cells = trace.cell.stride(0);
   const Tensor transposed = lstm.weight.t().contiguous();
@@ -107,7 +107,7 @@ Tensors FusedLstm(const Lstm& lstm, const Tensor& sums, const Tensor& state, con
                        room(steps, 4 * units), room(steps, units)};
   Tensors results = Forward(lstm, sums, state, trace);
   AttachBackward("FusedLstm", {sums, state, lstm.weight, lstm.bias}, results,
-                 std::bind_front(Gradients, lstm, trace));
+                 std::bind_front(LstmGradients, lstm, trace));
   return results;
 }
 

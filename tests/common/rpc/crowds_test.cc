@@ -42,7 +42,7 @@ std::vector<Descriptor> DialMany(int count, int port, std::string_view words = "
 }
 
 // All that comes before the server hangs up.
-std::string Answer(const Descriptor& client) {
+std::string ReplyTo(const Descriptor& client) {
   std::string text;
   std::array<char, 1 << 16> piece{};
   ssize_t count = 0;
@@ -81,7 +81,7 @@ TEST_F(PrivatePortTest, ACallerThatOneReadingMissesIsLetIn) {
 TEST_F(PrivatePortTest, ACallerThatNoReadingShowsIsTurnedAway) {
   const Descriptor client = Dial(port_->port());
   Serve(1000);
-  EXPECT_EQ(Answer(client), "");
+  EXPECT_EQ(ReplyTo(client), "");
   EXPECT_FALSE(admitted_.try_acquire());
 }
 
@@ -90,7 +90,7 @@ class HttpServerTest : public testing::Test {
   static constexpr std::string_view kHalfRequest = "GET /small HTTP/1.1\r\n";
   static constexpr std::string_view kLargeRequest = "GET /large HTTP/1.1\r\n\r\n";
 
-  std::string Fetch() const { return Answer(Dial(port_, absl::StrCat(kHalfRequest, "\r\n"))); }
+  std::string Fetch() const { return ReplyTo(Dial(port_, absl::StrCat(kHalfRequest, "\r\n"))); }
 
   std::unique_ptr<HttpServer> server_ = Must(
       HttpServer::Start({.host = "127.0.0.1"},
@@ -105,9 +105,9 @@ TEST_F(HttpServerTest, SlowClientsDelayNobodyAndGetTheirAnswers) {
   ASSERT_THAT(Fetch(), EndsWith("hello"));
   for (const Descriptor& sender : senders) {
     send(sender.get(), "\r\n", 2, MSG_NOSIGNAL);
-    ASSERT_THAT(Answer(sender), EndsWith("hello"));
+    ASSERT_THAT(ReplyTo(sender), EndsWith("hello"));
   }
-  for (const Descriptor& reader : readers) EXPECT_GT(Answer(reader).size(), kLargeBytes);
+  for (const Descriptor& reader : readers) EXPECT_GT(ReplyTo(reader).size(), kLargeBytes);
 }
 
 TEST_F(HttpServerTest, SlowClientsDoNotHoldUpTheExit) {
@@ -127,7 +127,7 @@ TEST_F(HttpServerTest, TooManyClientsMakeWayForTheNext) {
   setrlimit(RLIMIT_NOFILE, &descriptors);
   const std::vector<Descriptor> senders = DialMany(600, port_, kHalfRequest);
   EXPECT_THAT(Fetch(), EndsWith("hello"));
-  EXPECT_NE(Answer(senders.front()), "no end");
+  EXPECT_NE(ReplyTo(senders.front()), "no end");
 }
 
 }  // namespace

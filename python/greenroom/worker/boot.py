@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import importlib.machinery
 import sys
@@ -43,9 +44,12 @@ def boot(sources: dict[str, str], job: str) -> None:
     channel = importlib.import_module(f"{PACKAGE}.channel")
     channel.keep_from_children()
     importlib.import_module(f"{PACKAGE}.keeper").fork_worker()
+    gc.disable()  # What our imports make lasts, so looking through it is time lost.
     try:
         module = importlib.import_module(f"{PACKAGE}.{job}")
     except ImportError as missing:
         needs = _NEEDS.get(job, "numpy and gymnasium")
         channel.fail("interpreter", f"{sys.executable} needs {needs}: {missing}")
+    gc.freeze()
+    gc.enable()
     module.main()

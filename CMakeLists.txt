@@ -30,6 +30,7 @@ endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 greenroom_precompile(base)
+greenroom_precompile(base_pic)
 greenroom_precompile(grpc gRPC::grpc++ protobuf::libprotobuf)
 greenroom_precompile(torch torch)
 

@@ -20,7 +20,7 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
 endif()
 
 # greenroom_precompile(NAME LIBRARY...) precompiles cmake/pch/NAME.h, for targets with `PCH NAME`.
-# NAME_pic is the same header, for a shared library.
+# NAME_pic is the same header, for code that a shared library holds.
 function(greenroom_precompile name)
   string(REGEX REPLACE "_pic$" "" stem ${name})
   add_library(pch_${name} OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/cmake/pch/empty.cc)
@@ -55,6 +55,9 @@ function(greenroom_configure target pch)
     get_property(libraries GLOBAL PROPERTY pch_${pch}_libraries)
     target_link_libraries(${target} PRIVATE ${libraries})
     target_precompile_headers(${target} REUSE_FROM pch_${pch})
+  endif()
+  if(pch MATCHES "_pic$")
+    set_property(TARGET ${target} PROPERTY POSITION_INDEPENDENT_CODE ON)
   endif()
 endfunction()
 

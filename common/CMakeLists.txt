@@ -4,8 +4,9 @@ configure_file(core/release.h.in ${PROJECT_BINARY_DIR}/generated/common/core/rel
 greenroom_library(greenroom_kernels
   SOURCES data/attention.cc data/convolution.cc data/kernels.cc data/layer_norm.cc
   PRIVATE hwy::hwy)
+set_property(TARGET greenroom_kernels PROPERTY POSITION_INDEPENDENT_CODE ON)
 
-greenroom_library(greenroom_core PCH base
+greenroom_library(greenroom_core PCH base_pic
   SOURCES core/options.cc core/random.cc core/text.cc
           data/column.cc data/game.cc data/json.cc data/safetensors.cc data/spec.cc
           os/bounded_read.cc os/file_system.cc os/machine.cc os/process.cc os/run_folder.cc

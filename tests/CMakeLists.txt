@@ -1,8 +1,11 @@
 find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
-greenroom_precompile(test GTest::gmock)
-greenroom_precompile(torch_test GTest::gmock torch)
+# Optimising the tests' own code takes far longer than it saves.
+add_library(unoptimised INTERFACE)
+target_compile_options(unoptimised INTERFACE -O0)
+greenroom_precompile(test GTest::gmock unoptimised)
+greenroom_precompile(torch_test GTest::gmock torch unoptimised)
 
 greenroom_library(greenroom_test_support PCH test
   SOURCES support/fakes.cc

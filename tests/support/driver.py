@@ -17,10 +17,11 @@ PATIENCE = 120
 
 def wait_for(condition):
     """Returns the condition's first true value."""
-    deadline = time.monotonic() + PATIENCE
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.02)
+        waited = time.monotonic() - began
+        assert waited < PATIENCE, "the condition never held"
+        time.sleep(min(0.02 + waited / 20, 0.3))  # Asking takes a core from what is waited for.
     return value
 
 

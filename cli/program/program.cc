@@ -1,6 +1,7 @@
 #include "cli/program/program.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -61,6 +62,13 @@ void RaiseDescriptorLimit() {
   }
 }
 
+// A message wakes several of gRPC's threads in turn, and on busy cores each would interrupt the one
+// that woke it. A policy that the user chose stays. Threads and processes made later inherit it.
+void LetRunningThreadsFinish() {
+  const sched_param none = {};
+  if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &none);
+}
+
 Path OwnFolder() {
   std::error_code ignored;
   return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
@@ -77,6 +85,7 @@ int RunProgram(std::string_view command, int argc, char** argv, const ProgramBod
   setenv("ORT_DISABLE_TELEMETRY", "1", /*replace=*/0);  // While there is only one thread.
   // gRPC's own resolver reads only /etc/hosts and DNS, and so misses names from LDAP, NIS or mDNS.
   setenv("GRPC_DNS_RESOLVER", "native", /*replace=*/0);
+  if (!command.empty()) LetRunningThreadsFinish();
   TakeNoticeSocket(/*with_warnings=*/!command.empty());
   const std::stop_token stop = WatchSignals();
   RaiseDescriptorLimit();

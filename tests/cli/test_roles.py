@@ -1,5 +1,6 @@
 """The role commands, started by hand."""
 
+import os
 import shutil
 import socket
 import subprocess
@@ -120,6 +121,16 @@ def test_only_the_learner_links_libtorch(program):
     path = Path(f"{BINARY}{program}")
     libraries = subprocess.run(["ldd", path], check=True, capture_output=True, text=True).stdout
     assert ("libtorch" in libraries) == (program == "-learner")
+
+
+@pytest.mark.parametrize(
+    ("chosen", "policy"), [("--other", os.SCHED_BATCH), ("--idle", os.SCHED_IDLE)]
+)
+def test_roles_are_batch_jobs_unless_the_user_chose_otherwise(greenroom, chosen, policy):
+    greenroom.start(chosen, 0, BINARY, "replay", "--learner", "run", program="chrt")
+    greenroom.start("learner", "config.yaml")
+    (shard,) = wait_for(lambda: greenroom.pids("replay"))
+    assert os.sched_getscheduler(shard) == policy
 
 
 def test_programs_need_no_activated_environment(greenroom):

@@ -55,7 +55,7 @@ _requests.register(REQUESTS, select.POLLIN)
 
 
 def wait_awake() -> None:
-    """Until a request comes, or for some tens of microseconds. envs/python/spinner.h says why."""
+    """Until a request comes, or for some tens of microseconds. common/os/spinner.h says why."""
     for _ in range(100):
         if _requests.poll(0):
             return

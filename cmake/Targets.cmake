@@ -31,7 +31,9 @@ function(greenroom_precompile name)
   endif()
   set_property(GLOBAL PROPERTY pch_${name}_libraries ${ARGN})
   if(GREENROOM_CCACHE)
-    # A precompiled header holds its clone's path, so ccache is told to hash this in its place.
+    # A precompiled header holds its build folder's path, and is of no use once that is gone. So
+    # each folder makes its own, and for the files that use it ccache hashes this sum in its place.
+    set_property(TARGET pch_${name} PROPERTY CXX_COMPILER_LAUNCHER)
     file(GLOB headers ${PROJECT_SOURCE_DIR}/cmake/pch/*.h)
     set(sum ${name} ${CMAKE_PREFIX_PATH})
     if("torch" IN_LIST ARGN AND EXISTS "${GREENROOM_TORCH_DIR}/version.py")

@@ -20,13 +20,14 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
 endif()
 
 # greenroom_precompile(NAME LIBRARY...) precompiles cmake/pch/NAME.h, for targets with `PCH NAME`.
-# NAME_pic is the same header, for code that a shared library holds.
+# NAME_pic is the same header, for code that a shared library holds, and NAME_tsan for
+# ThreadSanitizer.
 function(greenroom_precompile name)
-  string(REGEX REPLACE "_pic$" "" stem ${name})
+  string(REGEX REPLACE "_(pic|tsan)$" "" stem ${name})
   add_library(pch_${name} OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/cmake/pch/empty.cc)
   target_link_libraries(pch_${name} PUBLIC greenroom_settings ${ARGN})
   target_precompile_headers(pch_${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/pch/${stem}.h)
-  if(NOT stem STREQUAL name)
+  if(name MATCHES "_pic$")
     set_property(TARGET pch_${name} PROPERTY POSITION_INDEPENDENT_CODE ON)
   endif()
   set_property(GLOBAL PROPERTY pch_${name}_libraries ${ARGN})

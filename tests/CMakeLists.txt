@@ -5,6 +5,7 @@ include(GoogleTest)
 add_library(unoptimised INTERFACE)
 target_compile_options(unoptimised INTERFACE -O0)
 greenroom_precompile(test GTest::gmock unoptimised)
+greenroom_precompile(grpc_test GTest::gmock gRPC::grpc++ protobuf::libprotobuf unoptimised)
 greenroom_precompile(torch_test GTest::gmock torch unoptimised)
 
 greenroom_library(greenroom_test_support PCH test
@@ -41,7 +42,7 @@ add_dependencies(core_tests puck)
 set_property(SOURCE envs/states_test.cc
   PROPERTY COMPILE_DEFINITIONS GREENROOM_TEST_PLUGIN="$<TARGET_FILE:puck>")
 
-greenroom_executable(rpc_tests PCH grpc
+greenroom_executable(rpc_tests PCH grpc_test
   SOURCES common/rpc/crowds_test.cc common/rpc/message_limits_test.cc common/rpc/transport_test.cc
           learner/remote_cluster_test.cc learner/group/group_test.cc learner/group/placement_test.cc
           learner/server/relay_test.cc replay/service_test.cc replay/sharding_test.cc
@@ -83,16 +84,21 @@ greenroom_executable(plain_form_tests PCH torch_test
   SOURCES learner/nn/plain_form_test.cc
   PRIVATE greenroom_acting greenroom_test_support greenroom_torch)
 
-greenroom_executable(inference_tests PCH grpc
+greenroom_executable(inference_tests PCH grpc_test
   SOURCES learner/inference/service_test.cc
   PRIVATE greenroom_actor_role greenroom_learner_role greenroom_test_support greenroom_torch)
 
 # Python environments are found in the working folder.
-foreach(program core_tests device_tests fake_gpu_tests inference_tests plain_form_tests rpc_tests
-                torch_tests)
+foreach(program core_tests rpc_tests)
   gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120 NO_PRETTY_VALUES
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/simulators
     PROPERTIES TIMEOUT 300)
+endforeach()
+# LibTorch takes longer to load than most of these cases take to run, so they share a process.
+foreach(program device_tests fake_gpu_tests inference_tests plain_form_tests torch_tests)
+  add_test(NAME ${program} COMMAND ${program} --gtest_brief=1
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/simulators)
+  set_tests_properties(${program} PROPERTIES TIMEOUT 900)
 endforeach()
 
 add_subdirectory(export)
@@ -104,12 +110,14 @@ check_linker_flag(CXX -fsanitize=thread GREENROOM_HAS_TSAN)
 if(GREENROOM_HAS_TSAN)
   get_target_property(table_sources greenroom_tables SOURCES)
   list(TRANSFORM table_sources PREPEND ${PROJECT_SOURCE_DIR}/replay/)
-  greenroom_executable(table_race_tests
+  add_library(thread_sanitizer INTERFACE)
+  target_compile_options(thread_sanitizer INTERFACE -fsanitize=thread -O0)
+  target_link_options(thread_sanitizer INTERFACE -fsanitize=thread)
+  greenroom_precompile(test_tsan GTest::gmock thread_sanitizer)
+  greenroom_executable(table_race_tests PCH test_tsan
     SOURCES ${table_sources} replay/queue_table_test.cc replay/snapshotter_test.cc
             replay/table_test.cc
     PRIVATE greenroom_core zstd::libzstd GTest::gmock_main)
-  target_compile_options(table_race_tests PRIVATE -fsanitize=thread -O1)
-  target_link_options(table_race_tests PRIVATE -fsanitize=thread)
   set_target_properties(table_race_tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   add_test(NAME tables_under_thread_sanitizer COMMAND table_race_tests)
 else()

@@ -12,7 +12,7 @@ constexpr int64_t kLeastSideForNature = 36;
 ImageStack Nature() { return {{{32, 8, 4}, {64, 4, 2}, {64, 3, 1}}, 512}; }
 
 // The larger network of Espeholt et al. (2018).
-ImageStack Impala() {
+ImageStack ImpalaStack() {
   ImageStack stack = {.features = 256};
   for (const int64_t channels : {16, 32, 32}) {
     stack.stages.push_back({.channels = channels, .padding = 1, .pool = true, .blocks = 2});
@@ -118,7 +118,7 @@ bool EncoderOptions::NeedsImage() const {
 absl::StatusOr<ImageStack> EncoderOptions::StackFor(int64_t side, bool prefer_pooled) const {
   GR_ASSIGN_OR_RETURN(ImageStack stack, ReadStack(convolutions));
   if (encoder == "impala") {
-    stack = Impala();
+    stack = ImpalaStack();
   } else if (encoder == "pooled" || (encoder == "auto" && stack.stages.empty() && prefer_pooled)) {
     stack = Pooled(side);
   } else if (stack.stages.empty()) {

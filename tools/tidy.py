@@ -21,7 +21,7 @@ BUILD = ROOT / os.environ.get("GREENROOM_BUILD", "build")
 # Beside ccache's files, which belong to one set of dependencies.
 PASSED = Path(os.environ.get("CCACHE_DIR", BUILD / "ccache")).with_name("tidy-passed")
 INCLUDE = re.compile(r'^#include "(.+)"', re.MULTILINE)
-BATCH = 16
+BATCH = 32
 
 
 def own_files(source: Path) -> set[Path]:

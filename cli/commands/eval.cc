@@ -1,6 +1,5 @@
 #include <cmath>
 #include <iostream>
-#include <numeric>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -12,6 +11,7 @@
 #include "cli/commands/game_summary.h"
 #include "cli/preflight/trust.h"
 #include "cli/status/run_status.h"
+#include "common/core/statistics.h"
 #include "envs/datasets/recorder.h"
 #include "envs/recording.h"
 #include "envs/withheld.h"
@@ -140,10 +140,6 @@ absl::StatusOr<std::vector<Episode>> Play(Subject& subject, const Arguments& arg
   return episodes;
 }
 
-double Mean(const std::vector<double>& values) {
-  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-}
-
 Json Summarize(const std::vector<Episode>& episodes, const EnvConfig& env) {
   std::vector<double> returns;
   std::vector<int64_t> lengths;
@@ -156,13 +152,10 @@ Json Summarize(const std::vector<Episode>& episodes, const EnvConfig& env) {
       if (!std::isnan(episode.info[i])) info[i].push_back(episode.info[i]);
     }
   }
-  const double mean = Mean(returns);
-  std::vector<double> squares = returns;
-  for (double& value : squares) value = (value - mean) * (value - mean);
   Json json = {{"env", env.name},
                {"episodes", episodes.size()},
-               {"mean_return", mean},
-               {"std_return", std::sqrt(Mean(squares))},
+               {"mean_return", Mean(returns)},
+               {"std_return", std::sqrt(Variance(returns))},
                {"mean_length", Mean({lengths.begin(), lengths.end()})}};
   for (size_t i = 0; i < info.size(); ++i) {
     if (!info[i].empty()) json[keys[i]] = Mean(info[i]);

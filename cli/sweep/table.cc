@@ -2,11 +2,11 @@
 
 #include <array>
 #include <cmath>
-#include <numeric>
 
 #include "absl/strings/str_format.h"
 
 #include "cli/status/run_status.h"
+#include "common/core/statistics.h"
 #include "common/core/text.h"
 
 namespace greenroom {
@@ -18,17 +18,11 @@ struct Group {
   std::vector<double> returns, evaluations, steps, seconds;
 };
 
-double Mean(const std::vector<double>& values) {
-  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-}
-
 std::string MeanAndSpread(const std::vector<double>& values) {
   if (values.size() < 2) return values.empty() ? "-" : FormatReturn(values.front());
-  const double mean = Mean(values);
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  return absl::StrCat(FormatReturn(mean), " +/- ",
-                      FormatReturn(std::sqrt(squares / static_cast<double>(values.size() - 1))));
+  const auto count = static_cast<double>(values.size());
+  return absl::StrCat(FormatReturn(Mean(values)), " +/- ",
+                      FormatReturn(std::sqrt(Variance(values) * count / (count - 1))));
 }
 
 std::vector<Group> Gather(const std::vector<Trial>& trials, const Path& folder) {

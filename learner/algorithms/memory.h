@@ -25,7 +25,7 @@ class Memory {
   const Form& form_;
   Function gates_;
   Function step_;
-  Lstm lstm_;
+  LstmLayer lstm_;
 };
 
 }  // namespace greenroom

@@ -7,7 +7,7 @@
 namespace greenroom {
 namespace {
 
-constexpr Format kFormat = {"greenroom.encoder", 1};
+constexpr Format kEncoderFormat = {"greenroom.encoder", 1};
 
 Json Request(const Config& config, const EnvSpec& spec) {
   const EncoderOptions& options = config.network.images;
@@ -88,7 +88,7 @@ absl::Status CaptureModule(const EnvSpec& spec, const std::stop_token& stop, Con
 absl::Status LeaveCapture(const Config& config, const RunFolder& folder) {
   const auto& module = config.network.images.module;
   if (!module || module->weights.empty()) return absl::OkStatus();
-  const ArchivePieces file(kFormat, {{"attributes", DumpJson(module->attributes)}},
+  const ArchivePieces file(kEncoderFormat, {{"attributes", DumpJson(module->attributes)}},
                            module->weights);
   return folder.files().WriteDurably(folder.encoder(), file.pieces());
 }
@@ -99,7 +99,7 @@ absl::Status TakeCapture(const RunFolder& folder, Config& config) {
   GR_ASSIGN_OR_RETURN(const std::string bytes,
                       folder.files().Read(folder.encoder(), kMaxPolicyBytes));
   GR_ASSIGN_OR_RETURN(Archive archive,
-                      Within(folder.encoder().string(), DecodeArchive(kFormat, bytes)));
+                      Within(folder.encoder().string(), DecodeArchive(kEncoderFormat, bytes)));
   return ReadJson(archive.metadata["attributes"], [&](const Json& attributes) {
     options.module = std::make_shared<const CapturedModule>(attributes, std::move(archive.columns));
     return absl::OkStatus();

@@ -10,7 +10,7 @@ namespace greenroom {
 namespace {
 
 // All are [steps, sequences, ...]. The states have a step more than the others.
-struct Trace {
+struct LstmTrace {
   Tensor keep;
   Tensor hidden;
   Tensor cell;
@@ -21,7 +21,7 @@ struct Trace {
 float* At(const Tensor& steps, int64_t step) { return Out(steps) + step * steps.stride(0); }
 
 // result = x[step] · matrix + bias, where the bias may be undefined.
-void Multiply(const Lstm& lstm, const Tensor& x, int64_t step, const Tensor& matrix,
+void Multiply(const LstmLayer& lstm, const Tensor& x, int64_t step, const Tensor& matrix,
               const Tensor& bias, Tensor& result) {
   if (lstm.own_products) {
     Perform(std::bind_front(kernels::DenseForward,
@@ -35,7 +35,7 @@ void Multiply(const Lstm& lstm, const Tensor& x, int64_t step, const Tensor& mat
   }
 }
 
-Tensors WeightGradients(const Lstm& lstm, const Tensor& hidden, const Tensor& d_sums) {
+Tensors WeightGradients(const LstmLayer& lstm, const Tensor& hidden, const Tensor& d_sums) {
   if (!lstm.weight.requires_grad()) return Tensors(2);
   if (!lstm.own_products) return {hidden.t().mm(d_sums), d_sums.sum(0)};
   Tensors both = {at::zeros_like(lstm.weight), at::zeros_like(lstm.bias)};
@@ -45,7 +45,7 @@ Tensors WeightGradients(const Lstm& lstm, const Tensor& hidden, const Tensor& d_
   return both;
 }
 
-Tensors LstmGradients(const Lstm& lstm, const Trace& trace, const Tensors& incoming) {
+Tensors LstmGradients(const LstmLayer& lstm, const LstmTrace& trace, const Tensors& incoming) {
   const int64_t units = lstm.weight.size(0);
   const int64_t cells = trace.cell.stride(0);
   const Tensor transposed = lstm.weight.t().contiguous();
@@ -71,7 +71,8 @@ Tensors LstmGradients(const Lstm& lstm, const Trace& trace, const Tensors& incom
   return {rows, at::cat({d_hidden, d_cell}, 1), own[0], own[1]};
 }
 
-Tensors Forward(const Lstm& lstm, const Tensor& sums, const Tensor& state, const Trace& trace) {
+Tensors Forward(const LstmLayer& lstm, const Tensor& sums, const Tensor& state,
+                const LstmTrace& trace) {
   const at::NoGradGuard no_gradients;
   const int64_t units = lstm.weight.size(0);
   const int64_t cells = trace.cell.stride(0);
@@ -93,7 +94,8 @@ Tensors Forward(const Lstm& lstm, const Tensor& sums, const Tensor& state, const
 
 }  // namespace
 
-Tensors FusedLstm(const Lstm& lstm, const Tensor& sums, const Tensor& state, const Tensor& keep) {
+Tensors FusedLstm(const LstmLayer& lstm, const Tensor& sums, const Tensor& state,
+                  const Tensor& keep) {
   const int64_t units = lstm.weight.size(0);
   const int64_t steps = keep.size(0);
   const int64_t sequences = keep.size(1);
@@ -103,8 +105,8 @@ Tensors FusedLstm(const Lstm& lstm, const Tensor& sums, const Tensor& state, con
   const auto room = [&](int64_t length, int64_t width) {
     return NewFloats({length, sequences, width}, sums.device());
   };
-  const Trace trace = {keep.contiguous(), room(steps + 1, units), room(steps + 1, units),
-                       room(steps, 4 * units), room(steps, units)};
+  const LstmTrace trace = {keep.contiguous(), room(steps + 1, units), room(steps + 1, units),
+                           room(steps, 4 * units), room(steps, units)};
   Tensors results = Forward(lstm, sums, state, trace);
   AttachBackward("FusedLstm", {sums, state, lstm.weight, lstm.bias}, results,
                  std::bind_front(LstmGradients, lstm, trace));

@@ -46,27 +46,24 @@ def need_atari(environment):
 
 def need_module(name, environment=None, tools="python"):
     """Makes it importable under the variables `environment`, or with none in this process."""
-    folder = TOOLS / tools
+    # Most come uncompiled, and each process would compile them again.
+    folder, compiled = TOOLS / tools, str(TOOLS / "compiled")
     if not (folder / name).exists():
         if not importlib.util.find_spec(name):
             lacks(f"needs {name}")
     elif environment is None:
         sys.path.append(str(folder))
+        sys.dont_write_bytecode, sys.pycache_prefix = False, compiled
     else:
         folders = [environment.get("PYTHONPATH"), str(folder)]
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+        environment |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": compiled}
 
 
 def need_torch(environment=None):
     """Makes all that captures a module importable, as `need_module` does."""
     need_module("torch", environment, "torch")
     need_module("onnxscript", environment, "onnx")
-    # They come uncompiled, and each capture would compile them again.
-    compiled = str(TOOLS / "compiled")
-    if environment is None:
-        sys.dont_write_bytecode, sys.pycache_prefix = False, compiled
-    else:
-        environment |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": compiled}
 
 
 def need_games(environment=None):

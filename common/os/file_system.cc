@@ -26,29 +26,37 @@ absl::StatusOr<Descriptor> Open(const Path& path, int flags) {
   return file;
 }
 
-absl::Status Put(const Path& path, int flags, std::string_view bytes) {
-  GR_ASSIGN_OR_RETURN(const Descriptor file, Open(path, O_WRONLY | O_CREAT | flags));
-  return file.WriteAll(bytes) ? absl::OkStatus() : Error("write", path);
-}
+// Where a change is made. Below a locked folder the path leads through its descriptor, since
+// another folder may take its name between the check and the change.
+struct Place {
+  Path path;
+  std::shared_ptr<const Descriptor> folder;
+};
 
 // The locks that this process holds.
 class HeldLocks {
  public:
   class Held final : public FileSystem::Lock {
    public:
-    Held(HeldLocks& all, const Path& path, Descriptor file)
-        : all_(all), path_(Whole(path)), file_(std::move(file)) {
+    Held(HeldLocks& all, const Path& path, Descriptor file, Descriptor folder)
+        : all_(all),
+          path_(Whole(path)),
+          file_(std::move(file)),
+          folder_(std::make_shared<Descriptor>(std::move(folder))) {
       const MutexLock lock(all_.mutex_);
-      all_.held_.insert(this);
+      all_.held_.emplace(path_.parent_path(), this);
     }
     ~Held() override {
       const MutexLock lock(all_.mutex_);
-      all_.held_.erase(this);
+      all_.held_.erase({path_.parent_path(), this});
     }
 
-    absl::Status Check(const Path& whole) const {
+    // Leaves `place` as it is unless `whole` is in the folder.
+    absl::Status Find(const Path& whole, Place& place) const {
       const Path folder = path_.parent_path();
       if (std::ranges::mismatch(folder, whole).in1 != folder.end()) return absl::OkStatus();
+      const Path opened = absl::StrCat("/proc/self/fd/", folder_->get());
+      place = {opened / whole.lexically_relative(folder), folder_};
       struct stat own = {};
       struct stat there = {};
       // Any other error may pass, as a network file system's does.
@@ -64,13 +72,15 @@ class HeldLocks {
     HeldLocks& all_;
     const Path path_;
     const Descriptor file_;
+    const std::shared_ptr<const Descriptor> folder_;
   };
 
-  absl::Status Check(const Path& path) {
+  absl::StatusOr<Place> Find(const Path& path) {
     const Path whole = Whole(path);
+    Place place = {path};
     const MutexLock lock(mutex_);
-    for (const Held* held : held_) GR_RETURN_IF_ERROR(held->Check(whole));
-    return absl::OkStatus();
+    for (const auto& [folder, held] : held_) GR_RETURN_IF_ERROR(held->Find(whole, place));
+    return place;
   }
 
  private:
@@ -80,7 +90,8 @@ class HeldLocks {
   }
 
   Mutex mutex_;
-  std::set<const Held*> held_ GR_GUARDED_BY(mutex_);
+  // By folder, so that an inner one has the last word.
+  std::set<std::pair<Path, const Held*>> held_ GR_GUARDED_BY(mutex_);
 };
 
 class PosixFileSystem final : public FileSystem {
@@ -104,12 +115,10 @@ class PosixFileSystem final : public FileSystem {
   }
 
   absl::Status Write(const Path& file, std::string_view bytes) override {
-    GR_RETURN_IF_ERROR(CheckLocksHold(file));
     return Put(file, O_TRUNC, bytes);
   }
 
   absl::Status Append(const Path& file, std::string_view bytes) override {
-    GR_RETURN_IF_ERROR(CheckLocksHold(file));
     return Put(file, O_APPEND, bytes);
   }
 
@@ -120,33 +129,45 @@ class PosixFileSystem final : public FileSystem {
   }
 
   absl::Status Rename(const Path& from, const Path& to) override {
-    GR_RETURN_IF_ERROR(CheckLocksHold(to));
-    return rename(from.c_str(), to.c_str()) == 0 ? absl::OkStatus() : Error("rename", from);
+    GR_ASSIGN_OR_RETURN(const Place source, locks_.Find(from));
+    GR_ASSIGN_OR_RETURN(const Place target, locks_.Find(to));
+    if (rename(source.path.c_str(), target.path.c_str()) != 0) return Error("rename", from);
+    return absl::OkStatus();
   }
 
   absl::Status Remove(const Path& file) override {
-    GR_RETURN_IF_ERROR(CheckLocksHold(file));
-    return unlink(file.c_str()) == 0 || errno == ENOENT ? absl::OkStatus() : Error("remove", file);
+    GR_ASSIGN_OR_RETURN(const Place place, locks_.Find(file));
+    if (unlink(place.path.c_str()) != 0 && errno != ENOENT) return Error("remove", file);
+    return absl::OkStatus();
   }
 
   absl::Status MakeFolders(const Path& folder) override {
-    GR_RETURN_IF_ERROR(CheckLocksHold(folder));
+    GR_ASSIGN_OR_RETURN(const Place place, locks_.Find(folder));
     std::error_code error;
-    if (std::filesystem::create_directories(folder, error)) chmod(folder.c_str(), S_IRWXU);
+    if (std::filesystem::create_directories(place.path, error)) chmod(place.path.c_str(), S_IRWXU);
     return error ? Error("create", folder, error.value()) : absl::OkStatus();
   }
 
   absl::StatusOr<std::unique_ptr<Lock>> TryLock(const Path& path) override {
     GR_ASSIGN_OR_RETURN(Descriptor file, Open(path, O_RDWR | O_CREAT));
+    GR_ASSIGN_OR_RETURN(Descriptor folder, Open(path.parent_path() / ".", O_PATH));
     if (flock(file.get(), LOCK_EX | LOCK_NB) == 0)
-      return std::make_unique<HeldLocks::Held>(locks_, path, std::move(file));
+      return std::make_unique<HeldLocks::Held>(locks_, path, std::move(file), std::move(folder));
     if (errno == EWOULDBLOCK) return absl::AlreadyExistsError(path.string() + " is locked");
     return Error("lock", path);
   }
 
-  absl::Status CheckLocksHold(const Path& path) override { return locks_.Check(path); }
+  absl::Status CheckLocksHold(const Path& path) override { return locks_.Find(path).status(); }
 
  private:
+  absl::Status Put(const Path& path, int flags, std::string_view bytes) {
+    GR_ASSIGN_OR_RETURN(const Place place, locks_.Find(path));
+    const Descriptor file(
+        open(place.path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, S_IRUSR | S_IWUSR));
+    if (file.get() < 0) return Error("open", path);
+    return file.WriteAll(bytes) ? absl::OkStatus() : Error("write", path);
+  }
+
   HeldLocks locks_;
 };
 

@@ -1,4 +1,7 @@
 // Archives, durable files and run folders.
+#include <fstream>
+
+#include "common/core/random.h"
 #include "common/data/safetensors.h"
 #include "common/os/run_folder.h"
 #include "tests/support/matchers.h"
@@ -81,6 +84,29 @@ TEST(RunFolderTest, HasOneLearnerAtATimeEachWithAHigherIncarnation) {
   EXPECT_EQ(second.incarnation, first.incarnation + 1);
   EXPECT_EQ(second.run_id, first.run_id);
   std::filesystem::remove_all(path);
+}
+
+TEST(LockedFolderTest, NoChangeReachesAFolderThatTakesItsNameAfterTheCheck) {
+  const Path root = Path(testing::TempDir()) / absl::StrCat("replaced-", UniqueId());
+  const Path run = root / "run";
+  ASSERT_OK(Disk().MakeFolders(run));
+  const auto lock = Must(Disk().TryLock(run / "lock"));
+  std::filesystem::rename(run, root / "moved");
+  std::filesystem::create_directory(run);
+  // This passes the check, as a process does that is stopped right after it.
+  std::filesystem::create_hard_link(root / "moved/lock", run / "lock");
+  std::ofstream(run / "theirs") << "kept";
+
+  EXPECT_OK(Disk().MakeFolders(run / "inner"));
+  EXPECT_OK(Disk().Write(run / "theirs", "new"));
+  EXPECT_OK(Disk().Append(run / "theirs", "er"));
+  EXPECT_OK(Disk().Rename(run / "theirs", run / "ours"));
+  EXPECT_OK(Disk().Remove(run / "theirs"));
+
+  EXPECT_THAT(Must(Disk().List(run)), testing::ElementsAre("lock", "theirs"));
+  EXPECT_EQ(Disk().Read(run / "theirs", 9).value_or(""), "kept");
+  EXPECT_THAT(Must(Disk().List(root / "moved")), testing::ElementsAre("inner", "lock", "ours"));
+  std::filesystem::remove_all(root);
 }
 
 }  // namespace
